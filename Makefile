@@ -1,0 +1,113 @@
+# make            build build/pausesample      make test       run all tests
+# make deps       install what is missing      make sanitize   the tests under ASan and UBSan
+# make demo       sample a small slow program  make lint       format, lint and layering
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+# Debian's pytest belongs to the system's Python, which need not be the first on PATH.
+PYTHON ?= /usr/bin/python3
+
+LIBRARIES := libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson zlib
+BUILD_PACKAGES := build-essential pkgconf libdw-dev libunwind-dev libglib2.0-dev libjansson-dev \
+	zlib1g-dev libiberty-dev
+TEST_PACKAGES := python3-pytest clang lld rustc gcc-multilib libc6-dbg gdb elfutils sqlite3 \
+	xz-utils redis-server util-linux
+LINT_PACKAGES := clang-format clang-tidy flake8
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
+# Expanded when first used, which is after `make deps` has run.
+LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))))$(LIBRARY_FLAGS)
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -I$(BUILD)/generated $(LIBRARY_FLAGS) $(WARNINGS)
+LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -pthread
+
+SOURCES := $(wildcard src/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+MAIN := $(BUILD)/src/cli/main.o
+ARCHIVE := $(BUILD)/libpausesample.a
+PROGRAM := $(BUILD)/pausesample
+GENERATED := $(BUILD)/generated/syscall_names.inc
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+
+.PHONY: all deps libraries demo test unit e2e sanitize lint format clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(PROGRAM)
+
+$(PROGRAM): $(MAIN) $(ARCHIVE)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES)
+
+$(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/%.o: %.c | libraries $(GENERATED)
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/generated/syscall_names.inc: | libraries
+	@mkdir -p $(@D)
+	@echo '#include <sys/syscall.h>' | $(CC) -E -dM - | \
+		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | sort > $@
+
+libraries: | $(filter deps,$(MAKECMDGOALS))
+	@{ $(PKG_CONFIG) --exists $(LIBRARIES) && \
+		echo '#include <libiberty/demangle.h>' | $(CC) -E - ; } >/dev/null 2>&1 || { \
+		echo 'A compiler or library is missing. Run `make deps`, or on Debian and Ubuntu:'; \
+		echo '  sudo apt-get install $(BUILD_PACKAGES)'; exit 1; } >&2
+
+# Beside `demo` or `all`, installs only what building needs.
+deps:
+	@tests/tools/install-packages $(BUILD_PACKAGES) \
+		$(if $(filter-out deps demo all,$(MAKECMDGOALS)),$(TEST_PACKAGES)) \
+		$(if $(filter lint format,$(MAKECMDGOALS)),$(LINT_PACKAGES))
+
+demo: $(PROGRAM)
+	@$(CC) -O2 -g -o $(BUILD)/demo tests/targets/demo.c
+	@$(BUILD)/demo >/dev/null & pid=$$!; trap 'kill $$pid' EXIT; sleep 0.2; \
+		echo "$$ pausesample -n 10 -p $$pid"; $(PROGRAM) -n 10 -p $$pid
+
+# ---- Tests ----
+
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(ARCHIVE)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES)
+
+test: unit e2e
+
+unit: $(UNIT_TESTS)
+	prove --exec '' $(UNIT_TESTS)
+
+# After the unit tests, since many of these tests need a CPU to themselves.
+e2e: $(PROGRAM) | $(if $(filter test,$(MAKECMDGOALS)),unit)
+	PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) -m pytest -q -rs tests/e2e $(PYTEST_FLAGS)
+
+sanitize: | libraries
+	G_SLICE=always-malloc $(MAKE) test BUILD=$(BUILD)/sanitize \
+		CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+# ---- Lint ----
+
+# Target programs are slow or odd on purpose, and mark lines by comment: they are only formatted.
+FORMATTED := $(shell find src include tests -name '*.[ch]' -o -name '*.cpp')
+TIDIED := $(filter-out tests/targets/%,$(filter %.c,$(FORMATTED)))
+
+lint: $(TIDIED:%=tidy/%)
+	clang-format --dry-run --Werror $(FORMATTED)
+	$(PYTHON) -m flake8 .
+	$(PYTHON) tests/tools/check_layers.py
+
+tidy/%: | libraries $(GENERATED)
+	@echo "TIDY $*"
+	@$(CC) $(COMPILE_FLAGS) -Werror -O2 -S -o /dev/null $*
+	@out=$$(clang-tidy --quiet $* -- $(COMPILE_FLAGS) 2>&1) || { echo "$$out"; exit 1; }
+
+format: | libraries
+	clang-format -i $(FORMATTED)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

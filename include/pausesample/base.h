@@ -1,0 +1,72 @@
+/* Errors, safe text, byte cursors and output files: what every folder may use. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* ---- Errors ---- */
+
+#define PAUSESAMPLE_ERROR g_quark_from_static_string("pausesample")
+
+/* The codes are the exit statuses. */
+typedef enum { ERROR_FAILED = 1, ERROR_USAGE = 2 } ErrorCode;
+
+/* Both set *error and return false. A message names the cause, then the way out. */
+bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+bool fail_usage(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* ---- Text ----
+ * "Printable" text is valid UTF-8 with no control or direction-changing characters. */
+
+/* A printable copy of untrusted bytes: the others become \n, \t, \x1b, \u202e and so on. */
+char *text_printable(const char *bytes);
+
+/* Appends `size` untrusted bytes as a printable C string literal, quotes included. */
+void text_append_quoted(GString *out, const char *bytes, size_t size);
+
+/* The terminal columns that printable text takes. */
+size_t text_width(const char *text);
+
+/* A copy of printable text that takes at most `columns`, ending in "..." if it was cut. */
+char *text_shortened(const char *text, size_t columns);
+
+/* "63 us", "0.8 ms", "2.0 s", "3.5 min". */
+char *text_duration(double seconds);
+
+/* ---- Bytes ---- */
+
+/* Reads from untrusted bytes. A read past the end gives zeros or NULL and sets `failed`. */
+typedef struct {
+    const uint8_t *next;
+    size_t left;
+    bool failed;
+} Cursor;
+
+Cursor cursor_over(const void *bytes, size_t size);
+const void *cursor_take(Cursor *cursor, size_t size);
+void cursor_copy(Cursor *cursor, void *out, size_t size);
+
+/* ---- Time ---- */
+
+#define NS_PER_US INT64_C(1000)
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_S INT64_C(1000000000)
+
+/* The monotonic clock, which all processes share. */
+int64_t clock_ns(void);
+
+/* ---- Output files ---- */
+
+/* A file that replaces its older self only once it is whole. */
+typedef struct Outfile Outfile;
+
+/* Fails at once if `path` cannot be written. NULL and "-" mean `fallback`, which stays open.
+ * Links are followed; devices and pipes are written directly. */
+Outfile *outfile_open(const char *path, FILE *fallback, mode_t mode, GError **error);
+FILE *outfile_stream(Outfile *file);
+bool outfile_commit(Outfile *file, GError **error);
+/* Without a commit, an older file stays as it was. */
+void outfile_free(Outfile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outfile, outfile_free)

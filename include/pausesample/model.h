@@ -1,0 +1,122 @@
+/* A Recording: what the pauses saw, as plain data.
+ *
+ * It holds no pointer into libdw or a process. Every string in it is printable (base.h) and
+ * lives as long as the Recording. Strings, Locations, Frames, Stacks, Calls and Processes are
+ * interned: equal values are the same pointer. What is unknown is NULL or 0. */
+#pragma once
+
+#include "pausesample/base.h"
+
+typedef enum { LANGUAGE_NATIVE, LANGUAGE_PYTHON, LANGUAGE_JIT } Language;
+
+/* A place in the code. An inlined call is a place of its own. */
+typedef struct {
+    const char *function; /* demangled and qualified, without parameters */
+    const char *file;
+    const char *module; /* path of the program or library */
+    int line;
+    int function_line; /* where the function starts in `file` */
+    int object_line;   /* if this calls a destructor: the line that made the object */
+    Language language;
+    bool inlined;
+    bool unnamed; /* there is no symbol: `function` is "module+0xSTART", or NULL */
+} Location;
+
+typedef struct {
+    const char *name;
+    const char *value; /* as the report shows it */
+    bool late;         /* it rests on memory that was read after the thread went on */
+} Arg;
+
+typedef struct {
+    const Location *location;
+    const Arg *args;
+    unsigned arg_count;
+    bool guessed; /* reached by frame pointer, with no unwind table to confirm it */
+} Frame;
+
+typedef struct {
+    const Frame *const *frames; /* innermost first */
+    unsigned depth;
+    const char *cut; /* why the walk ended early; NULL if it reached the outermost frame */
+} Stack;
+
+/* The system call that a thread is in. */
+typedef struct {
+    const char *name;
+    const char *on; /* the file, socket or symbol that it concerns */
+} Call;
+
+/* A process that runs one program: after an exec it is another Process with the same pid. */
+typedef struct {
+    int pid;
+    const char *name;    /* as ps shows it */
+    const char *program; /* path of the executable */
+    const char *command; /* its arguments, joined by spaces; only the first with --no-args */
+} Process;
+
+/* Whether a waiting thread is idle is for the analysis to say. */
+typedef enum { THREAD_RUNNING, THREAD_WAITING, THREAD_STOPPED } ThreadState;
+
+/* One thread in one pause. */
+typedef struct {
+    const Process *process;
+    const char *name;
+    const Stack *stack; /* never NULL; if no sample could be taken, empty, and `cut` says why */
+    const Call *call;   /* NULL outside a system call; a running thread may be busy in one */
+    int tid;
+    ThreadState state;
+    float stopped_us; /* how long we kept it stopped */
+    /* How often it got a CPU since the last pause, our own stops apart. At its first sighting
+     * in a run this is 0. */
+    unsigned wakeups;
+} Sample;
+
+typedef struct {
+    double time; /* seconds since sampling began */
+    Sample *samples;
+    unsigned sample_count;
+} Pause;
+
+typedef enum { ENDED_ON_SCHEDULE, ENDED_BY_USER, ENDED_BY_EXIT } Ending;
+
+typedef struct Interner Interner;
+
+typedef struct {
+    GArray *pauses;   /* of Pause, in time order */
+    GPtrArray *notes; /* of const char *: whole sentences that every report must show */
+    unsigned pauses_wanted;
+    double seconds;    /* how long sampling lasted */
+    double stopped_us; /* all stops of all threads together */
+    Ending ending;
+    GHashTable *sources; /* file -> (line number -> text) */
+    Interner *interner;
+} Recording;
+
+Recording *recording_new(void);
+void recording_free(Recording *recording);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
+
+/* Each returns the Recording's own copy. Strings, also those inside the structs, may be any
+ * bytes and need not outlive the call; the other pointers must be interned already. */
+const char *recording_text(Recording *recording, const char *bytes);
+const Location *recording_location(Recording *recording, const Location *location);
+const Frame *recording_frame(Recording *recording, const Frame *frame);
+const Stack *recording_stack(Recording *recording, const Stack *stack);
+const Call *recording_call(Recording *recording, const Call *call);
+const Process *recording_process(Recording *recording, const Process *process);
+
+/* Copies the samples, whose pointers must all be interned. */
+void recording_add_pause(Recording *recording, double time, const Sample *samples, unsigned count);
+
+static inline const Pause *recording_pause(const Recording *recording, unsigned index)
+{
+    return &g_array_index(recording->pauses, Pause, index);
+}
+
+/* The same note twice is kept once. */
+void recording_add_note(Recording *recording, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Source lines for reports to quote. `file` is a Location's. Tabs become spaces. */
+void recording_add_source(Recording *recording, const char *file, int line, const char *bytes);
+const char *recording_source(const Recording *recording, const char *file, int line);

@@ -1,0 +1,26 @@
+/* From a thread's raw bytes to a Stack in a Recording. Never runs while a thread is stopped. */
+#pragma once
+
+#include "pausesample/model.h"
+#include "pausesample/snapshot.h"
+
+typedef struct {
+    bool arguments;
+    /* Reads a process's memory as it is now, like memory_read. What it gives is marked late. */
+    size_t (*read_live)(pid_t pid, uint64_t address, void *out, size_t size);
+} ResolveOptions;
+
+typedef struct Resolver Resolver;
+
+Resolver *resolver_new(Recording *recording, const ResolveOptions *options);
+void resolver_free(Resolver *resolver);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resolver, resolver_free)
+
+/* For a thread that has registers and memory. Its process may be gone. */
+const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread);
+
+/* The name of the variable at `address`, as in "queue+8"; NULL if it has none. */
+const char *resolver_variable(Resolver *resolver, Image *image, uint64_t address);
+
+/* After the last stack: adds source lines, and notes on debug info that could not be used. */
+void resolver_finish(Resolver *resolver);

@@ -1,0 +1,130 @@
+/* A Snapshot: the raw bytes of one pause, before anything is made of them. */
+#pragma once
+
+#include "pausesample/arch.h"
+
+#include <sys/types.h>
+
+/* ---- Address spaces ---- */
+
+typedef struct {
+    uint64_t start, end, offset;
+    uint64_t device, inode;
+    const char *path; /* as the target sees it, or "[vdso]" and the like; "" if anonymous */
+    bool readable, writable, executable, shared;
+    bool deleted; /* the file is no longer at `path` */
+    /* In an Image: the very file that is mapped, open for reading, or -1. Only files with an
+     * executable mapping are opened; "[vdso]" gets a file that holds a copy. The descriptor
+     * stays open until sampling and resolving are over, and is shared: use pread or dup. */
+    int fd;
+} Mapping;
+
+/* Parses the text of /proc/PID/maps into Mappings, by address. Paths go into `paths`. */
+GArray *maps_parse(const char *text, GStringChunk *paths);
+const Mapping *maps_find(const GArray *mappings, uint64_t address);
+
+/* A process and the code in it. A new Image replaces it whenever that code changes. */
+typedef struct {
+    pid_t pid;
+    pid_t inner_pid; /* the id that it has in its own pid namespace */
+    uid_t uid;
+    gid_t gid;
+    int root_fd; /* its root directory (O_PATH), or -1; lives as long as a Mapping's fd */
+    const char *name, *program, *command;
+    GArray *mappings; /* executable mappings, and all other mappings of their files */
+    GStringChunk *strings;
+} Image;
+
+Image *image_new(void);
+Image *image_ref(Image *image);
+void image_unref(Image *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_unref)
+
+/* ---- Copied memory ---- */
+
+typedef struct {
+    uint64_t address;
+    uint32_t size;
+    uint32_t offset; /* into Memory.bytes */
+} MemoryRange;
+
+/* Ranges may overlap; the earlier one wins. The stack is the first. */
+typedef struct {
+    GArray *ranges;
+    GByteArray *bytes;
+} Memory;
+
+void memory_init(Memory *memory);
+void memory_clear(Memory *memory);
+void memory_add(Memory *memory, uint64_t address, const void *bytes, size_t size);
+
+/* Copies the bytes at `address`, and returns how many of the first `size` are there. */
+size_t memory_read(const Memory *memory, uint64_t address, void *out, size_t size);
+
+/* How to read a target's memory without knowing where the bytes come from. `read` works like
+ * memory_read. It sets *late, and never clears it, if a byte was not copied in the pause and
+ * may have changed since. */
+typedef struct Reader {
+    size_t (*read)(const struct Reader *self, uint64_t address, void *out, size_t size, bool *late);
+} Reader;
+
+/* ---- Threads ---- */
+
+typedef enum {
+    CAPTURED_STOPPED,   /* in a ptrace stop: all registers */
+    CAPTURED_ASLEEP,    /* through /proc: only pc, sp and the system call's arguments */
+    CAPTURED_BY_PERF,   /* general registers, and at most 64 KiB of stack */
+    CAPTURED_AS_BEFORE, /* nothing changed since the last pause: no registers or memory here */
+    CAPTURED_NOTHING,   /* see `miss` */
+} CaptureMethod;
+
+typedef enum {
+    MISS_NONE,
+    MISS_TIMEOUT,
+    MISS_TRACED,
+    MISS_REFUSED,
+    MISS_GUARDED,
+    MISS_IN_KERNEL,
+    MISS_RESTLESS,
+    MISS_PERF_REFUSED,
+} Miss;
+
+typedef enum { SEEN_RUNNING, SEEN_ASLEEP, SEEN_STOPPED } SeenState;
+
+enum { THREAD_NAME_SIZE = 16 };
+
+/* The part of a ThreadSnapshot that holds no pointer. */
+typedef struct {
+    pid_t tid;
+    char name[THREAD_NAME_SIZE];
+    SeenState state;
+    CaptureMethod method;
+    Miss miss;
+    Registers registers;
+    VectorRegisters vectors;
+    uint64_t thread_pointer; /* 0 if unknown */
+    Syscall syscall;         /* with a number, pc is just past the system call instruction */
+    bool stack_cut;          /* the stack goes on beyond what was copied */
+    bool cut_call_short;     /* our stop made a transfer return a short count */
+    uint32_t wakeups;
+    int64_t stopped_ns;
+} ThreadFacts;
+
+typedef struct {
+    ThreadFacts facts;
+    Image *image;
+    Memory memory;
+} ThreadSnapshot;
+
+ThreadSnapshot *thread_snapshot_new(void);
+void thread_snapshot_free(ThreadSnapshot *thread);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadSnapshot, thread_snapshot_free)
+
+typedef struct {
+    int64_t time_ns;    /* since sampling began */
+    GPtrArray *threads; /* of ThreadSnapshot */
+} Snapshot;
+
+Snapshot *snapshot_new(int64_t time_ns);
+void snapshot_free(Snapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)

@@ -1,0 +1,24 @@
+/* Argument values: where the debug info says they are, and how they read. */
+#pragma once
+
+#include "pausesample/unwind.h"
+
+/* An unwound thread. */
+typedef struct {
+    Space *space;
+    const NativeFrame *frames; /* innermost first */
+    unsigned frame_count;
+    const VectorRegisters *vectors; /* of frames[0] */
+    const Reader *memory;
+} Activations;
+
+/* Caches what it learns about functions and types. Free it before the modules it has seen. */
+typedef struct Values Values;
+
+Values *values_new(void);
+void values_free(Values *values);
+
+/* The parameters, in the order of the source, of functions[scope] in the Scopes of
+ * frames[frame]. The array of Arg and its strings are valid until the next call. */
+const GArray *values_arguments(Values *values, const Activations *thread, unsigned frame,
+                               unsigned scope);

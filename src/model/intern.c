@@ -1,0 +1,143 @@
+/* Every value is kept once. A value's parts are interned before it is, so two values are equal
+ * exactly when their bytes are; structs are zeroed first to settle their padding. */
+#include "intern.h"
+
+#include <string.h>
+
+typedef struct {
+    const void *bytes;
+    size_t size;
+} Blob;
+
+struct Interner {
+    GStringChunk *chunk;
+    GHashTable *texts; /* raw or printable text -> printable text */
+    GHashTable *blobs; /* set of Blob, each followed by its bytes */
+};
+
+static guint hash_blob(gconstpointer key)
+{
+    const Blob *blob = key;
+    uint64_t hash = blob->size;
+    for (size_t i = 0; i + sizeof(uint64_t) <= blob->size; i += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, (const char *)blob->bytes + i, sizeof word);
+        hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 32;
+    }
+    return (guint)hash;
+}
+
+static gboolean blobs_equal(gconstpointer left, gconstpointer right)
+{
+    const Blob *a = left, *b = right;
+    return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+Interner *interner_new(void)
+{
+    Interner *interner = g_new(Interner, 1);
+    interner->chunk = g_string_chunk_new(1 << 16);
+    interner->texts = g_hash_table_new(g_str_hash, g_str_equal);
+    interner->blobs = g_hash_table_new_full(hash_blob, blobs_equal, g_free, NULL);
+    return interner;
+}
+
+void interner_free(Interner *interner)
+{
+    g_hash_table_unref(interner->blobs);
+    g_hash_table_unref(interner->texts);
+    g_string_chunk_free(interner->chunk);
+    g_free(interner);
+}
+
+static const void *intern(Recording *recording, const void *bytes, size_t size)
+{
+    if (size == 0)
+        return NULL;
+    Blob *blob = g_hash_table_lookup(recording->interner->blobs, &(Blob){bytes, size});
+    if (!blob) {
+        blob = g_malloc(sizeof *blob + size);
+        *blob = (Blob){memcpy(blob + 1, bytes, size), size};
+        g_hash_table_add(recording->interner->blobs, blob);
+    }
+    return blob->bytes;
+}
+
+const char *recording_text(Recording *recording, const char *bytes)
+{
+    if (!bytes)
+        return NULL;
+    Interner *interner = recording->interner;
+    const char *known = g_hash_table_lookup(interner->texts, bytes);
+    if (known)
+        return known;
+    g_autofree char *printable = text_printable(bytes);
+    char *key = g_string_chunk_insert(interner->chunk, bytes);
+    const char *text = strcmp(printable, bytes) == 0 ? key : recording_text(recording, printable);
+    g_hash_table_insert(interner->texts, key, (char *)text);
+    return text;
+}
+
+const Location *recording_location(Recording *recording, const Location *location)
+{
+    Location own;
+    memset(&own, 0, sizeof own);
+    own.function = recording_text(recording, location->function);
+    own.file = recording_text(recording, location->file);
+    own.module = recording_text(recording, location->module);
+    own.line = location->line;
+    own.function_line = location->function_line;
+    own.object_line = location->object_line;
+    own.language = location->language;
+    own.inlined = location->inlined;
+    own.unnamed = location->unnamed;
+    return intern(recording, &own, sizeof own);
+}
+
+const Frame *recording_frame(Recording *recording, const Frame *frame)
+{
+    g_autofree Arg *args = g_new0(Arg, frame->arg_count);
+    for (unsigned i = 0; i < frame->arg_count; i++) {
+        args[i].name = recording_text(recording, frame->args[i].name);
+        args[i].value = recording_text(recording, frame->args[i].value);
+        args[i].late = frame->args[i].late;
+    }
+    Frame own;
+    memset(&own, 0, sizeof own);
+    own.location = frame->location;
+    own.args = intern(recording, args, frame->arg_count * sizeof *args);
+    own.arg_count = frame->arg_count;
+    own.guessed = frame->guessed;
+    return intern(recording, &own, sizeof own);
+}
+
+const Stack *recording_stack(Recording *recording, const Stack *stack)
+{
+    Stack own;
+    memset(&own, 0, sizeof own);
+    own.frames = intern(recording, stack->frames, stack->depth * sizeof *stack->frames);
+    own.depth = stack->depth;
+    own.cut = recording_text(recording, stack->cut);
+    return intern(recording, &own, sizeof own);
+}
+
+const Call *recording_call(Recording *recording, const Call *call)
+{
+    Call own;
+    memset(&own, 0, sizeof own);
+    own.name = recording_text(recording, call->name);
+    own.on = recording_text(recording, call->on);
+    return intern(recording, &own, sizeof own);
+}
+
+const Process *recording_process(Recording *recording, const Process *process)
+{
+    Process own;
+    memset(&own, 0, sizeof own);
+    own.pid = process->pid;
+    own.name = recording_text(recording, process->name);
+    own.program = recording_text(recording, process->program);
+    own.command = recording_text(recording, process->command);
+    return intern(recording, &own, sizeof own);
+}

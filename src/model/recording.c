@@ -1,0 +1,70 @@
+#include "intern.h"
+
+enum { TAB_WIDTH = 4, MAX_SOURCE_COLUMNS = 400 };
+
+static void clear_pause(gpointer pause)
+{
+    g_free(((Pause *)pause)->samples);
+}
+
+Recording *recording_new(void)
+{
+    Recording *recording = g_new0(Recording, 1);
+    recording->pauses = g_array_new(FALSE, FALSE, sizeof(Pause));
+    g_array_set_clear_func(recording->pauses, clear_pause);
+    recording->notes = g_ptr_array_new();
+    recording->sources =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    recording->interner = interner_new();
+    return recording;
+}
+
+void recording_free(Recording *recording)
+{
+    g_array_unref(recording->pauses);
+    g_ptr_array_unref(recording->notes);
+    g_hash_table_unref(recording->sources);
+    interner_free(recording->interner);
+    g_free(recording);
+}
+
+void recording_add_pause(Recording *recording, double time, const Sample *samples, unsigned count)
+{
+    Pause pause = {time, g_memdup2(samples, count * sizeof *samples), count};
+    g_array_append_val(recording->pauses, pause);
+}
+
+void recording_add_note(Recording *recording, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *raw = g_strdup_vprintf(format, args);
+    va_end(args);
+    const char *note = recording_text(recording, raw);
+    if (!g_ptr_array_find(recording->notes, note, NULL))
+        g_ptr_array_add(recording->notes, (char *)note);
+}
+
+void recording_add_source(Recording *recording, const char *file, int line, const char *bytes)
+{
+    GHashTable *lines = g_hash_table_lookup(recording->sources, file);
+    if (!lines) {
+        lines = g_hash_table_new(NULL, NULL);
+        g_hash_table_insert(recording->sources, (char *)file, lines);
+    }
+    g_autoptr(GString) spaced = g_string_new(NULL);
+    for (; *bytes && spaced->len < MAX_SOURCE_COLUMNS; bytes++) {
+        if (*bytes == '\t')
+            g_string_append_printf(spaced, "%*s", (int)(TAB_WIDTH - spaced->len % TAB_WIDTH), "");
+        else
+            g_string_append_c(spaced, *bytes);
+    }
+    const char *text = recording_text(recording, g_strchomp(spaced->str));
+    g_hash_table_insert(lines, GINT_TO_POINTER(line), (char *)text);
+}
+
+const char *recording_source(const Recording *recording, const char *file, int line)
+{
+    GHashTable *lines = g_hash_table_lookup(recording->sources, file);
+    return lines ? g_hash_table_lookup(lines, GINT_TO_POINTER(line)) : NULL;
+}

@@ -1,0 +1,59 @@
+"""Fixtures that build and start target programs. Plain helpers are in harness.py."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from harness import TARGETS, wait_for_line
+
+COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc"}
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """build("planted/x.c", "-O2", "-g", cc="clang") gives the program, compiled once."""
+    built = {}
+
+    def build_once(source, *flags, cc=None):
+        key = (source, flags, cc)
+        if key not in built:
+            path = TARGETS / source
+            program = tmp_path_factory.mktemp("build") / path.stem
+            threads = [] if path.suffix == ".rs" else ["-pthread"]
+            compiler = cc or COMPILERS[path.suffix]
+            subprocess.run([compiler, path, "-o", program, *flags, *threads], check=True)
+            built[key] = program
+        return built[key]
+
+    return build_once
+
+
+@pytest.fixture
+def start():
+    """start(program, *args) gives a Popen that has printed "ready", and ends it after the test."""
+    started = []
+
+    def start_one(*command, ready=True, **options):
+        options.setdefault("stdout", subprocess.PIPE)
+        options.setdefault("stdin", subprocess.DEVNULL)
+        process = subprocess.Popen(
+            [os.fspath(word) if isinstance(word, (bytes, os.PathLike)) else str(word)
+             for word in command],
+            bufsize=0, start_new_session=True, **options)
+        started.append(process)
+        if ready:
+            assert wait_for_line(process.stdout) == "ready"
+        return process
+
+    yield start_one
+    for process in started:
+        try:
+            os.killpg(process.pid, signal.SIGKILL)
+        except ProcessLookupError:
+            pass
+        process.wait()
+        for stream in (process.stdin, process.stdout, process.stderr):
+            if stream:
+                stream.close()

@@ -1,0 +1,81 @@
+"""Running pausesample and reading what it says."""
+
+import json
+import os
+import select
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TARGETS = ROOT / "tests" / "targets"
+PAUSESAMPLE = os.environ.get("PAUSESAMPLE", str(ROOT / "build" / "pausesample"))
+
+
+def run(*args, status=0, **options):
+    """Runs pausesample and checks its exit status, unless that is None."""
+    options.setdefault("stdout", subprocess.PIPE)
+    options.setdefault("timeout", 120)
+    result = subprocess.run(
+        [PAUSESAMPLE, *map(str, args)], stderr=subprocess.PIPE, encoding="utf-8", **options)
+    assert status in (None, result.returncode), result.stderr
+    return result
+
+
+def report(process, *args, n=10, duration="200ms", **options):
+    """The text report on a running process."""
+    return run("-n", n, "-d", duration, "-p", process.pid, *args, **options).stdout
+
+
+def sample(process, *args, **options):
+    """The JSON report on a running process."""
+    return json.loads(report(process, "-f", "json", *args, **options))
+
+
+def threads(result):
+    """Every thread of every pause."""
+    return [thread for pause in result["pauses"] for thread in pause["threads"]]
+
+
+def functions(thread):
+    return [frame["function"] for frame in thread["frames"]]
+
+
+def frames_of(result, function):
+    return [f for thread in threads(result) for f in thread["frames"] if f["function"] == function]
+
+
+def arguments(frame):
+    return {arg["name"]: arg["value"] for arg in frame["args"]}
+
+
+def marked_lines(source, mark):
+    """The numbers of the lines of a target whose comment holds `mark`."""
+    lines = (TARGETS / source).read_text().splitlines()
+    return [n for n, line in enumerate(lines, 1) if mark in line.partition("//")[2].split()]
+
+
+def wait_for_line(stream, timeout=60):
+    """One line from an unbuffered pipe."""
+    line = b""
+    while not line.endswith(b"\n"):
+        assert select.select([stream], [], [], timeout)[0], "no line came"
+        byte = stream.read(1)
+        assert byte, f"the output ended after {line!r}"
+        line += byte
+    return line.decode().strip()
+
+
+def wait_until(condition, timeout=20):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.002)
+
+
+def status_field(pid, name):
+    """The first word of a field of /proc/PID/status."""
+    for line in Path(f"/proc/{pid}/status").read_bytes().splitlines():
+        if line.startswith(name.encode() + b":"):
+            return line.split()[1].decode()
+    raise KeyError(name)
