@@ -1,0 +1,38 @@
+/* Small questions about debugging entries. Each looks through abstract origins. */
+#pragma once
+
+#include "pausesample/symbols.h"
+
+#include <dwarf.h>
+
+#define FOR_EACH_CHILD(child, parent)                                                              \
+    for (bool more_ = dwarf_child(parent, &(child)) == 0; more_;                                   \
+         more_ = dwarf_siblingof(&(child), &(child)) == 0)
+
+static inline bool die_reference(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), target);
+}
+
+static inline uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherwise)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? otherwise
+                                                                                 : number;
+}
+
+/* The entry that `die` is an inlined, cloned or out-of-line copy of, or else `die`. */
+static inline Dwarf_Die die_origin(Dwarf_Die die)
+{
+    enum { MAX_HOPS = 8 };
+    Dwarf_Attribute attribute;
+    Dwarf_Die next;
+    for (int hop = 0; hop < MAX_HOPS; hop++) {
+        if (!dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &next))
+            break;
+        die = next;
+    }
+    return die;
+}
