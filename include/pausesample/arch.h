@@ -4,6 +4,8 @@
 #include "pausesample/base.h"
 
 #include <elf.h>
+#include <linux/audit.h>
+#include <stddef.h>
 #include <sys/user.h>
 
 /* ---- Registers ---- */
@@ -62,3 +64,42 @@ typedef struct {
 
 /* NULL for a number that this build does not know. */
 const char *arch_syscall_name(int64_t number);
+
+/* What stopping a thread does to the call that it is in. docs/safety.md has the evidence. */
+typedef enum {
+    CALL_RESUMES = 1 << 0,         /* the kernel takes it up again, with the same deadline */
+    CALL_RESUMES_ON_PIPE = 1 << 1, /* the same, but only on a pipe or an inotify descriptor */
+    CALL_FAILS = 1 << 2,           /* it may fail with EINTR, and is safe to make again */
+    CALL_FALLS_SHORT = 1 << 3,     /* it may return having done part of its work */
+    CALL_TAKES_FD = 1 << 4,        /* args[0] is a descriptor */
+} CallTraits;
+
+CallTraits arch_syscall_traits(const Syscall *call);
+
+/* The bytes that the call asks to move; 0 if its arguments do not say. */
+uint64_t arch_syscall_size(const Syscall *call);
+
+/* ---- Registers as the kernel hands them out ---- */
+
+typedef struct user_regs_struct RawRegisters;
+typedef struct user_fpregs_struct RawVectors;
+
+/* Where PTRACE_POKEUSER finds a system call's result. */
+#define ARCH_RESULT_OFFSET offsetof(struct user, regs.rax)
+#define ARCH_AUDIT AUDIT_ARCH_X86_64
+
+/* False for a thread that runs 32-bit code. */
+bool arch_decode_registers(const RawRegisters *raw, Registers *registers, uint64_t *thread_pointer);
+void arch_decode_vectors(const RawVectors *raw, VectorRegisters *vectors);
+Syscall arch_decode_syscall(const RawRegisters *raw, int64_t *result);
+
+/* The registers that /proc/PID/syscall reveals. */
+Registers arch_sleeper_registers(const Syscall *call, uint64_t sp, uint64_t pc);
+
+/* For perf_event_attr.sample_regs_user, and the words that a sample then holds. */
+uint64_t arch_perf_register_mask(void);
+Registers arch_decode_perf_registers(Cursor *sample);
+
+/* If the stack at `address` is an alternate signal stack: the stack pointer of the code that the
+ * signal interrupted. Otherwise 0. */
+uint64_t arch_interrupted_sp(const void *stack, size_t size, uint64_t address);

@@ -114,9 +114,11 @@ typedef struct {
     ThreadFacts facts;
     Image *image;
     Memory memory;
+    char *fd_path; /* what the descriptor of its system call refers to, or NULL */
 } ThreadSnapshot;
 
 ThreadSnapshot *thread_snapshot_new(void);
+ThreadSnapshot *thread_snapshot_copy(const ThreadSnapshot *thread);
 void thread_snapshot_free(ThreadSnapshot *thread);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadSnapshot, thread_snapshot_free)
 

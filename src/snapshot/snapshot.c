@@ -35,10 +35,23 @@ ThreadSnapshot *thread_snapshot_new(void)
     return thread;
 }
 
+ThreadSnapshot *thread_snapshot_copy(const ThreadSnapshot *thread)
+{
+    ThreadSnapshot *copy = thread_snapshot_new();
+    const Memory *memory = &thread->memory;
+    copy->facts = thread->facts;
+    copy->image = thread->image ? image_ref(thread->image) : NULL;
+    copy->fd_path = g_strdup(thread->fd_path);
+    g_array_append_vals(copy->memory.ranges, memory->ranges->data, memory->ranges->len);
+    g_byte_array_append(copy->memory.bytes, memory->bytes->data, memory->bytes->len);
+    return copy;
+}
+
 void thread_snapshot_free(ThreadSnapshot *thread)
 {
     g_clear_pointer(&thread->image, image_unref);
     memory_clear(&thread->memory);
+    g_free(thread->fd_path);
     g_free(thread);
 }
 

@@ -1,0 +1,25 @@
+/* A whole run: from running processes to a Recording. */
+#pragma once
+
+#include "pausesample/model.h"
+
+#include <sys/types.h>
+
+enum { MAX_PAUSES = 100000 };
+
+typedef struct {
+    const pid_t *pids;
+    unsigned pid_count;
+    unsigned pauses;
+    int64_t duration_ns;
+    int64_t delay_ns;
+    uint32_t seed;
+    bool no_stop;
+    bool arguments;
+    int finish_fd; /* sampling ends early once this is readable */
+    /* If not NULL, called when sampling starts and after each pause. */
+    void (*progress)(unsigned taken, unsigned wanted);
+} SamplerOptions;
+
+/* Fails if not even one pause could be taken. */
+Recording *sampler_run(const SamplerOptions *options, GError **error);

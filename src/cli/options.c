@@ -1,0 +1,193 @@
+#include "options.h"
+
+#include "parse.h"
+
+#include <getopt.h>
+#include <string.h>
+
+enum { DEFAULT_PAUSES = 20, DEFAULT_SECONDS = 2 };
+
+/* Options without a letter. */
+enum {
+    FIRST_LONG = 256,
+    DELAY = FIRST_LONG,
+    NO_STOP,
+    VIEW,
+    MINE,
+    NOT_MINE,
+    THREAD,
+    IDLE,
+    NO_ARGS,
+    SEED,
+    COLOR,
+    VERSION,
+};
+
+typedef struct {
+    int key;
+    const char *name, *value, *help;
+} Option;
+
+static const Option table[] = {
+    {'p', "pid", "PID[,PID]", "the running processes to sample"},
+    {'n', "pauses", "N", "how many pauses (default 20)"},
+    {'d', "duration", "T", "spread them over T: 2, 1.5s, 500ms, 3m (default 2s)"},
+    {DELAY, "delay", "T", "wait before starting"},
+    {NO_STOP, "no-stop", NULL, "never stop the target; uses perf_event_open"},
+    {NO_ARGS, "no-args", NULL, "record no values, for reports that will be shared"},
+    {'f', "format", "F", "text or json (default: by the ending of -o, else text)"},
+    {'o', "output", "FILE", "write the report there"},
+    {VIEW, "view", "V", "findings (default), tree, pauses or pause=N"},
+    {MINE, "mine", "PATTERN", "count matching functions, files or modules as yours"},
+    {NOT_MINE, "not-mine", "PATTERN", "count them as library code"},
+    {THREAD, "thread", "PATTERN", "only threads with this name or id"},
+    {IDLE, "idle", NULL, "count idle threads too"},
+    {SEED, "seed", "N", "repeat the same random moments"},
+    {COLOR, "color", "WHEN", "auto (default), always or never"},
+    {'q', "quiet", NULL, "show no progress"},
+    {'h', "help", NULL, "show this help"},
+    {VERSION, "version", NULL, "show the version"},
+};
+
+void options_print_help(FILE *out)
+{
+    fputs("Pause a slow program a few times, and name the lines that keep showing up.\n\n"
+          "  pausesample -n 10 -p 4711            ten pauses of a running process\n"
+          "  pausesample -p 4711 --view pauses    every stack, with its arguments\n\n",
+          out);
+    for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {
+        g_autofree char *usage =
+            g_strdup_printf("--%s %s", option->name, option->value ? option->value : "");
+        if (option->key < FIRST_LONG)
+            fprintf(out, "  -%c, %-19s %s\n", option->key, usage, option->help);
+        else
+            fprintf(out, "      %-19s %s\n", usage, option->help);
+    }
+}
+
+static bool parse_color(const char *text, ColorChoice *choice, GError **error)
+{
+    static const char *const names[] = {
+        [COLOR_AUTO] = "auto", [COLOR_ALWAYS] = "always", [COLOR_NEVER] = "never"};
+    for (*choice = 0; *choice < G_N_ELEMENTS(names); ++*choice)
+        if (strcmp(text, names[*choice]) == 0)
+            return true;
+    return fail_usage(error, "--color takes auto, always or never, not '%s'.", text);
+}
+
+static bool apply(Options *options, int key, char *value, GError **error)
+{
+    uint64_t number = 0;
+    bool ok = true;
+    switch (key) {
+    case 'p':
+        return parse_pids("-p", value, options->pids, error);
+    case 'n':
+        ok = g_ascii_string_to_unsigned(value, 10, 1, MAX_PAUSES, &number, NULL) ||
+             fail_usage(error,
+                        "-n takes a number of pauses from 1 to 100,000, not '%s'. Ten or twenty "
+                        "find most bugs.",
+                        value);
+        options->pauses = number;
+        break;
+    case 'd':
+        return parse_duration("-d", value, false, &options->duration_ns, error);
+    case DELAY:
+        return parse_duration("--delay", value, true, &options->delay_ns, error);
+    case SEED:
+        ok = parse_number("--seed", value, 0, UINT64_MAX, &number, error);
+        options->seed = (uint32_t)(number ^ number >> 32);
+        break;
+    case COLOR:
+        return parse_color(value, &options->color, error);
+    case 'f':
+        options->format = value;
+        break;
+    case 'o':
+        options->output = value;
+        break;
+    case VIEW:
+        options->view = value;
+        break;
+    case MINE:
+        g_ptr_array_add(options->mine, value);
+        break;
+    case NOT_MINE:
+        g_ptr_array_add(options->not_mine, value);
+        break;
+    case THREAD:
+        g_ptr_array_add(options->threads, value);
+        break;
+    case 'h':
+        options->action = ACTION_HELP;
+        break;
+    case VERSION:
+        options->action = ACTION_VERSION;
+        break;
+    default:
+        options->no_stop |= key == NO_STOP;
+        options->no_args |= key == NO_ARGS;
+        options->idle |= key == IDLE;
+        options->quiet |= key == 'q';
+    }
+    return ok;
+}
+
+static bool refuse(int key, const char *word, GError **error)
+{
+    if (key == ':')
+        return fail_usage(error, "%s needs a value. See `pausesample --help`.", word);
+    if (!g_str_has_prefix(word, "--"))
+        return fail_usage(error, "unknown option -%c. See `pausesample --help`.", optopt);
+    return fail_usage(error, "unknown option %s. See `pausesample --help`.", word);
+}
+
+static bool parse_options(Options *options, int argc, char **argv, GError **error)
+{
+    struct option longs[G_N_ELEMENTS(table) + 1] = {0};
+    g_autoptr(GString) letters = g_string_new(":");
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
+        longs[i] = (struct option){table[i].name, table[i].value != NULL, NULL, table[i].key};
+        if (table[i].key < FIRST_LONG)
+            g_string_append_printf(letters, "%c%s", table[i].key, table[i].value ? ":" : "");
+    }
+    for (int key; (key = getopt_long(argc, argv, letters->str, longs, NULL)) != -1;) {
+        if (key == '?' || key == ':')
+            return refuse(key, argv[optind - 1], error);
+        if (!apply(options, key, optarg, error))
+            return false;
+    }
+    return true;
+}
+
+bool options_parse(Options *options, int argc, char **argv, GError **error)
+{
+    *options = (Options){
+        .pids = g_array_new(FALSE, FALSE, sizeof(pid_t)),
+        .pauses = DEFAULT_PAUSES,
+        .duration_ns = DEFAULT_SECONDS * NS_PER_S,
+        .seed = g_random_int(),
+        .mine = g_ptr_array_new_null_terminated(1, NULL, TRUE),
+        .not_mine = g_ptr_array_new_null_terminated(1, NULL, TRUE),
+        .threads = g_ptr_array_new_null_terminated(1, NULL, TRUE),
+    };
+    if (!parse_options(options, argc, argv, error))
+        return false;
+    if (options->action != ACTION_SAMPLE)
+        return true;
+    if (optind < argc)
+        return fail_usage(error, "unexpected argument '%s'. Name processes as `-p PID[,PID...]`.",
+                          argv[optind]);
+    if (options->pids->len == 0)
+        return fail_usage(error, "nothing to sample. Try `pausesample -n 10 -p PID`, or see "
+                                 "`pausesample --help`.");
+    return true;
+}
+
+void options_clear(Options *options)
+{
+    g_clear_pointer(&options->pids, g_array_unref);
+    g_clear_pointer(&options->mine, g_ptr_array_unref);
+    g_clear_pointer(&options->not_mine, g_ptr_array_unref);
+    g_clear_pointer(&options->threads, g_ptr_array_unref);
+}

@@ -1,0 +1,27 @@
+/* The command line, parsed and checked. */
+#pragma once
+
+#include "pausesample/report.h"
+#include "pausesample/sampler.h"
+
+typedef enum { ACTION_SAMPLE, ACTION_HELP, ACTION_VERSION } Action;
+typedef enum { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER } ColorChoice;
+
+typedef struct {
+    Action action;
+    GArray *pids;
+    unsigned pauses;
+    int64_t duration_ns, delay_ns;
+    uint32_t seed;
+    bool no_stop, no_args, idle, quiet;
+    ColorChoice color;
+    const char *format, *output, *view;
+    GPtrArray *mine, *not_mine, *threads; /* NULL-terminated */
+} Options;
+
+/* Call options_clear afterwards, also on failure. */
+bool options_parse(Options *options, int argc, char **argv, GError **error);
+void options_clear(Options *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+void options_print_help(FILE *out);

@@ -1,0 +1,16 @@
+/* What depends on there being a person at a terminal. */
+#pragma once
+
+#include "options.h"
+
+/* `fd` is where the text goes, or -1 for a file. */
+unsigned terminal_width(int fd);
+bool terminal_wants_color(int fd, ColorChoice choice);
+
+/* A line on standard error that rewrites itself. */
+bool progress_is_visible(void);
+void progress_show(unsigned taken, unsigned wanted);
+void progress_erase(void);
+
+/* Makes the first Ctrl-C or SIGTERM turn the returned descriptor readable. A second one kills. */
+int finish_on_interrupt(void);

@@ -1,0 +1,164 @@
+#include "collect.h"
+
+#include "pausesample/resolve.h"
+#include "pausesample/target.h"
+
+#include <string.h>
+
+typedef struct {
+    Recording *recording;
+    Resolver *resolver;
+    GArray *samples;    /* of the pause that is arriving */
+    GHashTable *latest; /* tid -> its last Sample */
+    Image *image;       /* of the last thread, and its Process */
+    const Process *process;
+} Collector;
+
+static const char *miss_reason(Miss miss)
+{
+    static const char *const reasons[] = {
+        [MISS_NONE] = "it could not be read",
+        [MISS_TIMEOUT] = "it did not stop in time",
+        [MISS_TRACED] = "another tracer held it",
+        [MISS_REFUSED] = "the kernel refused access to it",
+        [MISS_GUARDED] = "a stop could cut its large transfers short, and perf is not allowed",
+        [MISS_IN_KERNEL] = "it was in the kernel, which perf may not see",
+        [MISS_RESTLESS] = "it kept waking and sleeping while it was read",
+        [MISS_PERF_REFUSED] = "the kernel refused perf access to it",
+    };
+    return reasons[miss];
+}
+
+static const Process *process_of(Collector *collector, Image *image)
+{
+    if (image != collector->image) {
+        g_clear_pointer(&collector->image, image_unref);
+        collector->image = image_ref(image);
+        collector->process =
+            recording_process(collector->recording,
+                              &(Process){image->pid, image->name, image->program, image->command});
+    }
+    return collector->process;
+}
+
+static const Call *call_of(Collector *collector, const ThreadSnapshot *thread)
+{
+    const Syscall *syscall = &thread->facts.syscall;
+    if (syscall->number == SYSCALL_NONE)
+        return NULL;
+    char number[32];
+    Call call = {.name = arch_syscall_name(syscall->number), .on = thread->fd_path};
+    if (!call.name) {
+        snprintf(number, sizeof number, "syscall_%d", (int)syscall->number);
+        call.name = number;
+    }
+    if (strcmp(call.name, "futex") == 0)
+        call.on = resolver_variable(collector->resolver, thread->image, syscall->args[0]);
+    return recording_call(collector->recording, &call);
+}
+
+static void note_capture(Recording *recording, const ThreadFacts *facts, const Stack *stack)
+{
+    if (facts->cut_call_short)
+        recording_add_note(recording,
+                           "A pause may have made %s in thread %d return early with a short count, "
+                           "so that thread was not stopped again. --no-stop avoids this.",
+                           arch_syscall_name(facts->syscall.number), facts->tid);
+    if (facts->miss == MISS_IN_KERNEL)
+        recording_add_note(recording,
+                           "perf may not see time in the kernel here, so those samples have no "
+                           "stack. Run as root, or set kernel.perf_event_paranoid to 1.");
+    if (facts->method == CAPTURED_BY_PERF && facts->stack_cut && stack->cut)
+        recording_add_note(recording, "Without a stop the kernel copies at most 64 KiB of a stack, "
+                                      "so some stacks lack their outer frames.");
+}
+
+static void add_thread(Collector *collector, const ThreadSnapshot *thread)
+{
+    static const ThreadState states[] = {[SEEN_RUNNING] = THREAD_RUNNING,
+                                         [SEEN_ASLEEP] = THREAD_WAITING,
+                                         [SEEN_STOPPED] = THREAD_STOPPED};
+    Recording *recording = collector->recording;
+    const ThreadFacts *facts = &thread->facts;
+    Sample sample = {
+        .process = process_of(collector, thread->image),
+        .name = recording_text(recording, facts->name),
+        .tid = facts->tid,
+        .state = states[facts->state],
+        .stopped_us = (float)facts->stopped_ns / NS_PER_US,
+        .wakeups = facts->wakeups,
+    };
+    Sample *latest = g_hash_table_lookup(collector->latest, GINT_TO_POINTER(facts->tid));
+    if (facts->method == CAPTURED_AS_BEFORE && latest) {
+        sample.stack = latest->stack;
+        sample.call = latest->call;
+    } else if (facts->method == CAPTURED_AS_BEFORE || facts->method == CAPTURED_NOTHING) {
+        sample.stack = recording_stack(recording, &(Stack){.cut = miss_reason(facts->miss)});
+    } else {
+        sample.stack = resolver_stack(collector->resolver, thread);
+        sample.call = call_of(collector, thread);
+    }
+    note_capture(recording, facts, sample.stack);
+    recording->stopped_us += sample.stopped_us;
+    g_array_append_val(collector->samples, sample);
+    if (latest)
+        *latest = sample;
+    else
+        g_hash_table_insert(collector->latest, GINT_TO_POINTER(facts->tid),
+                            g_memdup2(&sample, sizeof sample));
+}
+
+static void add_pause(Collector *collector, int64_t time_ns)
+{
+    Recording *recording = collector->recording;
+    recording->seconds = (double)time_ns / NS_PER_S;
+    recording_add_pause(recording, recording->seconds, (const Sample *)collector->samples->data,
+                        collector->samples->len);
+    g_array_set_size(collector->samples, 0);
+}
+
+/* False if the helper ended without its last word. */
+static bool follow(Collector *collector, Receiver *receiver, const SamplerOptions *options)
+{
+    Recording *recording = collector->recording;
+    for (Event event; receiver_next(receiver, &event);) {
+        switch (event.kind) {
+        case EVENT_THREAD:
+            add_thread(collector, event.thread);
+            thread_snapshot_free(event.thread);
+            break;
+        case EVENT_PAUSE:
+            add_pause(collector, event.time_ns);
+            if (options->progress)
+                options->progress(recording->pauses->len, options->pauses);
+            break;
+        case EVENT_SUMMARY:
+            recording->ending = event.summary.ending;
+            recording->seconds = (double)event.summary.elapsed_ns / NS_PER_S;
+            return true;
+        }
+    }
+    return false;
+}
+
+Recording *collect_pauses(int socket, const SamplerOptions *options)
+{
+    Recording *recording = recording_new();
+    g_autoptr(Receiver) receiver = receiver_new(socket);
+    g_autoptr(Resolver) resolver =
+        resolver_new(recording, &(ResolveOptions){.arguments = options->arguments,
+                                                  .read_live = target_read_live});
+    g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(Sample));
+    g_autoptr(GHashTable) latest = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    Collector collector = {recording, resolver, samples, .latest = latest};
+    recording->pauses_wanted = options->pauses;
+    if (options->progress)
+        options->progress(0, options->pauses);
+    if (!follow(&collector, receiver, options)) {
+        recording->ending = ENDED_BY_USER;
+        recording_add_note(recording, "The process that takes the pauses was killed.");
+    }
+    g_clear_pointer(&collector.image, image_unref);
+    resolver_finish(resolver);
+    return recording;
+}

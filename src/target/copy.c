@@ -1,0 +1,271 @@
+/* Debug info is far too slow to consult in a pause, so we cannot know which words are pointer
+ * arguments. We copy a block behind every word, nearest the top first, that points into memory
+ * which can change. Whatever that misses is read after the pause and marked late. */
+#include "copy.h"
+
+#include "pausesample/target.h"
+
+#include <string.h>
+#include <sys/uio.h>
+
+enum {
+    KIB = 1024,
+    MAX_STACK = 16 * KIB * KIB,
+    MAX_UNBOUNDED_STACK = 256 * KIB, /* for a stack in the heap, whose end nothing marks */
+    MAX_SCAN = 64 * KIB,
+    BLOCK = 128,
+    MAX_POINTERS = 64,
+    MAX_FOLLOWED = 16, /* pointers at the head of a block: the text of a string object */
+    MERGE_GAP = 256,   /* copying this much costs less than a range of its own */
+    MAX_RANGES = 2 + MAX_POINTERS + MAX_FOLLOWED,
+    CAPACITY = MAX_STACK + MAX_RANGES * (BLOCK + MERGE_GAP),
+    WARM_BYTES = 512 * KIB,
+};
+
+struct Copier {
+    uint8_t *bytes;
+    size_t used;
+    MemoryRange ranges[MAX_RANGES];
+    unsigned count;
+};
+
+typedef struct {
+    uint64_t start, end;
+} Span;
+
+typedef struct {
+    Span spans[MAX_POINTERS]; /* by address */
+    unsigned count, limit;
+    const GArray *mappings;
+    const Mapping *recent;
+} Wanted;
+
+Copier *copier_new(void)
+{
+    Copier *copier = g_new0(Copier, 1);
+    copier->bytes = g_malloc(CAPACITY);
+    memset(copier->bytes, 1, WARM_BYTES); /* take the page faults now */
+    return copier;
+}
+
+void copier_free(Copier *copier)
+{
+    g_free(copier->bytes);
+    g_free(copier);
+}
+
+size_t target_read_live(pid_t pid, uint64_t address, void *out, size_t size)
+{
+    struct iovec local = {out, size}, remote = {(void *)(uintptr_t)address, size};
+    ssize_t got = process_vm_readv(pid, &local, 1, &remote, 1, 0);
+    return MAX(got, 0);
+}
+
+/* One system call, unless a span turns out to be unreadable. */
+static void read_spans(Copier *copier, pid_t tid, const Span *spans, unsigned count)
+{
+    struct iovec remote[MAX_RANGES];
+    for (unsigned i = 0; i < count; i++)
+        remote[i] =
+            (struct iovec){(void *)(uintptr_t)spans[i].start, spans[i].end - spans[i].start};
+    for (unsigned next = 0; next < count;) {
+        struct iovec local = {copier->bytes + copier->used, CAPACITY - copier->used};
+        ssize_t got = process_vm_readv(tid, &local, 1, remote + next, count - next, 0);
+        bool whole = true;
+        for (size_t left = MAX(got, 0); whole && next < count; next++) {
+            size_t size = MIN(left, remote[next].iov_len);
+            whole = size == remote[next].iov_len;
+            if (size > 0)
+                copier->ranges[copier->count++] =
+                    (MemoryRange){spans[next].start, size, copier->used};
+            copier->used += size;
+            left -= size;
+        }
+    }
+}
+
+uint64_t stack_top(const GArray *mappings, uint64_t sp, uint64_t thread_pointer)
+{
+    const Mapping *mapping = maps_find(mappings, sp);
+    if (!mapping)
+        return 0;
+    /* The C library keeps a thread's own data just above its stack. */
+    if (thread_pointer > sp && thread_pointer < mapping->end && mapping->path[0] != '[')
+        return thread_pointer;
+    return mapping->end;
+}
+
+static bool is_whole_stack(const GArray *mappings, const Mapping *mapping)
+{
+    const Mapping *below = maps_find(mappings, mapping->start - 1);
+    return strcmp(mapping->path, "[stack]") == 0 || !*mapping->path || (below && !below->readable);
+}
+
+static void copy_stack(Copier *copier, const CopyPlan *plan, ThreadFacts *facts, uint64_t sp)
+{
+    const Mapping *mapping = maps_find(plan->mappings, sp);
+    /* The main stack may have grown since the mappings were read. */
+    if (!mapping && plan->stack_start - sp < MAX_STACK)
+        mapping = maps_find(plan->mappings, plan->stack_start);
+    Span span = {MAX(sp, ARCH_RED_ZONE) - ARCH_RED_ZONE, 0};
+    uint64_t top = UINT64_MAX;
+    size_t limit = MAX_UNBOUNDED_STACK;
+    if (mapping) {
+        top = stack_top(plan->mappings, MAX(sp, mapping->start), facts->thread_pointer);
+        limit = is_whole_stack(plan->mappings, mapping) ? MAX_STACK : limit;
+    }
+    limit = MIN(limit, MAX_STACK - copier->used);
+    span.end = span.start + MIN(top - span.start, limit);
+    facts->stack_cut |= mapping && span.end < top;
+
+    unsigned before = copier->count;
+    read_spans(copier, facts->tid, &span, 1);
+    if (copier->count == before && sp < span.end) { /* the red zone's page is not there yet */
+        span.start = sp;
+        read_spans(copier, facts->tid, &span, 1);
+    }
+}
+
+static bool is_copied(const Copier *copier, uint64_t address)
+{
+    for (unsigned i = 0; i < copier->count; i++)
+        if (address - copier->ranges[i].address < copier->ranges[i].size)
+            return true;
+    return false;
+}
+
+static void consider(Wanted *wanted, const Copier *copier, uint64_t word)
+{
+    if (word < ARCH_PAGE_SIZE || word >> 56 || wanted->count == wanted->limit ||
+        is_copied(copier, word))
+        return;
+    const Mapping *mapping = wanted->recent;
+    if (!mapping || word < mapping->start || word >= mapping->end)
+        mapping = maps_find(wanted->mappings, word);
+    if (!mapping)
+        return;
+    wanted->recent = mapping;
+    /* Reading a shared file could mean waiting for a disk. */
+    if (!mapping->writable || !mapping->readable || mapping->shared)
+        return;
+
+    unsigned at = wanted->count;
+    while (at > 0 && wanted->spans[at - 1].start > word)
+        at--;
+    if (at > 0 && wanted->spans[at - 1].start == word)
+        return;
+    memmove(&wanted->spans[at + 1], &wanted->spans[at], (wanted->count - at) * sizeof(Span));
+    wanted->spans[at] = (Span){word, MIN(word + BLOCK, mapping->end)};
+    wanted->count++;
+}
+
+static void consider_stack(Wanted *wanted, const Copier *copier, const MemoryRange *stack,
+                           uint64_t stack_start)
+{
+    size_t size = MIN(stack->size, MAX_SCAN);
+    if (stack_start > stack->address)
+        size = MIN(size, stack_start - stack->address);
+    const uint8_t *bytes = copier->bytes + stack->offset;
+    uint64_t word;
+    for (size_t at = -stack->address % sizeof word;
+         at + sizeof word <= size && wanted->count < wanted->limit; at += sizeof word) {
+        memcpy(&word, bytes + at, sizeof word);
+        consider(wanted, copier, word);
+    }
+}
+
+static void read_wanted(Copier *copier, pid_t tid, const Wanted *wanted)
+{
+    Span merged[MAX_POINTERS];
+    unsigned count = 0;
+    for (unsigned i = 0; i < wanted->count; i++) {
+        Span span = wanted->spans[i];
+        Span *last = count > 0 ? &merged[count - 1] : NULL;
+        if (last && span.start <= last->end + MERGE_GAP)
+            last->end = span.end;
+        else
+            merged[count++] = span;
+    }
+    read_spans(copier, tid, merged, count);
+}
+
+static uint64_t copied_word(const Copier *copier, uint64_t address)
+{
+    uint64_t word = 0;
+    for (unsigned i = 0; i < copier->count; i++) {
+        const MemoryRange *range = &copier->ranges[i];
+        uint64_t skip = address - range->address;
+        if (skip < range->size && range->size - skip >= sizeof word) {
+            memcpy(&word, copier->bytes + range->offset + skip, sizeof word);
+            break;
+        }
+    }
+    return word;
+}
+
+static void copy_pointees(Copier *copier, const CopyPlan *plan, const ThreadFacts *facts)
+{
+    Wanted direct = {.limit = MAX_POINTERS, .mappings = plan->mappings};
+    for (unsigned i = 0; i < ARCH_REGISTER_COUNT; i++) {
+        uint64_t word;
+        if (registers_get(&facts->registers, i, &word))
+            consider(&direct, copier, word);
+    }
+    for (unsigned i = 0; i < copier->count; i++)
+        consider_stack(&direct, copier, &copier->ranges[i], plan->stack_start);
+    read_wanted(copier, facts->tid, &direct);
+
+    Wanted followed = {.limit = MAX_FOLLOWED, .mappings = plan->mappings};
+    for (unsigned i = 0; i < direct.count; i++)
+        consider(&followed, copier, copied_word(copier, direct.spans[i].start));
+    read_wanted(copier, facts->tid, &followed);
+}
+
+void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts)
+{
+    copier->count = copier->used = 0;
+    facts->stack_cut = false;
+    copy_stack(copier, plan, facts, facts->registers.value[ARCH_SP]);
+    if (copier->count == 0)
+        return;
+    const MemoryRange *stack = &copier->ranges[0];
+    uint64_t interrupted =
+        arch_interrupted_sp(copier->bytes, MIN(stack->size, MAX_SCAN), stack->address);
+    if (interrupted)
+        copy_stack(copier, plan, facts, interrupted);
+    if (plan->pointees)
+        copy_pointees(copier, plan, facts);
+}
+
+void copier_retake(Copier *copier, pid_t tid, const Memory *earlier)
+{
+    Span spans[MAX_RANGES];
+    unsigned count = MIN(earlier->ranges->len, MAX_RANGES);
+    for (unsigned i = 0; i < count; i++) {
+        const MemoryRange *range = &g_array_index(earlier->ranges, MemoryRange, i);
+        spans[i] = (Span){range->address, range->address + range->size};
+    }
+    copier->count = copier->used = 0;
+    read_spans(copier, tid, spans, count);
+}
+
+Likeness copier_compare(const Copier *copier, const Memory *earlier)
+{
+    if (copier->count == 0 || copier->count != earlier->ranges->len ||
+        copier->used != earlier->bytes->len)
+        return COPY_DIFFERENT;
+    size_t stack = copier->ranges[0].size;
+    if (memcmp(copier->bytes, earlier->bytes->data, stack) != 0)
+        return COPY_DIFFERENT;
+    if (memcmp(copier->bytes + stack, earlier->bytes->data + stack, copier->used - stack) != 0)
+        return COPY_SAME_STACK;
+    return COPY_SAME;
+}
+
+void copier_store(const Copier *copier, Memory *memory)
+{
+    g_array_set_size(memory->ranges, 0);
+    g_byte_array_set_size(memory->bytes, 0);
+    g_array_append_vals(memory->ranges, copier->ranges, copier->count);
+    g_byte_array_append(memory->bytes, copier->bytes, copier->used);
+}

@@ -1,0 +1,134 @@
+#include "files.h"
+
+#include "pausesample/target.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_VDSO = 1 << 20 };
+
+typedef struct {
+    int fd;
+    struct timespec modified;
+} OpenFile;
+
+struct Files {
+    GHashTable *by_identity; /* text -> OpenFile */
+    GArray *fds;
+};
+
+Files *files_new(void)
+{
+    Files *files = g_new(Files, 1);
+    files->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    files->fds = g_array_new(FALSE, FALSE, sizeof(int));
+    return files;
+}
+
+void files_free(Files *files)
+{
+    for (unsigned i = 0; i < files->fds->len; i++)
+        close(g_array_index(files->fds, int, i));
+    g_array_unref(files->fds);
+    g_hash_table_unref(files->by_identity);
+    g_free(files);
+}
+
+static int keep(Files *files, const char *identity, int fd)
+{
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) != 0)
+        return -1;
+    g_array_append_val(files->fds, fd);
+    g_hash_table_insert(files->by_identity, g_strdup(identity),
+                        g_memdup2(&(OpenFile){fd, info.st_mtim}, sizeof(OpenFile)));
+    return fd;
+}
+
+/* A file that was overwritten in place counts as another file. */
+static int find(const Files *files, const char *identity)
+{
+    const OpenFile *file = g_hash_table_lookup(files->by_identity, identity);
+    struct stat info;
+    if (!file || fstat(file->fd, &info) != 0)
+        return -1;
+    bool rewritten = S_ISREG(info.st_mode) && (info.st_mtim.tv_sec != file->modified.tv_sec ||
+                                               info.st_mtim.tv_nsec != file->modified.tv_nsec);
+    return rewritten ? -1 : file->fd;
+}
+
+/* Looks before opening: the path may lead to another file by now, or to a device. Device numbers
+ * cannot be compared, since btrfs and overlayfs show one in maps and another in stat. */
+static int open_if_mapped(int dir_fd, const char *path, const Mapping *mapping)
+{
+    int handle = openat(dir_fd, path, O_PATH | O_CLOEXEC), fd = -1;
+    struct stat info;
+    if (handle < 0)
+        return -1;
+    if (fstat(handle, &info) == 0 && S_ISREG(info.st_mode) && info.st_ino == mapping->inode) {
+        g_autofree char *again = g_strdup_printf("/proc/self/fd/%d", handle);
+        fd = open(again, O_RDONLY | O_CLOEXEC);
+    }
+    close(handle);
+    return fd;
+}
+
+static int open_mapped(int dir_fd, pid_t tid, const Mapping *mapping)
+{
+    /* The first needs root. The second finds a deleted program, the third a file in another mount
+     * namespace, the last a file under a chroot. */
+    g_autofree char *direct =
+        g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    g_autofree char *program = g_strdup_printf("task/%d/exe", tid);
+    g_autofree char *inside = g_strdup_printf("task/%d/root%s", tid, mapping->path);
+    const char *paths[] = {direct, program, inside, mapping->path};
+    int fd = -1;
+    for (size_t i = 0; fd < 0 && i < G_N_ELEMENTS(paths); i++)
+        fd = open_if_mapped(dir_fd, paths[i], mapping);
+    return fd;
+}
+
+static int copy_vdso(pid_t tid, const Mapping *mapping)
+{
+    size_t size = MIN(mapping->end - mapping->start, MAX_VDSO);
+    g_autofree char *bytes = g_malloc(size);
+    if (target_read_live(tid, mapping->start, bytes, size) != size || bytes[EI_CLASS] != ELFCLASS64)
+        return -1;
+    int fd = memfd_create("vdso", MFD_CLOEXEC);
+    if (fd >= 0 && write(fd, bytes, size) != (ssize_t)size) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+int files_open_mapped(Files *files, int dir_fd, pid_t tid, const Mapping *mapping)
+{
+    bool vdso = strcmp(mapping->path, "[vdso]") == 0; /* the same in every process */
+    if (!vdso && mapping->inode == 0)
+        return -1;
+    g_autofree char *identity =
+        g_strdup_printf("%" PRIx64 ":%" PRIu64, mapping->device, mapping->inode);
+    int fd = find(files, identity);
+    if (fd >= 0)
+        return fd;
+    return keep(files, identity,
+                vdso ? copy_vdso(tid, mapping) : open_mapped(dir_fd, tid, mapping));
+}
+
+int files_open_root(Files *files, int dir_fd, pid_t tid)
+{
+    g_autofree char *path = g_strdup_printf("task/%d/root", tid);
+    struct statx info;
+    if (statx(dir_fd, path, 0, STATX_INO | STATX_MNT_ID, &info) != 0)
+        return -1;
+    g_autofree char *identity =
+        g_strdup_printf("root %llu %x:%x %llu", info.stx_mnt_id, info.stx_dev_major,
+                        info.stx_dev_minor, info.stx_ino);
+    int fd = find(files, identity);
+    return fd >= 0 ? fd : keep(files, identity, openat(dir_fd, path, O_PATH | O_CLOEXEC));
+}

@@ -1,0 +1,80 @@
+#include "pausesample/target.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Both processes keep a descriptor for each library of each target. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void become_helper(void)
+{
+    setsid();                    /* out of reach of the terminal, and of signals to the job */
+    signal(SIGCHLD, SIG_DFL);    /* if ignored, a stop would not wake us */
+    prctl(PR_SET_TIMERSLACK, 1); /* or our moments would drift toward the target's own timers */
+}
+
+bool helper_start(Helper *helper, GError **error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail(error, "cannot make a socket: %s. Raise `ulimit -n`.", g_strerror(errno));
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    helper->pid = fork();
+    int fork_errno = errno;
+    helper->socket = ends[helper->pid == 0];
+    close(ends[helper->pid != 0]);
+    raise_descriptor_limit();
+    if (helper->pid == 0) {
+        become_helper();
+        return true;
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    if (helper->pid > 0)
+        return true;
+    close(helper->socket);
+    return fail(error,
+                "cannot start the sampling process: %s. Free some memory, or raise `ulimit -u`.",
+                g_strerror(fork_errno));
+}
+
+typedef struct {
+    bool (*run)(void *data);
+    void *data;
+} Task;
+
+static gpointer run_task(gpointer data)
+{
+    const Task *task = data;
+    return GINT_TO_POINTER(task->run(task->data));
+}
+
+void helper_run_tracer(bool (*task)(void *data), void *data)
+{
+    while (!g_thread_join(g_thread_new("pausesample", run_task, &(Task){task, data})))
+        continue;
+}
+
+void helper_exit(void)
+{
+    _exit(0); /* the buffers and exit handlers belong to the other process */
+}
+
+void helper_join(Helper *helper)
+{
+    close(helper->socket);
+    while (waitpid(helper->pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+}

@@ -1,0 +1,215 @@
+#include "layout.h"
+
+#include "procfs.h"
+
+#include <string.h>
+
+struct Layout {
+    pid_t pid;
+    int dir_fd, task_fd;
+    bool with_command_arguments;
+    GString *text, *spare_text;
+    GStringChunk *paths;
+    GArray *mappings;
+    TaskStat leader;
+    Image *image;
+};
+
+Layout *layout_new(pid_t pid, int dir_fd, int task_fd, bool with_command_arguments)
+{
+    Layout *layout = g_new0(Layout, 1);
+    *layout = (Layout){pid,
+                       dir_fd,
+                       task_fd,
+                       with_command_arguments,
+                       .text = g_string_new(NULL),
+                       .spare_text = g_string_new(NULL),
+                       .paths = g_string_chunk_new(1024)};
+    layout->mappings = maps_parse("", layout->paths);
+    return layout;
+}
+
+void layout_free(Layout *layout)
+{
+    g_string_free(layout->text, TRUE);
+    g_string_free(layout->spare_text, TRUE);
+    g_string_chunk_free(layout->paths);
+    g_array_unref(layout->mappings);
+    g_clear_pointer(&layout->image, image_unref);
+    g_free(layout);
+}
+
+const GArray *layout_mappings(const Layout *layout)
+{
+    return layout->mappings;
+}
+
+uint64_t layout_stack_start(const Layout *layout)
+{
+    return layout->leader.stack_start;
+}
+
+static bool is_code_file(GHashTable *code_paths, const Mapping *mapping)
+{
+    return mapping->inode != 0 && g_hash_table_contains(code_paths, mapping->path);
+}
+
+static GArray *select_code(const GArray *mappings)
+{
+    g_autoptr(GHashTable) code_paths = g_hash_table_new(NULL, NULL);
+    GArray *code = g_array_new(FALSE, FALSE, sizeof(Mapping));
+    const Mapping *all = (const Mapping *)mappings->data;
+    for (unsigned i = 0; i < mappings->len; i++)
+        if (all[i].executable)
+            g_hash_table_add(code_paths, (char *)all[i].path);
+    for (unsigned i = 0; i < mappings->len; i++)
+        if (all[i].executable || is_code_file(code_paths, &all[i]))
+            g_array_append_val(code, all[i]);
+    return code;
+}
+
+static bool same_bytes(const Mapping *a, const Mapping *b)
+{
+    return a->inode == b->inode && a->device == b->device &&
+           (a->inode == 0 || a->start - a->offset == b->start - b->offset);
+}
+
+static bool same_code(const GArray *left, const GArray *right)
+{
+    if (left->len != right->len)
+        return false;
+    for (unsigned i = 0; i < left->len; i++) {
+        const Mapping *a = &g_array_index(left, Mapping, i), *b = &g_array_index(right, Mapping, i);
+        if (a->start != b->start || a->end != b->end || a->executable != b->executable ||
+            a->writable != b->writable || !same_bytes(a, b))
+            return false;
+    }
+    return true;
+}
+
+static const char *read_command(const Layout *layout, pid_t tid, GStringChunk *strings)
+{
+    char text[PROC_TEXT_SIZE] = "";
+    task_read(layout->task_fd, tid, "cmdline", text);
+    for (size_t i = 0; layout->with_command_arguments && i + 1 < sizeof text; i++)
+        if (text[i] == '\0')
+            text[i] = ' ';
+    return g_string_chunk_insert(strings, g_strchomp(text));
+}
+
+static Image *make_image(const Layout *layout, pid_t tid, const GArray *code, Files *files)
+{
+    Image *image = image_new();
+    char status[PROC_TEXT_SIZE];
+    g_autofree char *program = task_link(layout->task_fd, tid, "exe");
+    bool known = task_read(layout->task_fd, tid, "status", status);
+    image->pid = layout->pid;
+    image->inner_pid = (pid_t)proc_last_field(status, "NStgid");
+    image->uid = known ? (uid_t)proc_last_field(status, "Uid") : (uid_t)-1;
+    image->gid = known ? (gid_t)proc_last_field(status, "Gid") : (gid_t)-1;
+    image->root_fd = files_open_root(files, layout->dir_fd, tid);
+    image->name = g_string_chunk_insert(image->strings, layout->leader.name);
+    image->command = read_command(layout, tid, image->strings);
+    if (program && g_str_has_suffix(program, " (deleted)"))
+        *strrchr(program, ' ') = '\0';
+    image->program = g_string_chunk_insert(image->strings, program ? program : "");
+    for (unsigned i = 0; i < code->len; i++) {
+        Mapping mapping = g_array_index(code, Mapping, i);
+        mapping.fd = files_open_mapped(files, layout->dir_fd, tid, &mapping);
+        mapping.path = g_string_chunk_insert_const(image->strings, mapping.path);
+        g_array_append_val(image->mappings, mapping);
+    }
+    return image;
+}
+
+/* A main thread that has exited shows no mappings, so another may have to serve. */
+static pid_t read_maps(Layout *layout, const GArray *tids)
+{
+    for (unsigned i = 0; i < tids->len; i++) {
+        pid_t tid = g_array_index(tids, pid_t, i);
+        char path[32];
+        snprintf(path, sizeof path, "%d/maps", tid);
+        if (proc_read_all(layout->task_fd, path, layout->spare_text) && layout->spare_text->len > 0)
+            return tid;
+    }
+    return 0;
+}
+
+static bool refresh(Layout *layout, const GArray *tids, Files *files)
+{
+    pid_t tid = read_maps(layout, tids);
+    if (tid == 0 || g_string_equal(layout->text, layout->spare_text))
+        return tid != 0;
+    GString *text = layout->spare_text;
+    layout->spare_text = layout->text;
+    layout->text = text;
+    g_array_unref(layout->mappings);
+    layout->mappings = maps_parse(text->str, layout->paths);
+
+    g_autoptr(GArray) code = select_code(layout->mappings);
+    task_stat(layout->task_fd, layout->pid, &layout->leader);
+    if (!layout->image || !same_code(code, layout->image->mappings)) {
+        g_clear_pointer(&layout->image, image_unref);
+        layout->image = make_image(layout, tid, code, files);
+    }
+    return true;
+}
+
+bool layout_begin(Layout *layout, const GArray *tids, Files *files)
+{
+    return refresh(layout, tids, files);
+}
+
+/* Whether a mapping of `others` overlaps this one: any at all, or one with other contents. */
+static bool overlaps(const GArray *others, const Mapping *mapping, bool only_if_different)
+{
+    for (unsigned i = 0; i < others->len; i++) {
+        const Mapping *other = &g_array_index(others, Mapping, i);
+        if (other->start < mapping->end && mapping->start < other->end &&
+            !(only_if_different && same_bytes(other, mapping)))
+            return true;
+    }
+    return false;
+}
+
+static int compare_start(gconstpointer left, gconstpointer right)
+{
+    const Mapping *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+static void add_mappings(Image *image, const GArray *from, const GArray *others, bool keep_agreeing)
+{
+    for (unsigned i = 0; i < from->len; i++) {
+        Mapping mapping = g_array_index(from, Mapping, i);
+        if (overlaps(others, &mapping, keep_agreeing))
+            continue;
+        mapping.path = g_string_chunk_insert_const(image->strings, mapping.path);
+        g_array_append_val(image->mappings, mapping);
+    }
+}
+
+static Image *reconcile(const Image *before, const Image *after)
+{
+    Image *image = image_new();
+    const Image *named = *after->program ? after : before;
+    image->pid = named->pid;
+    image->inner_pid = named->inner_pid;
+    image->uid = named->uid;
+    image->gid = named->gid;
+    image->root_fd = named->root_fd;
+    image->name = g_string_chunk_insert(image->strings, named->name);
+    image->program = g_string_chunk_insert(image->strings, named->program);
+    image->command = g_string_chunk_insert(image->strings, named->command);
+    add_mappings(image, after->mappings, before->mappings, true);
+    add_mappings(image, before->mappings, after->mappings, false);
+    g_array_sort(image->mappings, compare_start);
+    return image;
+}
+
+Image *layout_end(Layout *layout, const GArray *tids, Files *files)
+{
+    g_autoptr(Image) before = image_ref(layout->image);
+    refresh(layout, tids, files);
+    return layout->image == before ? g_steal_pointer(&before) : reconcile(before, layout->image);
+}

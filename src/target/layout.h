@@ -1,0 +1,19 @@
+/* Following a process's address space, and making an Image of the code that a pause saw. */
+#pragma once
+
+#include "files.h"
+
+typedef struct Layout Layout;
+
+/* Borrows the process's /proc folder and its task folder. */
+Layout *layout_new(pid_t pid, int dir_fd, int task_fd, bool with_command_arguments);
+void layout_free(Layout *layout);
+
+/* Before a pause: reads the mappings through one of `tids`. False if the process has none. */
+bool layout_begin(Layout *layout, const GArray *tids, Files *files);
+const GArray *layout_mappings(const Layout *layout);
+uint64_t layout_stack_start(const Layout *layout);
+
+/* After it: the code that was surely there. Where a file took another's place during the pause,
+ * neither is in the Image. It is the same Image as long as nothing changes. */
+Image *layout_end(Layout *layout, const GArray *tids, Files *files);

@@ -1,0 +1,139 @@
+#include "process.h"
+
+#include "procfs.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct Subject {
+    Home home;
+    int dir_fd;
+    int pid_fd; /* -1 before Linux 5.3 */
+    Layout *layout;
+    GArray *tids;
+    GHashTable *threads; /* tid -> Thread */
+    GPtrArray *queue;    /* of Thread: still to be read in this pause or survey, last first */
+    bool mid_pause;
+    unsigned first_sample; /* where this process's threads start in the Snapshot */
+};
+
+static GHashTable *new_thread_table(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)thread_free);
+}
+
+Subject *subject_new(pid_t pid, int dir_fd, int epoll_fd, bool arguments)
+{
+    Subject *subject = g_new0(Subject, 1);
+    int task_fd = openat(dir_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    subject->home = (Home){pid, task_fd, .plan.pointees = arguments};
+    subject->dir_fd = dir_fd;
+    subject->pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    epoll_ctl(epoll_fd, EPOLL_CTL_ADD, subject->pid_fd,
+              &(struct epoll_event){.events = EPOLLIN | EPOLLONESHOT});
+    subject->layout = layout_new(pid, dir_fd, task_fd, arguments);
+    subject->tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    subject->threads = new_thread_table();
+    subject->queue = g_ptr_array_new();
+    return subject;
+}
+
+void subject_free(Subject *subject)
+{
+    g_ptr_array_unref(subject->queue);
+    g_hash_table_unref(subject->threads);
+    g_array_unref(subject->tids);
+    layout_free(subject->layout);
+    close(subject->pid_fd);
+    close(subject->home.task_fd);
+    close(subject->dir_fd);
+    g_free(subject);
+}
+
+pid_t subject_pid(const Subject *subject)
+{
+    return subject->home.pid;
+}
+
+bool subject_has_exited(const Subject *subject)
+{
+    struct pollfd exited = {.fd = subject->pid_fd, .events = POLLIN};
+    return poll(&exited, 1, 0) > 0 || faccessat(subject->dir_fd, "stat", F_OK, 0) != 0;
+}
+
+/* Queues the threads that exist now, those that have been active ahead of the dormant ones, so
+ * that a thousand sleepers do not push a working thread's pause away from its moment. */
+static void queue_threads(Subject *subject)
+{
+    g_autoptr(GHashTable) earlier = g_steal_pointer(&subject->threads);
+    g_autoptr(GPtrArray) active = g_ptr_array_new();
+    subject->threads = new_thread_table();
+    g_ptr_array_set_size(subject->queue, 0);
+    proc_list(subject->home.task_fd, subject->tids);
+    for (unsigned i = subject->tids->len; i-- > 0;) {
+        pid_t tid = g_array_index(subject->tids, pid_t, i);
+        gpointer key = GINT_TO_POINTER(tid), thread;
+        if (g_hash_table_contains(subject->threads, key))
+            continue;
+        if (!g_hash_table_steal_extended(earlier, key, NULL, &thread))
+            thread = thread_new(tid);
+        g_hash_table_insert(subject->threads, key, thread);
+        g_ptr_array_add(thread_is_dormant(thread) ? subject->queue : active, thread);
+    }
+    g_ptr_array_extend(subject->queue, active, NULL, NULL);
+}
+
+void subject_survey(Subject *subject, Tools *tools, bool all_threads)
+{
+    if (all_threads)
+        queue_threads(subject);
+    for (unsigned i = subject->queue->len; i-- > 0;)
+        if (!thread_survey(subject->queue->pdata[i], &subject->home, tools))
+            g_ptr_array_remove_index_fast(subject->queue, i);
+}
+
+static int compare_tids(const void *left, const void *right)
+{
+    pid_t a = (*(ThreadSnapshot *const *)left)->facts.tid;
+    pid_t b = (*(ThreadSnapshot *const *)right)->facts.tid;
+    return (a > b) - (a < b);
+}
+
+static void finish_pause(Subject *subject, Files *files, Snapshot *snapshot)
+{
+    g_autoptr(Image) image = layout_end(subject->layout, subject->tids, files);
+    unsigned count = snapshot->threads->len - subject->first_sample;
+    if (count == 0)
+        return;
+    ThreadSnapshot **own = (ThreadSnapshot **)snapshot->threads->pdata + subject->first_sample;
+    qsort(own, count, sizeof *own, compare_tids);
+    for (unsigned i = 0; i < count; i++)
+        own[i]->image = image_ref(image);
+}
+
+bool subject_capture(Subject *subject, Tools *tools, Files *files, Snapshot *snapshot)
+{
+    if (!subject->mid_pause) {
+        queue_threads(subject);
+        if (!layout_begin(subject->layout, subject->tids, files))
+            return true;
+        subject->home.plan.mappings = layout_mappings(subject->layout);
+        subject->home.plan.stack_start = layout_stack_start(subject->layout);
+        subject->first_sample = snapshot->threads->len;
+        subject->mid_pause = true;
+    }
+    while (subject->queue->len > 0) {
+        Thread *thread = g_ptr_array_steal_index(subject->queue, subject->queue->len - 1);
+        ThreadSnapshot *taken = thread_capture(thread, &subject->home, tools);
+        if (taken)
+            g_ptr_array_add(snapshot->threads, taken);
+        if (tools->tracer_is_stuck)
+            return false;
+    }
+    subject->mid_pause = false;
+    finish_pause(subject, files, snapshot);
+    return true;
+}

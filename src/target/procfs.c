@@ -1,0 +1,179 @@
+#include "procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { TASK_PATH_SIZE = 64, KERNEL_THREAD_FLAG = 0x200000 };
+
+bool proc_read_all(int dir_fd, const char *name, GString *text)
+{
+    g_string_truncate(text, 0);
+    int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    char block[4 * PROC_TEXT_SIZE];
+    ssize_t size;
+    while ((size = read(fd, block, sizeof block)) > 0)
+        g_string_append_len(text, block, size);
+    close(fd);
+    return size == 0;
+}
+
+static const char *task_path(char path[static TASK_PATH_SIZE], pid_t tid, const char *name)
+{
+    snprintf(path, TASK_PATH_SIZE, "%d/%s", tid, name);
+    return path;
+}
+
+bool task_read(int task_fd, pid_t tid, const char *name, char text[static PROC_TEXT_SIZE])
+{
+    char path[TASK_PATH_SIZE];
+    text[0] = '\0';
+    int fd = openat(task_fd, task_path(path, tid, name), O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t size = read(fd, text, PROC_TEXT_SIZE - 1);
+    close(fd);
+    text[MAX(size, 0)] = '\0';
+    return size > 0;
+}
+
+char *task_link(int task_fd, pid_t tid, const char *name)
+{
+    char path[TASK_PATH_SIZE], link[PATH_MAX];
+    ssize_t size = readlinkat(task_fd, task_path(path, tid, name), link, sizeof link);
+    return size > 0 ? g_strndup(link, size) : NULL;
+}
+
+mode_t task_fd_type(int task_fd, pid_t tid, uint64_t fd)
+{
+    char path[TASK_PATH_SIZE];
+    struct statx info;
+    snprintf(path, sizeof path, "%d/fd/%d", tid, (int)fd);
+    /* Without DONT_SYNC a stalled network file system would stall us too. */
+    if (statx(task_fd, path, AT_STATX_DONT_SYNC, STATX_TYPE, &info) != 0)
+        return 0;
+    return info.stx_mode & S_IFMT;
+}
+
+char *task_fd_link(int task_fd, pid_t tid, uint64_t fd)
+{
+    char name[TASK_PATH_SIZE / 2];
+    snprintf(name, sizeof name, "fd/%d", (int)fd);
+    return task_link(task_fd, tid, name);
+}
+
+void proc_list(int dir_fd, GArray *ids)
+{
+    _Alignas(struct dirent64) char block[8 * PROC_TEXT_SIZE];
+    g_array_set_size(ids, 0);
+    lseek(dir_fd, 0, SEEK_SET);
+    for (ssize_t size; (size = getdents64(dir_fd, block, sizeof block)) > 0;) {
+        for (ssize_t at = 0; at < size; at += ((struct dirent64 *)(block + at))->d_reclen) {
+            pid_t id = (pid_t)strtol(block + at + offsetof(struct dirent64, d_name), NULL, 10);
+            if (id > 0)
+                g_array_append_val(ids, id);
+        }
+    }
+}
+
+bool proc_parse_stat(const char *text, TaskStat *stat)
+{
+    /* Numbered as in proc(5). */
+    enum { PARENT = 4, FLAGS = 9, USER = 14, SYSTEM = 15, STACK = 28, CPU = 39 };
+    /* The name may hold parentheses and spaces; nothing after it does. */
+    const char *open = strchr(text, '('), *close = strrchr(text, ')');
+    if (!open || !close || close < open || close[1] != ' ' || !close[2])
+        return false;
+    uint64_t fields[CPU + 1];
+    const char *next = close + 3;
+    for (int i = PARENT; i <= CPU; i++) {
+        char *end;
+        fields[i] = strtoull(next, &end, 10);
+        if (end == next)
+            return false;
+        next = end;
+    }
+    *stat = (TaskStat){
+        .state = close[2],
+        .parent = (pid_t)fields[PARENT],
+        .kernel_thread = fields[FLAGS] & KERNEL_THREAD_FLAG,
+        .user_ticks = fields[USER],
+        .system_ticks = fields[SYSTEM],
+        .stack_start = fields[STACK],
+        .cpu = (int)fields[CPU],
+    };
+    memcpy(stat->name, open + 1, MIN(close - open - 1, THREAD_NAME_SIZE - 1));
+    return true;
+}
+
+bool task_stat(int task_fd, pid_t tid, TaskStat *stat)
+{
+    char text[PROC_TEXT_SIZE];
+    return task_read(task_fd, tid, "stat", text) && proc_parse_stat(text, stat);
+}
+
+bool proc_parse_syscall(const char *text, Glance *glance)
+{
+    *glance = (Glance){.running = g_str_has_prefix(text, "running"), .call.number = SYSCALL_NONE};
+    if (glance->running)
+        return true;
+    char *end;
+    int64_t number = strtoll(text, &end, 10);
+    uint64_t words[SYSCALL_ARG_COUNT + 2];
+    size_t count = number < 0 ? 2 : G_N_ELEMENTS(words);
+    for (size_t i = 0; i < count; i++) {
+        text = end;
+        words[i] = strtoull(text, &end, 16);
+        if (end == text)
+            return false;
+    }
+    if (number >= 0) {
+        glance->call.number = number;
+        memcpy(glance->call.args, words, sizeof glance->call.args);
+    }
+    glance->sp = words[count - 2];
+    glance->pc = words[count - 1];
+    return true;
+}
+
+bool task_glance(int task_fd, pid_t tid, Glance *glance)
+{
+    char text[PROC_TEXT_SIZE];
+    return task_read(task_fd, tid, "syscall", text) && proc_parse_syscall(text, glance);
+}
+
+uint64_t task_runs(int task_fd, pid_t tid)
+{
+    char text[PROC_TEXT_SIZE];
+    const char *last = task_read(task_fd, tid, "schedstat", text) ? strrchr(text, ' ') : NULL;
+    return last ? strtoull(last, NULL, 10) : 0;
+}
+
+static const char *find_field(const char *text, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (strncmp(line, name, length) == 0 && line[length] == ':')
+            return line + length + 1;
+    }
+    return "";
+}
+
+uint64_t proc_field(const char *text, const char *name, int base)
+{
+    return strtoull(find_field(text, name), NULL, base);
+}
+
+uint64_t proc_last_field(const char *text, const char *name)
+{
+    const char *field = find_field(text, name);
+    const char *tab = memrchr(field, '\t', strcspn(field, "\n"));
+    return strtoull(tab ? tab : field, NULL, 10);
+}

@@ -1,0 +1,311 @@
+#include "thread.h"
+
+#include "guard.h"
+#include "stop.h"
+
+#include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+enum {
+    MAX_TRIES = 5,
+    /* A sleeper that we stop gets a CPU twice: to stop, and to go back to sleep. */
+    RUNS_PER_SLEEPER_STOP = 2,
+};
+
+struct Thread {
+    pid_t tid;
+    bool guarded; /* a stop could cut one of its calls short */
+    bool dormant;
+    uint64_t runs;     /* at the last pause */
+    unsigned own_runs; /* that our last stop has added since */
+    /* The last capture, if the thread was not running then. */
+    ThreadSnapshot *resting;
+    /* The last call that we interrupted, which may go on under the name restart_syscall. */
+    Syscall interrupted;
+};
+
+/* One attempt to read a thread. */
+typedef struct {
+    Thread *thread;
+    const Home *home;
+    Tools *tools;
+    TaskStat stat;
+    uint64_t runs;
+    Glance glance;
+    ThreadSnapshot *out;
+} Attempt;
+
+typedef enum { TAKEN, GONE, AGAIN } Verdict;
+
+Perf *tools_perf(Tools *tools)
+{
+    if (!tools->perf)
+        tools->perf = perf_new();
+    return tools->perf;
+}
+
+Thread *thread_new(pid_t tid)
+{
+    Thread *thread = g_new0(Thread, 1);
+    thread->tid = tid;
+    thread->interrupted.number = SYSCALL_NONE;
+    return thread;
+}
+
+void thread_free(Thread *thread)
+{
+    g_clear_pointer(&thread->resting, thread_snapshot_free);
+    g_free(thread);
+}
+
+bool thread_is_dormant(const Thread *thread)
+{
+    return thread->dormant;
+}
+
+static void update_guard(Thread *thread, const Home *home, Tools *tools, const TaskStat *stat,
+                         const Glance *glance)
+{
+    if (thread->guarded || tools->no_stop)
+        return;
+    if (!glance->running)
+        thread->guarded = guard_call_is_fragile(home->task_fd, thread->tid, &glance->call);
+    else if (guard_moves_bulk(home->task_fd, thread->tid, stat))
+        thread->guarded = perf_sees_kernel(tools_perf(tools)); /* only a hint: lose no samples */
+}
+
+bool thread_survey(Thread *thread, const Home *home, Tools *tools)
+{
+    TaskStat stat;
+    Glance glance;
+    if (!task_stat(home->task_fd, thread->tid, &stat) ||
+        !task_glance(home->task_fd, thread->tid, &glance))
+        return false;
+    update_guard(thread, home, tools, &stat, &glance);
+    if (thread->guarded)
+        tools_perf(tools);
+    return !thread->guarded &&
+           (glance.running || arch_syscall_traits(&glance.call) & CALL_TAKES_FD);
+}
+
+static bool same_arguments(const Syscall *a, const Syscall *b)
+{
+    return memcmp(a->args, b->args, sizeof a->args) == 0;
+}
+
+static void name_restarted_call(const Thread *thread, Syscall *call)
+{
+    if (call->number == SYS_restart_syscall && thread->interrupted.number != SYSCALL_NONE &&
+        same_arguments(call, &thread->interrupted))
+        call->number = thread->interrupted.number;
+}
+
+/* Proof that a copy of a sleeper is of one instant. A thread that was woken, but has not been
+ * given a CPU yet, still passes. */
+static bool has_not_run(const Attempt *attempt)
+{
+    int task_fd = attempt->home->task_fd;
+    pid_t tid = attempt->thread->tid;
+    if (attempt->runs != 0)
+        return task_runs(task_fd, tid) == attempt->runs;
+    Glance again;
+    return task_glance(task_fd, tid, &again) && !again.running && again.sp == attempt->glance.sp &&
+           again.pc == attempt->glance.pc && same_arguments(&again.call, &attempt->glance.call);
+}
+
+static bool rests_in_same_call(const Glance *glance, const ThreadFacts *before)
+{
+    return !glance->running && glance->sp == before->registers.value[ARCH_SP] &&
+           glance->pc == before->registers.value[ARCH_PC] &&
+           glance->call.number == before->syscall.number &&
+           same_arguments(&glance->call, &before->syscall);
+}
+
+/* Keeps the registers of a thread that has not moved. Its memory is read again only because
+ * other threads may have changed what its arguments point at. */
+static bool reuse_resting(Attempt *attempt)
+{
+    Thread *thread = attempt->thread;
+    ThreadSnapshot *resting = thread->resting;
+    if (!resting || attempt->runs == 0 || attempt->runs != thread->runs + thread->own_runs)
+        return false;
+    bool was_stopped = thread->own_runs > 0;
+    if (was_stopped && !rests_in_same_call(&attempt->glance, &resting->facts))
+        return false;
+    Likeness likeness = COPY_SAME;
+    if (was_stopped || attempt->home->plan.pointees) {
+        copier_retake(attempt->tools->copier, thread->tid, &resting->memory);
+        likeness = copier_compare(attempt->tools->copier, &resting->memory);
+        if ((was_stopped && likeness == COPY_DIFFERENT) || !has_not_run(attempt))
+            return false;
+    }
+    attempt->out->facts = resting->facts;
+    attempt->out->facts.stopped_ns = 0;
+    if (likeness == COPY_SAME)
+        attempt->out->facts.method = CAPTURED_AS_BEFORE;
+    else
+        copier_store(attempt->tools->copier, &attempt->out->memory);
+    return true;
+}
+
+static Verdict miss(Attempt *attempt, Miss reason)
+{
+    attempt->out->facts.method = CAPTURED_NOTHING;
+    attempt->out->facts.miss = reason;
+    return TAKEN;
+}
+
+static Verdict read_asleep(Attempt *attempt)
+{
+    ThreadFacts *facts = &attempt->out->facts;
+    const Glance *glance = &attempt->glance;
+    facts->method = CAPTURED_ASLEEP;
+    facts->syscall = glance->call;
+    facts->registers = arch_sleeper_registers(&glance->call, glance->sp, glance->pc);
+    copier_take(attempt->tools->copier, &attempt->home->plan, facts);
+    if (!has_not_run(attempt))
+        return AGAIN;
+    copier_store(attempt->tools->copier, &attempt->out->memory);
+    return TAKEN;
+}
+
+static Verdict read_by_perf(Attempt *attempt, Miss if_refused)
+{
+    ThreadSnapshot *out = attempt->out;
+    switch (
+        perf_take(tools_perf(attempt->tools), attempt->home->task_fd, &out->facts, &out->memory)) {
+    case PERF_NOT_RUNNING:
+        return AGAIN;
+    case PERF_IN_KERNEL:
+        return miss(attempt, MISS_IN_KERNEL);
+    case PERF_REFUSED:
+        return miss(attempt, if_refused);
+    case PERF_TAKEN:
+        break;
+    }
+    uint64_t sp = out->facts.registers.value[ARCH_SP];
+    out->facts.method = CAPTURED_BY_PERF;
+    out->facts.stack_cut =
+        sp + out->memory.bytes->len < stack_top(attempt->home->plan.mappings, sp, 0);
+    return TAKEN;
+}
+
+static Verdict read_without_ptrace(Attempt *attempt)
+{
+    char status[PROC_TEXT_SIZE];
+    if (!attempt->glance.running)
+        return read_asleep(attempt);
+    if (!task_read(attempt->home->task_fd, attempt->thread->tid, "status", status))
+        return GONE;
+    return read_by_perf(attempt, proc_field(status, "TracerPid", 10) ? MISS_TRACED : MISS_REFUSED);
+}
+
+static Verdict read_stopped(Attempt *attempt)
+{
+    Thread *thread = attempt->thread;
+    ThreadFacts *facts = &attempt->out->facts;
+    const Home *home = attempt->home;
+    StopRequest request = {home->task_fd, home->pid, attempt->stat.cpu == sched_getcpu(),
+                           home->plan};
+    StopOutcome outcome;
+    StopResult result = stop_and_copy(&request, attempt->tools->copier, facts, &outcome);
+    attempt->tools->tracer_is_stuck = outcome.still_attached;
+    if (result == STOP_GONE)
+        return GONE;
+    if (result == STOP_REFUSED)
+        return read_without_ptrace(attempt);
+    if (result == STOP_TIMEOUT) {
+        /* It sleeps where no signal reaches it, so /proc can read it. */
+        attempt->runs = task_runs(home->task_fd, thread->tid);
+        if (!task_glance(home->task_fd, thread->tid, &attempt->glance) || attempt->glance.running)
+            return miss(attempt, MISS_TIMEOUT);
+        facts->state = SEEN_ASLEEP;
+        return read_asleep(attempt) == TAKEN ? TAKEN : miss(attempt, MISS_TIMEOUT);
+    }
+
+    facts->method = CAPTURED_STOPPED;
+    copier_store(attempt->tools->copier, &attempt->out->memory);
+    name_restarted_call(thread, &facts->syscall);
+    if (outcome.interrupted)
+        thread->interrupted = facts->syscall;
+    if (facts->state != SEEN_STOPPED)
+        facts->state = outcome.interrupted ? SEEN_ASLEEP : SEEN_RUNNING;
+    if (facts->state == SEEN_RUNNING &&
+        guard_fell_short(home->task_fd, thread->tid, &facts->syscall, outcome.result))
+        facts->cut_call_short = thread->guarded = true;
+    return TAKEN;
+}
+
+static Verdict try_capture(Attempt *attempt)
+{
+    Thread *thread = attempt->thread;
+    const Home *home = attempt->home;
+    ThreadFacts *facts = &attempt->out->facts;
+    *facts = (ThreadFacts){.tid = thread->tid, .syscall.number = SYSCALL_NONE};
+    attempt->runs = task_runs(home->task_fd, thread->tid);
+    if (!task_glance(home->task_fd, thread->tid, &attempt->glance))
+        return task_stat(home->task_fd, thread->tid, &attempt->stat) ? miss(attempt, MISS_REFUSED)
+                                                                     : GONE;
+    const Glance *glance = &attempt->glance;
+    name_restarted_call(thread, &attempt->glance.call);
+    if (reuse_resting(attempt)) {
+        thread->dormant = true;
+        return TAKEN;
+    }
+    update_guard(thread, home, attempt->tools, &attempt->stat, glance);
+    bool may_stop = !attempt->tools->no_stop && !thread->guarded;
+    if (glance->running) {
+        if (may_stop)
+            return read_stopped(attempt);
+        return read_by_perf(attempt, attempt->tools->no_stop ? MISS_PERF_REFUSED : MISS_GUARDED);
+    }
+    if (glance->pc == 0) /* exiting, or a worker that the kernel runs for the process */
+        return GONE;
+    bool suspended = attempt->stat.state == 'T';
+    facts->state = suspended ? SEEN_STOPPED : SEEN_ASLEEP;
+    if (suspended ? !attempt->tools->no_stop
+                  : may_stop && attempt->stat.state != 'D' &&
+                        guard_stop_is_harmless(home->task_fd, thread->tid, &glance->call))
+        return read_stopped(attempt);
+    return read_asleep(attempt);
+}
+
+static void remember(Thread *thread, const Attempt *attempt)
+{
+    const ThreadSnapshot *out = attempt->out;
+    bool stopped_now = out->facts.method == CAPTURED_STOPPED && !thread->dormant;
+    thread->runs = attempt->runs;
+    thread->own_runs = !stopped_now ? 0 : attempt->glance.running ? 1 : RUNS_PER_SLEEPER_STOP;
+    if (out->facts.method == CAPTURED_AS_BEFORE)
+        return;
+    g_clear_pointer(&thread->resting, thread_snapshot_free);
+    if (out->facts.state != SEEN_RUNNING && out->facts.method != CAPTURED_NOTHING)
+        thread->resting = thread_snapshot_copy(out);
+}
+
+ThreadSnapshot *thread_capture(Thread *thread, const Home *home, Tools *tools)
+{
+    g_autoptr(ThreadSnapshot) out = thread_snapshot_new();
+    Attempt attempt = {.thread = thread, .home = home, .tools = tools, .out = out};
+    Verdict verdict = AGAIN;
+    thread->dormant = false;
+    for (int i = 0; i < MAX_TRIES && verdict == AGAIN; i++) {
+        if (!task_stat(home->task_fd, thread->tid, &attempt.stat) || attempt.stat.state == 'Z' ||
+            attempt.stat.state == 'X')
+            return NULL;
+        verdict = try_capture(&attempt);
+    }
+    if (verdict == GONE)
+        return NULL;
+    if (verdict == AGAIN)
+        miss(&attempt, MISS_RESTLESS);
+    uint64_t expected = thread->runs + thread->own_runs;
+    out->facts.wakeups = thread->runs && attempt.runs > expected ? attempt.runs - expected : 0;
+    memcpy(out->facts.name, attempt.stat.name, sizeof out->facts.name);
+    const Syscall *call = &out->facts.syscall;
+    if (out->facts.method != CAPTURED_AS_BEFORE && arch_syscall_traits(call) & CALL_TAKES_FD)
+        out->fd_path = task_fd_link(home->task_fd, thread->tid, call->args[0]);
+    remember(thread, &attempt);
+    return g_steal_pointer(&out);
+}
