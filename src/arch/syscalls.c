@@ -41,7 +41,8 @@ static CallTraits short_if(bool condition)
 
 CallTraits arch_syscall_traits(const Syscall *call)
 {
-    enum { ATOMIC_WRITE = 4096, ON_FD = CALL_FAILS | CALL_TAKES_FD };
+    enum { ATOMIC_WRITE = 4096 };
+    const CallTraits on_fd = CALL_FAILS | CALL_TAKES_FD;
     bool large = arch_syscall_size(call) > ATOMIC_WRITE;
     uint64_t futex_operation = call->args[1] & FUTEX_CMD_MASK & UINT32_MAX;
     switch (call->number) {
@@ -70,27 +71,27 @@ CallTraits arch_syscall_traits(const Syscall *call)
         return CALL_FAILS;
     case SYS_read:
     case SYS_readv:
-        return ON_FD | CALL_RESUMES_ON_PIPE;
+        return on_fd | CALL_RESUMES_ON_PIPE;
     case SYS_accept:
     case SYS_accept4:
     case SYS_connect:
-        return ON_FD;
+        return on_fd;
     case SYS_write:
     case SYS_sendto:
     case SYS_sendfile:
     case SYS_splice:
-        return ON_FD | short_if(large);
+        return on_fd | short_if(large);
     case SYS_writev:
     case SYS_sendmsg:
     case SYS_sendmmsg:
     case SYS_recvmmsg:
-        return ON_FD | CALL_FALLS_SHORT;
+        return on_fd | CALL_FALLS_SHORT;
     case SYS_recvfrom:
-        return ON_FD | short_if(call->args[3] & MSG_WAITALL);
+        return on_fd | short_if(call->args[3] & MSG_WAITALL);
     case SYS_recvmsg:
-        return ON_FD | short_if(call->args[2] & MSG_WAITALL);
+        return on_fd | short_if(call->args[2] & MSG_WAITALL);
     case SYS_io_uring_enter:
-        return ON_FD | short_if((uint32_t)call->args[1] > 0 || (uint32_t)call->args[2] > 1);
+        return on_fd | short_if((uint32_t)call->args[1] > 0 || (uint32_t)call->args[2] > 1);
     case SYS_pread64:
     case SYS_pwrite64:
     case SYS_preadv:
