@@ -12,7 +12,7 @@ LIBRARIES := libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson zl
 BUILD_PACKAGES := build-essential pkgconf libdw-dev libunwind-dev libglib2.0-dev libjansson-dev \
 	zlib1g-dev libiberty-dev
 TEST_PACKAGES := python3-pytest clang lld rustc gcc-multilib libc6-dbg gdb elfutils sqlite3 \
-	xz-utils redis-server util-linux
+	xz-utils redis-server strace util-linux
 LINT_PACKAGES := clang-format clang-tidy flake8
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
@@ -66,7 +66,7 @@ deps:
 		$(if $(filter lint format,$(MAKECMDGOALS)),$(LINT_PACKAGES))
 
 demo: $(PROGRAM)
-	@$(CC) -O2 -g -o $(BUILD)/demo tests/targets/demo.c
+	@$(CC) -O0 -g -o $(BUILD)/demo tests/targets/demo.c
 	@$(BUILD)/demo >/dev/null & pid=$$!; trap 'kill $$pid' EXIT; sleep 0.2; \
 		echo "$$ pausesample -n 10 -p $$pid"; $(PROGRAM) -n 10 -p $$pid
 

@@ -1,12 +1,15 @@
 """Fixtures that build and start target programs. Plain helpers are in harness.py."""
 
 import os
+import shutil
 import signal
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from harness import TARGETS, wait_for_line
+from harness import NOBODY, PAUSESAMPLE, TARGETS, wait_for_line
 
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc"}
 
@@ -28,6 +31,21 @@ def build(tmp_path_factory):
         return built[key]
 
     return build_once
+
+
+@pytest.fixture(scope="session")
+def unprivileged():
+    """unprivileged(program) gives the command that runs a copy of it as an ordinary user."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+
+        def command(program=PAUSESAMPLE):
+            copy = Path(folder) / Path(program).name
+            copy.unlink(missing_ok=True)
+            shutil.copy(program, copy)
+            return [*NOBODY, copy] if os.geteuid() == 0 else [copy]
+
+        yield command
 
 
 @pytest.fixture

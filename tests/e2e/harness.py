@@ -7,17 +7,23 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 TARGETS = ROOT / "tests" / "targets"
 PAUSESAMPLE = os.environ.get("PAUSESAMPLE", str(ROOT / "build" / "pausesample"))
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+# LeakSanitizer needs ptrace itself.
+WITHOUT_LSAN = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
-def run(*args, status=0, **options):
+def run(*args, status=0, command=(PAUSESAMPLE,), **options):
     """Runs pausesample and checks its exit status, unless that is None."""
     options.setdefault("stdout", subprocess.PIPE)
     options.setdefault("timeout", 120)
     result = subprocess.run(
-        [PAUSESAMPLE, *map(str, args)], stderr=subprocess.PIPE, encoding="utf-8", **options)
+        [*command, *map(str, args)], stderr=subprocess.PIPE, encoding="utf-8", **options)
     assert status in (None, result.returncode), result.stderr
     return result
 
@@ -79,3 +85,27 @@ def status_field(pid, name):
         if line.startswith(name.encode() + b":"):
             return line.split()[1].decode()
     raise KeyError(name)
+
+
+def children_of(pid):
+    found = []
+    for path in Path("/proc").glob("[0-9]*"):
+        try:
+            if status_field(path.name, "PPid") == str(pid):
+                found.append(int(path.name))
+        except OSError:
+            pass
+    return found
+
+
+def is_alive(pid):
+    try:
+        return status_field(pid, "State") not in "ZX"
+    except OSError:
+        return False
+
+
+def has_helper(pid):
+    """Whether this pausesample has got as far as taking pauses."""
+    return any(is_alive(child) and status_field(child, "Threads") != "1"
+               for child in children_of(pid))
