@@ -1,0 +1,226 @@
+/* What the pauses say about a chosen site: when, how sure, called by whom, and doing what. */
+#include "state.h"
+
+/* A path through the chosen site. */
+typedef struct {
+    const Path *path;
+    unsigned position;
+} Visit;
+
+int choice_position(const Choice *choice, const Path *path)
+{
+    for (unsigned i = 0; i < (choice->own_time ? 1 : path->length); i++)
+        if (path->links[i].site == choice->site)
+            return i;
+    return -1;
+}
+
+bool choice_is_beside(const Choice *choice, const Path *path)
+{
+    return choice->neighbours && g_ptr_array_find(choice->neighbours, path->links[0].site, NULL);
+}
+
+static GArray *array_new(size_t element_size, GDestroyNotify clear)
+{
+    GArray *array = g_array_new(FALSE, TRUE, element_size);
+    g_array_set_clear_func(array, clear);
+    return array;
+}
+
+/* The element of `array` that `key` stands for in `places`; a new one is zeroed. */
+static void *element_for(GArray *array, GHashTable *places, Key key)
+{
+    struct {
+        Key key;
+        size_t index;
+    } * place;
+    bool added;
+    place = key_table_get(places, key, sizeof *place, &added);
+    if (added) {
+        place->index = array->len;
+        g_array_set_size(array, array->len + 1);
+    }
+    return array->data + place->index * g_array_get_element_size(array);
+}
+
+/* ---- Callers ---- */
+
+static int compare_steps(gconstpointer a, gconstpointer b)
+{
+    return (int)((const Step *)b)->samples - (int)((const Step *)a)->samples;
+}
+
+/* The distinct callers `distance` frames outside the site. */
+static GArray *callers_at(const GArray *visits, unsigned distance)
+{
+    GArray *callers = array_new(sizeof(Step), step_clear);
+    g_autoptr(GHashTable) places = key_table_new(g_free);
+    for (unsigned v = 0; v < visits->len; v++) {
+        const Visit *visit = &g_array_index(visits, Visit, v);
+        if (visit->position + distance >= visit->path->length)
+            continue;
+        const Link *link = &visit->path->links[visit->position + distance];
+        step_add(element_for(callers, places, (Key){{link->site}}), link, visit->path->samples);
+    }
+    g_array_sort(callers, compare_steps);
+    return callers;
+}
+
+static void keep_visits_from(GArray *visits, unsigned distance, const Location *caller)
+{
+    unsigned kept = 0;
+    for (unsigned v = 0; v < visits->len; v++) {
+        Visit visit = g_array_index(visits, Visit, v);
+        unsigned at = visit.position + distance;
+        if (at < visit.path->length && &visit.path->links[at].site->location == caller)
+            g_array_index(visits, Visit, kept++) = visit;
+    }
+    g_array_set_size(visits, kept);
+}
+
+/* Follows the callers outward for as long as one keeps 90% of the samples. */
+static void trace_callers(Finding *finding, GArray *visits)
+{
+    for (unsigned distance = 1;; distance++) {
+        GArray *callers = callers_at(visits, distance);
+        Step *top = (Step *)callers->data;
+        if (callers->len == 0 || top->samples < 0.9 * finding->step.samples) {
+            finding->callers = callers;
+            return;
+        }
+        keep_visits_from(visits, distance, top->location);
+        g_array_append_val(finding->chain, *top);
+        top->args = NULL;
+        g_array_unref(callers);
+    }
+}
+
+/* ---- Callees ---- */
+
+static void clear_route(gpointer route)
+{
+    step_clear(&((Route *)route)->library);
+}
+
+static int compare_routes(gconstpointer a, gconstpointer b)
+{
+    return (int)((const Route *)b)->samples - (int)((const Route *)a)->samples;
+}
+
+static void add_route(GArray *routes, GHashTable *places, const Sighting *sighting, int position)
+{
+    const Path *path = sighting->path;
+    const Location *callee = position ? &path->links[position - 1].site->location : NULL;
+    int named = 0;
+    while (named < position - 1 && path->links[named].site->location.unnamed)
+        named++;
+    const Location *inner = named < position - 1 ? &path->links[named].site->location : NULL;
+    const Call *call = sighting->sample->call;
+    Key key = {{callee ? callee->function : NULL, inner ? inner->function : NULL,
+                path->library.site, call}};
+    Route *route = element_for(routes, places, key);
+    route->callee = callee;
+    route->inner = inner;
+    route->call = call;
+    route->gap |= named < position - 2;
+    route->samples++;
+    if (path->library.site)
+        step_add(&route->library, &path->library, 1);
+}
+
+/* ---- Counts ---- */
+
+/* With several threads, chance alone puts a small site on many pauses. A finding can earn its
+ * confidence in spite of that, or by its share of the samples of the threads that it was on. */
+static Confidence confidence_of(const Analysis *analysis, const Finding *finding,
+                                unsigned samples_of_its_threads)
+{
+    unsigned of = analysis->usable;
+    Confidence by_pauses =
+        stats_confidence(finding->pauses->len, of, (double)analysis->samples.counted / of);
+    uint64_t per_thread = (uint64_t)finding->step.samples * of / MAX(samples_of_its_threads, of);
+    Confidence by_samples = stats_confidence(MIN(per_thread, finding->pauses->len), of, 1);
+    return MAX(by_pauses, by_samples);
+}
+
+static void widen_loop(Finding *finding, int line)
+{
+    int own = finding->step.location->line;
+    int first = finding->loop.first ? finding->loop.first : own;
+    int last = MAX(finding->loop.last, own);
+    finding->loop.first = MIN(first, line);
+    finding->loop.last = MAX(last, line);
+}
+
+static void read_sightings(Finding *finding, const Analysis *analysis, const Choice *choice)
+{
+    g_autoptr(GHashTable) places = key_table_new(g_free);
+    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+    PauseCount pauses = {0}, loop = {0};
+    unsigned polling = 0, samples_of_its_threads = 0;
+    for (unsigned s = 0; s < analysis->state->sightings->len; s++) {
+        const Sighting *sighting = &g_array_index(analysis->state->sightings, Sighting, s);
+        int position = choice_position(choice, sighting->path);
+        if (position < 0 && !choice_is_beside(choice, sighting->path))
+            continue;
+        pause_count_add(&loop, sighting->pause);
+        if (position < 0) {
+            widen_loop(finding, sighting->path->links[0].site->location.line);
+            continue;
+        }
+        if (sighting->pause >= pauses.next)
+            g_array_append_val(finding->pauses, sighting->pause);
+        pause_count_add(&pauses, sighting->pause);
+        Thread *thread = thread_of(analysis, sighting->sample);
+        if (g_hash_table_add(threads, thread))
+            samples_of_its_threads += thread->counted;
+        g_hash_table_add(pids, GINT_TO_POINTER(sighting->sample->process->pid));
+        finding->waiting += sighting->sample->state == THREAD_WAITING;
+        polling += sighting->role == ROLE_POLLING;
+        add_route(finding->routes, places, sighting, position);
+    }
+    g_array_sort(finding->routes, compare_routes);
+    finding->loop.seen = finding->loop.first ? loop.count : 0;
+    finding->thread_count = g_hash_table_size(threads);
+    finding->process_count = g_hash_table_size(pids);
+    finding->polling = polling * 2 > finding->step.samples;
+    finding->share = stats_share(pauses.count, analysis->usable);
+    finding->confidence = confidence_of(analysis, finding, samples_of_its_threads);
+}
+
+Finding finding_new(const Analysis *analysis, const Choice *choice)
+{
+    Finding finding = {
+        .step.location = &choice->site->location,
+        .own_time = choice->own_time,
+        .pauses = array_new(sizeof(unsigned), NULL),
+        .chain = array_new(sizeof(Step), step_clear),
+        .routes = array_new(sizeof(Route), clear_route),
+    };
+    g_autoptr(GArray) visits = array_new(sizeof(Visit), NULL);
+    for (unsigned p = 0; p < analysis->state->paths->len; p++) {
+        const Path *path = analysis->state->paths->pdata[p];
+        int position = choice_position(choice, path);
+        if (position < 0)
+            continue;
+        Visit visit = {path, position};
+        g_array_append_val(visits, visit);
+        step_add(&finding.step, &path->links[position], path->samples);
+        if (!finding.process)
+            finding.process = path->process;
+    }
+    trace_callers(&finding, visits);
+    read_sightings(&finding, analysis, choice);
+    return finding;
+}
+
+void finding_clear(gpointer data)
+{
+    Finding *finding = data;
+    step_clear(&finding->step);
+    g_array_unref(finding->pauses);
+    g_array_unref(finding->chain);
+    g_array_unref(finding->callers);
+    g_array_unref(finding->routes);
+}

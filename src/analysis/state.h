@@ -1,0 +1,148 @@
+/* What the stages of the analysis hand to each other, in the order in which they run. */
+#pragma once
+
+#include "pausesample/analysis.h"
+
+/* ---- keys.c ---- */
+
+/* Up to four pointers or integers. A struct that starts with one can be its own table entry. */
+typedef struct {
+    const void *part[4];
+} Key;
+
+GHashTable *key_table_new(GDestroyNotify free_entry);
+/* The entry for `key`; if there is none, adds one of `size` bytes, zeroed after its Key. */
+void *key_table_get(GHashTable *table, Key key, size_t size, bool *added);
+
+/* Counts distinct pauses, given in rising order. */
+typedef struct {
+    unsigned count, next;
+} PauseCount;
+
+static inline void pause_count_add(PauseCount *pauses, unsigned pause)
+{
+    pauses->count += pause >= pauses->next;
+    pauses->next = pause + 1;
+}
+
+/* ---- patterns.c ---- */
+
+/* The length of the longest of the patterns that matches `text`, or 0. */
+size_t patterns_match(const char *const *patterns, const char *text);
+bool starts_with_any(const char *text, const char *const *prefixes);
+bool contains_any(const char *text, const char *const *parts);
+
+/* ---- waits.c ---- */
+
+typedef enum {
+    WAIT_NONE,   /* it computes, or waits for a device */
+    WAIT_EVENTS, /* for a client or an event */
+    WAIT_POLL,   /* for descriptors, perhaps with a timeout */
+    WAIT_PEER,   /* for another thread, a child or a signal */
+    WAIT_TIMED,  /* the same, with a timeout */
+    WAIT_SLEEP,
+    WAIT_INPUT,
+    WAIT_LOCK,
+} Wait;
+
+Wait wait_of(const Sample *sample);
+
+/* ---- threads.c ---- */
+
+typedef struct {
+    Key key;
+    unsigned samples, busy, asleep, event_waits, counted;
+    uint64_t wakeups;
+    double first_time, last_time;
+} Thread;
+
+bool threads_classify(Analysis *analysis, const AnalysisOptions *options, GError **error);
+Thread *thread_of(const Analysis *analysis, const Sample *sample);
+
+/* ---- ownership.c ---- */
+
+/* How good a claim code has to be the user's. In each process the best claim wins. */
+typedef enum { CLAIM_RUNTIME, CLAIM_SYSTEM, CLAIM_LOCAL, CLAIM_SOURCE, CLAIM_STATED } Claim;
+
+void ownership_judge(Analysis *analysis, const AnalysisOptions *options);
+Claim claim_of(const Analysis *analysis, const Location *location);
+Claim claim_needed(const Analysis *analysis, const Process *process);
+
+/* ---- paths.c ---- */
+
+/* A line of one program, or a function where there are no lines. */
+typedef struct {
+    Key key;
+    Location location;
+    unsigned index;
+    bool mine;
+    PauseCount pauses;
+} Site;
+
+typedef struct {
+    Site *site;
+    const Frame *frame;
+    bool recursive;
+} Link;
+
+/* A distinct stack of one process, as a list of sites. */
+typedef struct {
+    Key key;
+    const Process *process;
+    Link *links; /* the user's frames, innermost first, with recursion folded; never empty */
+    unsigned length;
+    Link library;  /* the frame that links[0] calls, if any */
+    bool computes; /* links[0] is in no call, other than inlined ones */
+    unsigned samples;
+    double weight;
+    bool explained; /* by a finding */
+    PauseCount pauses;
+} Path;
+
+/* One counted sample. */
+typedef struct {
+    const Sample *sample;
+    Path *path;
+    unsigned pause;
+    Role role;
+} Sighting;
+
+Path *path_of(Analysis *analysis, const Sample *sample);
+void paths_collect(Analysis *analysis);
+void path_free(gpointer path);
+
+/* ---- steps.c ---- */
+
+void step_add(Step *step, const Link *link, unsigned samples);
+void step_clear(gpointer step);
+
+/* ---- choose.c, evidence.c ---- */
+
+typedef struct {
+    const Site *site;
+    bool own_time;         /* only the paths that end at `site` */
+    GPtrArray *neighbours; /* of Site: the busy lines around it, or NULL */
+} Choice;
+
+void findings_choose(Analysis *analysis);
+/* Which of the links of `path` is the chosen site, or -1. */
+int choice_position(const Choice *choice, const Path *path);
+/* Whether `path` ends on one of its neighbours. */
+bool choice_is_beside(const Choice *choice, const Path *path);
+Finding finding_new(const Analysis *analysis, const Choice *choice);
+void finding_clear(gpointer finding);
+
+/* ---- tree.c, uncounted.c ---- */
+
+void tree_build(Analysis *analysis);
+void uncounted_summarize(Analysis *analysis);
+
+struct AnalysisState {
+    bool count_idle;
+    size_t *first_role; /* for each pause, its place in `roles` */
+    uint8_t *roles;
+    bool *unusable; /* for each pause */
+    GHashTable *threads, *claims, *claims_needed, *site_table, *path_table, *nodes;
+    GPtrArray *sites, *paths; /* in order of appearance; only paths that are counted */
+    GArray *sightings;        /* in time order */
+};

@@ -1,0 +1,47 @@
+/* Sums up the frames that were seen at one site. */
+#include "state.h"
+
+static ArgValues *values_for(Step *step, const Arg *arg, unsigned position)
+{
+    if (position < step->arg_count && step->args[position].name == arg->name)
+        return &step->args[position];
+    for (unsigned i = 0; i < step->arg_count; i++)
+        if (step->args[i].name == arg->name)
+            return &step->args[i];
+    step->args = g_renew(ArgValues, step->args, step->arg_count + 1);
+    step->args[step->arg_count] = (ArgValues){.name = arg->name};
+    return &step->args[step->arg_count++];
+}
+
+static void add_value(ArgValues *seen, const Arg *arg, unsigned samples)
+{
+    seen->known += samples;
+    seen->late |= arg->late;
+    for (unsigned i = 0; i < seen->value_count; i++)
+        if (seen->values[i] == arg->value)
+            return;
+    if (seen->value_count < KEPT_VALUES)
+        seen->values[seen->value_count++] = arg->value;
+}
+
+void step_add(Step *step, const Link *link, unsigned samples)
+{
+    step->location = &link->site->location;
+    step->mine = link->site->mine;
+    step->samples += samples;
+    step->recursive |= link->recursive;
+    step->guessed |= link->frame->guessed;
+    for (unsigned i = 0; i < link->frame->arg_count; i++) {
+        const Arg *arg = &link->frame->args[i];
+        if (!arg->name)
+            continue;
+        ArgValues *seen = values_for(step, arg, i);
+        if (arg->value)
+            add_value(seen, arg, samples);
+    }
+}
+
+void step_clear(gpointer step)
+{
+    g_free(((Step *)step)->args);
+}

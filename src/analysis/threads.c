@@ -1,0 +1,187 @@
+/* Which samples are time spent, and which are a thread with nothing to do.
+ *
+ * One sample cannot tell: the same sleep is a bug in a worker and harmless in a housekeeping
+ * thread. So each thread's habits over the whole run are gathered first. */
+#include "state.h"
+
+/* Wake-ups a second. Housekeeping timers tick at up to about 10. */
+enum { TIMER_RATE = 20, POLLING_RATE = 50 };
+
+typedef struct {
+    unsigned pauses;
+    bool has_work;   /* some thread does more than sit in a slow wait */
+    bool has_server; /* some thread waits for events */
+} Scene;
+
+Thread *thread_of(const Analysis *analysis, const Sample *sample)
+{
+    Key key = {{sample->process, GINT_TO_POINTER(sample->tid)}};
+    return key_table_get(analysis->state->threads, key, sizeof(Thread), NULL);
+}
+
+static bool is_chosen(const Sample *sample, const char *const *patterns)
+{
+    if (!patterns || !*patterns)
+        return true;
+    char tid[16];
+    g_snprintf(tid, sizeof tid, "%d", sample->tid);
+    return g_strv_contains(patterns, tid) || patterns_match(patterns, sample->name);
+}
+
+static void observe(Thread *thread, const Sample *sample, double time)
+{
+    Wait wait = wait_of(sample);
+    if (thread->samples++ == 0)
+        thread->first_time = time;
+    else
+        thread->wakeups += sample->wakeups;
+    thread->last_time = time;
+    thread->busy += wait == WAIT_NONE || wait == WAIT_LOCK;
+    thread->asleep += sample->state != THREAD_RUNNING;
+    thread->event_waits += wait == WAIT_EVENTS || wait == WAIT_POLL;
+}
+
+static bool wakes_faster_than(const Thread *thread, unsigned rate)
+{
+    return thread->wakeups > 2 + rate * (thread->last_time - thread->first_time);
+}
+
+/* It is there for most of the run, and seldom wakes or works. */
+static bool is_dormant(const Thread *thread, const Scene *scene)
+{
+    return thread->samples * 2 > scene->pauses && thread->busy * 10 <= thread->samples &&
+           !wakes_faster_than(thread, TIMER_RATE);
+}
+
+static bool is_polling(const Thread *thread)
+{
+    return thread->busy * 20 < thread->samples && wakes_faster_than(thread, POLLING_RATE);
+}
+
+static Role role_of(const Sample *sample, const Thread *thread, const Scene *scene)
+{
+    Wait wait = wait_of(sample);
+    if (wait == WAIT_NONE || thread->asleep == 0) /* a wait that never blocks is a spin */
+        return ROLE_WORKING;
+    switch (wait) {
+    case WAIT_LOCK:
+        return ROLE_LOCKED;
+    case WAIT_POLL:
+    case WAIT_TIMED:
+        return is_polling(thread) ? ROLE_POLLING : ROLE_IDLE;
+    case WAIT_SLEEP:
+    case WAIT_INPUT:
+        /* When nothing else goes on, a long sleep or read is what holds the program up. */
+        if (is_dormant(thread, scene))
+            return scene->has_work || scene->has_server ? ROLE_IDLE : ROLE_WORKING;
+        return wait == WAIT_SLEEP && thread->busy * 10 <= thread->samples ? ROLE_POLLING
+                                                                          : ROLE_WORKING;
+    default:
+        return ROLE_IDLE;
+    }
+}
+
+/* Sets aside the samples that are left out or missed, and observes the others. */
+static bool observe_all(Analysis *analysis, const char *const *patterns)
+{
+    AnalysisState *state = analysis->state;
+    g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
+    for (unsigned p = 0; p < analysis->recording->pauses->len; p++) {
+        const Pause *pause = recording_pause(analysis->recording, p);
+        uint8_t *roles = state->roles + state->first_role[p];
+        for (unsigned s = 0; s < pause->sample_count; s++) {
+            const Sample *sample = &pause->samples[s];
+            if (!is_chosen(sample, patterns)) {
+                roles[s] = ROLE_LEFT_OUT;
+                continue;
+            }
+            if (g_hash_table_add(processes, (gpointer)sample->process))
+                g_ptr_array_add(analysis->processes, (gpointer)sample->process);
+            if (sample->stack->depth == 0)
+                roles[s] = ROLE_MISSED;
+            else
+                observe(thread_of(analysis, sample), sample, pause->time);
+        }
+    }
+    return analysis->processes->len > 0;
+}
+
+static Scene survey(const Analysis *analysis)
+{
+    Scene scene = {.pauses = analysis->recording->pauses->len};
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, analysis->state->threads);
+    for (Thread *thread; g_hash_table_iter_next(&iter, (gpointer *)&thread, NULL);) {
+        scene.has_work |= !is_dormant(thread, &scene);
+        scene.has_server |= thread->event_waits > 0;
+    }
+    return scene;
+}
+
+/* Returns how many of the pause's samples count. */
+static unsigned classify_pause(Analysis *analysis, unsigned index, const Scene *scene)
+{
+    const Pause *pause = recording_pause(analysis->recording, index);
+    uint8_t *roles = analysis->state->roles + analysis->state->first_role[index];
+    unsigned counted = 0, missed = 0;
+    for (unsigned s = 0; s < pause->sample_count; s++) {
+        missed += roles[s] == ROLE_MISSED;
+        if (roles[s] == ROLE_MISSED || roles[s] == ROLE_LEFT_OUT)
+            continue;
+        Thread *thread = thread_of(analysis, &pause->samples[s]);
+        roles[s] = role_of(&pause->samples[s], thread, scene);
+        analysis->samples.stopped += pause->samples[s].state == THREAD_STOPPED;
+        if (analysis_counts(analysis, roles[s])) {
+            analysis->working_threads += thread->counted++ == 0;
+            counted++;
+        }
+    }
+    analysis->state->unusable[index] = missed > 0 && counted == 0;
+    analysis->usable += !analysis->state->unusable[index];
+    return counted;
+}
+
+static void allocate_roles(AnalysisState *state, const Recording *recording)
+{
+    state->first_role = g_new(size_t, recording->pauses->len);
+    state->unusable = g_new0(bool, recording->pauses->len);
+    size_t total = 0;
+    for (unsigned p = 0; p < recording->pauses->len; p++) {
+        state->first_role[p] = total;
+        total += recording_pause(recording, p)->sample_count;
+    }
+    state->roles = g_malloc0(total + 1);
+}
+
+static bool fail_no_thread(const Recording *recording, GError **error)
+{
+    enum { NAMES_SHOWN = 8 };
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    const Pause *pause = recording_pause(recording, 0);
+    for (unsigned s = 0; s < pause->sample_count && names->len < NAMES_SHOWN; s++)
+        if (pause->samples[s].name && !g_ptr_array_find(names, pause->samples[s].name, NULL))
+            g_ptr_array_add(names, (gpointer)pause->samples[s].name);
+    g_ptr_array_add(names, NULL);
+    g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
+    return fail(error, "no thread matches --thread. Give a thread's id or its name, such as: %s",
+                list);
+}
+
+bool threads_classify(Analysis *analysis, const AnalysisOptions *options, GError **error)
+{
+    const Recording *recording = analysis->recording;
+    allocate_roles(analysis->state, recording);
+    if (!observe_all(analysis, options->threads) && options->threads && *options->threads &&
+        recording->pauses->len > 0)
+        return fail_no_thread(recording, error);
+
+    Scene scene = survey(analysis);
+    unsigned crowded = 0;
+    for (unsigned p = 0; p < recording->pauses->len; p++)
+        crowded += classify_pause(analysis, p, &scene) > 1;
+    analysis->idle_threads =
+        g_hash_table_size(analysis->state->threads) - analysis->working_threads;
+    /* Threads that were left out may be working too. */
+    analysis->parallel = crowded * 20 > scene.pauses || (options->threads && *options->threads);
+    return true;
+}

@@ -1,0 +1,79 @@
+/* What the findings leave out: idle threads, missed samples and the ends of cut stacks. */
+#include "state.h"
+
+typedef struct {
+    Key key;
+    unsigned index;
+    PauseCount pauses;
+} Place;
+
+static const Site *telling_site(const Path *path)
+{
+    for (unsigned i = 0; i < path->length; i++)
+        if (!path->links[i].site->location.unnamed)
+            return path->links[i].site;
+    return path->links[0].site;
+}
+
+static void add_idle(Analysis *analysis, GHashTable *places, GHashTable *placed_threads,
+                     const Sample *sample, unsigned pause)
+{
+    const Site *site = telling_site(path_of(analysis, sample));
+    bool added;
+    Place *place = key_table_get(places, (Key){{site}}, sizeof *place, &added);
+    if (added) {
+        IdlePlace first = {sample->process, &site->location, sample->call, 0, 0};
+        place->index = analysis->idle->len;
+        g_array_append_val(analysis->idle, first);
+    }
+    IdlePlace *idle = &g_array_index(analysis->idle, IdlePlace, place->index);
+    pause_count_add(&place->pauses, pause);
+    idle->seen = place->pauses.count;
+    Thread *thread = thread_of(analysis, sample);
+    idle->threads += thread->counted == 0 && g_hash_table_add(placed_threads, thread);
+}
+
+static void add_shortfall(GArray *list, const char *reason)
+{
+    unsigned i = 0;
+    while (i < list->len && g_array_index(list, Shortfall, i).reason != reason)
+        i++;
+    if (i == list->len)
+        g_array_append_vals(list, &(Shortfall){reason, 0}, 1);
+    g_array_index(list, Shortfall, i).samples++;
+}
+
+static int compare_places(gconstpointer a, gconstpointer b)
+{
+    const IdlePlace *first = a, *second = b;
+    if (first->threads != second->threads)
+        return (int)second->threads - (int)first->threads;
+    return (int)second->seen - (int)first->seen;
+}
+
+static int compare_shortfalls(gconstpointer a, gconstpointer b)
+{
+    return (int)((const Shortfall *)b)->samples - (int)((const Shortfall *)a)->samples;
+}
+
+void uncounted_summarize(Analysis *analysis)
+{
+    g_autoptr(GHashTable) places = key_table_new(g_free);
+    g_autoptr(GHashTable) placed_threads = g_hash_table_new(NULL, NULL);
+    for (unsigned p = 0; p < analysis->recording->pauses->len; p++) {
+        const Pause *pause = recording_pause(analysis->recording, p);
+        for (unsigned s = 0; s < pause->sample_count; s++) {
+            const Sample *sample = &pause->samples[s];
+            Role role = analysis_role(analysis, p, s);
+            if (role == ROLE_MISSED)
+                add_shortfall(analysis->missed, sample->stack->cut);
+            else if (role != ROLE_LEFT_OUT && sample->stack->cut)
+                add_shortfall(analysis->cut, sample->stack->cut);
+            if (role == ROLE_IDLE && !analysis_counts(analysis, role))
+                add_idle(analysis, places, placed_threads, sample, p);
+        }
+    }
+    g_array_sort(analysis->idle, compare_places);
+    g_array_sort(analysis->missed, compare_shortfalls);
+    g_array_sort(analysis->cut, compare_shortfalls);
+}

@@ -1,0 +1,188 @@
+/* --format json. It is written a thread at a time, so memory does not grow with the run. */
+#include "formats.h"
+
+#include <jansson.h>
+#include <math.h>
+
+enum { DUMP_FLAGS = JSON_ENCODE_ANY | JSON_REAL_PRECISION(10) };
+
+/* Writes `before`, then `value`, which it takes over. */
+static void put(FILE *out, const char *before, json_t *value)
+{
+    fputs(before, out);
+    json_dumpf(value, out, DUMP_FLAGS);
+    json_decref(value);
+}
+
+static double rounded(double value, double scale)
+{
+    return round(value * scale) / scale;
+}
+
+static json_t *line_json(int line)
+{
+    return line ? json_integer(line) : json_null();
+}
+
+static json_t *location_json(const Location *location)
+{
+    return json_pack("{s:s?, s:s?, s:o, s:s?}", "function", location->function, "file",
+                     location->file, "line", line_json(location->line), "module", location->module);
+}
+
+/* Adds the members of `more`, which it takes over. */
+static json_t *with(json_t *object, json_t *more)
+{
+    json_object_update_new(object, more);
+    return object;
+}
+
+static json_t *frame_json(const Analysis *analysis, const Process *process, const Frame *frame)
+{
+    static const char *const LANGUAGES[] = {"native", "python", "jit"};
+    const Location *location = frame->location;
+    json_t *args = json_array();
+    for (const Arg *arg = frame->args; arg != frame->args + frame->arg_count; arg++)
+        json_array_append_new(args, json_pack("{s:s?, s:s?, s:b}", "name", arg->name, "value",
+                                              arg->value, "late", arg->late));
+    return with(location_json(location),
+                json_pack("{s:s, s:b, s:b, s:b, s:o}", "language", LANGUAGES[location->language],
+                          "inlined", location->inlined, "mine",
+                          analysis_is_mine(analysis, process, location), "guessed", frame->guessed,
+                          "args", args));
+}
+
+static json_t *call_json(const Call *call)
+{
+    return json_pack("{s:s?, s:s?}", "call", call ? call->name : NULL, "on",
+                     call ? call->on : NULL);
+}
+
+static json_t *thread_json(const Analysis *analysis, const Sample *sample, Role role)
+{
+    const Stack *stack = sample->stack;
+    json_t *frames = json_array();
+    for (unsigned i = 0; i < stack->depth; i++)
+        json_array_append_new(frames, frame_json(analysis, sample->process, stack->frames[i]));
+    bool waits = role == ROLE_IDLE || sample->state == THREAD_WAITING ||
+                 (sample->state == THREAD_STOPPED && sample->call);
+    json_t *wait = waits ? with(call_json(sample->call), json_pack("{s:n}", "holder")) : NULL;
+    json_t *busy_in = !waits && sample->call ? call_json(sample->call) : NULL;
+    return json_pack("{s:i, s:i, s:s?, s:s, s:f, s:b, s:s?, s:I, s:o?, s:o?, s:o}", "pid",
+                     sample->process->pid, "tid", sample->tid, "name", sample->name, "state",
+                     sample_state_name(sample, role), "stopped_us", rounded(sample->stopped_us, 10),
+                     "complete", stack->depth > 0 && !stack->cut, "cut", stack->cut, "wakeups",
+                     (json_int_t)sample->wakeups, "wait", wait, "busy_in", busy_in, "frames",
+                     frames);
+}
+
+static void write_pause(const Analysis *analysis, unsigned index, FILE *out)
+{
+    const Pause *pause = recording_pause(analysis->recording, index);
+    put(out, index ? ",\n  {\"time\": " : "\n  {\"time\": ", json_real(rounded(pause->time, 1e6)));
+    fputs(", \"threads\": [", out);
+    const char *separator = "\n   ";
+    for (unsigned s = 0; s < pause->sample_count; s++) {
+        Role role = analysis_role(analysis, index, s);
+        if (role == ROLE_LEFT_OUT)
+            continue;
+        put(out, separator, thread_json(analysis, &pause->samples[s], role));
+        separator = ",\n   ";
+    }
+    fputs("]}", out);
+}
+
+static json_t *step_json(const Step *step)
+{
+    json_t *args = json_array();
+    for (unsigned a = 0; a < step->arg_count; a++) {
+        const ArgValues *arg = &step->args[a];
+        json_t *values = json_array();
+        for (unsigned v = 0; v < arg->value_count; v++)
+            json_array_append_new(values, json_string(arg->values[v]));
+        json_array_append_new(args, json_pack("{s:s, s:o, s:b, s:b}", "name", arg->name, "values",
+                                              values, "same",
+                                              arg->value_count == 1 && arg->known == step->samples,
+                                              "late", arg->late));
+    }
+    return with(location_json(step->location), json_pack("{s:o}", "args", args));
+}
+
+static json_t *finding_json(const Analysis *analysis, const Finding *finding)
+{
+    json_t *pauses = json_array(), *chain = json_array();
+    for (unsigned i = 0; i < finding->pauses->len; i++)
+        json_array_append_new(pauses,
+                              json_integer(g_array_index(finding->pauses, unsigned, i) + 1));
+    for (unsigned i = 0; i < finding->chain->len; i++)
+        json_array_append_new(chain, step_json(&g_array_index(finding->chain, Step, i)));
+    const Location *location = finding->step.location;
+    Range share = finding->share;
+    json_t *speedup = analysis->parallel
+                          ? NULL
+                          : json_pack("{s:f, s:f}", "low", rounded(1 / (1 - share.low), 100),
+                                      "high", rounded(1 / (1 - share.high), 100));
+    return with(
+        step_json(&finding->step),
+        json_pack("{s:i, s:i, s:{s:f, s:f}, s:o?, s:s, s:o, s:i, s:s?, s:i, s:b, s:s?, s:o}",
+                  "seen", finding->pauses->len, "of", analysis->usable, "share", "low",
+                  rounded(share.low, 1e4), "high", rounded(share.high, 1e4), "speedup", speedup,
+                  "confidence", confidence_name(finding->confidence), "pauses", pauses, "pid",
+                  finding->process->pid, "process", finding->process->name, "threads",
+                  finding->thread_count, "own_time", finding->own_time, "source",
+                  recording_source(analysis->recording, location->file, location->line), "chain",
+                  chain));
+}
+
+static json_t *processes_json(const Analysis *analysis)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < analysis->processes->len; i++) {
+        const Process *process = analysis->processes->pdata[i];
+        json_array_append_new(list, json_pack("{s:i, s:s?, s:s?, s:s?}", "pid", process->pid,
+                                              "name", process->name, "program", process->program,
+                                              "command", process->command));
+    }
+    return list;
+}
+
+static json_t *missed_json(const GArray *missed)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < missed->len; i++) {
+        const Shortfall *entry = &g_array_index(missed, Shortfall, i);
+        json_array_append_new(
+            list, json_pack("{s:s?, s:i}", "reason", entry->reason, "samples", entry->samples));
+    }
+    return list;
+}
+
+static void write_run(const Analysis *analysis, FILE *out)
+{
+    static const char *const ENDINGS[] = {"schedule", "user", "exit"};
+    const Recording *recording = analysis->recording;
+    json_t *notes = json_array();
+    for (unsigned i = 0; i < recording->notes->len; i++)
+        json_array_append_new(notes, json_string(recording->notes->pdata[i]));
+    put(out, ",\n \"seconds\": ", json_real(rounded(recording->seconds, 1e6)));
+    put(out, ",\n \"stopped_us\": ", json_real(rounded(recording->stopped_us, 10)));
+    put(out, ",\n \"pauses_wanted\": ", json_integer(recording->pauses_wanted));
+    put(out, ",\n \"ended_by\": ", json_string(ENDINGS[recording->ending]));
+    put(out, ",\n \"processes\": ", processes_json(analysis));
+    put(out, ",\n \"notes\": ", notes);
+    put(out, ",\n \"missed\": ", missed_json(analysis->missed));
+}
+
+void json_write(const Analysis *analysis, const ReportOptions *options G_GNUC_UNUSED, FILE *out)
+{
+    fputs("{\"version\": 1", out);
+    write_run(analysis, out);
+    fputs(",\n \"findings\": [", out);
+    for (unsigned i = 0; i < analysis->findings->len; i++)
+        put(out, i ? ",\n  " : "\n  ",
+            finding_json(analysis, &g_array_index(analysis->findings, Finding, i)));
+    fputs("],\n \"imports\": [],\n \"calls\": [],\n \"pauses\": [", out);
+    for (unsigned p = 0; p < analysis->recording->pauses->len && !ferror(out); p++)
+        write_pause(analysis, p, out);
+    fputs("]}\n", out);
+}
