@@ -87,6 +87,7 @@ typedef enum {
     MISS_IN_KERNEL,
     MISS_RESTLESS,
     MISS_PERF_REFUSED,
+    MISS_BETWEEN_PROGRAMS,
 } Miss;
 
 typedef enum { SEEN_RUNNING, SEEN_ASLEEP, SEEN_STOPPED } SeenState;

@@ -25,6 +25,7 @@ static const char *miss_reason(Miss miss)
         [MISS_IN_KERNEL] = "it was in the kernel, which perf may not see",
         [MISS_RESTLESS] = "it kept waking and sleeping while it was read",
         [MISS_PERF_REFUSED] = "the kernel refused perf access to it",
+        [MISS_BETWEEN_PROGRAMS] = "it was in the middle of an exec or of exiting",
     };
     return reasons[miss];
 }

@@ -209,6 +209,8 @@ static Image *reconcile(const Image *before, const Image *after)
 
 Image *layout_end(Layout *layout, const GArray *tids, Files *files)
 {
+    if (!layout->image)
+        return NULL;
     g_autoptr(Image) before = image_ref(layout->image);
     refresh(layout, tids, files);
     return layout->image == before ? g_steal_pointer(&before) : reconcile(before, layout->image);

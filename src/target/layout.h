@@ -15,5 +15,6 @@ const GArray *layout_mappings(const Layout *layout);
 uint64_t layout_stack_start(const Layout *layout);
 
 /* After it: the code that was surely there. Where a file took another's place during the pause,
- * neither is in the Image. It is the same Image as long as nothing changes. */
+ * neither is in the Image. It is the same Image as long as nothing changes, and NULL if the
+ * mappings could never be read. */
 Image *layout_end(Layout *layout, const GArray *tids, Files *files);

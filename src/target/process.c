@@ -102,12 +102,26 @@ static int compare_tids(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* During an exec, a live process can be without any thread that has a stack. */
+static void add_missed(const Subject *subject, const Image *image, Snapshot *snapshot)
+{
+    ThreadSnapshot *missed = thread_snapshot_new();
+    missed->facts.tid = subject->home.pid;
+    missed->facts.method = CAPTURED_NOTHING;
+    missed->facts.miss = MISS_BETWEEN_PROGRAMS;
+    g_strlcpy(missed->facts.name, image->name, sizeof missed->facts.name);
+    g_ptr_array_add(snapshot->threads, missed);
+}
+
 static void finish_pause(Subject *subject, Files *files, Snapshot *snapshot)
 {
     g_autoptr(Image) image = layout_end(subject->layout, subject->tids, files);
+    if (snapshot->threads->len == subject->first_sample) {
+        if (!image || subject_has_exited(subject))
+            return;
+        add_missed(subject, image, snapshot);
+    }
     unsigned count = snapshot->threads->len - subject->first_sample;
-    if (count == 0)
-        return;
     ThreadSnapshot **own = (ThreadSnapshot **)snapshot->threads->pdata + subject->first_sample;
     qsort(own, count, sizeof *own, compare_tids);
     for (unsigned i = 0; i < count; i++)
@@ -119,7 +133,7 @@ bool subject_capture(Subject *subject, Tools *tools, Files *files, Snapshot *sna
     if (!subject->mid_pause) {
         queue_threads(subject);
         if (!layout_begin(subject->layout, subject->tids, files))
-            return true;
+            g_ptr_array_set_size(subject->queue, 0);
         subject->home.plan.mappings = layout_mappings(subject->layout);
         subject->home.plan.stack_start = layout_stack_start(subject->layout);
         subject->first_sample = snapshot->threads->len;

@@ -262,8 +262,10 @@ static Verdict try_capture(Attempt *attempt)
     }
     if (glance->pc == 0) /* exiting, or a worker that the kernel runs for the process */
         return GONE;
+    if (attempt->stat.state == 'R') /* it has just left the CPU */
+        task_stat(home->task_fd, thread->tid, &attempt->stat);
     bool suspended = attempt->stat.state == 'T';
-    facts->state = suspended ? SEEN_STOPPED : SEEN_ASLEEP;
+    facts->state = suspended || attempt->stat.state == 't' ? SEEN_STOPPED : SEEN_ASLEEP;
     if (suspended ? !attempt->tools->no_stop
                   : may_stop && attempt->stat.state != 'D' &&
                         guard_stop_is_harmless(home->task_fd, thread->tid, &glance->call))
