@@ -1,35 +1,135 @@
-#include "pausesample/values.h"
+#include "activation.h"
+#include "format.h"
 
-#include "dies.h"
+enum { MAX_CALLERS = 16 }; /* asked for one value, however they are nested */
+
+/* The parameters of one function at one address. */
+typedef struct {
+    const void *scope;
+    uint64_t pc;
+    bool exact_pc;
+    const GArray *parameters;
+    Source *sources;
+} Plan;
 
 struct Values {
+    Catalog catalog;
+    GHashTable *plans;
     GArray *args;
+    GString *text; /* the values, each ended by a NUL */
 };
+
+typedef struct {
+    Formatter formatter; /* first, so that its callbacks can find the rest */
+    Activation activation;
+    Dwarf_Die scope;
+} Context;
+
+static guint plan_hash(gconstpointer key)
+{
+    const Plan *plan = key;
+    return g_direct_hash(plan->scope) * 31 + plan->pc;
+}
+
+static gboolean plan_equal(gconstpointer left, gconstpointer right)
+{
+    const Plan *a = left, *b = right;
+    return a->scope == b->scope && a->pc == b->pc && a->exact_pc == b->exact_pc;
+}
+
+static void plan_free(gpointer plan)
+{
+    g_free(((Plan *)plan)->sources);
+    g_free(plan);
+}
 
 Values *values_new(void)
 {
     Values *values = g_new0(Values, 1);
+    catalog_init(&values->catalog);
+    values->plans = g_hash_table_new_full(plan_hash, plan_equal, plan_free, NULL);
     values->args = g_array_new(FALSE, FALSE, sizeof(Arg));
+    values->text = g_string_new(NULL);
     return values;
 }
 
 void values_free(Values *values)
 {
+    catalog_clear(&values->catalog);
+    g_hash_table_unref(values->plans);
     g_array_unref(values->args);
+    g_string_free(values->text, TRUE);
     g_free(values);
+}
+
+static const Plan *find_plan(Values *values, const Context *context, bool exact_pc)
+{
+    Plan key = {.scope = context->scope.addr, .pc = context->activation.pc, .exact_pc = exact_pc};
+    Plan *plan = g_hash_table_lookup(values->plans, &key);
+    if (plan)
+        return plan;
+    key.parameters = catalog_parameters(&values->catalog, context->scope);
+    key.sources = g_new(Source, key.parameters->len);
+    for (unsigned i = 0; i < key.parameters->len; i++)
+        key.sources[i] = activation_source(&context->activation, context->scope,
+                                           g_array_index(key.parameters, Parameter, i).source);
+    plan = g_memdup2(&key, sizeof key);
+    g_hash_table_add(values->plans, plan);
+    return plan;
+}
+
+static const char *function_at(const Formatter *formatter, uint64_t address)
+{
+    uint64_t offset = 0;
+    const Context *context = (const Context *)formatter;
+    const char *name = space_symbol(context->activation.thread->space, address, &offset);
+    return offset ? NULL : name;
+}
+
+static void locate_target(const Formatter *formatter, Dwarf_Attribute target, Place *place)
+{
+    const Context *context = (const Context *)formatter;
+    Source source = activation_source(&context->activation, context->scope, target);
+    activation_locate(&context->activation, &source, place);
+}
+
+/* The text may move while it grows, so until now a known value has only been marked. */
+static void point_at_texts(Values *values)
+{
+    const char *next = values->text->str;
+    for (unsigned i = 0; i < values->args->len; i++) {
+        Arg *arg = &g_array_index(values->args, Arg, i);
+        if (arg->value) {
+            arg->value = next;
+            next += strlen(next) + 1;
+        }
+    }
 }
 
 const GArray *values_arguments(Values *values, const Activations *thread, unsigned frame,
                                unsigned scope)
 {
-    Scopes scopes = space_scopes(thread->space, native_frame_address(&thread->frames[frame]));
-    Dwarf_Die function = die_origin(scopes.functions[scope]), child;
     g_array_set_size(values->args, 0);
-    FOR_EACH_CHILD(child, &function)
-    {
-        Arg arg = {.name = dwarf_diename(&child)};
-        if (dwarf_tag(&child) == DW_TAG_formal_parameter && arg.name)
-            g_array_append_val(values->args, arg);
+    g_string_truncate(values->text, 0);
+    unsigned fuel = MAX_CALLERS;
+    Context context = {.formatter = {values->text, thread->memory, function_at, locate_target}};
+    if (!activation_init(&context.activation, &values->catalog, thread, frame, &fuel) ||
+        scope >= context.activation.scopes.function_count)
+        return values->args;
+    context.scope = context.activation.scopes.functions[scope];
+    const Plan *plan = find_plan(values, &context, thread->frames[frame].exact_pc);
+    for (unsigned i = 0; i < plan->parameters->len; i++) {
+        const Parameter *parameter = &g_array_index(plan->parameters, Parameter, i);
+        Place place;
+        fuel = MAX_CALLERS;
+        context.formatter.late = false;
+        activation_locate(&context.activation, &plan->sources[i], &place);
+        bool known = format_value(&context.formatter, parameter->type, &place);
+        if (known)
+            g_string_append_c(values->text, '\0');
+        Arg arg = {parameter->name, known ? "" : NULL, context.formatter.late};
+        g_array_append_val(values->args, arg);
     }
+    point_at_texts(values);
     return values->args;
 }

@@ -1,0 +1,33 @@
+/* One machine frame as a Machine, and where its variables really are. */
+#pragma once
+
+#include "pausesample/values.h"
+
+#include "functions.h"
+
+typedef struct {
+    Machine machine; /* first, so that its callbacks can find the rest */
+    Catalog *catalog;
+    const Activations *thread;
+    unsigned index;
+    Scopes scopes;
+    Function *function;
+    uint64_t pc;    /* where to look in the debug info */
+    unsigned *fuel; /* how many more callers may be asked for entry values */
+} Activation;
+
+/* False if the frame has no debug info. */
+bool activation_init(Activation *activation, Catalog *catalog, const Activations *thread,
+                     unsigned index, unsigned *fuel);
+
+/* What a location or constant attribute gives at one address. */
+typedef struct {
+    enum { SOURCE_NONE, SOURCE_CONSTANT, SOURCE_LISTED, SOURCE_FIXED } kind;
+    Expression expression;
+    Expression after_call; /* the entry value that takes over at the return address, if any */
+} Source;
+
+/* The answer holds for every activation with the same `pc` and `exact_pc`. */
+Source activation_source(const Activation *activation, Dwarf_Die scope, Dwarf_Attribute attribute);
+
+void activation_locate(const Activation *activation, const Source *source, Place *place);

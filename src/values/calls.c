@@ -1,0 +1,222 @@
+/* Call sites: what a caller says it passed, and whether that is about the callee we see.
+ *
+ * A tail call replaces a frame, so the site at a return address may describe a function that is
+ * no longer on the stack, or an earlier activation of the one that is. */
+#include "functions.h"
+
+#include <string.h>
+
+enum { MAX_NESTING = 64, MAX_TAIL_CALLEES = 32 };
+
+static bool is_site(int tag)
+{
+    return tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site;
+}
+
+static void add_sites(GArray *sites, Dwarf_Die *parent, int depth)
+{
+    CallSite site;
+    FOR_EACH_CHILD(site.die, parent)
+    {
+        int tag = dwarf_tag(&site.die);
+        if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
+            depth < MAX_NESTING)
+            add_sites(sites, &site.die, depth + 1);
+        if (!is_site(tag))
+            continue;
+        Dwarf_Attribute pc;
+        unsigned name = tag == DW_TAG_call_site ? DW_AT_call_return_pc : DW_AT_low_pc;
+        site.tail = dwarf_hasattr(&site.die, DW_AT_call_tail_call) ||
+                    dwarf_hasattr(&site.die, DW_AT_GNU_tail_call);
+        if (site.tail || dwarf_formaddr(dwarf_attr(&site.die, name, &pc), &site.return_pc) != 0)
+            site.return_pc = 0;
+        g_array_append_val(sites, site);
+    }
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+    uint64_t left = ((const CallSite *)a)->return_pc, right = ((const CallSite *)b)->return_pc;
+    return (left > right) - (left < right);
+}
+
+GArray *calls_list(Dwarf_Die function)
+{
+    GArray *sites = g_array_new(FALSE, FALSE, sizeof(CallSite));
+    add_sites(sites, &function, 0);
+    g_array_sort(sites, compare_sites);
+    return sites;
+}
+
+const CallSite *calls_find(const Function *caller, uint64_t return_pc)
+{
+    CallSite key = {.return_pc = return_pc};
+    unsigned index;
+    bool found = g_array_binary_search(caller->calls, &key, compare_sites, &index);
+    return found ? &g_array_index(caller->calls, CallSite, index) : NULL;
+}
+
+/* ---- Who is called ---- */
+
+static bool has_code(Dwarf_Die *function)
+{
+    return dwarf_hasattr(function, DW_AT_low_pc) || dwarf_hasattr(function, DW_AT_ranges);
+}
+
+static const char *link_name(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    const char *name =
+        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    return name ? name : dwarf_diename(function);
+}
+
+/* A name with several definitions (clones, static overloads) maps to NULL. */
+static void add_definitions(GHashTable *definitions, Dwarf_Die *parent, int depth)
+{
+    Dwarf_Die child;
+    FOR_EACH_CHILD(child, parent)
+    {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_namespace && depth < MAX_NESTING)
+            add_definitions(definitions, &child, depth + 1);
+        const char *name = tag == DW_TAG_subprogram && has_code(&child) ? link_name(&child) : NULL;
+        if (!name)
+            continue;
+        bool again = g_hash_table_contains(definitions, name);
+        g_hash_table_insert(definitions, (char *)name,
+                            again ? NULL : g_memdup2(&child, sizeof child));
+    }
+}
+
+static const Dwarf_Die *definition_beside(Catalog *catalog, Function *neighbour, const char *name)
+{
+    Dwarf_Die unit;
+    if (!name || !dwarf_diecu(&neighbour->die, &unit, NULL, NULL))
+        return NULL;
+    GHashTable *definitions = g_hash_table_lookup(catalog->units, unit.addr);
+    if (!definitions) {
+        definitions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+        g_hash_table_insert(catalog->units, unit.addr, definitions);
+        add_definitions(definitions, &unit, 0);
+    }
+    return g_hash_table_lookup(definitions, name);
+}
+
+/* The code that a site calls by name, if the site gives it or it is in `neighbour`'s unit. */
+static bool find_callee(Catalog *catalog, CallSite site, Function *neighbour, Dwarf_Die *callee)
+{
+    Dwarf_Attribute origin;
+    if (!dwarf_attr(&site.die, DW_AT_call_origin, &origin) &&
+        !dwarf_attr(&site.die, DW_AT_abstract_origin, &origin))
+        return false;
+    if (!dwarf_formref_die(&origin, callee))
+        return false;
+    if (has_code(callee))
+        return true;
+    const Dwarf_Die *found = definition_beside(catalog, neighbour, link_name(callee));
+    if (!found)
+        return false;
+    Dwarf_Die named = die_origin(*callee);
+    *callee = *found;
+    return die_origin(*found).addr == named.addr ||
+           (dwarf_hasattr_integrate(&named, DW_AT_external) &&
+            dwarf_hasattr_integrate(callee, DW_AT_external));
+}
+
+bool call_names(Catalog *catalog, const CallSite *site, Function *callee)
+{
+    Dwarf_Die named;
+    return find_callee(catalog, *site, callee, &named) && named.addr == callee->die.addr;
+}
+
+static bool lists_tail_calls(Dwarf_Die *function)
+{
+    return dwarf_hasattr(function, DW_AT_call_all_calls) ||
+           dwarf_hasattr(function, DW_AT_call_all_tail_calls) ||
+           dwarf_hasattr(function, DW_AT_GNU_all_call_sites) ||
+           dwarf_hasattr(function, DW_AT_GNU_all_tail_call_sites);
+}
+
+/* A tail call that cannot be followed may lead anywhere. */
+static bool search_for_reentry(Catalog *catalog, Function *start)
+{
+    g_autoptr(GPtrArray) reached = g_ptr_array_new();
+    g_ptr_array_add(reached, start);
+    for (unsigned i = 0; i < reached->len; i++) {
+        Function *function = reached->pdata[i];
+        if (i == MAX_TAIL_CALLEES || !lists_tail_calls(&function->die))
+            return true;
+        for (unsigned j = 0; j < function->calls->len; j++) {
+            CallSite site = g_array_index(function->calls, CallSite, j);
+            Dwarf_Die callee;
+            if (!site.tail)
+                continue;
+            if (!find_callee(catalog, site, function, &callee) || callee.addr == start->die.addr)
+                return true;
+            Function *next = catalog_function(catalog, callee);
+            if (!g_ptr_array_find(reached, next, NULL))
+                g_ptr_array_add(reached, next);
+        }
+    }
+    return false;
+}
+
+bool function_may_reenter(Catalog *catalog, Function *function)
+{
+    if (function->reenters == UNDECIDED)
+        function->reenters = search_for_reentry(catalog, function) ? DECIDED_YES : DECIDED_NO;
+    return function->reenters == DECIDED_YES;
+}
+
+bool call_target(const CallSite *site, Expression *target)
+{
+    return die_expression(site->die, DW_AT_call_target, target) ||
+           die_expression(site->die, DW_AT_GNU_call_site_target, target);
+}
+
+/* ---- What is passed ---- */
+
+static bool passes_register(Dwarf_Die *passed, int64_t number)
+{
+    Expression location;
+    return die_expression(*passed, DW_AT_location, &location) && location.count == 1 &&
+           op_register(location.ops) == number;
+}
+
+static bool passes_parameter(Dwarf_Die *passed, Dwarf_Die parameter)
+{
+    Dwarf_Die named;
+    return (die_reference(passed, DW_AT_call_parameter, &named) ||
+            die_reference(passed, DW_AT_abstract_origin, &named)) &&
+           die_origin(named).addr == die_origin(parameter).addr;
+}
+
+bool call_argument(const CallSite *site, const Expression *expression, const Dwarf_Op *op,
+                   Expression *value)
+{
+    Dwarf_Attribute attribute = expression->attribute, inner;
+    Dwarf_Die parameter, passed, parent = site->die;
+    int64_t number = -1;
+    if (op->atom == DW_OP_GNU_parameter_ref) {
+        if (dwarf_getlocation_die(&attribute, op, &parameter) != 0)
+            return false;
+    } else {
+        Dwarf_Op *ops;
+        size_t count;
+        if (dwarf_getlocation_attr(&attribute, op, &inner) != 0 ||
+            dwarf_getlocation(&inner, &ops, &count) != 0 || count != 1)
+            return false;
+        bool typed = ops->atom == DW_OP_regval_type || ops->atom == DW_OP_GNU_regval_type;
+        number = typed ? op_base_register(ops) : op_register(ops);
+        if (number < 0)
+            return false;
+    }
+    FOR_EACH_CHILD(passed, &parent)
+    {
+        if (number < 0 ? passes_parameter(&passed, parameter) : passes_register(&passed, number))
+            return die_expression(passed, DW_AT_call_value, value) ||
+                   die_expression(passed, DW_AT_GNU_call_site_value, value);
+    }
+    return false;
+}

@@ -1,0 +1,152 @@
+#include "functions.h"
+
+#include <string.h>
+
+static void function_free(gpointer data)
+{
+    Function *function = data;
+    g_array_unref(function->calls);
+    g_free(function);
+}
+
+void catalog_init(Catalog *catalog)
+{
+    catalog->types = types_new();
+    catalog->parameters = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    catalog->functions = g_hash_table_new_full(NULL, NULL, NULL, function_free);
+    catalog->units = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    catalog->names = g_string_chunk_new(256);
+}
+
+void catalog_clear(Catalog *catalog)
+{
+    g_hash_table_unref(catalog->types);
+    g_hash_table_unref(catalog->parameters);
+    g_hash_table_unref(catalog->functions);
+    g_hash_table_unref(catalog->units);
+    g_string_chunk_free(catalog->names);
+}
+
+/* ---- Parameters ---- */
+
+typedef struct {
+    Dwarf_Die die;
+    const char *name;
+} Formal;
+
+static void add_pack(Catalog *catalog, Dwarf_Die *pack, GArray *formals)
+{
+    const char *pack_name = dwarf_diename(pack);
+    unsigned index = 0;
+    Formal formal;
+    FOR_EACH_CHILD(formal.die, pack)
+    {
+        g_autofree char *name = g_strdup_printf("%s#%u", pack_name ? pack_name : "", index++);
+        formal.name = dwarf_diename(&formal.die);
+        if (!formal.name)
+            formal.name = g_string_chunk_insert_const(catalog->names, name);
+        g_array_append_val(formals, formal);
+    }
+}
+
+static GArray *list_formals(Catalog *catalog, Dwarf_Die function)
+{
+    GArray *formals = g_array_new(FALSE, FALSE, sizeof(Formal));
+    Formal formal;
+    FOR_EACH_CHILD(formal.die, &function)
+    {
+        int tag = dwarf_tag(&formal.die);
+        if (tag == DW_TAG_GNU_formal_parameter_pack)
+            add_pack(catalog, &formal.die, formals);
+        else if (tag == DW_TAG_formal_parameter && (formal.name = dwarf_diename(&formal.die)))
+            g_array_append_val(formals, formal);
+    }
+    return formals;
+}
+
+static bool find_source(Dwarf_Die *die, Dwarf_Attribute *source)
+{
+    return dwarf_attr(die, DW_AT_location, source) || dwarf_attr(die, DW_AT_const_value, source);
+}
+
+/* gcc does not always link the copy of a pack's member to its original, but names both. */
+static bool is_copy_of(Formal *copy, Formal *original)
+{
+    Dwarf_Die origin = die_origin(copy->die);
+    return origin.addr == original->die.addr ||
+           (origin.addr == copy->die.addr && strchr(copy->name, '#') &&
+            strcmp(strchr(copy->name, '#'), strchrnul(original->name, '#')) == 0 &&
+            original->name[0] == copy->name[0]);
+}
+
+/* Order, name and type come from the original, since copies shuffle and omit parameters. */
+const GArray *catalog_parameters(Catalog *catalog, Dwarf_Die scope)
+{
+    GArray *parameters = g_hash_table_lookup(catalog->parameters, scope.addr);
+    if (parameters)
+        return parameters;
+    parameters = g_array_new(FALSE, FALSE, sizeof(Parameter));
+    g_hash_table_insert(catalog->parameters, scope.addr, parameters);
+    g_autoptr(GArray) originals = list_formals(catalog, die_origin(scope));
+    g_autoptr(GArray) copies = list_formals(catalog, scope);
+    for (unsigned i = 0; i < originals->len; i++) {
+        Formal *original = &g_array_index(originals, Formal, i);
+        Parameter parameter = {original->name, type_of(catalog->types, &original->die), {0}};
+        bool found = false;
+        for (unsigned j = 0; j < copies->len && !found; j++) {
+            Formal *copy = &g_array_index(copies, Formal, j);
+            found = is_copy_of(copy, original) && find_source(&copy->die, &parameter.source);
+        }
+        if (!found)
+            parameter.source.valp = NULL;
+        /* Apart from `this`, what the compiler adds (__in_chrg, __vtt_parm) is noise. */
+        if (!dwarf_hasattr(&original->die, DW_AT_artificial) || original->name[0] != '_')
+            g_array_append_val(parameters, parameter);
+    }
+    return parameters;
+}
+
+/* ---- Real functions ---- */
+
+/* gcc records its switches. LLVM describes call sites only when it optimises. */
+static void read_compiler(Function *function)
+{
+    Dwarf_Die unit;
+    Dwarf_Attribute attribute;
+    const char *producer = dwarf_formstring(
+        dwarf_attr(dwarf_diecu(&function->die, &unit, NULL, NULL), DW_AT_producer, &attribute));
+    if (!producer || !g_str_has_prefix(producer, "GNU ")) {
+        function->optimised = dwarf_hasattr(&function->die, DW_AT_call_all_calls) ||
+                              dwarf_hasattr(&function->die, DW_AT_GNU_all_call_sites);
+        function->tracks_registers = true;
+        return;
+    }
+    const char *level = g_strrstr(producer, " -O");
+    bool recorded = strstr(producer, " -");
+    function->optimised = recorded ? level && level[3] != '0' : function->body == function->entry;
+    function->tracks_registers = function->optimised && !strstr(producer, " -fno-var-tracking ") &&
+                                 !g_str_has_suffix(producer, " -fno-var-tracking");
+}
+
+int64_t function_base_register(const Function *function)
+{
+    return function->frame_base.count == 1 ? op_register(function->frame_base.ops) : -1;
+}
+
+Function *catalog_function(Catalog *catalog, Dwarf_Die die)
+{
+    Function *function = g_hash_table_lookup(catalog->functions, die.addr);
+    if (function)
+        return function;
+    function = g_new0(Function, 1);
+    g_hash_table_insert(catalog->functions, die.addr, function);
+    function->die = die;
+    Dwarf_Addr base, end;
+    if (dwarf_entrypc(&die, &function->entry) != 0) /* a cold part comes second */
+        dwarf_ranges(&die, 0, &base, &function->entry, &end);
+    die_expression(die, DW_AT_frame_base, &function->frame_base);
+    function->calls = calls_list(die);
+    function_measure_prologue(function);
+    read_compiler(function);
+    return function;
+}

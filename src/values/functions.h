@@ -1,0 +1,83 @@
+/* What the debug info says about functions, learnt once for each. */
+#pragma once
+
+#include "expression.h"
+#include "types.h"
+
+/* Owns all that is learnt. Each table is keyed by the address of a debugging entry. */
+typedef struct {
+    GHashTable *types, *parameters, *functions;
+    GHashTable *units; /* -> (name -> its only definition in that unit) */
+    GStringChunk *names;
+} Catalog;
+
+void catalog_init(Catalog *catalog);
+void catalog_clear(Catalog *catalog);
+
+typedef struct {
+    const char *name;
+    Type *type;
+    Dwarf_Attribute source; /* its location or constant; `valp` is NULL if it has neither */
+} Parameter;
+
+/* The Parameters of a real or inlined function, in the order of the source. */
+const GArray *catalog_parameters(Catalog *catalog, Dwarf_Die scope);
+
+typedef struct {
+    Dwarf_Die die;
+    uint64_t return_pc;
+    bool tail;
+} CallSite;
+
+typedef enum { UNDECIDED, DECIDED_NO, DECIDED_YES } Verdict;
+
+/* A real function. Addresses are those of the debug info. */
+typedef struct {
+    Dwarf_Die die;
+    uint64_t entry;
+    uint64_t body;       /* where the prologue ends; `entry` if that is not known */
+    uint64_t body_depth; /* from the stack pointer up to the CFA in the body; 0 if not known */
+    Expression frame_base;
+    bool optimised;
+    bool tracks_registers; /* its compiler noted when a register stops holding a variable */
+    GArray *calls;         /* of CallSite, by return address */
+    Verdict reenters;      /* whether tail calls can lead from it back to it */
+} Function;
+
+Function *catalog_function(Catalog *catalog, Dwarf_Die die);
+
+/* The register whose value is the frame base, or -1. */
+int64_t function_base_register(const Function *function);
+
+/* ---- calls.c ---- */
+
+GArray *calls_list(Dwarf_Die function);
+const CallSite *calls_find(const Function *caller, uint64_t return_pc);
+
+/* Whether the site names `callee` as what it calls. */
+bool call_names(Catalog *catalog, const CallSite *site, Function *callee);
+
+/* If so, a call site may describe an earlier activation, which tail calls have replaced. */
+bool function_may_reenter(Catalog *catalog, Function *function);
+
+/* What the site passes for `op`, which is an entry value or a parameter reference. */
+bool call_argument(const CallSite *site, const Expression *expression, const Dwarf_Op *op,
+                   Expression *value);
+
+/* How the site computes the address that it calls. */
+bool call_target(const CallSite *site, Expression *target);
+
+/* ---- prologue.c ---- */
+
+/* Sets `body` and `body_depth`. */
+void function_measure_prologue(Function *function);
+
+static inline bool die_expression(Dwarf_Die die, unsigned name, Expression *expression)
+{
+    Dwarf_Op *ops = NULL;
+    bool found = dwarf_attr(&die, name, &expression->attribute) &&
+                 dwarf_getlocation(&expression->attribute, &ops, &expression->count) == 0;
+    expression->ops = ops;
+    expression->count = found ? expression->count : 0;
+    return expression->count;
+}
