@@ -6,8 +6,26 @@
 
 #include <elfutils/libdw.h>
 
-/* The code of one Image. */
+/* Every module seen so far, by the identity of its file. For one thread at a time. */
+typedef struct Catalog Catalog;
+
+Catalog *catalog_new(void);
+void catalog_free(Catalog *catalog);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)
+
+/* Of char *: sentences on debug info that exists but could not be used. */
+const GPtrArray *catalog_notes(const Catalog *catalog);
+
+/* The code of one Image. It is cheap: all that is learnt goes into the Catalog. */
 typedef struct Space Space;
+
+Space *space_new(Catalog *catalog, Image *image);
+void space_free(Space *space);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Space, space_free)
+
+const Image *space_image(const Space *space);
+
+/* ---- Names and lines ---- */
 
 /* What the debug info says about one address. */
 typedef struct {
@@ -24,3 +42,41 @@ Scopes space_scopes(Space *space, uint64_t address);
 /* The demangled name of the function or object that holds `address`, and how far into it the
  * address lies; NULL if there is none. The name lives as long as the Space. */
 const char *space_symbol(Space *space, uint64_t address, uint64_t *offset);
+
+/* Fills an array of Location with the calls at `address`: one for each of its Scopes, in their
+ * order, and at least one. The strings are raw bytes that live as long as the Space. */
+void space_locations(Space *space, uint64_t address, GArray *locations);
+
+/* One of the Locations at an address. */
+typedef struct {
+    uint64_t address;
+    unsigned scope;
+} Place;
+
+/* If `callee` is a destructor and just one local in scope at `caller` has its type: the line
+ * that declares that local. Otherwise 0. */
+int space_object_line(Space *space, Place caller, Place callee);
+
+/* ---- Code and unwind tables ---- */
+
+/* Like memory_read, for the bytes that a module's file fixes: code and constants. That leaves
+ * out RELRO, which is read-only only after it has been relocated. */
+size_t space_read_constant(Space *space, uint64_t address, void *out, size_t size);
+
+/* The unwind table's row for `address`, or NULL. It lives as long as the Space. */
+Dwarf_Frame *space_unwind_row(Space *space, uint64_t address);
+
+/* The contiguous piece of a function that holds `address`. */
+bool space_function_bounds(Space *space, uint64_t address, uint64_t *start, uint64_t *end);
+
+/* Where a process would start in the module at `address`; 0 if nowhere. */
+uint64_t space_entry_point(Space *space, uint64_t address);
+
+/* The module that an executable mapping belongs to, or NULL. */
+Elf *space_elf(Space *space, const Mapping *mapping);
+
+/* ---- Files that a target names ---- */
+
+/* Opens a regular file for reading, or gives -1. It never blocks or opens a device, and no link
+ * leads out of `root_fd`. AT_FDCWD stands for our own root. */
+int open_regular_file(int root_fd, const char *path);

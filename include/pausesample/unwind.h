@@ -3,12 +3,15 @@
 
 #include "pausesample/symbols.h"
 
+typedef enum { STEP_NONE, STEP_LIBUNWIND, STEP_LIBDW, STEP_STUB, STEP_FRAME_POINTER } StepMethod;
+
 /* One real activation; the calls inlined into it share it. */
 typedef struct {
     Registers registers; /* as they were in this frame; pc and sp are always known */
     uint64_t cfa;        /* the caller's stack pointer; 0 if unknown */
     bool exact_pc;       /* it was interrupted at pc; otherwise pc is a return address */
     bool guessed;
+    StepMethod reached_by;
 } NativeFrame;
 
 /* The address that symbols, lines and locations are looked up at. */
@@ -16,3 +19,16 @@ static inline uint64_t native_frame_address(const NativeFrame *frame)
 {
     return frame->registers.value[ARCH_PC] - !frame->exact_pc;
 }
+
+/* Walks the stacks of one Space, which must outlive it. */
+typedef struct Unwinder Unwinder;
+
+typedef enum { UNWIND_WITH_ALL, UNWIND_WITHOUT_LIBUNWIND } UnwindEngines;
+
+Unwinder *unwinder_new(Space *space, UnwindEngines engines);
+void unwinder_free(Unwinder *unwinder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unwinder, unwinder_free)
+
+/* Fills an array of NativeFrame, innermost first, from the snapshot and the modules' files alone.
+ * Returns NULL if it reached the outermost frame, and otherwise a constant that says why not. */
+const char *unwinder_walk(Unwinder *unwinder, const ThreadSnapshot *thread, GArray *frames);

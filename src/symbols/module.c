@@ -1,0 +1,123 @@
+#include "module.h"
+
+#include <string.h>
+
+static GArray *loaded_segments(Elf *elf)
+{
+    GArray *segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++)
+        if (header.p_type == PT_LOAD)
+            g_array_append_val(segments, header);
+    return segments;
+}
+
+Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes)
+{
+    Elf *elf = elf_begin(mapping->fd, ELF_C_READ_MMAP, NULL);
+    const Elf64_Ehdr *header = elf64_getehdr(elf);
+    size_t size = 0;
+    const char *bytes = header ? elf_rawfile(elf, &size) : NULL;
+    if (!bytes || header->e_machine != ARCH_ELF_MACHINE) {
+        elf_end(elf);
+        return NULL;
+    }
+    Module *module = g_new(Module, 1);
+    *module = (Module){
+        .fd = mapping->fd,
+        .root_fd = root_fd,
+        .elf = elf,
+        .bytes = (const uint8_t *)bytes,
+        .size = size,
+        .segments = loaded_segments(elf),
+        .strings = g_string_chunk_new(4096),
+        .notes = notes,
+        .sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)site_free),
+    };
+    module->path = g_string_chunk_insert(module->strings, mapping->path);
+    return module;
+}
+
+void module_free(Module *module)
+{
+    if (!module)
+        return;
+    g_hash_table_unref(module->sites);
+    g_clear_pointer(&module->tables, unwind_tables_free);
+    g_clear_pointer(&module->units, units_free);
+    g_clear_pointer(&module->symtab, symtab_free);
+    debug_info_clear(&module->debug);
+    g_string_chunk_free(module->strings);
+    g_array_unref(module->segments);
+    elf_end(module->elf);
+    g_free(module);
+}
+
+bool module_bias(const Module *module, const Mapping *mapping, uint64_t *bias)
+{
+    uint64_t mapped_end = mapping->offset + (mapping->end - mapping->start);
+    for (unsigned i = 0; i < module->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(module->segments, GElf_Phdr, i);
+        /* lld's segments share pages of the file, so the offset alone does not tell which. */
+        if (segment->p_flags & PF_X && segment->p_offset < mapped_end &&
+            mapping->offset < segment->p_offset + segment->p_filesz) {
+            *bias = mapping->start - mapping->offset - (segment->p_vaddr - segment->p_offset);
+            return true;
+        }
+    }
+    return false;
+}
+
+const GElf_Phdr *module_segment(const Module *module, uint64_t address)
+{
+    for (unsigned i = 0; i < module->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(module->segments, GElf_Phdr, i);
+        if (address - segment->p_vaddr < segment->p_memsz)
+            return segment;
+    }
+    return NULL;
+}
+
+const uint8_t *module_constant_bytes(const Module *module, uint64_t address, size_t *size)
+{
+    const GElf_Phdr *segment = module_segment(module, address);
+    if (!segment || segment->p_flags & PF_W || segment->p_offset > module->size)
+        return NULL;
+    uint64_t in_file = MIN(segment->p_filesz, module->size - segment->p_offset);
+    uint64_t skip = address - segment->p_vaddr;
+    if (skip >= in_file)
+        return NULL;
+    *size = in_file - skip;
+    return module->bytes + segment->p_offset + skip;
+}
+
+const char *module_keep(Module *module, char *text)
+{
+    const char *kept = g_string_chunk_insert_const(module->strings, text);
+    g_free(text);
+    return kept;
+}
+
+void module_note(Module *module, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *note = g_strdup_vprintf(format, args);
+    va_end(args);
+    if (g_ptr_array_find_with_equal_func(module->notes, note, g_str_equal, NULL))
+        g_free(note);
+    else
+        g_ptr_array_add(module->notes, note);
+}
+
+Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+            g_strcmp0(elf_strptr(elf, names, header->sh_name), name) == 0)
+            return section;
+    return NULL;
+}

@@ -1,0 +1,137 @@
+/* One ELF file and all that has been learnt about it. Addresses here are the file's own, so a
+ * Module serves every process and load address. Each part is built when it is first needed. */
+#pragma once
+
+#include "pausesample/symbols.h"
+#include "ranges.h"
+
+#include <gelf.h>
+
+typedef struct {
+    int fd;
+    Elf *elf; /* NULL if there is no such file */
+    char *path;
+} DebugFile;
+
+typedef struct {
+    bool searched, opened;
+    DebugFile separate, alternate;
+    Dwarf *dwarf, *alternate_dwarf;
+} DebugInfo;
+
+typedef struct Symtab Symtab;
+typedef struct Units Units;
+typedef struct UnwindTables UnwindTables;
+
+typedef struct {
+    int fd, root_fd;  /* borrowed from the first Image that had the file */
+    const char *path; /* in that root */
+    Elf *elf;
+    const uint8_t *bytes;
+    size_t size;
+    GArray *segments; /* of GElf_Phdr: the loaded ones */
+    GStringChunk *strings;
+    GPtrArray *notes; /* the Catalog's */
+    DebugInfo debug;
+    Symtab *symtab;
+    Units *units;
+    UnwindTables *tables;
+    GHashTable *sites; /* address -> Site */
+} Module;
+
+/* ---- module.c ---- */
+
+/* NULL unless the file is an ELF file for this CPU. */
+Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes);
+void module_free(Module *module);
+/* Run-time address minus the file's address, given one of its executable mappings. */
+bool module_bias(const Module *module, const Mapping *mapping, uint64_t *bias);
+const GElf_Phdr *module_segment(const Module *module, uint64_t address);
+/* The bytes from `address` to the end of its segment, if that is never written. */
+const uint8_t *module_constant_bytes(const Module *module, uint64_t address, size_t *size);
+/* Frees `text`, and returns a copy that lives as long as the Module. */
+const char *module_keep(Module *module, char *text);
+void module_note(Module *module, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* NULL also if the section has no bytes in this file. */
+Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* ---- debugfile.c ---- */
+
+Elf *module_separate_elf(Module *module);
+Dwarf *module_dwarf(Module *module);
+/* The unit that holds a skeleton unit's functions. */
+bool module_split_unit(Module *module, Dwarf_Die *skeleton, Dwarf_Die *split);
+void debug_info_clear(DebugInfo *debug);
+
+/* ---- symtab.c ---- */
+
+typedef struct {
+    const char *name; /* as function_name gives it */
+    uint64_t start, size;
+} Symbol;
+
+bool module_symbol(Module *module, uint64_t address, Symbol *symbol);
+void symtab_free(Symtab *symtab);
+
+/* ---- plt.c ---- */
+
+/* "name@plt", or NULL. */
+const char *module_plt_name(Module *module, uint64_t address);
+
+/* ---- tables.c ---- */
+
+Dwarf_Frame *module_unwind_row(Module *module, uint64_t address);
+/* The code that one entry of .eh_frame covers. */
+const Range *module_unwind_range(Module *module, uint64_t address);
+void unwind_tables_free(UnwindTables *tables);
+
+/* ---- units.c ---- */
+
+typedef struct {
+    Dwarf_Die lines; /* the unit that has the line table: with split DWARF, the skeleton */
+    Dwarf_Die function;
+    bool has_function;
+} Enclosing;
+
+bool module_enclosing(Module *module, uint64_t address, Enclosing *enclosing);
+/* The namespace, type or function that another of these is declared in. */
+bool module_parent(Module *module, Dwarf_Die *die, Dwarf_Die *parent);
+/* The file that a DW_AT_call_file or DW_AT_decl_file stands for, or NULL. */
+const char *module_file_of(Module *module, Dwarf_Attribute *attribute);
+/* Normalises a name from a unit's line table. It is absolute if the unit's directory is. */
+const char *module_source_path(Module *module, Dwarf_Die *unit, const char *name);
+void units_free(Units *units);
+
+/* ---- names.c ---- */
+
+/* A symbol demangled, without parameters, version or the suffix of a compiler's clone. */
+char *function_name(const char *symbol);
+const char *module_function_name(Module *module, Dwarf_Die *function);
+/* Follows abstract origins and specifications to the entry that sits in the source's scope. */
+Dwarf_Die die_declaration(Dwarf_Die *die);
+
+/* ---- sites.c ---- */
+
+typedef struct {
+    Dwarf_Die *functions;
+    unsigned function_count;
+    Location *locations; /* without `module` */
+    unsigned location_count;
+} Site;
+
+const Site *module_site(Module *module, uint64_t address);
+void site_free(Site *site);
+/* The innermost block or inlined call directly in `scope` that holds `address`. */
+bool die_inner_scope(Dwarf_Die *scope, uint64_t address, Dwarf_Die *inner);
+/* A line number attribute; 0 if there is none. */
+int die_line(Dwarf_Die *die, unsigned name);
+
+/* ---- objects.c ---- */
+
+typedef struct {
+    Module *module;
+    uint64_t address;
+    unsigned scope;
+} ModulePlace;
+
+int module_object_line(ModulePlace caller, ModulePlace callee);

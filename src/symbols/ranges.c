@@ -1,0 +1,51 @@
+#include "ranges.h"
+
+GArray *ranges_new(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(Range));
+}
+
+void ranges_add(GArray *ranges, uint64_t start, uint64_t end, size_t item)
+{
+    Range range = {.start = start, .end = end, .item = item};
+    if (start < end)
+        g_array_append_val(ranges, range);
+}
+
+/* The search runs backwards, so what it should prefer comes last. */
+static int compare_ranges(const void *left, const void *right)
+{
+    const Range *a = left, *b = right;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    if (a->end != b->end)
+        return a->end > b->end ? -1 : 1;
+    return (a->item < b->item) - (a->item > b->item);
+}
+
+void ranges_sort(GArray *ranges)
+{
+    g_array_sort(ranges, compare_ranges);
+    uint64_t reach = 0;
+    for (unsigned i = 0; i < ranges->len; i++) {
+        Range *range = &g_array_index(ranges, Range, i);
+        range->reach = reach = MAX(reach, range->end);
+    }
+}
+
+const Range *ranges_find(const GArray *ranges, uint64_t address)
+{
+    const Range *all = (const Range *)ranges->data;
+    unsigned low = 0, high = ranges->len;
+    while (low < high) {
+        unsigned middle = low + (high - low) / 2;
+        if (all[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low > 0 && all[low - 1].reach > address; low--)
+        if (all[low - 1].end > address)
+            return &all[low - 1];
+    return NULL;
+}

@@ -1,0 +1,17 @@
+/* Address ranges that may overlap, sorted once and then searched. */
+#pragma once
+
+#include "pausesample/base.h"
+
+typedef struct {
+    uint64_t start, end;
+    uint64_t reach; /* the greatest end of this range and all before it */
+    size_t item;    /* the owner's; of equal ranges, the one with the lowest item is found */
+} Range;
+
+GArray *ranges_new(void);
+void ranges_add(GArray *ranges, uint64_t start, uint64_t end, size_t item);
+void ranges_sort(GArray *ranges);
+
+/* The innermost range that holds `address`, or NULL. */
+const Range *ranges_find(const GArray *ranges, uint64_t address);

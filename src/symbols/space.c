@@ -1,0 +1,223 @@
+/* From run-time addresses to modules. */
+#include "module.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+struct Catalog {
+    GHashTable *modules; /* identity of a file -> Module, or NULL if it is none */
+    GPtrArray *notes;
+};
+
+/* An executable mapping of a file. */
+typedef struct {
+    const Mapping *mapping;
+    bool opened;
+    Module *module;
+    uint64_t bias;
+} Load;
+
+struct Space {
+    Catalog *catalog;
+    Image *image;
+    GArray *loads; /* by address */
+};
+
+Catalog *catalog_new(void)
+{
+    elf_version(EV_CURRENT);
+    Catalog *catalog = g_new(Catalog, 1);
+    catalog->modules =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
+    catalog->notes = g_ptr_array_new_with_free_func(g_free);
+    return catalog;
+}
+
+void catalog_free(Catalog *catalog)
+{
+    g_hash_table_unref(catalog->modules);
+    g_ptr_array_unref(catalog->notes);
+    g_free(catalog);
+}
+
+const GPtrArray *catalog_notes(const Catalog *catalog)
+{
+    return catalog->notes;
+}
+
+static Module *catalog_module(Catalog *catalog, const Mapping *mapping, int root_fd)
+{
+    struct stat file;
+    if (fstat(mapping->fd, &file) != 0)
+        return NULL;
+    /* The size and time tell a file that was overwritten in place from its former self. */
+    g_autofree char *identity =
+        g_strdup_printf("%ju %ju %jd %jd.%ld", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino,
+                        (intmax_t)file.st_size, (intmax_t)file.st_mtime, file.st_mtim.tv_nsec);
+    gpointer module;
+    if (!g_hash_table_lookup_extended(catalog->modules, identity, NULL, &module)) {
+        module = module_open(mapping, root_fd, catalog->notes);
+        g_hash_table_insert(catalog->modules, g_steal_pointer(&identity), module);
+    }
+    return module;
+}
+
+Space *space_new(Catalog *catalog, Image *image)
+{
+    Space *space = g_new(Space, 1);
+    *space = (Space){catalog, image_ref(image), g_array_new(FALSE, FALSE, sizeof(Load))};
+    for (unsigned i = 0; i < image->mappings->len; i++) {
+        Load load = {.mapping = &g_array_index(image->mappings, Mapping, i)};
+        if (load.mapping->executable && load.mapping->fd >= 0)
+            g_array_append_val(space->loads, load);
+    }
+    return space;
+}
+
+void space_free(Space *space)
+{
+    g_array_unref(space->loads);
+    image_unref(space->image);
+    g_free(space);
+}
+
+const Image *space_image(const Space *space)
+{
+    return space->image;
+}
+
+/* The index of the first load that ends above `address`. */
+static unsigned load_position(const Space *space, uint64_t address)
+{
+    unsigned low = 0, high = space->loads->len;
+    while (low < high) {
+        unsigned middle = low + (high - low) / 2;
+        if (g_array_index(space->loads, Load, middle).mapping->end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The load at `index`, if its module has a segment at `address`. */
+static const Load *load_holding(Space *space, unsigned index, uint64_t address)
+{
+    if (index >= space->loads->len)
+        return NULL;
+    Load *load = &g_array_index(space->loads, Load, index);
+    if (!load->opened) {
+        load->opened = true;
+        Module *module = catalog_module(space->catalog, load->mapping, space->image->root_fd);
+        if (module && module_bias(module, load->mapping, &load->bias))
+            load->module = module;
+    }
+    return load->module && module_segment(load->module, address - load->bias) ? load : NULL;
+}
+
+/* A module's data lies on either side of its code, and its .bss in no mapping of the file. */
+static const Load *find_load(Space *space, uint64_t address)
+{
+    unsigned index = load_position(space, address);
+    return load_holding(space, index, address)
+               ?: (index > 0 ? load_holding(space, index - 1, address) : NULL);
+}
+
+Scopes space_scopes(Space *space, uint64_t address)
+{
+    const Load *load = find_load(space, address);
+    if (!load)
+        return (Scopes){0};
+    const Site *site = module_site(load->module, address - load->bias);
+    return (Scopes){site->functions, site->function_count, load->bias};
+}
+
+const char *space_symbol(Space *space, uint64_t address, uint64_t *offset)
+{
+    const Load *load = find_load(space, address);
+    Symbol symbol;
+    if (!load || !module_symbol(load->module, address - load->bias, &symbol))
+        return NULL;
+    *offset = address - load->bias - symbol.start;
+    return symbol.name;
+}
+
+void space_locations(Space *space, uint64_t address, GArray *locations)
+{
+    g_array_set_size(locations, 0);
+    const Load *load = find_load(space, address);
+    if (load) {
+        const Site *site = module_site(load->module, address - load->bias);
+        g_array_append_vals(locations, site->locations, site->location_count);
+        for (unsigned i = 0; i < locations->len; i++)
+            g_array_index(locations, Location, i).module = load->mapping->path;
+        return;
+    }
+    const Mapping *mapping = maps_find(space->image->mappings, address);
+    Location unknown = {.unnamed = true};
+    if (mapping && *mapping->path)
+        unknown.module = mapping->path;
+    else if (mapping)
+        unknown.language = LANGUAGE_JIT;
+    g_array_append_val(locations, unknown);
+}
+
+int space_object_line(Space *space, Place caller, Place callee)
+{
+    const Load *from = find_load(space, caller.address), *to = find_load(space, callee.address);
+    if (!from || !to)
+        return 0;
+    return module_object_line(
+        (ModulePlace){from->module, caller.address - from->bias, caller.scope},
+        (ModulePlace){to->module, callee.address - to->bias, callee.scope});
+}
+
+size_t space_read_constant(Space *space, uint64_t address, void *out, size_t size)
+{
+    const Mapping *mapping = maps_find(space->image->mappings, address);
+    const Load *load = mapping && !mapping->writable ? find_load(space, address) : NULL;
+    size_t available;
+    const uint8_t *bytes =
+        load ? module_constant_bytes(load->module, address - load->bias, &available) : NULL;
+    if (!bytes)
+        return 0;
+    size = MIN(size, MIN(available, mapping->end - address));
+    memcpy(out, bytes, size);
+    return size;
+}
+
+Dwarf_Frame *space_unwind_row(Space *space, uint64_t address)
+{
+    const Load *load = find_load(space, address);
+    return load ? module_unwind_row(load->module, address - load->bias) : NULL;
+}
+
+bool space_function_bounds(Space *space, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    const Load *load = find_load(space, address);
+    if (!load)
+        return false;
+    const Range *range = module_unwind_range(load->module, address - load->bias);
+    Symbol symbol;
+    if (range)
+        symbol = (Symbol){.start = range->start, .size = range->end - range->start};
+    else if (!module_symbol(load->module, address - load->bias, &symbol))
+        return false;
+    *start = symbol.start + load->bias;
+    *end = *start + symbol.size;
+    return symbol.size > 0;
+}
+
+uint64_t space_entry_point(Space *space, uint64_t address)
+{
+    const Load *load = find_load(space, address);
+    uint64_t entry = load ? elf64_getehdr(load->module->elf)->e_entry : 0;
+    return entry ? entry + load->bias : 0;
+}
+
+Elf *space_elf(Space *space, const Mapping *mapping)
+{
+    const Load *load = load_holding(space, load_position(space, mapping->start), mapping->start);
+    return load ? load->module->elf : NULL;
+}

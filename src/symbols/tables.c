@@ -1,0 +1,99 @@
+/* A module's unwind tables: .eh_frame, and .debug_frame for the code that it leaves out. */
+#include "module.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct UnwindTables {
+    Dwarf_CFI *eh_frame;
+    GHashTable *rows; /* address -> Dwarf_Frame or NULL */
+    GArray *ranges;
+};
+
+static UnwindTables *tables_of(Module *module)
+{
+    if (!module->tables) {
+        module->tables = g_new0(UnwindTables, 1);
+        module->tables->eh_frame = dwarf_getcfi_elf(module->elf);
+        module->tables->rows = g_hash_table_new_full(NULL, NULL, NULL, free);
+    }
+    return module->tables;
+}
+
+void unwind_tables_free(UnwindTables *tables)
+{
+    g_hash_table_unref(tables->rows);
+    g_clear_pointer(&tables->ranges, g_array_unref);
+    g_clear_pointer(&tables->eh_frame, dwarf_cfi_end);
+    g_free(tables);
+}
+
+static Dwarf_Frame *find_row(Dwarf_CFI *table, uint64_t address)
+{
+    Dwarf_Frame *row;
+    return table && dwarf_cfi_addrframe(table, address, &row) == 0 ? row : NULL;
+}
+
+Dwarf_Frame *module_unwind_row(Module *module, uint64_t address)
+{
+    UnwindTables *tables = tables_of(module);
+    gpointer row;
+    if (!g_hash_table_lookup_extended(tables->rows, GSIZE_TO_POINTER(address), NULL, &row)) {
+        row = find_row(tables->eh_frame, address)
+                  ?: find_row(dwarf_getcfi(module_dwarf(module)), address);
+        g_hash_table_insert(tables->rows, GSIZE_TO_POINTER(address), row);
+    }
+    return row;
+}
+
+/* Whether a CIE's entries give their code as 32-bit offsets, as all assemblers write it. 'R' is
+ * the last letter that has data, and its byte is the encoding. */
+static bool has_usual_encoding(const Dwarf_CIE *cie)
+{
+    const char *letter = strchr(cie->augmentation, 'R');
+    return letter && !strpbrk(letter, "LP") && cie->augmentation_data_size > 0 &&
+           cie->augmentation_data[cie->augmentation_data_size - 1] ==
+               (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
+}
+
+static void add_entry(GArray *ranges, const Dwarf_FDE *fde, uint64_t address_of_start)
+{
+    Cursor cursor = cursor_over(fde->start, fde->end - fde->start);
+    int32_t offset;
+    uint32_t size;
+    cursor_copy(&cursor, &offset, sizeof offset);
+    cursor_copy(&cursor, &size, sizeof size);
+    ranges_add(ranges, address_of_start + offset, address_of_start + offset + size, 0);
+}
+
+/* libdw tells where a row starts, but not where its function does. */
+static GArray *index_eh_frame(Elf *elf)
+{
+    GArray *ranges = ranges_new();
+    g_autoptr(GHashTable) usual_cies = g_hash_table_new(NULL, NULL);
+    const unsigned char *ident = (const unsigned char *)elf_getident(elf, NULL);
+    GElf_Shdr header;
+    Elf_Data *data = elf_rawdata(section_named(elf, ".eh_frame", &header), NULL);
+    Dwarf_CFI_Entry entry;
+    for (Dwarf_Off offset = 0, next;
+         data && dwarf_next_cfi(ident, data, true, offset, &next, &entry) == 0; offset = next) {
+        if (dwarf_cfi_cie_p(&entry)) {
+            if (has_usual_encoding(&entry.cie))
+                g_hash_table_add(usual_cies, GSIZE_TO_POINTER(offset));
+        } else if (g_hash_table_contains(usual_cies, GSIZE_TO_POINTER(entry.fde.CIE_pointer))) {
+            add_entry(ranges, &entry.fde,
+                      header.sh_addr + (entry.fde.start - (const uint8_t *)data->d_buf));
+        }
+    }
+    ranges_sort(ranges);
+    return ranges;
+}
+
+const Range *module_unwind_range(Module *module, uint64_t address)
+{
+    UnwindTables *tables = tables_of(module);
+    if (!tables->ranges)
+        tables->ranges = index_eh_frame(module->elf);
+    return ranges_find(tables->ranges, address);
+}
