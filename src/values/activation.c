@@ -64,7 +64,7 @@ static bool site_calls(const Activation *caller, const CallSite *site, const Act
 {
     Expression expression;
     if (!call_target(site, &expression))
-        return call_names(callee->catalog, site, callee->function);
+        return call_names(callee->cache, site, callee->function);
     Operand target;
     bool late = false;
     bool known =
@@ -99,14 +99,14 @@ static bool entry_value(const Machine *machine, const Expression *expression, co
     if (!frame || frame->exact_pc || !*callee->fuel)
         return false;
     --*callee->fuel;
-    if (!activation_init(&caller, callee->catalog, callee->thread, callee->index + 1, callee->fuel))
+    if (!activation_init(&caller, callee->cache, callee->thread, callee->index + 1, callee->fuel))
         return false;
     caller.machine.stack_only = true; /* other memory may have changed since the call */
     const CallSite *site = calls_find(caller.function, caller.pc + 1);
     Expression argument;
     return site && call_argument(site, expression, op, &argument) &&
            site_calls(&caller, site, callee) &&
-           !function_may_reenter(callee->catalog, callee->function) &&
+           !function_may_reenter(callee->cache, callee->function) &&
            expression_value(&caller.machine, &argument, value, late) &&
            take_asked_type(expression, op, value);
 }
@@ -126,7 +126,9 @@ static void check_base_register(Activation *activation, int64_t base)
     Machine *machine = &activation->machine;
     uint64_t sp = machine->registers.value[ARCH_SP];
     if (base == ARCH_SP) {
-        if (!machine->cfa || machine->cfa - sp != activation->function->body_depth)
+        if (!machine->cfa ||
+            machine->cfa - sp !=
+                function_body_depth(activation->function, activation->thread->space, machine->bias))
             forget(machine, ARCH_SP);
     } else if (native_frame(activation)->exact_pc) {
         if (!frame_pointer_is_set(machine))
@@ -149,7 +151,7 @@ static void find_frame_base(Activation *activation)
         activation->machine.frame_base = value.bits;
 }
 
-bool activation_init(Activation *activation, Catalog *catalog, const Activations *thread,
+bool activation_init(Activation *activation, DebugCache *cache, const Activations *thread,
                      unsigned index, unsigned *fuel)
 {
     const NativeFrame *frame = &thread->frames[index];
@@ -158,11 +160,11 @@ bool activation_init(Activation *activation, Catalog *catalog, const Activations
         return false;
     *activation = (Activation){
         .machine = {.memory = thread->memory, .bias = scopes.bias, .details = read_details},
-        .catalog = catalog,
+        .cache = cache,
         .thread = thread,
         .index = index,
         .scopes = scopes,
-        .function = catalog_function(catalog, scopes.functions[scopes.function_count - 1]),
+        .function = debug_cache_function(cache, scopes.functions[scopes.function_count - 1]),
         .pc = native_frame_address(frame) - scopes.bias,
         .fuel = fuel,
     };
@@ -255,7 +257,7 @@ Source activation_source(const Activation *activation, Dwarf_Die scope, Dwarf_At
     return source;
 }
 
-/* ---- Places ---- */
+/* ---- Storage ---- */
 
 static Piece constant_piece(Dwarf_Attribute attribute)
 {
@@ -298,7 +300,7 @@ static bool own_slots_are_filled(const Activation *activation)
     return activation->pc < function->entry || activation->pc >= function->body;
 }
 
-static void locate_fixed(Activation activation, const Expression *expression, Place *place)
+static void locate_fixed(Activation activation, const Expression *expression, Storage *storage)
 {
     Machine *machine = &activation.machine;
     if (native_frame(&activation)->exact_pc && !activation.function->optimised)
@@ -309,25 +311,25 @@ static void locate_fixed(Activation activation, const Expression *expression, Pl
         if (op_base_register(expression->ops) == ARCH_FP)
             forget(machine, ARCH_FP);
     }
-    expression_locate(machine, expression, place);
+    expression_locate(machine, expression, storage);
 }
 
-void activation_locate(const Activation *activation, const Source *source, Place *place)
+void activation_locate(const Activation *activation, const Source *source, Storage *storage)
 {
     switch (source->kind) {
     case SOURCE_NONE:
-        place->count = 0;
+        storage->count = 0;
         break;
     case SOURCE_CONSTANT:
-        place_whole(place, constant_piece(source->expression.attribute));
+        storage_whole(storage, constant_piece(source->expression.attribute));
         break;
     case SOURCE_FIXED:
-        locate_fixed(*activation, &source->expression, place);
+        locate_fixed(*activation, &source->expression, storage);
         break;
     case SOURCE_LISTED:
-        expression_locate(&activation->machine, &source->expression, place);
-        if (source->after_call.count && place->pieces[0].kind == PIECE_HOLE)
-            expression_locate(&activation->machine, &source->after_call, place);
+        expression_locate(&activation->machine, &source->expression, storage);
+        if (source->after_call.count && storage->pieces[0].kind == PIECE_HOLE)
+            expression_locate(&activation->machine, &source->after_call, storage);
         break;
     }
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     Machine machine; /* first, so that its callbacks can find the rest */
-    Catalog *catalog;
+    DebugCache *cache;
     const Activations *thread;
     unsigned index;
     Scopes scopes;
@@ -17,7 +17,7 @@ typedef struct {
 } Activation;
 
 /* False if the frame has no debug info. */
-bool activation_init(Activation *activation, Catalog *catalog, const Activations *thread,
+bool activation_init(Activation *activation, DebugCache *cache, const Activations *thread,
                      unsigned index, unsigned *fuel);
 
 /* What a location or constant attribute gives at one address. */
@@ -30,4 +30,4 @@ typedef struct {
 /* The answer holds for every activation with the same `pc` and `exact_pc`. */
 Source activation_source(const Activation *activation, Dwarf_Die scope, Dwarf_Attribute attribute);
 
-void activation_locate(const Activation *activation, const Source *source, Place *place);
+void activation_locate(const Activation *activation, const Source *source, Storage *storage);

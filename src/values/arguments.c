@@ -13,7 +13,7 @@ typedef struct {
 } Plan;
 
 struct Values {
-    Catalog catalog;
+    DebugCache cache;
     GHashTable *plans;
     GArray *args;
     GString *text; /* the values, each ended by a NUL */
@@ -46,7 +46,7 @@ static void plan_free(gpointer plan)
 Values *values_new(void)
 {
     Values *values = g_new0(Values, 1);
-    catalog_init(&values->catalog);
+    debug_cache_init(&values->cache);
     values->plans = g_hash_table_new_full(plan_hash, plan_equal, plan_free, NULL);
     values->args = g_array_new(FALSE, FALSE, sizeof(Arg));
     values->text = g_string_new(NULL);
@@ -55,7 +55,7 @@ Values *values_new(void)
 
 void values_free(Values *values)
 {
-    catalog_clear(&values->catalog);
+    debug_cache_clear(&values->cache);
     g_hash_table_unref(values->plans);
     g_array_unref(values->args);
     g_string_free(values->text, TRUE);
@@ -68,7 +68,7 @@ static const Plan *find_plan(Values *values, const Context *context, bool exact_
     Plan *plan = g_hash_table_lookup(values->plans, &key);
     if (plan)
         return plan;
-    key.parameters = catalog_parameters(&values->catalog, context->scope);
+    key.parameters = debug_cache_parameters(&values->cache, context->scope);
     key.sources = g_new(Source, key.parameters->len);
     for (unsigned i = 0; i < key.parameters->len; i++)
         key.sources[i] = activation_source(&context->activation, context->scope,
@@ -86,11 +86,11 @@ static const char *function_at(const Formatter *formatter, uint64_t address)
     return offset ? NULL : name;
 }
 
-static void locate_target(const Formatter *formatter, Dwarf_Attribute target, Place *place)
+static void locate_target(const Formatter *formatter, Dwarf_Attribute target, Storage *storage)
 {
     const Context *context = (const Context *)formatter;
     Source source = activation_source(&context->activation, context->scope, target);
-    activation_locate(&context->activation, &source, place);
+    activation_locate(&context->activation, &source, storage);
 }
 
 /* The text may move while it grows, so until now a known value has only been marked. */
@@ -113,18 +113,18 @@ const GArray *values_arguments(Values *values, const Activations *thread, unsign
     g_string_truncate(values->text, 0);
     unsigned fuel = MAX_CALLERS;
     Context context = {.formatter = {values->text, thread->memory, function_at, locate_target}};
-    if (!activation_init(&context.activation, &values->catalog, thread, frame, &fuel) ||
+    if (!activation_init(&context.activation, &values->cache, thread, frame, &fuel) ||
         scope >= context.activation.scopes.function_count)
         return values->args;
     context.scope = context.activation.scopes.functions[scope];
     const Plan *plan = find_plan(values, &context, thread->frames[frame].exact_pc);
     for (unsigned i = 0; i < plan->parameters->len; i++) {
         const Parameter *parameter = &g_array_index(plan->parameters, Parameter, i);
-        Place place;
+        Storage storage;
         fuel = MAX_CALLERS;
         context.formatter.late = false;
-        activation_locate(&context.activation, &plan->sources[i], &place);
-        bool known = format_value(&context.formatter, parameter->type, &place);
+        activation_locate(&context.activation, &plan->sources[i], &storage);
+        bool known = format_value(&context.formatter, parameter->type, &storage);
         if (known)
             g_string_append_c(values->text, '\0');
         Arg arg = {parameter->name, known ? "" : NULL, context.formatter.late};

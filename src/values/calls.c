@@ -89,22 +89,22 @@ static void add_definitions(GHashTable *definitions, Dwarf_Die *parent, int dept
     }
 }
 
-static const Dwarf_Die *definition_beside(Catalog *catalog, Function *neighbour, const char *name)
+static const Dwarf_Die *definition_beside(DebugCache *cache, Function *neighbour, const char *name)
 {
     Dwarf_Die unit;
     if (!name || !dwarf_diecu(&neighbour->die, &unit, NULL, NULL))
         return NULL;
-    GHashTable *definitions = g_hash_table_lookup(catalog->units, unit.addr);
+    GHashTable *definitions = g_hash_table_lookup(cache->units, unit.addr);
     if (!definitions) {
         definitions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-        g_hash_table_insert(catalog->units, unit.addr, definitions);
+        g_hash_table_insert(cache->units, unit.addr, definitions);
         add_definitions(definitions, &unit, 0);
     }
     return g_hash_table_lookup(definitions, name);
 }
 
 /* The code that a site calls by name, if the site gives it or it is in `neighbour`'s unit. */
-static bool find_callee(Catalog *catalog, CallSite site, Function *neighbour, Dwarf_Die *callee)
+static bool find_callee(DebugCache *cache, CallSite site, Function *neighbour, Dwarf_Die *callee)
 {
     Dwarf_Attribute origin;
     if (!dwarf_attr(&site.die, DW_AT_call_origin, &origin) &&
@@ -114,7 +114,7 @@ static bool find_callee(Catalog *catalog, CallSite site, Function *neighbour, Dw
         return false;
     if (has_code(callee))
         return true;
-    const Dwarf_Die *found = definition_beside(catalog, neighbour, link_name(callee));
+    const Dwarf_Die *found = definition_beside(cache, neighbour, link_name(callee));
     if (!found)
         return false;
     Dwarf_Die named = die_origin(*callee);
@@ -124,10 +124,10 @@ static bool find_callee(Catalog *catalog, CallSite site, Function *neighbour, Dw
             dwarf_hasattr_integrate(callee, DW_AT_external));
 }
 
-bool call_names(Catalog *catalog, const CallSite *site, Function *callee)
+bool call_names(DebugCache *cache, const CallSite *site, Function *callee)
 {
     Dwarf_Die named;
-    return find_callee(catalog, *site, callee, &named) && named.addr == callee->die.addr;
+    return find_callee(cache, *site, callee, &named) && named.addr == callee->die.addr;
 }
 
 static bool lists_tail_calls(Dwarf_Die *function)
@@ -139,7 +139,7 @@ static bool lists_tail_calls(Dwarf_Die *function)
 }
 
 /* A tail call that cannot be followed may lead anywhere. */
-static bool search_for_reentry(Catalog *catalog, Function *start)
+static bool search_for_reentry(DebugCache *cache, Function *start)
 {
     g_autoptr(GPtrArray) reached = g_ptr_array_new();
     g_ptr_array_add(reached, start);
@@ -152,9 +152,9 @@ static bool search_for_reentry(Catalog *catalog, Function *start)
             Dwarf_Die callee;
             if (!site.tail)
                 continue;
-            if (!find_callee(catalog, site, function, &callee) || callee.addr == start->die.addr)
+            if (!find_callee(cache, site, function, &callee) || callee.addr == start->die.addr)
                 return true;
-            Function *next = catalog_function(catalog, callee);
+            Function *next = debug_cache_function(cache, callee);
             if (!g_ptr_array_find(reached, next, NULL))
                 g_ptr_array_add(reached, next);
         }
@@ -162,10 +162,10 @@ static bool search_for_reentry(Catalog *catalog, Function *start)
     return false;
 }
 
-bool function_may_reenter(Catalog *catalog, Function *function)
+bool function_may_reenter(DebugCache *cache, Function *function)
 {
     if (function->reenters == UNDECIDED)
-        function->reenters = search_for_reentry(catalog, function) ? DECIDED_YES : DECIDED_NO;
+        function->reenters = search_for_reentry(cache, function) ? DECIDED_YES : DECIDED_NO;
     return function->reenters == DECIDED_YES;
 }
 

@@ -333,22 +333,22 @@ static Piece find_piece(const Machine *machine, const Expression *expression, si
     return piece;
 }
 
-void expression_locate(const Machine *machine, const Expression *expression, Place *place)
+void expression_locate(const Machine *machine, const Expression *expression, Storage *storage)
 {
     size_t first = 0;
-    place->count = 0;
-    for (size_t i = 0; i < expression->count && place->count < MAX_PIECES; i++) {
+    storage->count = 0;
+    for (size_t i = 0; i < expression->count && storage->count < MAX_PIECES; i++) {
         const Dwarf_Op *op = &expression->ops[i];
         if (op->atom != DW_OP_piece && op->atom != DW_OP_bit_piece)
             continue;
         bool bits = op->atom == DW_OP_bit_piece;
         if (bits && (op->number % 8 || op->number2))
             return; /* only whole bytes are tracked, so the rest stays unknown */
-        Piece *piece = &place->pieces[place->count++];
+        Piece *piece = &storage->pieces[storage->count++];
         *piece = find_piece(machine, expression, first, i);
         piece->size = bits ? op->number / 8 : op->number;
         first = i + 1;
     }
-    if (!place->count)
-        place_whole(place, find_piece(machine, expression, 0, expression->count));
+    if (!storage->count)
+        storage_whole(storage, find_piece(machine, expression, 0, expression->count));
 }

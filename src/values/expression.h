@@ -61,17 +61,17 @@ typedef struct {
 typedef struct {
     Piece pieces[MAX_PIECES];
     unsigned count;
-} Place;
+} Storage;
 
-static inline void place_whole(Place *place, Piece piece)
+static inline void storage_whole(Storage *storage, Piece piece)
 {
     piece.size = UINT64_MAX;
-    place->pieces[0] = piece;
-    place->count = 1;
+    storage->pieces[0] = piece;
+    storage->count = 1;
 }
 
 /* What cannot be found becomes a hole. */
-void expression_locate(const Machine *machine, const Expression *expression, Place *place);
+void expression_locate(const Machine *machine, const Expression *expression, Storage *storage);
 
 /* For an expression that computes a value rather than a location. */
 bool expression_value(const Machine *machine, const Expression *expression, Operand *value,
@@ -82,8 +82,8 @@ int64_t op_register(const Dwarf_Op *op);
 int64_t op_base_register(const Dwarf_Op *op);
 
 /* The piece that holds the byte at *offset, which becomes an offset into that piece. */
-const Piece *place_piece(const Place *place, uint64_t *offset);
+const Piece *storage_piece(const Storage *storage, uint64_t *offset);
 
 /* Works like Reader.read. */
-size_t place_read(const Place *place, const Reader *memory, uint64_t offset, void *out, size_t size,
-                  bool *late);
+size_t storage_read(const Storage *storage, const Reader *memory, uint64_t offset, void *out,
+                    size_t size, bool *late);

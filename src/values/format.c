@@ -16,7 +16,7 @@ enum {
 /* A value, or a part of one, and the way that led to it. */
 typedef struct {
     Type *type;
-    const Place *place;
+    const Storage *storage;
     uint64_t offset;
     unsigned bit_offset, bit_size;
     unsigned nesting;
@@ -41,7 +41,8 @@ static bool read_bits(Formatter *formatter, Item item, Bits *bits)
         return false;
     size_t size = item.bit_size ? (item.bit_offset + item.bit_size + 7) / 8 : item.type->size;
     *bits = 0;
-    if (place_read(item.place, formatter->memory, item.offset, bits, size, &formatter->late) < size)
+    if (storage_read(item.storage, formatter->memory, item.offset, bits, size, &formatter->late) <
+        size)
         return false;
     *bits >>= item.bit_offset;
     return true;
@@ -91,11 +92,13 @@ static bool append_text(Formatter *formatter, Item item, size_t unit, uint64_t l
     size_t wanted = MIN(length, limit + terminated);
     bool late = false;
     size_t got =
-        place_read(item.place, formatter->memory, item.offset, bytes, wanted * unit, &late) / unit;
+        storage_read(item.storage, formatter->memory, item.offset, bytes, wanted * unit, &late) /
+        unit;
     if (late && terminated) { /* perhaps only bytes that will not be shown were late */
         wanted = MIN(units_before_nul(bytes, got, unit) + 1, MIN(length, limit));
         late = false;
-        got = place_read(item.place, formatter->memory, item.offset, bytes, wanted * unit, &late) /
+        got = storage_read(item.storage, formatter->memory, item.offset, bytes, wanted * unit,
+                           &late) /
               unit;
     }
     size_t count = terminated ? units_before_nul(bytes, got, unit) : got;
@@ -127,11 +130,11 @@ static bool append_target(Formatter *formatter, Item item)
 
 /* Inside a larger value, an exact address is worth more than a target that would make all of the
  * value late. */
-static bool try_target(Formatter *formatter, Item item, const Place *place, uint64_t offset)
+static bool try_target(Formatter *formatter, Item item, const Storage *storage, uint64_t offset)
 {
     size_t length = formatter->out->len;
     bool was_late = formatter->late;
-    item.place = place;
+    item.storage = storage;
     item.offset = offset;
     if (append_target(formatter, item) && (!item.nesting || formatter->late == was_late))
         return true;
@@ -142,9 +145,9 @@ static bool try_target(Formatter *formatter, Item item, const Place *place, uint
 
 static bool append_pointer(Formatter *formatter, Item item)
 {
-    Place target;
+    Storage target;
     uint64_t inside = item.offset;
-    const Piece *piece = place_piece(item.place, &inside);
+    const Piece *piece = storage_piece(item.storage, &inside);
     if (piece && piece->kind == PIECE_POINTER && !inside) {
         formatter->locate(formatter, piece->target, &target);
         return try_target(formatter, item, &target, piece->address);
@@ -161,7 +164,7 @@ static bool append_pointer(Formatter *formatter, Item item)
             g_string_append(formatter->out, "...");
         return true;
     }
-    place_whole(&target, (Piece){PIECE_MEMORY, .address = address});
+    storage_whole(&target, (Piece){PIECE_MEMORY, .address = address});
     return (address >= ARCH_PAGE_SIZE && try_target(formatter, item, &target, 0)) ||
            append_address(formatter, address);
 }
@@ -178,9 +181,9 @@ static bool append_size(Formatter *formatter, Bits size)
 
 static bool append_counted_text(Formatter *formatter, Item item, uint64_t address, uint64_t length)
 {
-    Place text;
-    place_whole(&text, (Piece){PIECE_MEMORY, .address = address});
-    item.place = &text;
+    Storage text;
+    storage_whole(&text, (Piece){PIECE_MEMORY, .address = address});
+    item.storage = &text;
     item.offset = 0;
     size_t mark = formatter->out->len;
     bool was_late = formatter->late;
@@ -293,7 +296,7 @@ static bool append_item(Formatter *formatter, Item item)
     return false;
 }
 
-bool format_value(Formatter *formatter, Type *type, const Place *place)
+bool format_value(Formatter *formatter, Type *type, const Storage *storage)
 {
-    return append_item(formatter, (Item){type, place, .start = formatter->out->len});
+    return append_item(formatter, (Item){type, storage, .start = formatter->out->len});
 }

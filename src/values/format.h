@@ -11,9 +11,9 @@ struct Formatter {
     /* The function that starts at `address`, or NULL. */
     const char *(*function_at)(const Formatter *self, uint64_t address);
     /* Finds the target of a PIECE_POINTER. */
-    void (*locate)(const Formatter *self, Dwarf_Attribute target, Place *place);
+    void (*locate)(const Formatter *self, Dwarf_Attribute target, Storage *storage);
     bool late; /* set if the text rests on a byte that came late */
 };
 
 /* Appends the value; if nothing of it is known, appends nothing and returns false. */
-bool format_value(Formatter *formatter, Type *type, const Place *place);
+bool format_value(Formatter *formatter, Type *type, const Storage *storage);

@@ -9,22 +9,22 @@ static void function_free(gpointer data)
     g_free(function);
 }
 
-void catalog_init(Catalog *catalog)
+void debug_cache_init(DebugCache *cache)
 {
-    catalog->types = types_new();
-    catalog->parameters = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    catalog->functions = g_hash_table_new_full(NULL, NULL, NULL, function_free);
-    catalog->units = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-    catalog->names = g_string_chunk_new(256);
+    cache->types = types_new();
+    cache->parameters = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    cache->functions = g_hash_table_new_full(NULL, NULL, NULL, function_free);
+    cache->units = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    cache->names = g_string_chunk_new(256);
 }
 
-void catalog_clear(Catalog *catalog)
+void debug_cache_clear(DebugCache *cache)
 {
-    g_hash_table_unref(catalog->types);
-    g_hash_table_unref(catalog->parameters);
-    g_hash_table_unref(catalog->functions);
-    g_hash_table_unref(catalog->units);
-    g_string_chunk_free(catalog->names);
+    g_hash_table_unref(cache->types);
+    g_hash_table_unref(cache->parameters);
+    g_hash_table_unref(cache->functions);
+    g_hash_table_unref(cache->units);
+    g_string_chunk_free(cache->names);
 }
 
 /* ---- Parameters ---- */
@@ -34,7 +34,7 @@ typedef struct {
     const char *name;
 } Formal;
 
-static void add_pack(Catalog *catalog, Dwarf_Die *pack, GArray *formals)
+static void add_pack(DebugCache *cache, Dwarf_Die *pack, GArray *formals)
 {
     const char *pack_name = dwarf_diename(pack);
     unsigned index = 0;
@@ -44,12 +44,12 @@ static void add_pack(Catalog *catalog, Dwarf_Die *pack, GArray *formals)
         g_autofree char *name = g_strdup_printf("%s#%u", pack_name ? pack_name : "", index++);
         formal.name = dwarf_diename(&formal.die);
         if (!formal.name)
-            formal.name = g_string_chunk_insert_const(catalog->names, name);
+            formal.name = g_string_chunk_insert_const(cache->names, name);
         g_array_append_val(formals, formal);
     }
 }
 
-static GArray *list_formals(Catalog *catalog, Dwarf_Die function)
+static GArray *list_formals(DebugCache *cache, Dwarf_Die function)
 {
     GArray *formals = g_array_new(FALSE, FALSE, sizeof(Formal));
     Formal formal;
@@ -57,7 +57,7 @@ static GArray *list_formals(Catalog *catalog, Dwarf_Die function)
     {
         int tag = dwarf_tag(&formal.die);
         if (tag == DW_TAG_GNU_formal_parameter_pack)
-            add_pack(catalog, &formal.die, formals);
+            add_pack(cache, &formal.die, formals);
         else if (tag == DW_TAG_formal_parameter && (formal.name = dwarf_diename(&formal.die)))
             g_array_append_val(formals, formal);
     }
@@ -80,18 +80,18 @@ static bool is_copy_of(Formal *copy, Formal *original)
 }
 
 /* Order, name and type come from the original, since copies shuffle and omit parameters. */
-const GArray *catalog_parameters(Catalog *catalog, Dwarf_Die scope)
+const GArray *debug_cache_parameters(DebugCache *cache, Dwarf_Die scope)
 {
-    GArray *parameters = g_hash_table_lookup(catalog->parameters, scope.addr);
+    GArray *parameters = g_hash_table_lookup(cache->parameters, scope.addr);
     if (parameters)
         return parameters;
     parameters = g_array_new(FALSE, FALSE, sizeof(Parameter));
-    g_hash_table_insert(catalog->parameters, scope.addr, parameters);
-    g_autoptr(GArray) originals = list_formals(catalog, die_origin(scope));
-    g_autoptr(GArray) copies = list_formals(catalog, scope);
+    g_hash_table_insert(cache->parameters, scope.addr, parameters);
+    g_autoptr(GArray) originals = list_formals(cache, die_origin(scope));
+    g_autoptr(GArray) copies = list_formals(cache, scope);
     for (unsigned i = 0; i < originals->len; i++) {
         Formal *original = &g_array_index(originals, Formal, i);
-        Parameter parameter = {original->name, type_of(catalog->types, &original->die), {0}};
+        Parameter parameter = {original->name, type_of(cache->types, &original->die), {0}};
         bool found = false;
         for (unsigned j = 0; j < copies->len && !found; j++) {
             Formal *copy = &g_array_index(copies, Formal, j);
@@ -133,20 +133,20 @@ int64_t function_base_register(const Function *function)
     return function->frame_base.count == 1 ? op_register(function->frame_base.ops) : -1;
 }
 
-Function *catalog_function(Catalog *catalog, Dwarf_Die die)
+Function *debug_cache_function(DebugCache *cache, Dwarf_Die die)
 {
-    Function *function = g_hash_table_lookup(catalog->functions, die.addr);
+    Function *function = g_hash_table_lookup(cache->functions, die.addr);
     if (function)
         return function;
     function = g_new0(Function, 1);
-    g_hash_table_insert(catalog->functions, die.addr, function);
+    g_hash_table_insert(cache->functions, die.addr, function);
     function->die = die;
     Dwarf_Addr base, end;
     if (dwarf_entrypc(&die, &function->entry) != 0) /* a cold part comes second */
         dwarf_ranges(&die, 0, &base, &function->entry, &end);
     die_expression(die, DW_AT_frame_base, &function->frame_base);
     function->calls = calls_list(die);
-    function_measure_prologue(function);
+    function->body = function_find_body(function);
     read_compiler(function);
     return function;
 }

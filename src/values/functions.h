@@ -9,10 +9,10 @@ typedef struct {
     GHashTable *types, *parameters, *functions;
     GHashTable *units; /* -> (name -> its only definition in that unit) */
     GStringChunk *names;
-} Catalog;
+} DebugCache;
 
-void catalog_init(Catalog *catalog);
-void catalog_clear(Catalog *catalog);
+void debug_cache_init(DebugCache *cache);
+void debug_cache_clear(DebugCache *cache);
 
 typedef struct {
     const char *name;
@@ -21,7 +21,7 @@ typedef struct {
 } Parameter;
 
 /* The Parameters of a real or inlined function, in the order of the source. */
-const GArray *catalog_parameters(Catalog *catalog, Dwarf_Die scope);
+const GArray *debug_cache_parameters(DebugCache *cache, Dwarf_Die scope);
 
 typedef struct {
     Dwarf_Die die;
@@ -35,8 +35,9 @@ typedef enum { UNDECIDED, DECIDED_NO, DECIDED_YES } Verdict;
 typedef struct {
     Dwarf_Die die;
     uint64_t entry;
-    uint64_t body;       /* where the prologue ends; `entry` if that is not known */
-    uint64_t body_depth; /* from the stack pointer up to the CFA in the body; 0 if not known */
+    uint64_t body; /* where the prologue ends; `entry` if that is not known */
+    uint64_t body_depth;
+    bool depth_measured;
     Expression frame_base;
     bool optimised;
     bool tracks_registers; /* its compiler noted when a register stops holding a variable */
@@ -44,7 +45,7 @@ typedef struct {
     Verdict reenters;      /* whether tail calls can lead from it back to it */
 } Function;
 
-Function *catalog_function(Catalog *catalog, Dwarf_Die die);
+Function *debug_cache_function(DebugCache *cache, Dwarf_Die die);
 
 /* The register whose value is the frame base, or -1. */
 int64_t function_base_register(const Function *function);
@@ -55,10 +56,10 @@ GArray *calls_list(Dwarf_Die function);
 const CallSite *calls_find(const Function *caller, uint64_t return_pc);
 
 /* Whether the site names `callee` as what it calls. */
-bool call_names(Catalog *catalog, const CallSite *site, Function *callee);
+bool call_names(DebugCache *cache, const CallSite *site, Function *callee);
 
 /* If so, a call site may describe an earlier activation, which tail calls have replaced. */
-bool function_may_reenter(Catalog *catalog, Function *function);
+bool function_may_reenter(DebugCache *cache, Function *function);
 
 /* What the site passes for `op`, which is an entry value or a parameter reference. */
 bool call_argument(const CallSite *site, const Expression *expression, const Dwarf_Op *op,
@@ -69,8 +70,10 @@ bool call_target(const CallSite *site, Expression *target);
 
 /* ---- prologue.c ---- */
 
-/* Sets `body` and `body_depth`. */
-void function_measure_prologue(Function *function);
+uint64_t function_find_body(Function *function);
+
+/* How far the CFA lies above the stack pointer in the body; 0 if that is not known. */
+uint64_t function_body_depth(Function *function, Space *space, uint64_t bias);
 
 static inline bool die_expression(Dwarf_Die die, unsigned name, Expression *expression)
 {

@@ -1,8 +1,6 @@
 /* Where a function's frame is set up, and how deep it then is. */
 #include "functions.h"
 
-#include <stdlib.h>
-
 static uint64_t line_address(Dwarf_Lines *lines, size_t index)
 {
     Dwarf_Addr address = 0;
@@ -24,7 +22,7 @@ static size_t first_line_from(Dwarf_Lines *lines, size_t count, uint64_t address
 }
 
 /* LLVM marks the end of the prologue. gcc starts its second row of the line table there. */
-static uint64_t find_body(Function *function)
+uint64_t function_find_body(Function *function)
 {
     Dwarf_Die unit;
     Dwarf_Lines *lines;
@@ -49,42 +47,29 @@ static uint64_t find_body(Function *function)
     return second;
 }
 
-/* 0 unless the CFA is the stack pointer plus a constant. That holds up to *end. */
-static uint64_t depth_at(Dwarf_CFI *cfi, uint64_t address, uint64_t *end)
+/* 0 unless the CFA is the stack pointer plus a constant. That holds up to *end, which is an
+ * address of the debug info. */
+static uint64_t depth_at(Space *space, uint64_t address, uint64_t *end)
 {
-    Dwarf_Frame *frame;
-    if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) != 0)
-        return 0;
+    Dwarf_Frame *row = space_unwind_row(space, address);
     Dwarf_Op *ops;
     size_t count;
-    bool simple = dwarf_frame_cfa(frame, &ops, &count) == 0 && count == 1 &&
-                  ops->atom == DW_OP_bregx && ops->number == ARCH_SP;
-    uint64_t depth = simple ? ops->number2 : 0;
-    dwarf_frame_info(frame, NULL, end, NULL);
-    free(frame);
-    return depth;
+    if (!row || dwarf_frame_info(row, NULL, end, NULL) < 0 || dwarf_frame_cfa(row, &ops, &count))
+        return 0;
+    return count == 1 && ops->atom == DW_OP_bregx && ops->number == ARCH_SP ? ops->number2 : 0;
 }
 
 /* A function may put off building its frame until after the marked prologue. Then the depth
  * there is still that of the entry, and is the body's only if it never changes. */
-static uint64_t find_body_depth(Function *function, Dwarf_CFI *cfi)
+uint64_t function_body_depth(Function *function, Space *space, uint64_t bias)
 {
-    uint64_t end = 0;
-    uint64_t at_entry = depth_at(cfi, function->entry, &end);
-    bool frameless = dwarf_haspc(&function->die, end) != 1;
-    uint64_t at_body = depth_at(cfi, function->body, &end);
-    return at_body != at_entry || frameless ? at_body : 0;
-}
-
-void function_measure_prologue(Function *function)
-{
-    function->body = find_body(function);
-    if (function_base_register(function) != ARCH_SP)
-        return;
-    Dwarf *dwarf = dwarf_cu_getdwarf(function->die.cu);
-    Dwarf_CFI *cfi = dwarf_getcfi_elf(dwarf_getelf(dwarf));
-    function->body_depth = find_body_depth(function, cfi);
-    dwarf_cfi_end(cfi);
-    if (!function->body_depth)
-        function->body_depth = find_body_depth(function, dwarf_getcfi(dwarf));
+    if (!function->depth_measured) {
+        uint64_t end = 0;
+        uint64_t at_entry = depth_at(space, function->entry + bias, &end);
+        bool frameless = dwarf_haspc(&function->die, end) != 1;
+        uint64_t at_body = depth_at(space, function->body + bias, &end);
+        function->body_depth = at_body != at_entry || frameless ? at_body : 0;
+        function->depth_measured = true;
+    }
+    return function->body_depth;
 }

@@ -47,11 +47,11 @@ static const Machine MACHINE = {
 
 static int32_t located(const Machine *machine, const Expression *expression)
 {
-    Place place;
+    Storage storage;
     int32_t value;
     bool late = false;
-    expression_locate(machine, expression, &place);
-    size_t got = place_read(&place, &MEMORY, 0, &value, sizeof value, &late);
+    expression_locate(machine, expression, &storage);
+    size_t got = storage_read(&storage, &MEMORY, 0, &value, sizeof value, &late);
     return got == sizeof value ? value : UNKNOWN;
 }
 
@@ -78,14 +78,15 @@ static void test_red_zone(void)
 static void test_pieces(void)
 {
     CHECK(0x0100002a, OP(reg3, 0), OP(piece, 2), OP(breg7, 0), OP(piece, 2));
-    Place place;
+    Storage storage;
     bool late = false;
     uint8_t bytes[3] = {0};
-    expression_locate(
-        &MACHINE, OPS(OP(piece, 1), OP(reg5, 0), OP(piece, 1), OP(reg3, 0), OP(piece, 1)), &place);
-    g_assert_cmpuint(place_read(&place, &MEMORY, 0, bytes, 1, &late), ==, 0);
-    g_assert_cmpuint(place_read(&place, &MEMORY, 1, bytes, 1, &late), ==, 0);
-    g_assert_cmpuint(place_read(&place, &MEMORY, 2, bytes, 3, &late), ==, 1);
+    expression_locate(&MACHINE,
+                      OPS(OP(piece, 1), OP(reg5, 0), OP(piece, 1), OP(reg3, 0), OP(piece, 1)),
+                      &storage);
+    g_assert_cmpuint(storage_read(&storage, &MEMORY, 0, bytes, 1, &late), ==, 0);
+    g_assert_cmpuint(storage_read(&storage, &MEMORY, 1, bytes, 1, &late), ==, 0);
+    g_assert_cmpuint(storage_read(&storage, &MEMORY, 2, bytes, 3, &late), ==, 1);
     g_assert_cmpuint(bytes[0], ==, 42);
 }
 
@@ -119,10 +120,10 @@ static void test_branches(void)
 
 static void test_late_pointer(void)
 {
-    Place place;
-    expression_locate(&MACHINE, OPS(OP(constu, LATE_FROM), OP(deref_size, 2)), &place);
-    g_assert_cmpuint(place.pieces[0].address, ==, 0x0100);
-    g_assert_true(place.pieces[0].late);
+    Storage storage;
+    expression_locate(&MACHINE, OPS(OP(constu, LATE_FROM), OP(deref_size, 2)), &storage);
+    g_assert_cmpuint(storage.pieces[0].address, ==, 0x0100);
+    g_assert_true(storage.pieces[0].late);
 }
 
 /* The sanitizers judge most of this. */

@@ -27,9 +27,9 @@ static size_t read_fake(const Reader *self, uint64_t address, void *out, size_t 
 static char *formatted(const FakeMemory *memory, Type *type, const void *bytes)
 {
     Formatter formatter = {.out = g_string_new(NULL), .memory = &memory->reader};
-    Place place;
-    place_whole(&place, (Piece){PIECE_BLOCK, .available = type->size, .block = bytes});
-    if (!format_value(&formatter, type, &place))
+    Storage storage;
+    storage_whole(&storage, (Piece){PIECE_BLOCK, .available = type->size, .block = bytes});
+    if (!format_value(&formatter, type, &storage))
         g_string_append(formatter.out, "unknown");
     g_string_append(formatter.out, formatter.late ? " (late)" : "");
     return g_string_free(formatter.out, FALSE);

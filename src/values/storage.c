@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-const Piece *place_piece(const Place *place, uint64_t *offset)
+const Piece *storage_piece(const Storage *storage, uint64_t *offset)
 {
-    for (unsigned i = 0; i < place->count; i++) {
-        if (*offset < place->pieces[i].size)
-            return &place->pieces[i];
-        *offset -= place->pieces[i].size;
+    for (unsigned i = 0; i < storage->count; i++) {
+        if (*offset < storage->pieces[i].size)
+            return &storage->pieces[i];
+        *offset -= storage->pieces[i].size;
     }
     return NULL;
 }
@@ -25,13 +25,13 @@ static size_t piece_read(const Piece *piece, const Reader *memory, uint64_t offs
     return size;
 }
 
-size_t place_read(const Place *place, const Reader *memory, uint64_t offset, void *out, size_t size,
-                  bool *late)
+size_t storage_read(const Storage *storage, const Reader *memory, uint64_t offset, void *out,
+                    size_t size, bool *late)
 {
     size_t done = 0;
     while (done < size) {
         uint64_t inside = offset + done;
-        const Piece *piece = place_piece(place, &inside);
+        const Piece *piece = storage_piece(storage, &inside);
         if (!piece)
             break;
         size_t wanted = MIN(size - done, piece->size - inside);
