@@ -4,3 +4,6 @@
 #include "pausesample/report.h"
 
 void json_write(const Analysis *analysis, const ReportOptions *options, FILE *out);
+
+bool views_check(const ReportOptions *options, unsigned pause_count, GError **error);
+void views_write(const Analysis *analysis, const ReportOptions *options, FILE *out);

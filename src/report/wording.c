@@ -1,0 +1,153 @@
+#include "wording.h"
+
+#include <string.h>
+
+enum { NAME_COLUMNS = 60, VALUE_COLUMNS = 48, VARIED_VALUE_COLUMNS = 24 };
+
+const char *base_name(const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash ? slash + 1 : path ? path : "?";
+}
+
+void append_separator(GString *out, const char *separator)
+{
+    if (out->len > 0)
+        g_string_append(out, separator);
+}
+
+/* Rust's "<Type as Trait>::method" and C++'s "operator<<" keep their brackets. */
+static GString *without_templates(const char *name)
+{
+    GString *out = g_string_new(NULL);
+    unsigned nesting = 0;
+    for (const char *c = name; *c; c++) {
+        bool opens = *c == '<' && out->len > 0 && g_ascii_isalnum(out->str[out->len - 1]) &&
+                     !g_str_has_suffix(out->str, "operator");
+        if (nesting > 0)
+            nesting += (*c == '<') - (*c == '>' && c[-1] != '-');
+        else if (opens)
+            nesting = 1;
+        else
+            g_string_append_c(out, *c);
+    }
+    g_string_replace(out, "__cxx11::", "", 0);
+    g_string_replace(out, "(anonymous namespace)::", "", 0);
+    return out;
+}
+
+/* "__GI___libc_write" is write, and "__strlen_avx2" is strlen. */
+static void undecorate(GString *name)
+{
+    static const char *const PREFIXES[] = {"__GI_",     "__libc_", "_IO_new_", "_IO_",
+                                           "__isoc99_", "___",     "__"};
+    static const char *const VARIANTS[] = {"_avx", "_evex", "_sse", "_ssse", "_erms", "_fma", "@"};
+    for (size_t i = 0; i < G_N_ELEMENTS(PREFIXES); i++)
+        if (g_str_has_prefix(name->str, PREFIXES[i]))
+            g_string_erase(name, 0, strlen(PREFIXES[i]));
+    for (size_t i = 0; i < G_N_ELEMENTS(VARIANTS); i++) {
+        const char *variant = strstr(name->str, VARIANTS[i]);
+        if (variant && variant > name->str)
+            g_string_truncate(name, variant - name->str);
+    }
+}
+
+char *short_function(const Location *location)
+{
+    if (!location->function)
+        return g_strdup_printf("(unknown code%s%s)", location->module ? " in " : "",
+                               location->module ? base_name(location->module) : "");
+    g_autoptr(GString) name = without_templates(location->function);
+    const char *module = base_name(location->module);
+    if (g_str_has_prefix(module, "libc.so") || g_str_has_prefix(module, "libm.so"))
+        undecorate(name);
+    return text_shortened(name->str, NAME_COLUMNS);
+}
+
+char *short_place(const Location *location)
+{
+    if (!location->line)
+        return short_function(location);
+    g_autofree char *file = text_shortened(base_name(location->file), NAME_COLUMNS / 2);
+    return g_strdup_printf("%s:%d", file, location->line);
+}
+
+char *step_label(const Step *step)
+{
+    g_autofree char *function = short_function(step->location);
+    GString *out = g_string_new(function);
+    if (step->location->line)
+        g_string_append_printf(out, ":%d", step->location->line);
+    if (step->recursive)
+        g_string_append(out, " (recursive)");
+    if (step->guessed)
+        g_string_append(out, " (guessed)");
+    return g_string_free(out, FALSE);
+}
+
+char *call_label(const Call *call)
+{
+    const char *name = call->name ? call->name : "a system call";
+    return call->on ? g_strdup_printf("%s on %s", name, call->on) : g_strdup(name);
+}
+
+char *chain_label(const GPtrArray *names, unsigned columns)
+{
+    static const char ARROW[] = " > ", GAP[] = "... > ";
+    size_t used = 0, whole = 0;
+    for (unsigned i = 0; i < names->len; i++)
+        whole += text_width(names->pdata[i]) + (i ? strlen(ARROW) : 0);
+    unsigned first = names->len;
+    while (first > 0) {
+        size_t more = text_width(names->pdata[first - 1]) + (used ? strlen(ARROW) : 0);
+        if (whole > columns && used > 0 && used + more + strlen(GAP) > columns)
+            break;
+        used += more;
+        first--;
+    }
+    GString *out = g_string_new(NULL);
+    if (first > 1 && used + text_width(names->pdata[0]) + strlen(ARROW) + strlen(GAP) <= columns)
+        g_string_printf(out, "%s%s", (const char *)names->pdata[0], ARROW);
+    if (first > 0)
+        g_string_append(out, GAP);
+    for (unsigned i = first; i < names->len; i++)
+        g_string_append_printf(out, "%s%s", i > first ? ARROW : "", (const char *)names->pdata[i]);
+    return g_string_free(out, FALSE);
+}
+
+static bool is_bare_address(const char *value)
+{
+    return g_str_has_prefix(value, "0x") && !strchr(value, ' ');
+}
+
+static void append_values(GString *out, const ArgValues *arg, unsigned samples)
+{
+    bool varied = arg->value_count > 1;
+    for (unsigned v = 0; v < MIN(arg->value_count, KEPT_VALUES - 1); v++) {
+        g_autofree char *value =
+            text_shortened(arg->values[v], varied ? VARIED_VALUE_COLUMNS : VALUE_COLUMNS);
+        g_string_append_printf(out, "%s%s", v ? "|" : "", value);
+    }
+    if (arg->value_count == KEPT_VALUES)
+        g_string_append(out, "|...");
+    if (arg->late)
+        g_string_append_c(out, '*');
+    if (!varied && arg->known < samples)
+        g_string_append_printf(out, " [known in %u of %u]", arg->known, samples);
+}
+
+void append_arguments(GString *out, const Step *step, ArgFilter filter, bool *late)
+{
+    unsigned shown = 0;
+    for (unsigned a = 0; a < step->arg_count; a++) {
+        const ArgValues *arg = &step->args[a];
+        if (arg->known < MIN(step->samples, 2) || is_bare_address(arg->values[0]) ||
+            !(filter & (arg->value_count > 1 ? ARGS_VARIED : ARGS_SAME)))
+            continue;
+        g_string_append_printf(out, "%s%s=", shown++ ? ", " : "(", arg->name);
+        append_values(out, arg, step->samples);
+        *late |= arg->late;
+    }
+    if (shown > 0)
+        g_string_append_c(out, ')');
+}

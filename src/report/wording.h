@@ -1,0 +1,34 @@
+/* Names, places and arguments as the text views spell them. The results are to be freed. */
+#pragma once
+
+#include "pausesample/analysis.h"
+
+static inline const char *plural(unsigned count)
+{
+    return count == 1 ? "" : "s";
+}
+
+const char *base_name(const char *path);
+
+/* Without template arguments, and for the C library's functions as a program calls them. */
+char *short_function(const Location *location);
+
+/* "db.c:88", or the function where there is no line. */
+char *short_place(const Location *location);
+
+/* "store_record:88". */
+char *step_label(const Step *step);
+
+/* "fdatasync on /data/shop.db". */
+char *call_label(const Call *call);
+
+/* "a > b > c", outermost first, with names left out of the middle until it fits. */
+char *chain_label(const GPtrArray *names, unsigned columns);
+
+typedef enum { ARGS_SAME = 1, ARGS_VARIED = 2, ARGS_ALL = 3 } ArgFilter;
+
+/* Appends "(table="orders", id=1|2|3|...)", or nothing. Sets *late if it marked a value. */
+void append_arguments(GString *out, const Step *step, ArgFilter filter, bool *late);
+
+/* Ends a part of a list: appends `separator` unless `out` is empty. */
+void append_separator(GString *out, const char *separator);
