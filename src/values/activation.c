@@ -66,12 +66,11 @@ static bool site_calls(const Activation *caller, const CallSite *site, const Act
     if (!call_target(site, &expression))
         return call_names(callee->cache, site, callee->function);
     Operand target;
-    bool late = false;
     bool known =
         expression.count == 1 && op_register(expression.ops) >= 0 /* LLVM's form */
             ? registers_get(&caller->machine.registers, op_register(expression.ops), &target.bits)
-            : expression_value(&caller->machine, &expression, &target, &late);
-    return known && !late && target.bits == callee->function->entry + callee->scopes.bias;
+            : expression_value(&caller->machine, &expression, &target);
+    return known && target.bits == callee->function->entry + callee->scopes.bias;
 }
 
 /* An entry value has the type that the callee asks for, whatever type the caller computed. */
@@ -84,14 +83,14 @@ static bool take_asked_type(const Expression *expression, const Dwarf_Op *op, Op
     if (op->atom != DW_OP_GNU_parameter_ref &&
         (dwarf_getlocation_attr(&attribute, op, &inner.attribute) != 0 ||
          dwarf_getlocation(&inner.attribute, &ops, &inner.count) != 0 ||
-         (op_register(ops) < 0 && !read_type(&inner.attribute, ops, &details))))
+         (op_register(ops) < 0 && !read_type(&attribute, ops, &details))))
         return false;
     *value = (Operand){value->bits, details.type_size, details.type_encoding, false};
     return details.type_size == sizeof(float) || details.type_size == sizeof(double);
 }
 
 static bool entry_value(const Machine *machine, const Expression *expression, const Dwarf_Op *op,
-                        Operand *value, bool *late)
+                        Operand *value)
 {
     const Activation *callee = (const Activation *)machine;
     const NativeFrame *frame = caller_frame(callee);
@@ -107,7 +106,7 @@ static bool entry_value(const Machine *machine, const Expression *expression, co
     return site && call_argument(site, expression, op, &argument) &&
            site_calls(&caller, site, callee) &&
            !function_may_reenter(callee->cache, callee->function) &&
-           expression_value(&caller.machine, &argument, value, late) &&
+           expression_value(&caller.machine, &argument, value) &&
            take_asked_type(expression, op, value);
 }
 
@@ -142,12 +141,9 @@ static void find_frame_base(Activation *activation)
 {
     int64_t base = function_base_register(activation->function);
     Operand value;
-    bool late = false;
     if (base >= 0)
         check_base_register(activation, base);
-    else if (expression_value(&activation->machine, &activation->function->frame_base, &value,
-                              &late) &&
-             !late)
+    else if (expression_value(&activation->machine, &activation->function->frame_base, &value))
         activation->machine.frame_base = value.bits;
 }
 
@@ -305,6 +301,10 @@ static void locate_fixed(Activation activation, const Expression *expression, St
     Machine *machine = &activation.machine;
     if (native_frame(&activation)->exact_pc && !activation.function->optimised)
         forget_callers_registers(&activation);
+    /* gcc counts from the stack pointer in a realigned frame, also before and after it exists. */
+    if (native_frame(&activation)->exact_pc &&
+        function_base_register(activation.function) != ARCH_SP)
+        forget(machine, ARCH_SP);
     if (!own_slots_are_filled(&activation)) {
         /* What the caller put on the stack, above the CFA, is there from the start. */
         machine->stack_floor = machine->cfa ? machine->cfa : UINT64_MAX;

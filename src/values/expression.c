@@ -11,7 +11,6 @@ typedef struct {
     size_t first, end, next;
     Operand stack[MAX_DEPTH];
     unsigned depth;
-    bool late;
 } Run;
 
 int64_t op_register(const Dwarf_Op *op)
@@ -92,6 +91,14 @@ static bool push_register(Run *run, uint64_t number, uint64_t offset, Operand ty
     return push(run, type);
 }
 
+/* gcc may derive a parameter from a global that it was just stored to. A moment later that holds
+ * something unrelated, so here late memory is as good as none. */
+static bool read_exact(const Reader *memory, uint64_t address, void *out, size_t size)
+{
+    bool late = false;
+    return memory->read(memory, address, out, size, &late) == size && !late;
+}
+
 static bool pop_address(Run *run, uint64_t *address)
 {
     Operand top;
@@ -103,10 +110,9 @@ static bool pop_address(Run *run, uint64_t *address)
 
 static bool dereference(Run *run, uint64_t size, Operand type)
 {
-    const Reader *memory = run->machine->memory;
     uint64_t address;
     return size && size <= type.size && pop_address(run, &address) &&
-           memory->read(memory, address, &type.bits, size, &run->late) == size && push(run, type);
+           read_exact(run->machine->memory, address, &type.bits, size) && push(run, type);
 }
 
 static bool jump(Run *run, const Dwarf_Op *op)
@@ -194,8 +200,7 @@ static bool step_with_details(Run *run, const Dwarf_Op *op)
     case DW_OP_entry_value:
     case DW_OP_GNU_entry_value:
     case DW_OP_GNU_parameter_ref:
-        return machine->entry_value &&
-               machine->entry_value(machine, run->expression, op, &value, &run->late) &&
+        return machine->entry_value && machine->entry_value(machine, run->expression, op, &value) &&
                push(run, value);
     default:
         return false;
@@ -279,17 +284,13 @@ static void run_init(Run *run, const Machine *machine, const Expression *express
     run->first = first;
     run->end = end;
     run->depth = 0;
-    run->late = false;
 }
 
-bool expression_value(const Machine *machine, const Expression *expression, Operand *value,
-                      bool *late)
+bool expression_value(const Machine *machine, const Expression *expression, Operand *value)
 {
     Run run;
     run_init(&run, machine, expression, 0, expression->count);
-    bool done = execute(&run) && pop(&run, value);
-    *late |= run.late;
-    return done;
+    return execute(&run) && pop(&run, value);
 }
 
 /* A piece that one operation describes whole; a hole if `op` is not of that kind. */
@@ -326,10 +327,10 @@ static Piece find_piece(const Machine *machine, const Expression *expression, si
     if (computed && pop(&run, &top)) {
         piece = (Piece){PIECE_BYTES, .available = top.size};
         memcpy(piece.bytes, &top.bits, top.size);
-    } else if (!computed && pop_address(&run, &piece.address)) {
+    } else if (!computed && pop_address(&run, &piece.address) &&
+               read_exact(machine->memory, piece.address, piece.bytes, 1)) {
         piece.kind = PIECE_MEMORY;
     }
-    piece.late = run.late;
     return piece;
 }
 

@@ -39,7 +39,7 @@ struct Machine {
     bool (*details)(const Expression *expression, const Dwarf_Op *op, Details *details);
     /* For DW_OP_entry_value and DW_OP_GNU_parameter_ref. */
     bool (*entry_value)(const Machine *machine, const Expression *expression, const Dwarf_Op *op,
-                        Operand *value, bool *late);
+                        Operand *value);
 };
 
 typedef enum { PIECE_HOLE, PIECE_MEMORY, PIECE_BYTES, PIECE_BLOCK, PIECE_POINTER } PieceKind;
@@ -49,7 +49,6 @@ typedef struct {
     uint64_t size;      /* its share of the value */
     uint64_t available; /* how many bytes `bytes` or `block` has */
     uint64_t address;   /* for PIECE_POINTER: the offset into the target */
-    bool late;          /* finding it took memory that was read late */
     union {
         uint8_t bytes[ARCH_VECTOR_SIZE];
         const uint8_t *block;
@@ -74,8 +73,7 @@ static inline void storage_whole(Storage *storage, Piece piece)
 void expression_locate(const Machine *machine, const Expression *expression, Storage *storage);
 
 /* For an expression that computes a value rather than a location. */
-bool expression_value(const Machine *machine, const Expression *expression, Operand *value,
-                      bool *late);
+bool expression_value(const Machine *machine, const Expression *expression, Operand *value);
 
 /* The register that `op` names as a location, or as the base of an address; -1 if none. */
 int64_t op_register(const Dwarf_Op *op);

@@ -15,7 +15,6 @@ const Piece *storage_piece(const Storage *storage, uint64_t *offset)
 static size_t piece_read(const Piece *piece, const Reader *memory, uint64_t offset, void *out,
                          size_t size, bool *late)
 {
-    *late |= piece->late;
     if (piece->kind == PIECE_MEMORY)
         return memory->read(memory, piece->address + offset, out, size, late);
     if (offset >= piece->available)

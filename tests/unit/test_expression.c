@@ -118,12 +118,11 @@ static void test_branches(void)
     CHECK(UNKNOWN, AT(0, lit7, 0), AT(1, skip, -30));
 }
 
-static void test_late_pointer(void)
+static void test_late_memory(void)
 {
-    Storage storage;
-    expression_locate(&MACHINE, OPS(OP(constu, LATE_FROM), OP(deref_size, 2)), &storage);
-    g_assert_cmpuint(storage.pieces[0].address, ==, 0x0100);
-    g_assert_true(storage.pieces[0].late);
+    COMPUTES(0xff, OP(constu, LATE_FROM - 1), OP(deref_size, 1));
+    COMPUTES(UNKNOWN, OP(constu, LATE_FROM), OP(deref_size, 1));
+    CHECK(UNKNOWN, OP(constu, LATE_FROM));
 }
 
 /* The sanitizers judge most of this. */
@@ -153,7 +152,7 @@ int main(int argc, char **argv)
     g_test_add_func("/expression/arithmetic", test_arithmetic);
     g_test_add_func("/expression/types", test_types);
     g_test_add_func("/expression/branches", test_branches);
-    g_test_add_func("/expression/late-pointer", test_late_pointer);
+    g_test_add_func("/expression/late-memory", test_late_memory);
     g_test_add_func("/expression/random-operations", test_random_operations);
     return g_test_run();
 }
