@@ -1,0 +1,271 @@
+/* Works out rbp for a thread that was read asleep, when only its pc and sp are known.
+ *
+ * The prologue alone would give wrong answers: arguments are pushed later, and alloca can be
+ * anywhere. So this follows every path through the function and tracks rbp minus rsp. It gives up
+ * if any path moves rsp by an amount that is not in the code, or if the paths to pc disagree. */
+#include "pausesample/prologue.h"
+
+#include "instruction.h"
+
+#include <string.h>
+
+enum { RSP = 4, RBP = 5, WORD = 8, MAX_FRAME_SIZE = 1 << 30 };
+
+/* The state before an instruction is rbp minus rsp, or one of these. */
+enum { UNREACHED = -1, NO_FRAME = -2, AMBIGUOUS = -3, UNTRACKABLE = -4 };
+
+typedef struct {
+    const uint8_t *code;
+    size_t size;
+    int32_t *states; /* by offset */
+    GArray *pending; /* of size_t: offsets whose state has changed */
+    int32_t at_switch;
+} Flow;
+
+static int32_t grown(int32_t state, int64_t bytes)
+{
+    if (state < 0)
+        return state;
+    return state + bytes >= 0 && state + bytes <= MAX_FRAME_SIZE ? state + bytes : AMBIGUOUS;
+}
+
+static int32_t merged(int32_t old, int32_t new)
+{
+    return old == UNREACHED || old == new ? new : AMBIGUOUS;
+}
+
+static int register_in_opcode(const Instruction *instruction)
+{
+    return (instruction->opcode & 7) | (instruction->rex & REX_B ? 8 : 0);
+}
+
+/* The register that an integer instruction writes, or -1. Bytes do not count. */
+static int destination(const Instruction *instruction)
+{
+    uint8_t opcode = instruction->opcode;
+    int operand = instruction->direct ? instruction->base : -1, variant = instruction->reg & 7;
+    if (instruction->map != MAP_ONE_BYTE)
+        return instruction->map == MAP_0F && (opcode & 0xf0) == 0x40 ? instruction->reg : -1;
+    switch (opcode) {
+    case 0x00 ... 0x37: /* arithmetic; cmp comes next */
+        return (opcode & 7) == 1 ? operand : (opcode & 7) == 3 ? instruction->reg : -1;
+    case 0x58 ... 0x5f: /* pop */
+    case 0x90 ... 0x97: /* xchg */
+    case 0xb8 ... 0xbf: /* mov */
+        return register_in_opcode(instruction);
+    case 0x81:
+    case 0x83:
+        return variant == 7 ? -1 : operand;
+    case 0x87: /* xchg */
+        return operand == RSP ? RSP : instruction->reg;
+    case 0x89:
+    case 0x8f:
+    case 0xc1:
+    case 0xc7:
+    case 0xd1:
+    case 0xd3:
+        return operand;
+    case 0x8b:
+    case 0x8d:
+        return instruction->reg;
+    case 0xff:
+        return variant < 2 ? operand : -1;
+    default:
+        return -1;
+    }
+}
+
+static bool is_wide(const Instruction *instruction, uint8_t opcode)
+{
+    return instruction->map == MAP_ONE_BYTE && instruction->opcode == opcode &&
+           instruction->rex & REX_W;
+}
+
+/* For a mov or lea: the register whose value, plus the displacement, it copies. Otherwise -1. */
+static int source(const Instruction *instruction)
+{
+    if (is_wide(instruction, 0x89))
+        return instruction->reg;
+    return is_wide(instruction, instruction->direct ? 0x8b : 0x8d) ? instruction->base : -1;
+}
+
+static int32_t after_writing_rsp(const Instruction *instruction, int32_t state)
+{
+    enum { ADD = 0, SUB = 5 };
+    if (is_wide(instruction, 0x81) || is_wide(instruction, 0x83)) {
+        if (instruction->reg == SUB || instruction->reg == ADD)
+            return grown(state, instruction->immediate * (instruction->reg == SUB ? 1 : -1));
+    } else if (source(instruction) == RSP) {
+        return grown(state, -instruction->displacement);
+    } else if (source(instruction) == RBP && state != NO_FRAME) {
+        return grown(0, -instruction->displacement);
+    }
+    return UNTRACKABLE;
+}
+
+static int32_t after(const Instruction *instruction, int32_t state)
+{
+    if (destination(instruction) == RSP)
+        return after_writing_rsp(instruction, state);
+    if (destination(instruction) == RBP)
+        return source(instruction) == RSP ? grown(0, instruction->displacement) : NO_FRAME;
+    if (instruction->map != MAP_ONE_BYTE)
+        return state;
+    switch (instruction->opcode) {
+    case 0x50 ... 0x57:
+    case 0x68:
+    case 0x6a:
+    case 0x9c:
+        return grown(state, WORD);
+    case 0x58 ... 0x5f:
+    case 0x8f:
+    case 0x9d:
+        return grown(state, -WORD);
+    case 0xc9: /* leave */
+        return NO_FRAME;
+    case 0xff:
+        return (instruction->reg & 7) == 6 ? grown(state, WORD) : state;
+    default:
+        return state;
+    }
+}
+
+typedef enum { GOES_ON, BRANCHES, JUMPS, SWITCHES, STOPS } Control;
+
+static Control control(const Instruction *instruction)
+{
+    uint8_t opcode = instruction->opcode;
+    if (instruction->map == MAP_0F)
+        return (opcode & 0xf0) == 0x80 ? BRANCHES : opcode == 0x0b ? STOPS : GOES_ON;
+    if (instruction->map != MAP_ONE_BYTE)
+        return GOES_ON;
+    switch (opcode) {
+    case 0x70 ... 0x7f:
+    case 0xe0 ... 0xe3:
+        return BRANCHES;
+    case 0xe9:
+    case 0xeb:
+        return JUMPS;
+    case 0xc2:
+    case 0xc3:
+    case 0xf4:
+        return STOPS;
+    case 0xff:
+        return (instruction->reg & 7) == 4 ? SWITCHES : GOES_ON;
+    default:
+        return GOES_ON;
+    }
+}
+
+/* Against stack clash, compilers make a large frame in a loop, page by page, down to a limit
+ * in r11. Returns the length of such a loop, or 0. */
+static size_t probe_loop(const uint8_t *code, size_t size, int64_t *bytes)
+{
+    static const struct {
+        const char *head, *tail; /* around the 32-bit size */
+        size_t head_size, tail_size;
+        int sign;
+    } loops[] = {
+        {"\x4c\x8d\x9c\x24", "\x48\x81\xec\0\x10\0\0\x48\x83\x0c\x24\0\x4c\x39\xdc\x75\xef", 4, 17,
+         -1}, /* gcc */
+        {"\x49\x89\xe3\x49\x81\xeb",
+         "\x48\x81\xec\0\x10\0\0\x48\xc7\x04\x24\0\0\0\0\x4c\x39\xdc\x75\xec", 6, 20, 1}, /* LLVM */
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(loops); i++) {
+        int32_t amount;
+        size_t head = loops[i].head_size, length = head + sizeof amount + loops[i].tail_size;
+        if (length <= size && memcmp(code, loops[i].head, head) == 0 &&
+            memcmp(code + head + sizeof amount, loops[i].tail, loops[i].tail_size) == 0) {
+            memcpy(&amount, code + head, sizeof amount);
+            *bytes = (int64_t)amount * loops[i].sign;
+            return length;
+        }
+    }
+    return 0;
+}
+
+static void reach(Flow *flow, size_t offset, int32_t state)
+{
+    if (offset > flow->size || merged(flow->states[offset], state) == flow->states[offset])
+        return;
+    flow->states[offset] = merged(flow->states[offset], state);
+    if (offset < flow->size)
+        g_array_append_val(flow->pending, offset);
+}
+
+static bool follow_instruction(Flow *flow, size_t offset)
+{
+    const uint8_t *code = flow->code + offset;
+    int64_t probed;
+    size_t loop = probe_loop(code, flow->size - offset, &probed);
+    if (loop) {
+        reach(flow, offset + loop, grown(flow->states[offset], probed));
+        return true;
+    }
+    Instruction instruction;
+    if (!instruction_decode(code, flow->size - offset, &instruction))
+        return false;
+    int32_t state = after(&instruction, flow->states[offset]);
+    if (state == UNTRACKABLE)
+        return false;
+    size_t next = offset + instruction.length;
+    Control kind = control(&instruction);
+    if (kind == GOES_ON || kind == BRANCHES)
+        reach(flow, next, state);
+    if (kind == JUMPS || kind == BRANCHES)
+        reach(flow, next + instruction.immediate, state);
+    if (kind == SWITCHES && state != NO_FRAME) /* without a frame it is a tail call */
+        flow->at_switch = merged(flow->at_switch, state);
+    return true;
+}
+
+static bool follow_from(Flow *flow, size_t start, int32_t state)
+{
+    for (reach(flow, start, state); flow->pending->len > 0;) {
+        size_t offset = g_array_index(flow->pending, size_t, flow->pending->len - 1);
+        g_array_set_size(flow->pending, flow->pending->len - 1);
+        if (!follow_instruction(flow, offset))
+            return false;
+    }
+    return true;
+}
+
+static bool is_padding(const Instruction *instruction)
+{
+    if (instruction->map == MAP_ONE_BYTE)
+        return instruction->opcode == 0x90 || instruction->opcode == 0xcc;
+    return instruction->map == MAP_0F && instruction->opcode == 0x1f;
+}
+
+/* The cases of a switch are reached through a table, so they are the code that is left over. */
+static bool follow_cases(Flow *flow)
+{
+    int32_t state = flow->at_switch;
+    for (size_t offset = 0; state != UNREACHED && offset < flow->size;) {
+        int64_t probed;
+        size_t loop = probe_loop(flow->code + offset, flow->size - offset, &probed);
+        Instruction instruction;
+        if (!instruction_decode(flow->code + offset, flow->size - offset, &instruction))
+            return false;
+        if (flow->states[offset] == UNREACHED && !is_padding(&instruction) &&
+            !follow_from(flow, offset, state))
+            return false;
+        offset += loop ?: instruction.length;
+    }
+    return flow->at_switch == state;
+}
+
+bool prologue_frame_size(const uint8_t *code, size_t size, size_t pc, uint64_t *frame_size)
+{
+    if (pc > size)
+        return false;
+    g_autofree int32_t *states = g_new(int32_t, size + 1);
+    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(size_t));
+    for (size_t i = 0; i <= size; i++)
+        states[i] = UNREACHED;
+    Flow flow = {code, size, states, pending, UNREACHED};
+    if (!follow_from(&flow, 0, NO_FRAME) || !follow_cases(&flow) || states[pc] < 0)
+        return false;
+    *frame_size = states[pc];
+    return true;
+}

@@ -1,0 +1,25 @@
+#include "reader.h"
+
+static size_t read_layers(const Reader *reader, uint64_t address, void *out, size_t size,
+                          bool *late)
+{
+    const ThreadReader *self = (const ThreadReader *)reader;
+    char *bytes = out;
+    size_t done = 0;
+    for (size_t count = 1; done < size && count > 0; done += count)
+        count = memory_read(&self->thread->memory, address + done, bytes + done, size - done)
+                    ?: space_read_constant(self->space, address + done, bytes + done, size - done);
+    if (done == size || !self->options->read_live)
+        return done;
+    size_t live = self->options->read_live(self->thread->image->pid, address + done, bytes + done,
+                                           size - done);
+    if (live > 0)
+        *late = true;
+    return done + live;
+}
+
+ThreadReader thread_reader(const ThreadSnapshot *thread, Space *space,
+                           const ResolveOptions *options)
+{
+    return (ThreadReader){{read_layers}, thread, space, options};
+}

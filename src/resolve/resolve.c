@@ -1,0 +1,230 @@
+#include "pausesample/resolve.h"
+
+#include "pausesample/values.h"
+#include "reader.h"
+#include "sources.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MAX_PROGRAMS = 256 };
+
+/* What is kept for the latest Image of one process. */
+typedef struct {
+    Space *space;
+    Unwinder *unwinder;
+    GHashTable *calls; /* of CallSite */
+} Program;
+
+/* A machine frame's Locations. They depend on the callee too, since it may be a destructor. */
+typedef struct {
+    uint64_t address;
+    const Location *callee; /* NULL for the innermost frame */
+    unsigned count;
+    const Location *locations[];
+} CallSite;
+
+struct Resolver {
+    Recording *recording;
+    ResolveOptions options;
+    Catalog *catalog;
+    Values *values;
+    Sources *sources;
+    GQueue programs;                   /* the most recently used first */
+    GArray *native_frames, *locations; /* scratch, like `frames` */
+    GPtrArray *frames;
+};
+
+static guint call_site_hash(gconstpointer key)
+{
+    const CallSite *site = key;
+    return site->address * 31 + g_direct_hash(site->callee);
+}
+
+static gboolean call_site_equal(gconstpointer left, gconstpointer right)
+{
+    const CallSite *a = left, *b = right;
+    return a->address == b->address && a->callee == b->callee;
+}
+
+static Program *program_new(Catalog *catalog, Image *image)
+{
+    Program *program = g_new(Program, 1);
+    program->space = space_new(catalog, image);
+    program->unwinder = unwinder_new(program->space, UNWIND_WITH_ALL);
+    program->calls = g_hash_table_new_full(call_site_hash, call_site_equal, g_free, NULL);
+    return program;
+}
+
+static void program_free(gpointer data)
+{
+    Program *program = data;
+    g_hash_table_unref(program->calls);
+    unwinder_free(program->unwinder);
+    space_free(program->space);
+    g_free(program);
+}
+
+static Program *take_program(GQueue *programs, pid_t pid)
+{
+    for (GList *link = programs->head; link; link = link->next) {
+        Program *program = link->data;
+        if (space_image(program->space)->pid == pid) {
+            g_queue_delete_link(programs, link);
+            return program;
+        }
+    }
+    return NULL;
+}
+
+static Program *program_of(Resolver *resolver, Image *image)
+{
+    Program *program = take_program(&resolver->programs, image->pid);
+    if (program && space_image(program->space) != image)
+        g_clear_pointer(&program, program_free);
+    if (!program)
+        program = program_new(resolver->catalog, image);
+    if (resolver->programs.length == MAX_PROGRAMS)
+        program_free(g_queue_pop_tail(&resolver->programs));
+    g_queue_push_head(&resolver->programs, program);
+    return program;
+}
+
+Resolver *resolver_new(Recording *recording, const ResolveOptions *options)
+{
+    Resolver *resolver = g_new(Resolver, 1);
+    *resolver = (Resolver){
+        .recording = recording,
+        .options = *options,
+        .catalog = catalog_new(),
+        .values = values_new(),
+        .sources = sources_new(),
+        .programs = G_QUEUE_INIT,
+        .native_frames = g_array_new(FALSE, FALSE, sizeof(NativeFrame)),
+        .locations = g_array_new(FALSE, FALSE, sizeof(Location)),
+        .frames = g_ptr_array_new(),
+    };
+    return resolver;
+}
+
+void resolver_free(Resolver *resolver)
+{
+    g_ptr_array_unref(resolver->frames);
+    g_array_unref(resolver->locations);
+    g_array_unref(resolver->native_frames);
+    values_free(resolver->values);
+    g_queue_clear_full(&resolver->programs, program_free);
+    sources_free(resolver->sources);
+    catalog_free(resolver->catalog);
+    g_free(resolver);
+}
+
+static const Location *intern_location(Resolver *resolver, Space *space, Location location,
+                                       int object_line)
+{
+    const Location *interned = recording_location(resolver->recording, &location);
+    sources_want(resolver->sources, space_image(space), interned);
+    /* Away from a closing brace, what is destroyed may be a temporary of the local's type. */
+    const char *text = object_line ? sources_line(resolver->sources, interned) : NULL;
+    if (!object_line || (text && !strchr(text, '}')))
+        return interned;
+    location.object_line = object_line;
+    interned = recording_location(resolver->recording, &location);
+    sources_want(resolver->sources, space_image(space), interned);
+    return interned;
+}
+
+static const Location *outermost_location(const CallSite *site)
+{
+    return site ? site->locations[site->count - 1] : NULL;
+}
+
+static CallSite *call_site_new(Resolver *resolver, Space *space, uint64_t address,
+                               const CallSite *inner)
+{
+    GArray *locations = resolver->locations;
+    space_locations(space, address, locations);
+    CallSite *site = g_malloc(sizeof *site + locations->len * sizeof *site->locations);
+    *site = (CallSite){address, outermost_location(inner), locations->len};
+    for (unsigned scope = 0; scope < site->count; scope++) {
+        Place place = {address, scope};
+        int object_line = 0;
+        if (scope > 0)
+            object_line = space_object_line(space, place, (Place){address, scope - 1});
+        else if (inner)
+            object_line =
+                space_object_line(space, place, (Place){inner->address, inner->count - 1});
+        site->locations[scope] = intern_location(
+            resolver, space, g_array_index(locations, Location, scope), object_line);
+    }
+    return site;
+}
+
+static const CallSite *call_site(Resolver *resolver, Program *program, uint64_t address,
+                                 const CallSite *inner)
+{
+    CallSite key = {.address = address, .callee = outermost_location(inner)};
+    CallSite *site = g_hash_table_lookup(program->calls, &key);
+    if (!site) {
+        site = call_site_new(resolver, program->space, address, inner);
+        g_hash_table_add(program->calls, site);
+    }
+    return site;
+}
+
+static void add_frames(Resolver *resolver, const Activations *thread, unsigned index,
+                       const CallSite *site)
+{
+    bool arguments = resolver->options.arguments &&
+                     space_scopes(thread->space, site->address).function_count > 0;
+    for (unsigned scope = 0; scope < site->count; scope++) {
+        Frame frame = {.location = site->locations[scope],
+                       .guessed = thread->frames[index].guessed};
+        if (arguments) {
+            const GArray *args = values_arguments(resolver->values, thread, index, scope);
+            frame.args = (const Arg *)args->data;
+            frame.arg_count = args->len;
+        }
+        g_ptr_array_add(resolver->frames, (Frame *)recording_frame(resolver->recording, &frame));
+    }
+}
+
+const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread)
+{
+    Program *program = program_of(resolver, thread->image);
+    const char *cut = unwinder_walk(program->unwinder, thread, resolver->native_frames);
+    ThreadReader memory = thread_reader(thread, program->space, &resolver->options);
+    Activations activations = {
+        .space = program->space,
+        .frames = (const NativeFrame *)resolver->native_frames->data,
+        .frame_count = resolver->native_frames->len,
+        .vectors = &thread->facts.vectors,
+        .memory = &memory.reader,
+    };
+    g_ptr_array_set_size(resolver->frames, 0);
+    const CallSite *site = NULL;
+    for (unsigned i = 0; i < activations.frame_count; i++) {
+        site = call_site(resolver, program, native_frame_address(&activations.frames[i]), site);
+        add_frames(resolver, &activations, i, site);
+    }
+    Stack stack = {(const Frame *const *)resolver->frames->pdata, resolver->frames->len, cut};
+    return recording_stack(resolver->recording, &stack);
+}
+
+const char *resolver_variable(Resolver *resolver, Image *image, uint64_t address)
+{
+    uint64_t offset;
+    const char *name = space_symbol(program_of(resolver, image)->space, address, &offset);
+    if (!name)
+        return NULL;
+    g_autofree char *text = offset ? g_strdup_printf("%s+%" PRIu64, name, offset) : g_strdup(name);
+    return recording_text(resolver->recording, text);
+}
+
+void resolver_finish(Resolver *resolver)
+{
+    sources_record(resolver->sources, resolver->recording);
+    const GPtrArray *notes = catalog_notes(resolver->catalog);
+    for (unsigned i = 0; i < notes->len; i++)
+        recording_add_note(resolver->recording, "%s", (const char *)notes->pdata[i]);
+}

@@ -1,0 +1,30 @@
+/* The ways to get from a frame's registers to its caller's. Each sets only the registers that it
+ * really knows, and has failed unless pc and sp are among them. */
+#pragma once
+
+#include "pausesample/unwind.h"
+
+static inline bool read_word(const Memory *memory, uint64_t address, uint64_t *word)
+{
+    return memory_read(memory, address, word, sizeof *word) == sizeof *word;
+}
+
+static inline bool has_pc_and_sp(const Registers *registers)
+{
+    return registers->known >> ARCH_PC & registers->known >> ARCH_SP & 1;
+}
+
+/* ---- cfi.c: libdw's rows, evaluated here ---- */
+
+bool row_is_outermost(Dwarf_Frame *row);
+bool row_is_signal_return(Dwarf_Frame *row);
+bool row_needs_frame_pointer(Dwarf_Frame *row);
+bool row_step(Dwarf_Frame *row, const Memory *memory, const Registers *frame, Registers *caller);
+
+/* ---- remote.c: libunwind ---- */
+
+typedef struct Remote Remote;
+
+Remote *remote_new(Space *space);
+void remote_free(Remote *remote);
+bool remote_step(Remote *remote, const Memory *memory, const NativeFrame *frame, Registers *caller);

@@ -1,0 +1,264 @@
+/* Walks a stack: chooses how to take each step, checks it, and says why the walk ended. */
+#include "pausesample/prologue.h"
+#include "steps.h"
+
+enum {
+    WORD = sizeof(uint64_t),
+    MAX_FRAMES = 250000,
+    MAX_STACK_SWITCHES = 8,
+    MAX_FUNCTION_SIZE = 1 << 20,
+    ENTRY_CODE_SIZE = 96, /* the loader's entry code, which has no unwind table, is shorter */
+};
+
+static const char NO_REGISTERS[] = "the thread's registers are not known";
+static const char NOT_COPIED[] = "the rest of the stack was not copied";
+static const char OTHER_STACK[] = "the callers are on another stack, which was not copied";
+static const char NO_TABLE[] = "this code has no unwind table and no usable frame pointer";
+static const char NO_FRAME_POINTER[] =
+    "the thread was read without a stop, and this frame's size is not fixed";
+static const char DAMAGED[] = "the stack is damaged, or its unwind table is wrong";
+static const char CYCLE[] = "the stack leads back into itself";
+static const char TOO_DEEP[] = "the stack is more than 250,000 calls deep";
+
+struct Unwinder {
+    Space *space;
+    Remote *remote;          /* NULL without libunwind */
+    GHashTable *frame_sizes; /* pc -> frame size plus one, or 0 if it cannot be known */
+};
+
+typedef struct {
+    Unwinder *unwinder;
+    const ThreadSnapshot *thread;
+    unsigned stack_switches;
+    bool recovered;  /* the last step rests on a frame pointer that was worked out from the code */
+    const char *cut; /* once a step has failed: why, or NULL at the outermost frame */
+} Walk;
+
+Unwinder *unwinder_new(Space *space, UnwindEngines engines)
+{
+    Unwinder *unwinder = g_new(Unwinder, 1);
+    unwinder->space = space;
+    unwinder->remote = engines == UNWIND_WITH_ALL ? remote_new(space) : NULL;
+    unwinder->frame_sizes = g_hash_table_new(NULL, NULL);
+    return unwinder;
+}
+
+void unwinder_free(Unwinder *unwinder)
+{
+    g_clear_pointer(&unwinder->remote, remote_free);
+    g_hash_table_unref(unwinder->frame_sizes);
+    g_free(unwinder);
+}
+
+static bool end_walk(Walk *walk, const char *cut)
+{
+    walk->cut = cut;
+    return false;
+}
+
+static CodeWindow code_around(Space *space, uint64_t address)
+{
+    CodeWindow window = {0};
+    for (size_t done = 0; done < sizeof window.bytes;)
+        done += space_read_constant(space, address - CODE_WINDOW_REACH + done, window.bytes + done,
+                                    sizeof window.bytes - done)
+                    ?: 1;
+    return window;
+}
+
+static bool knows_frame_pointer(const NativeFrame *frame)
+{
+    return frame->registers.known >> ARCH_FP & 1;
+}
+
+static bool measure_frame(Space *space, const NativeFrame *frame, uint64_t *frame_size)
+{
+    uint64_t start, end;
+    if (!space_function_bounds(space, native_frame_address(frame), &start, &end) ||
+        end - start > MAX_FUNCTION_SIZE)
+        return false;
+    size_t size = end - start;
+    g_autofree uint8_t *code = g_malloc(size);
+    return space_read_constant(space, start, code, size) == size &&
+           prologue_frame_size(code, size, frame->registers.value[ARCH_PC] - start, frame_size);
+}
+
+/* A thread that was read asleep has no rbp until some frame has saved it. Searching the stack for
+ * it would invent callers out of old frames, so it comes from the function's code or not at all. */
+static bool recover_frame_pointer(Walk *walk, NativeFrame *frame)
+{
+    Unwinder *unwinder = walk->unwinder;
+    if (knows_frame_pointer(frame))
+        return false;
+    gpointer pc = GSIZE_TO_POINTER(frame->registers.value[ARCH_PC]), known;
+    if (!g_hash_table_lookup_extended(unwinder->frame_sizes, pc, NULL, &known)) {
+        uint64_t size;
+        known = measure_frame(unwinder->space, frame, &size) ? GSIZE_TO_POINTER(size + 1) : NULL;
+        g_hash_table_insert(unwinder->frame_sizes, pc, known);
+    }
+    if (known)
+        registers_set(&frame->registers, ARCH_FP,
+                      frame->registers.value[ARCH_SP] + GPOINTER_TO_SIZE(known) - 1);
+    walk->recovered = known != NULL;
+    return walk->recovered;
+}
+
+static bool is_code(Space *space, uint64_t address)
+{
+    const Mapping *mapping = maps_find(space_image(space)->mappings, address);
+    return mapping && mapping->executable;
+}
+
+static bool is_return_address(Space *space, uint64_t address)
+{
+    CodeWindow code = code_around(space, address);
+    return code_follows_call(&code) || row_is_signal_return(space_unwind_row(space, address - 1));
+}
+
+/* Why a frame could not be left, if the copy of the stack is to blame. Otherwise `otherwise`. */
+static const char *blame_copy(const Walk *walk, const NativeFrame *frame, const char *otherwise)
+{
+    uint64_t word;
+    if (walk->stack_switches > 0 &&
+        !read_word(&walk->thread->memory, frame->registers.value[ARCH_SP], &word))
+        return OTHER_STACK;
+    return walk->thread->facts.stack_cut ? NOT_COPIED : otherwise;
+}
+
+static bool step_by_row(Walk *walk, Dwarf_Frame *row, NativeFrame *frame, NativeFrame *caller)
+{
+    const Memory *memory = &walk->thread->memory;
+    Remote *remote = walk->unwinder->remote;
+    if (row_is_outermost(row))
+        return end_walk(walk, NULL);
+    /* The trampoline is returned to without having called anything, and its caller is whatever
+     * the signal interrupted. libunwind cannot say which registers it has restored there. */
+    if (row_is_signal_return(row))
+        frame->exact_pc = caller->exact_pc = true;
+    caller->reached_by = STEP_LIBUNWIND;
+    if (remote && !caller->exact_pc && remote_step(remote, memory, frame, &caller->registers))
+        return true;
+    caller->reached_by = STEP_LIBDW;
+    if (row_step(row, memory, &frame->registers, &caller->registers) ||
+        (row_needs_frame_pointer(row) && recover_frame_pointer(walk, frame) &&
+         row_step(row, memory, &frame->registers, &caller->registers)))
+        return true;
+    bool stuck = row_needs_frame_pointer(row) && !knows_frame_pointer(frame);
+    return end_walk(walk, stuck ? NO_FRAME_POINTER : blame_copy(walk, frame, DAMAGED));
+}
+
+static bool step_out_of_stub(const Walk *walk, const NativeFrame *frame, NativeFrame *caller)
+{
+    uint64_t sp = frame->registers.value[ARCH_SP], pc;
+    if (!read_word(&walk->thread->memory, sp, &pc) || !is_return_address(walk->unwinder->space, pc))
+        return false;
+    caller->registers = frame->registers;
+    caller->registers.known &= ARCH_CALLEE_SAVED;
+    registers_set(&caller->registers, ARCH_PC, pc);
+    registers_set(&caller->registers, ARCH_SP, sp + WORD);
+    caller->reached_by = STEP_STUB;
+    return true;
+}
+
+static bool step_by_frame_pointer(Walk *walk, NativeFrame *frame, NativeFrame *caller)
+{
+    const Memory *memory = &walk->thread->memory;
+    uint64_t fp, saved_fp, pc;
+    recover_frame_pointer(walk, frame);
+    if (!registers_get(&frame->registers, ARCH_FP, &fp) || fp % WORD != 0 ||
+        fp < frame->registers.value[ARCH_SP])
+        return end_walk(walk, NO_TABLE);
+    if (!read_word(memory, fp, &saved_fp) || !read_word(memory, fp + WORD, &pc))
+        return end_walk(walk, blame_copy(walk, frame, NO_TABLE));
+    Space *space = walk->unwinder->space;
+    uint8_t byte;
+    bool in_file = space_read_constant(space, pc, &byte, 1) > 0; /* JIT code cannot be checked */
+    if (!is_code(space, pc) || (in_file && !is_return_address(space, pc)))
+        return end_walk(walk, NO_TABLE);
+    registers_set(&caller->registers, ARCH_FP, saved_fp);
+    registers_set(&caller->registers, ARCH_PC, pc);
+    registers_set(&caller->registers, ARCH_SP, fp + 2 * WORD);
+    caller->reached_by = STEP_FRAME_POINTER;
+    caller->guessed = true;
+    return true;
+}
+
+static bool is_entry_code(Space *space, uint64_t address)
+{
+    uint64_t entry = space_entry_point(space, address), start, end;
+    return entry && address - entry < ENTRY_CODE_SIZE && !space_unwind_row(space, entry) &&
+           !(space_function_bounds(space, address, &start, &end) && start > entry);
+}
+
+static bool step_without_row(Walk *walk, NativeFrame *frame, NativeFrame *caller)
+{
+    Space *space = walk->unwinder->space;
+    uint64_t address = native_frame_address(frame);
+    CodeWindow code = code_around(space, address);
+    Stub stub = frame->exact_pc ? code_stub(&code, &frame->registers) : STUB_NONE;
+    if (stub == STUB_NEW_THREAD || is_entry_code(space, address))
+        return end_walk(walk, NULL);
+    return (stub == STUB_FRAMELESS && step_out_of_stub(walk, frame, caller)) ||
+           step_by_frame_pointer(walk, frame, caller);
+}
+
+/* Callers lie higher on the stack, except that a signal handler may have a stack of its own and
+ * that an interrupted function may hold its return address in a register. */
+static bool moves_outward(Walk *walk, const NativeFrame *frame, const NativeFrame *caller)
+{
+    uint64_t sp = frame->registers.value[ARCH_SP], caller_sp = caller->registers.value[ARCH_SP];
+    uint64_t word;
+    if (caller->exact_pc &&
+        (caller_sp <= sp || !read_word(&walk->thread->memory, caller_sp, &word)))
+        return ++walk->stack_switches <= MAX_STACK_SWITCHES;
+    return caller_sp > sp || (caller_sp == sp && frame->exact_pc);
+}
+
+static bool step(Walk *walk, NativeFrame *frame, NativeFrame *caller)
+{
+    Space *space = walk->unwinder->space;
+    Dwarf_Frame *row = space_unwind_row(space, native_frame_address(frame));
+    walk->recovered = false;
+    if (!(row ? step_by_row(walk, row, frame, caller) : step_without_row(walk, frame, caller)))
+        return false;
+    if (walk->recovered && !is_return_address(space, caller->registers.value[ARCH_PC]))
+        return end_walk(walk, NO_FRAME_POINTER);
+    if (!caller->exact_pc && !is_code(space, native_frame_address(caller)))
+        return end_walk(walk, DAMAGED);
+    if (!moves_outward(walk, frame, caller))
+        return end_walk(walk, CYCLE);
+    if (!caller->guessed)
+        frame->cfa = caller->registers.value[ARCH_SP];
+    return true;
+}
+
+/* What follows a recovered frame pointer is kept unless the walk runs into nonsense. */
+static const char *drop_unconfirmed(GArray *frames, unsigned recovered_at, const char *cut)
+{
+    if (recovered_at >= frames->len || (cut != DAMAGED && cut != CYCLE && cut != NO_FRAME_POINTER))
+        return cut;
+    g_array_set_size(frames, recovered_at + 1);
+    NativeFrame *last = &g_array_index(frames, NativeFrame, recovered_at);
+    last->registers.known &= ~(1U << ARCH_FP);
+    last->cfa = 0;
+    return cut;
+}
+
+const char *unwinder_walk(Unwinder *unwinder, const ThreadSnapshot *thread, GArray *frames)
+{
+    g_array_set_size(frames, 0);
+    if (!has_pc_and_sp(&thread->facts.registers))
+        return NO_REGISTERS;
+    Walk walk = {.unwinder = unwinder, .thread = thread, .cut = TOO_DEEP};
+    NativeFrame frame = {.registers = thread->facts.registers, .exact_pc = true};
+    unsigned recovered_at = UINT_MAX;
+    for (bool more = true; more && frames->len < MAX_FRAMES;) {
+        NativeFrame caller = {0};
+        more = step(&walk, &frame, &caller);
+        if (walk.recovered)
+            recovered_at = MIN(recovered_at, frames->len);
+        g_array_append_val(frames, frame);
+        frame = caller;
+    }
+    return drop_unconfirmed(frames, recovered_at, walk.cut);
+}
