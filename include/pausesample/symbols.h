@@ -7,19 +7,19 @@
 #include <elfutils/libdw.h>
 
 /* Every module seen so far, by the identity of its file. For one thread at a time. */
-typedef struct Catalog Catalog;
+typedef struct ModuleCache ModuleCache;
 
-Catalog *catalog_new(void);
-void catalog_free(Catalog *catalog);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)
+ModuleCache *module_cache_new(void);
+void module_cache_free(ModuleCache *cache);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleCache, module_cache_free)
 
 /* Of char *: sentences on debug info that exists but could not be used. */
-const GPtrArray *catalog_notes(const Catalog *catalog);
+const GPtrArray *module_cache_notes(const ModuleCache *cache);
 
-/* The code of one Image. It is cheap: all that is learnt goes into the Catalog. */
+/* The code of one Image. It is cheap: all that is learnt goes into the ModuleCache. */
 typedef struct Space Space;
 
-Space *space_new(Catalog *catalog, Image *image);
+Space *space_new(ModuleCache *cache, Image *image);
 void space_free(Space *space);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Space, space_free)
 
@@ -51,11 +51,11 @@ void space_locations(Space *space, uint64_t address, GArray *locations);
 typedef struct {
     uint64_t address;
     unsigned scope;
-} Place;
+} CodeSpot;
 
 /* If `callee` is a destructor and just one local in scope at `caller` has its type: the line
  * that declares that local. Otherwise 0. */
-int space_object_line(Space *space, Place caller, Place callee);
+int space_object_line(Space *space, CodeSpot caller, CodeSpot callee);
 
 /* ---- Code and unwind tables ---- */
 

@@ -27,7 +27,7 @@ typedef struct {
 struct Resolver {
     Recording *recording;
     ResolveOptions options;
-    Catalog *catalog;
+    ModuleCache *cache;
     Values *values;
     Sources *sources;
     GQueue programs;                   /* the most recently used first */
@@ -47,10 +47,10 @@ static gboolean call_site_equal(gconstpointer left, gconstpointer right)
     return a->address == b->address && a->callee == b->callee;
 }
 
-static Program *program_new(Catalog *catalog, Image *image)
+static Program *program_new(ModuleCache *cache, Image *image)
 {
     Program *program = g_new(Program, 1);
-    program->space = space_new(catalog, image);
+    program->space = space_new(cache, image);
     program->unwinder = unwinder_new(program->space, UNWIND_WITH_ALL);
     program->calls = g_hash_table_new_full(call_site_hash, call_site_equal, g_free, NULL);
     return program;
@@ -83,7 +83,7 @@ static Program *program_of(Resolver *resolver, Image *image)
     if (program && space_image(program->space) != image)
         g_clear_pointer(&program, program_free);
     if (!program)
-        program = program_new(resolver->catalog, image);
+        program = program_new(resolver->cache, image);
     if (resolver->programs.length == MAX_PROGRAMS)
         program_free(g_queue_pop_tail(&resolver->programs));
     g_queue_push_head(&resolver->programs, program);
@@ -96,7 +96,7 @@ Resolver *resolver_new(Recording *recording, const ResolveOptions *options)
     *resolver = (Resolver){
         .recording = recording,
         .options = *options,
-        .catalog = catalog_new(),
+        .cache = module_cache_new(),
         .values = values_new(),
         .sources = sources_new(),
         .programs = G_QUEUE_INIT,
@@ -115,7 +115,7 @@ void resolver_free(Resolver *resolver)
     values_free(resolver->values);
     g_queue_clear_full(&resolver->programs, program_free);
     sources_free(resolver->sources);
-    catalog_free(resolver->catalog);
+    module_cache_free(resolver->cache);
     g_free(resolver);
 }
 
@@ -147,13 +147,13 @@ static CallSite *call_site_new(Resolver *resolver, Space *space, uint64_t addres
     CallSite *site = g_malloc(sizeof *site + locations->len * sizeof *site->locations);
     *site = (CallSite){address, outermost_location(inner), locations->len};
     for (unsigned scope = 0; scope < site->count; scope++) {
-        Place place = {address, scope};
+        CodeSpot spot = {address, scope};
         int object_line = 0;
         if (scope > 0)
-            object_line = space_object_line(space, place, (Place){address, scope - 1});
+            object_line = space_object_line(space, spot, (CodeSpot){address, scope - 1});
         else if (inner)
             object_line =
-                space_object_line(space, place, (Place){inner->address, inner->count - 1});
+                space_object_line(space, spot, (CodeSpot){inner->address, inner->count - 1});
         site->locations[scope] = intern_location(
             resolver, space, g_array_index(locations, Location, scope), object_line);
     }
@@ -224,7 +224,7 @@ const char *resolver_variable(Resolver *resolver, Image *image, uint64_t address
 void resolver_finish(Resolver *resolver)
 {
     sources_record(resolver->sources, resolver->recording);
-    const GPtrArray *notes = catalog_notes(resolver->catalog);
+    const GPtrArray *notes = module_cache_notes(resolver->cache);
     for (unsigned i = 0; i < notes->len; i++)
         recording_add_note(resolver->recording, "%s", (const char *)notes->pdata[i]);
 }

@@ -31,7 +31,7 @@ typedef struct {
     size_t size;
     GArray *segments; /* of GElf_Phdr: the loaded ones */
     GStringChunk *strings;
-    GPtrArray *notes; /* the Catalog's */
+    GPtrArray *notes; /* the ModuleCache's */
     DebugInfo debug;
     Symtab *symtab;
     Units *units;
@@ -132,6 +132,6 @@ typedef struct {
     Module *module;
     uint64_t address;
     unsigned scope;
-} ModulePlace;
+} ModuleSpot;
 
-int module_object_line(ModulePlace caller, ModulePlace callee);
+int module_object_line(ModuleSpot caller, ModuleSpot callee);

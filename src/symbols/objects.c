@@ -30,7 +30,7 @@ static const char *dropped_type(Dwarf_Die *function)
     return NULL;
 }
 
-static TypeName destroyed_type(ModulePlace callee)
+static TypeName destroyed_type(ModuleSpot callee)
 {
     const Site *site = module_site(callee.module, callee.address);
     const char *name = site->locations[callee.scope].function;
@@ -72,7 +72,7 @@ static unsigned count_objects(Dwarf_Die *scope, TypeName type, int before, int *
     return count;
 }
 
-int module_object_line(ModulePlace caller, ModulePlace callee)
+int module_object_line(ModuleSpot caller, ModuleSpot callee)
 {
     const Site *site = module_site(caller.module, caller.address);
     const Location *location = &site->locations[caller.scope];

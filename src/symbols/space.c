@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-struct Catalog {
+struct ModuleCache {
     GHashTable *modules; /* identity of a file -> Module, or NULL if it is none */
     GPtrArray *notes;
 };
@@ -19,34 +19,34 @@ typedef struct {
 } Load;
 
 struct Space {
-    Catalog *catalog;
+    ModuleCache *cache;
     Image *image;
     GArray *loads; /* by address */
 };
 
-Catalog *catalog_new(void)
+ModuleCache *module_cache_new(void)
 {
     elf_version(EV_CURRENT);
-    Catalog *catalog = g_new(Catalog, 1);
-    catalog->modules =
+    ModuleCache *cache = g_new(ModuleCache, 1);
+    cache->modules =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
-    catalog->notes = g_ptr_array_new_with_free_func(g_free);
-    return catalog;
+    cache->notes = g_ptr_array_new_with_free_func(g_free);
+    return cache;
 }
 
-void catalog_free(Catalog *catalog)
+void module_cache_free(ModuleCache *cache)
 {
-    g_hash_table_unref(catalog->modules);
-    g_ptr_array_unref(catalog->notes);
-    g_free(catalog);
+    g_hash_table_unref(cache->modules);
+    g_ptr_array_unref(cache->notes);
+    g_free(cache);
 }
 
-const GPtrArray *catalog_notes(const Catalog *catalog)
+const GPtrArray *module_cache_notes(const ModuleCache *cache)
 {
-    return catalog->notes;
+    return cache->notes;
 }
 
-static Module *catalog_module(Catalog *catalog, const Mapping *mapping, int root_fd)
+static Module *cached_module(ModuleCache *cache, const Mapping *mapping, int root_fd)
 {
     struct stat file;
     if (fstat(mapping->fd, &file) != 0)
@@ -56,17 +56,17 @@ static Module *catalog_module(Catalog *catalog, const Mapping *mapping, int root
         g_strdup_printf("%ju %ju %jd %jd.%ld", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino,
                         (intmax_t)file.st_size, (intmax_t)file.st_mtime, file.st_mtim.tv_nsec);
     gpointer module;
-    if (!g_hash_table_lookup_extended(catalog->modules, identity, NULL, &module)) {
-        module = module_open(mapping, root_fd, catalog->notes);
-        g_hash_table_insert(catalog->modules, g_steal_pointer(&identity), module);
+    if (!g_hash_table_lookup_extended(cache->modules, identity, NULL, &module)) {
+        module = module_open(mapping, root_fd, cache->notes);
+        g_hash_table_insert(cache->modules, g_steal_pointer(&identity), module);
     }
     return module;
 }
 
-Space *space_new(Catalog *catalog, Image *image)
+Space *space_new(ModuleCache *cache, Image *image)
 {
     Space *space = g_new(Space, 1);
-    *space = (Space){catalog, image_ref(image), g_array_new(FALSE, FALSE, sizeof(Load))};
+    *space = (Space){cache, image_ref(image), g_array_new(FALSE, FALSE, sizeof(Load))};
     for (unsigned i = 0; i < image->mappings->len; i++) {
         Load load = {.mapping = &g_array_index(image->mappings, Mapping, i)};
         if (load.mapping->executable && load.mapping->fd >= 0)
@@ -109,7 +109,7 @@ static const Load *load_holding(Space *space, unsigned index, uint64_t address)
     Load *load = &g_array_index(space->loads, Load, index);
     if (!load->opened) {
         load->opened = true;
-        Module *module = catalog_module(space->catalog, load->mapping, space->image->root_fd);
+        Module *module = cached_module(space->cache, load->mapping, space->image->root_fd);
         if (module && module_bias(module, load->mapping, &load->bias))
             load->module = module;
     }
@@ -163,14 +163,13 @@ void space_locations(Space *space, uint64_t address, GArray *locations)
     g_array_append_val(locations, unknown);
 }
 
-int space_object_line(Space *space, Place caller, Place callee)
+int space_object_line(Space *space, CodeSpot caller, CodeSpot callee)
 {
     const Load *from = find_load(space, caller.address), *to = find_load(space, callee.address);
     if (!from || !to)
         return 0;
-    return module_object_line(
-        (ModulePlace){from->module, caller.address - from->bias, caller.scope},
-        (ModulePlace){to->module, callee.address - to->bias, callee.scope});
+    return module_object_line((ModuleSpot){from->module, caller.address - from->bias, caller.scope},
+                              (ModuleSpot){to->module, callee.address - to->bias, callee.scope});
 }
 
 size_t space_read_constant(Space *space, uint64_t address, void *out, size_t size)
