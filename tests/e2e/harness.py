@@ -1,8 +1,10 @@
 """Running pausesample and reading what it says."""
 
+import ctypes
 import json
 import os
 import select
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -109,3 +111,15 @@ def has_helper(pid):
     """Whether this pausesample has got as far as taking pauses."""
     return any(is_alive(child) and status_field(child, "Threads") != "1"
                for child in children_of(pid))
+
+
+def perf_is_allowed():
+    perf_event_open, software_event, user_code_only = 298, 1, 0b1100000
+    attr = struct.pack("IIQQQQQ16x", software_event, 64, 1, 0, 0, 0, user_code_only)
+    fd = ctypes.CDLL(None).syscall(perf_event_open, attr, 0, -1, -1, ctypes.c_long(0))
+    if fd >= 0:
+        os.close(fd)
+    return fd >= 0
+
+
+needs_perf = pytest.mark.skipif(not perf_is_allowed(), reason="perf_event_open is refused")

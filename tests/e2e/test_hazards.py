@@ -1,0 +1,80 @@
+"""The target must not notice. targets/hazards.c fails with a reason if it does."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from harness import PAUSESAMPLE, needs_perf, run, threads
+
+WAITS = """epoll_wait epoll_pwait epoll_pwait2 sigtimedwait semtimedop recv_timeout read_tcp_timeout
+    send_timeout accept_timeout connect_unix_timeout connect_tcp_timeout close_linger tty_timeout
+    nanosleep poll ppoll select futex_wait io_getevents io_uring_wait io_uring_submit_wait
+    seccomp_sleep epoll_forever sigwaitinfo semop pipe_read inotify_read recv_waitall recvmmsg
+    pipe_write socket_write pause sigsuspend wait4 waitid""".split()
+BUSY = """read_file pipe_stream epoll_race seccomp_race queued_signals self_signals own_sigtrap
+    real_eintr stopped stop_continue heartbeat thread_churn exec exec_from_thread zombie_leader
+    vfork_parent already_traced""".split()
+# What a stop can still disturb; docs/safety.md says why.
+ONLY_WITHOUT_STOPS = "read_zero read_urandom getrandom sendfile ignored_signal signal_thread".split()
+
+CPUS = sorted(os.sched_getaffinity(0))
+MODES = [pytest.param([], id="default"), pytest.param(["--no-stop"], id="no-stop", marks=needs_perf)]
+
+
+@pytest.fixture
+def hazard(build, start):
+    """The races need the target and the sampler on different CPUs."""
+    def start_case(case, seconds):
+        process = start("taskset", "-c", CPUS[0], build("hazards.c", "-O2", "-g"), case, seconds,
+                        ready=False, env={**os.environ, "HAZARD_SLACK_MS": "700"})
+        return process if process.stdout.readline() == b"ready\n" else None
+    return start_case
+
+
+def pause_often(pids, mode, seconds, pauses, status=0):
+    return run("-p", ",".join(map(str, pids)), "-n", pauses, "-d", seconds, "-f", "json", *mode,
+               command=["taskset", "-c", str(CPUS[-1]), PAUSESAMPLE], status=status)
+
+
+def verdict(process):
+    return process.communicate(timeout=30)[0].decode().strip()
+
+
+def test_every_case_is_listed(build):
+    listed = subprocess.check_output([build("hazards.c", "-O2", "-g"), "--list"], text=True)
+    assert sorted(listed.split()) == sorted(WAITS + BUSY + ONLY_WITHOUT_STOPS)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_waits_end_as_they_would_have(hazard, mode):
+    cases = {case: hazard(case, 3) for case in WAITS}
+    assert {case for case in cases if not cases[case]} <= {"io_uring_wait", "io_uring_submit_wait"}
+    cases = {case: process for case, process in cases.items() if process}
+    result = pause_often([process.pid for process in cases.values()], mode, 2, 100)
+    verdicts = {case: verdict(process) for case, process in cases.items()}
+    assert {case: text for case, text in verdicts.items() if not text.startswith("ok")} == {}
+    read = {thread["pid"] for thread in threads(json.loads(result.stdout)) if thread["complete"]}
+    assert read == {process.pid for process in cases.values()}
+
+
+def check_busy_case(hazard, case, mode):
+    process = hazard(case, 0.6)
+    refused = case == "already_traced" and not mode
+    result = pause_often([process.pid], mode, 0.5, 400, status=1 if refused else 0)
+    assert verdict(process).startswith("ok")
+    if not refused:
+        seen = threads(json.loads(result.stdout))
+        assert seen and not (mode and any(thread["stopped_us"] for thread in seen))
+
+
+@pytest.mark.parametrize("case", BUSY)
+def test_busy_target_notices_no_stop(hazard, case):
+    check_busy_case(hazard, case, [])
+
+
+@needs_perf
+@pytest.mark.parametrize("case", BUSY + ONLY_WITHOUT_STOPS)
+def test_busy_target_notices_nothing_without_stops(hazard, case):
+    check_busy_case(hazard, case, ["--no-stop"])

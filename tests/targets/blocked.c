@@ -1,0 +1,88 @@
+// blocked MODE: threads in states that decide how they may be read.
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#define KEEP __attribute__((noinline))
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+static char status[32] = "first";
+static char big[1 << 22];
+static volatile int sink, ticket = 4711;
+
+KEEP static void in_epoll(int id, const char *text)
+{
+    struct epoll_event event;
+    epoll_wait(epoll_create1(0), &event, 1, -1);
+    sink = id + text[0];
+}
+
+KEEP static void in_condition(int id, const char *text)
+{
+    pthread_mutex_lock(&lock);
+    pthread_cond_wait(&never, &lock);
+    sink = id + text[0];
+}
+
+KEEP static void in_sleep(int id, const char *text)
+{
+    sleep(1000);
+    sink = id + text[0];
+}
+
+KEEP static void *wait_in(void *wait)
+{
+    ((void (*)(int, const char *))wait)(ticket, status + sink);
+    sink++;
+    return NULL;
+}
+
+KEEP static void spin(int id)
+{
+    while (sink != id)
+        continue;
+}
+
+KEEP static void spin_under_large_frame(void)
+{
+    volatile char room[200000];
+    for (size_t i = 0; i < sizeof room; i++)
+        room[i] = 0;
+    spin(ticket);
+    sink = room[0];
+}
+
+KEEP static void stream(int fd)
+{
+    while (write(fd, big, sizeof big) == sizeof big)
+        continue;
+}
+
+int main(int argc, char **argv)
+{
+    const char *mode = argc > 1 ? argv[1] : "";
+    void (*waits[])(int, const char *) = {in_epoll, in_condition, in_sleep};
+    pthread_t thread;
+    for (int i = 0; strcmp(mode, "waits") == 0 && i < 3; i++)
+        pthread_create(&thread, NULL, wait_in, waits[i]);
+    usleep(50000);
+    puts("ready");
+    fflush(stdout);
+    if (strcmp(mode, "waits") == 0)
+        for (int n = 0;; n++, usleep(20000))
+            status[0] = 'a' + n % 26;
+    if (strcmp(mode, "large-frame") == 0)
+        spin_under_large_frame();
+    while (strcmp(mode, "kernel") == 0)
+        sink = getrandom(big, sizeof big, 0);
+    if (strcmp(mode, "stream") == 0)
+        stream(STDERR_FILENO);
+    else
+        spin(ticket);
+    return 1;
+}
