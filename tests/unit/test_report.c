@@ -1,0 +1,169 @@
+#include "pausesample/report.h"
+#include "sketch.h"
+
+#include <jansson.h>
+
+static char *render(const Analysis *analysis, ReportOptions options)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    g_assert_true(report_write(analysis, &options, out, NULL));
+    fclose(out);
+    return text;
+}
+
+static void check_says(const Recording *recording, const char *view, const char *phrase)
+{
+    g_autoptr(Analysis) analysis = analyze(recording);
+    g_autofree char *text = render(analysis, (ReportOptions){.view = view, .width = 160});
+    if (!strstr(text, phrase))
+        g_error("no \"%s\" in:\n%s", phrase, text);
+}
+
+static void check_fits(const Analysis *analysis, const char *view, unsigned width)
+{
+    g_autofree char *text = render(analysis, (ReportOptions){.view = view, .width = width});
+    g_assert_true(g_utf8_validate(text, -1, NULL));
+    g_assert_null(strchr(text, '\033'));
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        g_assert_cmpuint(text_width(*line), <=, width);
+    if (!view)
+        g_assert_cmpuint(g_strv_length(lines) - 1, <=, 70);
+    if (!view && width >= 60) /* it was not simply cut off */
+        g_assert_nonnull(strstr(text, "Counts are pauses"));
+}
+
+static void test_arguments(void)
+{
+    g_autoptr(Recording) recording = recording_new();
+    PAUSES(recording, 3, {"main:1 load:9,path=\"a.csv\" row:15,flags=2 put:20,id=1"});
+    PAUSES(recording, 2, {"main:1 load:9,path=\"a.csv\" row:15,flags= put:20,id=2"});
+    check_says(recording, NULL, "Same args  row(flags=2 [known in 3 of 5]), load(path=\"a.csv\"*)");
+    check_says(recording, NULL, "Varied     put(id=1|2)");
+    check_says(recording, NULL, "* late");
+    check_says(recording, NULL, "Called by  main:1 > load:9 > row:15");
+    check_says(recording, "pause=4", "row(flags=?) at app.c:15");
+}
+
+static void test_cost(void)
+{
+    g_autoptr(Recording) recording = recording_new();
+    PAUSES(recording, 5, {"main:1 a:10"});
+    PAUSES(recording, 1, {NULL});
+    PAUSES(recording, 5, {"main:2 b:20"});
+    check_says(recording, NULL, "5/10  #####?.....  likely");
+    check_says(recording, NULL, "27-73% of the time. Without it, 1.3x to 3.7x faster.");
+    check_says(recording, NULL, "Missed: 1 sample (it would not stop).");
+    recording->pauses_wanted = 20;
+    recording->ending = ENDED_BY_EXIT;
+    recording_add_note(recording, "A note.");
+    check_says(recording, NULL, "The program exited after 11 of 20 pauses.\nA note.\n");
+}
+
+static void test_several_processes(void)
+{
+    g_autoptr(Recording) recording = recording_new();
+    PAUSES(recording, 10, {"main:1 a:10"}, {"main:2 b:20", .pid = 7});
+    check_says(recording, NULL, "in b, process child (pid 7)");
+    g_autoptr(Analysis) analysis = analyze(recording);
+    g_autofree char *text = render(analysis, (ReportOptions){0});
+    g_assert_null(strstr(text, "faster"));
+    g_autofree char *json = render(analysis, (ReportOptions){.path = "out.json"});
+    json_t *root = json_loads(json, 0, NULL);
+    int seen;
+    g_assert_cmpint(json_unpack(root, "{s:[{s:i, s:n}]}", "findings", "seen", &seen, "speedup"), ==,
+                    0);
+    g_assert_cmpint(seen, ==, 10);
+    json_decref(root);
+}
+
+static void test_nothing_to_find(void)
+{
+    g_autoptr(Recording) recording = recording_new();
+    check_says(recording, NULL, "No stack could be taken");
+    PAUSES(recording, 3, {"main:4 libc/accept", "accept"});
+    check_says(recording, NULL, "Every thread was idle");
+    check_says(recording, NULL, "1 thread in main, app.c:4 (accept)");
+}
+
+static char *random_stack(GRand *random)
+{
+    GString *stack = g_string_new("main:1");
+    for (int depth = g_rand_int_range(random, 1, 12); depth > 0; depth--) {
+        int kind = g_rand_int_range(random, 0, 7);
+        g_string_append_c(stack, ' ');
+        for (int i = 0; i <= kind * kind * 2; i++)
+            g_string_append(stack, kind % 2 ? "名" : "f\033");
+        g_string_append_printf(stack, ":%d,text=\"%0*d\"", 10 + kind, kind * 30, depth);
+    }
+    return g_string_free(stack, FALSE);
+}
+
+static void test_always_fits(void)
+{
+    static const unsigned WIDTHS[] = {1, 7, 20, 40, 60, 80, 100, 200};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (unsigned round = 0; round < 12; round++) {
+        g_autoptr(Recording) recording = recording_new();
+        for (unsigned i = 0; i < 5 + round * 3; i++) {
+            g_autofree char *first = random_stack(random), *second = random_stack(random);
+            PAUSES(recording, 2 + round, {first}, {second, "epoll_wait"}, {NULL});
+            if (round % 2)
+                recording_add_note(recording, "Note %u: %s", i, first);
+        }
+        g_autoptr(Analysis) analysis = analyze(recording);
+        for (size_t w = 0; w < G_N_ELEMENTS(WIDTHS); w++)
+            check_fits(analysis, NULL, WIDTHS[w]);
+        check_fits(analysis, "tree", WIDTHS[round % G_N_ELEMENTS(WIDTHS)]);
+        check_fits(analysis, "pause=1", WIDTHS[round % G_N_ELEMENTS(WIDTHS)]);
+    }
+}
+
+/* Work for each frame of each sample would make this a billion steps. */
+static void test_large(void)
+{
+    g_autoptr(GString) deep = g_string_new("main:1");
+    for (int i = 0; i < 10000; i++)
+        g_string_append(deep, " visit:7");
+    g_autoptr(Recording) recording = recording_new();
+    PAUSES(recording, 99900, {deep->str});
+    g_autofree Sketch *crowd = g_new(Sketch, 1000);
+    for (int i = 0; i < 1000; i++)
+        crowd[i] = (Sketch){.stack = "worker:9"};
+    sketch_pauses(recording, 100, crowd, 1000);
+    g_autoptr(Analysis) analysis = analyze(recording);
+    g_assert_cmpuint(analysis->tree->seen, ==, 100000);
+    check_fits(analysis, NULL, 80);
+    check_fits(analysis, "tree", 80);
+}
+
+static void test_refusals(void)
+{
+    static const ReportOptions BAD[] = {
+        {.format = "xml"},   {.view = "flame"},
+        {.view = "pause"},   {.view = "pause=0"},
+        {.view = "pause=x"}, {.view = "pause=11"},
+        {.view = "tree=1"},  {.format = "json", .view = "tree"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(BAD); i++) {
+        g_autoptr(GError) error = NULL;
+        g_assert_false(report_check(&BAD[i], 10, &error));
+        g_assert_error(error, PAUSESAMPLE_ERROR, ERROR_USAGE);
+    }
+    g_assert_true(report_check(&(ReportOptions){.view = "pause=10"}, 10, NULL));
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/report/arguments", test_arguments);
+    g_test_add_func("/report/cost", test_cost);
+    g_test_add_func("/report/several-processes", test_several_processes);
+    g_test_add_func("/report/nothing-to-find", test_nothing_to_find);
+    g_test_add_func("/report/always-fits", test_always_fits);
+    g_test_add_func("/report/large", test_large);
+    g_test_add_func("/report/refusals", test_refusals);
+    return g_test_run();
+}
