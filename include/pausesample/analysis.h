@@ -60,7 +60,8 @@ typedef struct {
     const Location *inner;  /* the user's innermost named function, if that is another */
     Step library;           /* where the user's code calls into a library */
     const Call *call;
-    bool gap; /* there are frames between `callee` and `inner` */
+    bool on_others; /* the same call was also made on other files or sockets */
+    bool gap;       /* there are frames between `callee` and `inner` */
     unsigned samples;
 } Route;
 
@@ -109,6 +110,8 @@ typedef enum {
 typedef struct {
     const Process *process;
     const Location *location; /* the user's innermost frame, a named one if there is any */
+    bool mine;                /* false if there is none, and `location` is a library's */
+    const char *thread_name;
     const Call *call;
     unsigned threads; /* those that did nothing else */
     unsigned seen;    /* pauses */

@@ -117,10 +117,11 @@ static void add_route(GArray *routes, GHashTable *places, const Sighting *sighti
     const Location *inner = named < position - 1 ? &path->links[named].site->location : NULL;
     const Call *call = sighting->sample->call;
     Key key = {{callee ? callee->function : NULL, inner ? inner->function : NULL,
-                path->library.site, call}};
+                path->library.site, call ? call->name : NULL}};
     Route *route = element_for(routes, places, key);
     route->callee = callee;
     route->inner = inner;
+    route->on_others |= route->samples > 0 && route->call != call;
     route->call = call;
     route->gap |= named < position - 2;
     route->samples++;

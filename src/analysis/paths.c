@@ -2,12 +2,13 @@
 #include "state.h"
 
 /* For ranking only. Waiters for a lock are the effect of what its holder does, so together they
- * weigh less than one thread. A poller costs little while another thread gets work done. */
+ * weigh less than one thread. A poller costs little beside a thread that gets work done, or an
+ * event loop that waits for the outside world. */
 static const double ALL_LOCKED_WEIGHT = 0.6, BYSTANDER_WEIGHT = 0.15;
 
 static Site *site_at(Analysis *analysis, const Process *process, const Location *location, int line)
 {
-    const char *place = location->file ? location->file : location->module;
+    const char *place = line ? location->file : location->module;
     Key key = {{process->program, location->function, place, GINT_TO_POINTER(line)}};
     bool added;
     Site *site = key_table_get(analysis->state->site_table, key, sizeof *site, &added);
@@ -39,7 +40,8 @@ static void set_library(Analysis *analysis, Path *path, const Stack *stack, unsi
         path->computes &= stack->frames[i]->location->inlined;
     if (first_own > 0) {
         const Frame *frame = stack->frames[first_own - 1];
-        path->library = (Link){site_at(analysis, path->process, frame->location, 0), frame, false};
+        Site *function = site_at(analysis, path->process, frame->location, 0);
+        path->library = (Link){function, frame, false};
     }
 }
 
@@ -123,7 +125,7 @@ static void collect_pause(Analysis *analysis, unsigned index)
         double weight = 1;
         if (role == ROLE_LOCKED)
             weight = ALL_LOCKED_WEIGHT / in_role[role];
-        else if (role == ROLE_POLLING && in_role[ROLE_WORKING])
+        else if (role == ROLE_POLLING && (in_role[ROLE_WORKING] || analysis->state->serves))
             weight = BYSTANDER_WEIGHT / in_role[role];
         const Sample *sample = &pause->samples[s];
         count_sighting(analysis, (Sighting){sample, path_of(analysis, sample), index, role},

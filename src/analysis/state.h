@@ -130,7 +130,7 @@ int choice_position(const Choice *choice, const Path *path);
 /* Whether `path` ends on one of its neighbours. */
 bool choice_is_beside(const Choice *choice, const Path *path);
 Finding finding_new(const Analysis *analysis, const Choice *choice);
-void finding_clear(gpointer finding);
+void finding_clear(gpointer data);
 
 /* ---- tree.c, uncounted.c ---- */
 
@@ -139,6 +139,7 @@ void uncounted_summarize(Analysis *analysis);
 
 struct AnalysisState {
     bool count_idle;
+    bool serves;        /* an event loop was seen working */
     size_t *first_role; /* for each pause, its place in `roles` */
     uint8_t *roles;
     bool *unusable; /* for each pause */

@@ -53,6 +53,11 @@ static bool is_dormant(const Thread *thread, const Scene *scene)
            !wakes_faster_than(thread, TIMER_RATE);
 }
 
+static bool only_sleeps(const Thread *thread)
+{
+    return thread->busy * 10 <= thread->samples && thread->event_waits == 0;
+}
+
 static bool is_polling(const Thread *thread)
 {
     return thread->busy * 20 < thread->samples && wakes_faster_than(thread, POLLING_RATE);
@@ -74,8 +79,7 @@ static Role role_of(const Sample *sample, const Thread *thread, const Scene *sce
         /* When nothing else goes on, a long sleep or read is what holds the program up. */
         if (is_dormant(thread, scene))
             return scene->has_work || scene->has_server ? ROLE_IDLE : ROLE_WORKING;
-        return wait == WAIT_SLEEP && thread->busy * 10 <= thread->samples ? ROLE_POLLING
-                                                                          : ROLE_WORKING;
+        return wait == WAIT_SLEEP && only_sleeps(thread) ? ROLE_POLLING : ROLE_WORKING;
     default:
         return ROLE_IDLE;
     }
@@ -133,6 +137,7 @@ static unsigned classify_pause(Analysis *analysis, unsigned index, const Scene *
         analysis->samples.stopped += pause->samples[s].state == THREAD_STOPPED;
         if (analysis_counts(analysis, roles[s])) {
             analysis->working_threads += thread->counted++ == 0;
+            analysis->state->serves |= roles[s] == ROLE_WORKING && thread->event_waits > 0;
             counted++;
         }
     }

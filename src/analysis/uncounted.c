@@ -22,7 +22,8 @@ static void add_idle(Analysis *analysis, GHashTable *places, GHashTable *placed_
     bool added;
     Place *place = key_table_get(places, (Key){{site}}, sizeof *place, &added);
     if (added) {
-        IdlePlace first = {sample->process, &site->location, sample->call, 0, 0};
+        IdlePlace first = {
+            sample->process, &site->location, site->mine, sample->name, sample->call, 0, 0};
         place->index = analysis->idle->len;
         g_array_append_val(analysis->idle, first);
     }

@@ -64,9 +64,9 @@ static void write_cost(Page *page, const Analysis *analysis, const Finding *find
     else if (finding->thread_count == 1)
         g_string_append(text, ", in one thread.");
     else
-        g_string_append_printf(text, ", in at least one of %u threads (%.1f at once).",
-                               finding->thread_count,
-                               (double)finding->step.samples / finding->pauses->len);
+        g_string_append_printf(text, ", in %.1f of %u threads at once.",
+                               (double)finding->step.samples / finding->pauses->len,
+                               analysis->working_threads);
     if (finding->loop.seen > finding->pauses->len)
         g_string_append_printf(text, " Lines %d-%d together are on %u.", finding->loop.first,
                                finding->loop.last, finding->loop.seen);
@@ -78,13 +78,13 @@ static void write_chain(Page *page, const Analysis *analysis, const Finding *fin
 {
     if (finding->chain->len == 0)
         return;
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) steps = g_ptr_array_new();
     for (unsigned i = finding->chain->len; i-- > 0;)
-        g_ptr_array_add(names, step_label(&g_array_index(finding->chain, Step, i)));
+        g_ptr_array_add(steps, &g_array_index(finding->chain, Step, i));
     start_row(page, "Called by");
     unsigned lines = MIN(rows, 2);
     /* Breaking a line wastes some of it. */
-    g_autofree char *chain = chain_label(names, page_room(page) * (lines + 1) / 2);
+    g_autofree char *chain = chain_label(steps, page_room(page) * (lines + 1) / 2);
     page_flow(page, PLAIN, lines, "%s", chain);
     if (rows > 1)
         write_source(page, analysis->recording, g_array_index(finding->chain, Step, 0).location,
@@ -131,12 +131,13 @@ static char *route_label(const Route *route, bool *late)
     append_callee(out, route->inner);
     append_callee(out, route->library.location);
     if (route->library.samples > 1)
-        append_arguments(out, &route->library, ARGS_ALL, late);
+        append_arguments(out, &route->library, ARGS_SAME | ARGS_VARIED, late);
     if (out->len == 0)
         g_string_append(out, "its own code");
     if (route->call) {
         g_autofree char *call = call_label(route->call);
-        g_string_append_printf(out, ", system call %s", call);
+        g_string_append_printf(out, ", system call %s%s", call,
+                               route->on_others ? " and others" : "");
     }
     return g_string_free(out, FALSE);
 }
@@ -144,6 +145,9 @@ static char *route_label(const Route *route, bool *late)
 static void write_routes(Page *page, const Finding *finding, unsigned rows, bool *late)
 {
     const GArray *routes = finding->routes;
+    const Route *first = &g_array_index(routes, Route, 0);
+    if (routes->len == 1 && !first->callee && !first->library.location && !first->call)
+        return;
     unsigned shown = routes->len > rows ? MAX(rows - 1, 1) : routes->len;
     unsigned left = finding->step.samples;
     const char *title = finding->polling              ? "Sleeps in"
@@ -173,7 +177,7 @@ static void write_arguments(Page *page, const Finding *finding, ArgFilter filter
         if (i > 0 && g_strcmp0(step->location->function, "main") == 0)
             break;
         g_autoptr(GString) arguments = g_string_new(NULL);
-        append_arguments(arguments, step, filter, late);
+        append_arguments(arguments, step, filter | ARGS_STRUCTURES, late);
         if (arguments->len == 0)
             continue;
         g_autofree char *function = short_function(step->location);

@@ -2,6 +2,8 @@
 #include "views.h"
 #include "wording.h"
 
+#include <string.h>
+
 enum { PROCESSES_NAMED = 3, NAME_COLUMNS = 32 };
 
 static void append_processes(GString *out, const GPtrArray *processes)
@@ -44,6 +46,9 @@ void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
     else
         g_string_append(text, ". Never stopped.");
     page_flow(page, STRONG, MAX(max_lines, 3), "%s", text->str);
+    const Process *only = analysis->processes->len == 1 ? analysis->processes->pdata[0] : NULL;
+    if (only && only->command && strchr(only->command, ' '))
+        page_flow(page, FAINT, 1, "%s", only->command);
 
     if (recording->ending != ENDED_ON_SCHEDULE && pauses < recording->pauses_wanted)
         page_flow(page, WARNING, max_lines, "%s after %u of %u pauses.",
@@ -85,8 +90,11 @@ static void append_idle_place(GString *out, const Analysis *analysis, const Idle
         g_string_append_printf(out, "%u of %u pauses", place->seen, analysis->usable);
     if (analysis->processes->len > 1 && place->process->name)
         g_string_append_printf(out, " of %s", place->process->name);
-    g_string_append_printf(out, " in %s", function);
-    if (place->location->line)
+    if (!place->mine && place->thread_name)
+        g_string_append_printf(out, ", %s", place->thread_name);
+    else
+        g_string_append_printf(out, " in %s", function);
+    if (place->mine && place->location->line)
         g_string_append_printf(out, ", %s", line);
     if (place->call && place->call->name)
         g_string_append_printf(out, " (%s)", place->call->name);

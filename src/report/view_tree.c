@@ -21,11 +21,11 @@ typedef struct {
     size_t stem_length;
 } Fork;
 
-/* The child that all of the node's samples go on to, if there is one. */
+/* The node's only child, if it is on all of the same pauses. */
 static const TreeNode *sole_child(const TreeNode *node)
 {
     const TreeNode *child = node->children ? node->children->pdata[0] : NULL;
-    return child && child->step.samples == node->step.samples ? child : NULL;
+    return child && node->children->len == 1 && child->seen == node->seen ? child : NULL;
 }
 
 static void start_line(Drawing *drawing, const char *joint)
@@ -48,13 +48,13 @@ static void put_count(Drawing *drawing, const TreeNode *node, bool is_root)
 /* A run of calls that does not fork, on one line. Returns its last node. */
 static const TreeNode *draw_run(Drawing *drawing, const TreeNode *node)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(names, step_label(&node->step));
+    g_autoptr(GPtrArray) steps = g_ptr_array_new();
+    g_ptr_array_add(steps, (gpointer)&node->step);
     while (sole_child(node)) {
         node = sole_child(node);
-        g_ptr_array_add(names, step_label(&node->step));
+        g_ptr_array_add(steps, (gpointer)&node->step);
     }
-    g_autofree char *chain = chain_label(names, page_room(drawing->page));
+    g_autofree char *chain = chain_label(steps, page_room(drawing->page));
     page_flow(drawing->page, PLAIN, 1, "%s", chain);
     return node;
 }
@@ -96,8 +96,7 @@ static void draw_rest(Drawing *drawing, const Fork *fork)
     if (largest->seen == 1)
         page_put(drawing->page, FAINT, "%u stack%s seen once", count, plural(count));
     else
-        page_put(drawing->page, FAINT, "%u branch%s of %u pauses or fewer", count,
-                 count == 1 ? "" : "es", largest->seen);
+        page_put(drawing->page, FAINT, "%u smaller branch%s", count, count == 1 ? "" : "es");
     page_end_line(drawing->page);
 }
 
@@ -132,8 +131,8 @@ static void draw(Drawing *drawing)
             g_array_append_val(forks, below);
             continue;
         }
-        /* Small branches are worth a line beside large ones, or if they are all there is. */
-        if (more && (fork->next > 0 || forks->len <= 2))
+        /* Small branches are worth a line beside large ones, or if they add up. */
+        if (more && (fork->next > 0 || forks->len == 1 || children->len > 3))
             draw_rest(drawing, fork);
         g_array_set_size(forks, forks->len - 1);
     }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { NAME_COLUMNS = 60, VALUE_COLUMNS = 48, VARIED_VALUE_COLUMNS = 24 };
+enum { NAME_COLUMNS = 60, VALUE_COLUMNS = 48, VARIED_VALUE_COLUMNS = 24, SHORT_TEMPLATE = 7 };
 
 const char *base_name(const char *path)
 {
@@ -16,24 +16,57 @@ void append_separator(GString *out, const char *separator)
         g_string_append(out, separator);
 }
 
-/* Rust's "<Type as Trait>::method" and C++'s "operator<<" keep their brackets. */
+/* The > that closes the < at `open`, or NULL. */
+static const char *closing_bracket(const char *open)
+{
+    unsigned nesting = 0;
+    for (const char *c = open; *c; c++) {
+        nesting += (*c == '<') - (*c == '>' && c[-1] != '-');
+        if (nesting == 0)
+            return c;
+    }
+    return NULL;
+}
+
+/* Short template arguments stay, since they may be all that tells two functions apart. */
 static GString *without_templates(const char *name)
 {
     GString *out = g_string_new(NULL);
-    unsigned nesting = 0;
     for (const char *c = name; *c; c++) {
-        bool opens = *c == '<' && out->len > 0 && g_ascii_isalnum(out->str[out->len - 1]) &&
+        bool opens = *c == '<' && c > name && !strchr(":<", c[-1]) &&
                      !g_str_has_suffix(out->str, "operator");
-        if (nesting > 0)
-            nesting += (*c == '<') - (*c == '>' && c[-1] != '-');
-        else if (opens)
-            nesting = 1;
+        const char *end = opens ? closing_bracket(c) : NULL;
+        if (end && end - c > SHORT_TEMPLATE)
+            c = end;
         else
             g_string_append_c(out, *c);
     }
     g_string_replace(out, "__cxx11::", "", 0);
     g_string_replace(out, "(anonymous namespace)::", "", 0);
+    g_string_set_size(out, strlen(g_strchomp(out->str)));
     return out;
+}
+
+/* "<alloc::vec::Vec as core::clone::Clone>::clone" is Vec::clone. */
+static void shorten_rust(GString *name)
+{
+    const char *end = name->str[0] == '<' ? closing_bracket(name->str) : NULL;
+    if (end) {
+        const char *as = g_strstr_len(name->str, end - name->str, " as ");
+        const char *type_end = as ? as : end;
+        g_string_erase(name, type_end - name->str, end + 1 - type_end);
+        g_string_erase(name, 0, 1);
+    }
+    /* Modules are in lower case and types are not: start at the type. */
+    const char *part = name->str;
+    while (g_ascii_islower(*part)) {
+        part += strspn(part, "abcdefghijklmnopqrstuvwxyz0123456789_");
+        if (!g_str_has_prefix(part, "::"))
+            return;
+        part += strlen("::");
+    }
+    if (g_ascii_isupper(*part))
+        g_string_erase(name, 0, part - name->str);
 }
 
 /* "__GI___libc_write" is write, and "__strlen_avx2" is strlen. */
@@ -52,6 +85,14 @@ static void undecorate(GString *name)
     }
 }
 
+/* "liblzma.so.5.4.1+0x15b10" is liblzma+0x15b10. */
+static void drop_library_version(GString *name)
+{
+    const char *version = strstr(name->str, ".so"), *offset = strrchr(name->str, '+');
+    if (version && offset && offset > version)
+        g_string_erase(name, version - name->str, offset - version);
+}
+
 char *short_function(const Location *location)
 {
     if (!location->function)
@@ -59,8 +100,12 @@ char *short_function(const Location *location)
                                location->module ? base_name(location->module) : "");
     g_autoptr(GString) name = without_templates(location->function);
     const char *module = base_name(location->module);
+    if (location->unnamed)
+        drop_library_version(name);
     if (g_str_has_prefix(module, "libc.so") || g_str_has_prefix(module, "libm.so"))
         undecorate(name);
+    if (name->str[0] == '<' || (location->file && g_str_has_suffix(location->file, ".rs")))
+        shorten_rust(name);
     return text_shortened(name->str, NAME_COLUMNS);
 }
 
@@ -91,9 +136,25 @@ char *call_label(const Call *call)
     return call->on ? g_strdup_printf("%s on %s", name, call->on) : g_strdup(name);
 }
 
-char *chain_label(const GPtrArray *names, unsigned columns)
+/* Offsets say little and crowd out names, so a run of them becomes a count. The last step stays. */
+static GPtrArray *chain_names(const GPtrArray *steps)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < steps->len;) {
+        unsigned run = 0;
+        while (i + run + 1 < steps->len && ((const Step *)steps->pdata[i + run])->location->unnamed)
+            run++;
+        g_ptr_array_add(names, run > 1 ? g_strdup_printf("(%u unnamed)", run)
+                                       : step_label(steps->pdata[i]));
+        i += MAX(run, 1);
+    }
+    return names;
+}
+
+char *chain_label(const GPtrArray *steps, unsigned columns)
 {
     static const char ARROW[] = " > ", GAP[] = "... > ";
+    g_autoptr(GPtrArray) names = chain_names(steps);
     size_t used = 0, whole = 0;
     for (unsigned i = 0; i < names->len; i++)
         whole += text_width(names->pdata[i]) + (i ? strlen(ARROW) : 0);
@@ -120,9 +181,27 @@ static bool is_bare_address(const char *value)
     return g_str_has_prefix(value, "0x") && !strchr(value, ' ');
 }
 
+static bool is_structure(const char *value)
+{
+    return value[strspn(value, "&")] == '{';
+}
+
+static bool passes(const ArgValues *arg, unsigned samples, ArgFilter filter)
+{
+    if (arg->known == 0 || arg->known < MIN(samples, 2) || is_bare_address(arg->values[0]))
+        return false;
+    return filter & (arg->value_count > 1 ? ARGS_VARIED : ARGS_SAME) &&
+           (filter & ARGS_STRUCTURES || !is_structure(arg->values[0]));
+}
+
 static void append_values(GString *out, const ArgValues *arg, unsigned samples)
 {
     bool varied = arg->value_count > 1;
+    if (varied && is_structure(arg->values[0]) &&
+        text_width(arg->values[0]) > VARIED_VALUE_COLUMNS) {
+        g_string_append(out, arg->late ? "{...}*" : "{...}");
+        return;
+    }
     for (unsigned v = 0; v < MIN(arg->value_count, KEPT_VALUES - 1); v++) {
         g_autofree char *value =
             text_shortened(arg->values[v], varied ? VARIED_VALUE_COLUMNS : VALUE_COLUMNS);
@@ -141,8 +220,7 @@ void append_arguments(GString *out, const Step *step, ArgFilter filter, bool *la
     unsigned shown = 0;
     for (unsigned a = 0; a < step->arg_count; a++) {
         const ArgValues *arg = &step->args[a];
-        if (arg->known < MIN(step->samples, 2) || is_bare_address(arg->values[0]) ||
-            !(filter & (arg->value_count > 1 ? ARGS_VARIED : ARGS_SAME)))
+        if (!passes(arg, step->samples, filter))
             continue;
         g_string_append_printf(out, "%s%s=", shown++ ? ", " : "(", arg->name);
         append_values(out, arg, step->samples);

@@ -10,7 +10,7 @@ static inline const char *plural(unsigned count)
 
 const char *base_name(const char *path);
 
-/* Without template arguments, and for the C library's functions as a program calls them. */
+/* Without long template arguments, and for the C library's functions as a program calls them. */
 char *short_function(const Location *location);
 
 /* "db.c:88", or the function where there is no line. */
@@ -22,10 +22,10 @@ char *step_label(const Step *step);
 /* "fdatasync on /data/shop.db". */
 char *call_label(const Call *call);
 
-/* "a > b > c", outermost first, with names left out of the middle until it fits. */
-char *chain_label(const GPtrArray *names, unsigned columns);
+/* "a > b > c" for Steps, outermost first, with names left out of the middle until it fits. */
+char *chain_label(const GPtrArray *steps, unsigned columns);
 
-typedef enum { ARGS_SAME = 1, ARGS_VARIED = 2, ARGS_ALL = 3 } ArgFilter;
+typedef enum { ARGS_SAME = 1, ARGS_VARIED = 2, ARGS_STRUCTURES = 4, ARGS_ALL = 7 } ArgFilter;
 
 /* Appends "(table="orders", id=1|2|3|...)", or nothing. Sets *late if it marked a value. */
 void append_arguments(GString *out, const Step *step, ArgFilter filter, bool *late);

@@ -106,6 +106,12 @@ static void test_waits_that_cost_time(void)
     PAUSES(polling, 4, {"main:2 rest:40"}, poller);
     check(polling, "work:20=6 rest:40=4 watch:5=10");
 
+    g_autoptr(Recording) server = recording_new();
+    const Sketch heartbeat = {"beat:5 libc/usleep", "clock_nanosleep", 20};
+    PAUSES(server, 7, {"main:1 libc/epoll_wait", "epoll_wait", 5}, heartbeat);
+    PAUSES(server, 3, {"main:2 handle:20"}, heartbeat);
+    check(server, "handle:20=3 beat:5=10");
+
     g_autoptr(Recording) locked = recording_new();
     const Sketch waiter = {"serve:3 get:10 libc/__lll_lock_wait", "futex"};
     PAUSES(locked, 10, waiter, waiter, {"serve:3 get:11 libc/fsync", "fsync"});

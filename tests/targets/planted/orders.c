@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define PATTERN "^(order|refund)-[0-9]{1,12},[a-z]{1,40},[0-9]{1,3}$"
+
 static volatile unsigned checksum;
 
 __attribute__((noipa)) static int is_valid(const char *line, const char *pattern)
@@ -25,7 +27,7 @@ __attribute__((noipa)) static void audit(const char *path, const char *line)
 
 __attribute__((noipa)) static void price(int id)
 {
-    for (int i = 0; i < 1500; i++)
+    for (int i = 0; i < 500; i++)
         checksum = checksum * 31 + id;
 }
 
@@ -36,7 +38,7 @@ int main(void)
     for (int id = 0;; id = (id + 1) % 100000) {
         char line[64];
         snprintf(line, sizeof line, "order-%d,widget,3", id);
-        if (is_valid(line, "^order-[0-9]+,[a-z]+,[0-9]{1,3}$"))
+        if (is_valid(line, PATTERN)) // BLAME
             price(id);
         audit("/dev/null", line);
     }
