@@ -1,0 +1,256 @@
+"""Whole stacks with the right names and lines, from one program built and deployed many ways."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import TARGETS, functions, marked_lines, report, sample, threads, wait_until
+
+SOURCE = "frames.c"
+CHAIN = ["inner", "middle", "outer", "main"]
+OPTIMISED = ("-O2", "-g")
+
+
+def tool(*command, **options):
+    return subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, encoding="utf-8", **options).stdout
+
+
+def stacks(process, n=2):
+    return threads(sample(process, n=n, duration=f"{5 * n}ms"))
+
+
+def asleep(process):
+    wait_until(lambda: Path(f"/proc/{process.pid}/syscall").read_text().split()[0] == "232")
+    return process
+
+
+def own_frames(thread, source=SOURCE):
+    return [f for f in thread["frames"] if f["file"] == str(TARGETS / source)]
+
+
+def check_chain(process, mark="SPIN"):
+    lines = [marked_lines(SOURCE, name)[0] for name in (mark, "MIDDLE", "OUTER", "MAIN")]
+    for thread in stacks(process):
+        assert thread["complete"], thread["cut"]
+        assert [(f["function"], f["line"], f["inlined"]) for f in own_frames(thread)[-4:]] == list(
+            zip(CHAIN, lines, [False, True, False, False]))
+        assert functions(thread)[-1] == "_start"
+        assert not any(frame["guessed"] for frame in thread["frames"])
+
+
+def words(process):
+    return " ".join(report(process, n=2, duration="10ms").split())
+
+
+@pytest.fixture
+def program(build, tmp_path):
+    """A copy that a test may change."""
+    return Path(shutil.copy(build(SOURCE, *OPTIMISED), tmp_path))
+
+
+def split_off(program):
+    debug = program.with_suffix(".debug")
+    tool("objcopy", "--only-keep-debug", program, debug)
+    tool("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
+    return debug
+
+
+@pytest.mark.parametrize("cc, flags", [
+    ("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0"), ("clang", "-O2"),
+    ("gcc", "-O2 -gdwarf-4 -no-pie"), ("gcc", "-O2 -fuse-ld=gold"), ("clang", "-O2 -fuse-ld=lld"),
+    ("gcc", "-O2 -static"), ("gcc", "-O2 -flto"), ("gcc", "-O2 -gz"),
+    ("gcc", "-O2 -fno-asynchronous-unwind-tables"),
+])
+def test_builds(build, start, cc, flags):
+    check_chain(start(build(SOURCE, *flags.split(), "-g", cc=cc), "spin"))
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O2 -fno-omit-frame-pointer"])
+def test_blocked_thread_keeps_its_stack(build, start, cc, flags):
+    check_chain(asleep(start(build(SOURCE, *flags.split(), "-g", cc=cc), "block")), "BLOCK")
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_blocked_after_alloca_is_cut_short(build, start, cc):
+    for thread in stacks(asleep(start(build(SOURCE, "-O0", "-g", cc=cc), "alloca"))):
+        assert functions(thread) == ["epoll_wait", "grown"]
+        assert "not fixed" in thread["cut"]
+
+
+@pytest.mark.parametrize("mode, between", [
+    ("signal", ["spin", "handler"]), ("large", ["spin", "large"]),
+    ("deep", ["spin"] + ["recurse"] * 10000),
+], ids=["signal", "large", "deep"])
+def test_unusual_stacks(build, start, mode, between):
+    for thread in stacks(start(build(SOURCE, *OPTIMISED), mode)):
+        assert thread["complete"], thread["cut"]
+        own = [f["function"] for f in own_frames(thread) if f["function"] != "ready"]
+        assert own == between + CHAIN
+        assert mode != "signal" or "raise" in functions(thread)
+
+
+def test_vdso(build, start):
+    """Over half of the time is in the vdso: all 100 pauses miss it less than once in 1e30."""
+    seen = stacks(start(build(SOURCE, *OPTIMISED), "vdso"), n=100)
+    assert any(thread["frames"][0]["module"] == "[vdso]" for thread in seen)
+    for thread in seen:
+        assert thread["complete"], thread["cut"]
+        assert [f["function"] for f in own_frames(thread)][-5:] == ["ask_time"] + CHAIN
+
+
+def test_threads_caught_in_clone(build, start):
+    seen = [t for t in stacks(start(build(SOURCE, *OPTIMISED), "churn"), n=100) if t["frames"]]
+    assert seen
+    for thread in seen:
+        assert thread["complete"], (thread["cut"], functions(thread))
+        assert ("main" in functions(thread)) == (thread["tid"] == thread["pid"])
+
+
+@pytest.mark.parametrize("mode, reason", [("cycle", "itself"), ("zero", "damaged")])
+def test_damaged_stack_is_cut_short(build, start, mode, reason):
+    for thread in stacks(start(build(SOURCE, "-O0", "-g", cc="gcc"), mode)):
+        assert reason in thread["cut"]
+        assert "damage" in functions(thread) and "main" not in functions(thread)
+
+
+@pytest.mark.parametrize("mode", ["spin", "block"])
+def test_frame_pointers_alone_are_a_guess(build, start, mode):
+    process = start(build(SOURCE, "-O0", "-fno-asynchronous-unwind-tables"), mode)
+    for thread in stacks(asleep(process) if mode == "block" else process):
+        assert thread["complete"], thread["cut"]
+        guessed = [f["function"] for f in thread["frames"] if f["guessed"]]
+        assert guessed[:3] == ["inner", "outer", "main"]
+
+
+@pytest.mark.parametrize("flags", [(), ("-static",)])
+def test_unnamed_functions_go_by_their_start(build, start, tmp_path, flags):
+    whole = build(SOURCE, *OPTIMISED, *flags)
+    tool("strip", whole, "-o", tmp_path / "bare")
+    starts = {name: int(address, 16)
+              for address, name in re.findall(r"^(\w+) [tT] (\w+)", tool("nm", whole), re.M)}
+    wanted = [f"bare+{starts[name]:#x}" for name in ("spin", "inner", "outer", "main")]
+    for thread in stacks(start(tmp_path / "bare", "spin")):
+        assert thread["complete"], thread["cut"]
+        assert [name for name in functions(thread) if name in wanted] == wanted
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_debuglink(build, start, tmp_path, build_id):
+    flags = (*OPTIMISED, f"-Wl,--build-id={build_id}")
+    program = Path(shutil.copy(build(SOURCE, *flags), tmp_path))
+    debug = split_off(program)
+    process = start(program, "spin")
+    check_chain(process)
+
+    shutil.copy(build(SOURCE, "-O0", "-g", cc="gcc"), debug)
+    assert not any(own_frames(thread) for thread in stacks(process))
+    assert "another build" in words(process)
+
+    debug.unlink()
+    os.mkfifo(debug)
+    assert all(thread["complete"] for thread in stacks(process))
+
+
+def test_libc_by_build_id_under_its_public_names(build, start):
+    for thread in stacks(asleep(start(build(SOURCE, *OPTIMISED), "block"))):
+        innermost = thread["frames"][0]
+        assert innermost["function"] == "epoll_wait"
+        assert innermost["file"].endswith("/epoll_wait.c"), "libc6-dbg is needed"
+        assert functions(thread)[-2:] == ["__libc_start_main", "_start"]
+
+
+def test_dwz(program, start):
+    twin = shutil.copy(program, program.with_name("twin"))
+    tool("dwz", "-m", "common", "-M", "common", program, twin, cwd=program.parent)
+    process = start(program, "spin")
+    check_chain(process)
+    program.with_name("common").unlink()
+    assert "common is missing" in words(process)
+
+
+def test_zstd_is_read_or_named(program, start):
+    tool("objcopy", "--compress-debug-sections=zstd", program)
+    process = start(program, "spin")
+    assert own_frames(stacks(process)[0]) or "compressed with zstd" in words(process)
+
+
+def test_mini_debug_info(program, start):
+    symbols = program.with_name("symbols")
+    tool("objcopy", "--only-keep-debug", program, symbols)
+    tool("objcopy", "--strip-debug", symbols)
+    tool("xz", symbols)
+    tool("objcopy", "--strip-all", f"--add-section=.gnu_debugdata={symbols}.xz", program)
+    for thread in stacks(start(program, "spin")):
+        assert "spin inner outer main" in " ".join(functions(thread))
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_split_dwarf(start, tmp_path, cc):
+    tool(cc, *OPTIMISED, "-gsplit-dwarf", "-c", TARGETS / SOURCE, cwd=tmp_path)
+    tool(cc, "frames.o", "-o", "frames", "-pthread", cwd=tmp_path)
+    process = start(tmp_path / "frames", "spin")
+    check_chain(process)
+    (tmp_path / "frames.dwo").unlink()
+    os.mkfifo(tmp_path / "frames.dwo")
+    assert ".dwo files are missing" in words(process)
+
+
+def test_program_replaced_on_disk(build, program, start):
+    process = start(program, "spin")
+    program.unlink()
+    shutil.copy(build(SOURCE, "-O0", "-g", cc="gcc"), program)
+    check_chain(process)
+
+
+@pytest.mark.parametrize("cc", ["g++", "clang++"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_cpp_names(build, start, cc, level):
+    source = "frames_names.cpp"
+    for thread in stacks(start(build(source, level, "-g", cc=cc))):
+        destructor, ring, each, *rest = own_frames(thread, source)
+        assert destructor["function"] == "shop::(anonymous namespace)::Basket<int>::~Basket"
+        assert ring["function"] == "shop::(anonymous namespace)::Till::ring"
+        assert [ring["line"]] == marked_lines(source, "DESTROYED")
+        assert re.fullmatch(r"shop::serve.*::operator\(\)", each["function"])
+        assert [frame["function"] for frame in rest] == ["shop::serve", "shop::open", "main"]
+
+
+@pytest.mark.parametrize("cc", ["g++", "clang++"])
+def test_destructor_is_charged_to_its_object(build, start, cc):
+    source = "frames_names.cpp"
+    text = report(start(build(source, "-O2", "-g", cc=cc)))
+    assert f"{source}:{marked_lines(source, 'MADE')[0]}" in text
+
+
+def test_rust_names(build, start):
+    source = "frames_rust.rs"
+    for thread in stacks(start(build(source, "-O", "-g"))):
+        assert thread["complete"], thread["cut"]
+        count, ring, serve, main = own_frames(thread, source)
+        assert [f["function"] for f in (count, serve, main)] == [
+            "frames_rust::shop::count", "frames_rust::shop::serve", "frames_rust::main"]
+        assert re.fullmatch(r"<?frames_rust::shop::Till>?::ring", ring["function"])
+        assert ring["inlined"] and [ring["line"]] == marked_lines(source, "RING")
+        assert [serve["line"]] == marked_lines(source, "SERVE")
+
+
+def test_source_text(start, tmp_path):
+    source = tmp_path / "loop.c"
+    source.write_bytes(
+        b'\xef\xbb\xbfint main(void) { __builtin_puts("ready"); for (;;); }\r\n')
+    (tmp_path / "build").mkdir()
+    tool("gcc", "-g", "../loop.c", "-o", "../loop", cwd=tmp_path / "build")
+    process = start("stdbuf", "-oL", tmp_path / "loop")
+    assert all(str(source) in [f["file"] for f in t["frames"]] for t in stacks(process))
+    text = words(process)
+    assert "| int main(void)" in text and "\\r" not in text and "\\ufeff" not in text
+
+    source.unlink()
+    os.mkfifo(source)
+    assert "int main(void)" not in words(process)
