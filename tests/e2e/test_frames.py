@@ -225,7 +225,7 @@ def test_cpp_names(build, start, cc, level):
 def test_destructor_is_charged_to_its_object(build, start, cc):
     source = "frames_names.cpp"
     text = report(start(build(source, "-O2", "-g", cc=cc)))
-    assert f"{source}:{marked_lines(source, 'MADE')[0]}" in text
+    assert f"ring:{marked_lines(source, 'MADE')[0]}" in text
 
 
 def test_rust_names(build, start):
