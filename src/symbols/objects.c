@@ -57,19 +57,17 @@ static bool has_type(Dwarf_Die *variable, TypeName type)
     return strcspn(name, "<") == length && strncmp(name, type.name, length) == 0;
 }
 
-/* Counts the variables of `type` that `scope` declares up to line `before`. */
-static unsigned count_objects(Dwarf_Die *scope, TypeName type, int before, int *line)
+/* Adds the declarations of the variables of `type` that `scope` has up to line `before`. */
+static void find_objects(Dwarf_Die *scope, TypeName type, int before, GHashTable *found, int *line)
 {
-    unsigned count = 0;
     Dwarf_Die child;
     for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
         if (dwarf_tag(&child) == DW_TAG_variable && has_type(&child, type) &&
             die_line(&child, DW_AT_decl_line) <= before) {
             *line = die_line(&child, DW_AT_decl_line);
-            count++;
+            g_hash_table_add(found, die_declaration(&child).addr);
         }
     }
-    return count;
 }
 
 int module_object_line(ModuleSpot caller, ModuleSpot callee)
@@ -80,11 +78,16 @@ int module_object_line(ModuleSpot caller, ModuleSpot callee)
     if (!type.name)
         return 0;
     Dwarf_Die scope = site->functions[caller.scope];
-    unsigned count = 0;
+    g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
     int line = 0;
-    do
-        count += count_objects(&scope, type, location->line, &line);
-    while (die_inner_scope(&scope, caller.address, &scope) &&
-           dwarf_tag(&scope) != DW_TAG_inlined_subroutine);
-    return count == 1 ? line : 0;
+    do {
+        Dwarf_Attribute attribute;
+        Dwarf_Die origin;
+        find_objects(&scope, type, location->line, found, &line);
+        /* An inlined copy may leave out the variables that were optimised away. */
+        if (dwarf_formref_die(dwarf_attr(&scope, DW_AT_abstract_origin, &attribute), &origin))
+            find_objects(&origin, type, location->line, found, &line);
+    } while (die_inner_scope(&scope, caller.address, &scope) &&
+             dwarf_tag(&scope) != DW_TAG_inlined_subroutine);
+    return g_hash_table_size(found) == 1 ? line : 0;
 }
