@@ -38,7 +38,7 @@ int main(void)
     for (int id = 0;; id = (id + 1) % 100000) {
         char line[64];
         snprintf(line, sizeof line, "order-%d,widget,3", id);
-        if (is_valid(line, PATTERN)) // BLAME
+        if (is_valid(line, PATTERN))
             price(id);
         audit("/dev/null", line);
     }
