@@ -1,6 +1,7 @@
 # make            build build/pausesample      make test       run all tests
 # make deps       install what is missing      make sanitize   the tests under ASan and UBSan
 # make demo       sample a small slow program  make lint       format, lint and layering
+# make bench      speed beside peers
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -11,8 +12,8 @@ PYTHON ?= /usr/bin/python3
 LIBRARIES := libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson zlib
 BUILD_PACKAGES := build-essential pkgconf libdw-dev libunwind-dev libglib2.0-dev libjansson-dev \
 	zlib1g-dev libiberty-dev
-TEST_PACKAGES := python3-pytest clang lld rustc gcc-multilib libc6-dbg gdb elfutils sqlite3 \
-	xz-utils redis-server strace util-linux
+TEST_PACKAGES := python3-pytest clang lld rustc gcc-multilib libc6-dbg python3-dbg gdb elfutils dwz sqlite3 \
+	xz-utils redis-server strace time util-linux
 LINT_PACKAGES := clang-format clang-tidy flake8
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
@@ -30,7 +31,7 @@ PROGRAM := $(BUILD)/pausesample
 GENERATED := $(BUILD)/generated/syscall_names.inc
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: all deps libraries demo test unit e2e sanitize lint format clean
+.PHONY: all deps libraries demo test unit e2e bench sanitize lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -83,6 +84,9 @@ unit: $(UNIT_TESTS)
 # After the unit tests, since many of these tests need a CPU to themselves.
 e2e: $(PROGRAM) | $(if $(filter test,$(MAKECMDGOALS)),unit)
 	PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) -m pytest -q -rs tests/e2e $(PYTEST_FLAGS)
+
+bench: $(PROGRAM)
+	PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) tests/bench/bench.py $(BENCH)
 
 sanitize: | libraries
 	G_SLICE=always-malloc $(MAKE) test BUILD=$(BUILD)/sanitize \

@@ -13,7 +13,7 @@ MAY_INCLUDE = {
     "arch": "prologue",
     "snapshot": "arch",
     "target": "arch snapshot",
-    "symbols": "arch model snapshot",
+    "symbols": "arch prologue model snapshot",
     "unwind": "arch prologue snapshot symbols",
     "values": "arch model snapshot symbols unwind",
     "resolve": "arch model snapshot symbols unwind values",

@@ -1,0 +1,121 @@
+"""What a pause costs the target, and a run costs the user."""
+
+import json
+import subprocess
+import time
+from statistics import median
+
+from tools import PAUSESAMPLE, build, measure, running
+
+DEPTH = 30
+ROUNDS = 5
+
+
+def stallmeter(idle=0, depth=DEPTH):
+    return running(build("stallmeter"), idle, depth)
+
+
+def stops(target):
+    """The stops that the target felt, in microseconds. This ends it."""
+    target.terminate()
+    return [float(line) for line in target.stdout]
+
+
+def stops_under(tool, idle=0, runs=1):
+    with stallmeter(idle) as target:
+        for _ in range(runs):
+            measure(*tool(target.pid))
+        return stops(target)
+
+
+def floor(pid):
+    return [build("floor"), pid, 20, 50000]
+
+
+def ours(pid):
+    return [PAUSESAMPLE, "-n", 20, "-d", 1, "-p", pid]
+
+
+def eu_stack(pid):
+    return ["eu-stack", "-i", "-s", "-p", pid]
+
+
+def gdb(pid):
+    return ["gdb", "-nx", "-batch", "-ex", "thread apply all bt", "-p", pid]
+
+
+def bench_stop(table):
+    """Median stop of the working thread, 30 calls deep, as it measures it"""
+    cases = {"floor": (floor, 0, 1), "eu-stack": (eu_stack, 0, 3), "gdb": (gdb, 0, 1),
+             0: (ours, 0, 1), 64: (ours, 64, 1), 1000: (ours, 1000, 1)}
+    felt = {name: [] for name in cases}
+    for _ in range(ROUNDS):  # in turns, so that a change in the machine hits all alike
+        for name, case in cases.items():
+            seen = stops_under(*case)
+            felt[name] += [sum(seen)] if name == "gdb" else seen
+    us = {name: median(values) for name, values in felt.items()}
+    for name, value in us.items():
+        table.figure(name if isinstance(name, str) else f"pausesample, {name} idle", value, "us")
+    table.target("pausesample / floor", us[0] / us["floor"], "x", 2)
+    table.target("pausesample / eu-stack", us[0] / us["eu-stack"], "x", 1 / 3)
+    for idle in (64, 1000):
+        table.target(f"{idle} idle / none (a tenth is noise)", us[idle] / us[0], "x", 1.1)
+
+
+def bench_thousand_threads(table):
+    """Whole run on 1,000 threads"""
+    with stallmeter(1000) as target:
+        peer, _ = measure(*eu_stack(target.pid))
+        seconds, megabytes = measure(PAUSESAMPLE, "-n", 10, "-d", "500ms", "-p", target.pid)
+    table.figure("eu-stack -i -s, one pause", peer, "s")
+    table.figure("pausesample -n 10 -d 500ms", seconds, "s")
+    table.target("pausesample / eu-stack", seconds / peer, "x", 1)
+    table.target("memory, counting both processes at the larger's peak", 2 * megabytes, "MB", 150)
+
+
+def bench_report_delay(table):
+    """From the last pause to the report; one pause, so that all debug info is still to be read"""
+    with running(build("demo")) as target:
+        seconds = [measure(PAUSESAMPLE, "-n", 3, "-d", "1ms", "-p", target.pid)[0]
+                   for _ in range(ROUNDS)]
+    table.target("whole run, start-up included", median(seconds), "s", 0.2)
+
+
+def cpu_seconds(pid):
+    with open(f"/proc/{pid}/schedstat") as file:
+        return int(file.read().split()[0]) / 1e9
+
+
+def bench_rate(table):
+    """1,000 pauses a second of one thread, for 3 seconds"""
+    count = 3000
+    with stallmeter() as target:
+        began, ran = time.monotonic(), cpu_seconds(target.pid)
+        sampler = subprocess.Popen(
+            [PAUSESAMPLE, "-n", str(count), "-d", "3", "-f", "json", "-p", str(target.pid)],
+            stdout=subprocess.PIPE)
+        time.sleep(3)
+        off_cpu = 1 - (cpu_seconds(target.pid) - ran) / (time.monotonic() - began)
+        result = json.load(sampler.stdout)
+        sampler.wait()
+        felt = sum(stops(target))
+    late = sum(pause["time"] > (i + 2) / 1000 for i, pause in enumerate(result["pauses"]))
+    told = sum(pause["threads"][0]["stopped_us"] for pause in result["pauses"])
+    table.target("pauses over 1 ms past their slice", 100 * late / count, "%", 2)
+    table.target("target's time lost, stopped or off its CPU",
+                 100 * max(off_cpu, felt / 3e6), "%", 15)
+    table.figure("time stopped: reported / felt by the target", told / felt, "x")
+
+
+def bench_scaling(table):
+    """Ten times the work, flat out"""
+    def cost(pauses, idle, depth):
+        with stallmeter(idle, depth) as target:
+            return measure(PAUSESAMPLE, "-n", pauses, "-d", "1ms", "-p", target.pid)
+
+    for name, small, large in (("pauses, 2,000 to 20,000", (2000, 0, 30), (20000, 0, 30)),
+                               ("threads, 100 to 1,000", (100, 100, 30), (100, 1000, 30)),
+                               ("depth, 1,000 to 10,000", (100, 0, 1000), (100, 0, 10000))):
+        (seconds, megabytes), (more_seconds, more_megabytes) = cost(*small), cost(*large)
+        table.target(f"{name}: time", more_seconds / seconds, "x", 11)
+        table.target(f"{name}: memory", more_megabytes / megabytes, "x", 11)
