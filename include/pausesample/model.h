@@ -32,7 +32,8 @@ typedef struct {
     const Location *location;
     const Arg *args;
     unsigned arg_count;
-    bool guessed; /* reached by frame pointer, with no unwind table to confirm it */
+    bool guessed;   /* reached by frame pointer, with no unwind table to confirm it */
+    bool tail_call; /* it jumped to its callee, so it is known only from the debug info */
 } Frame;
 
 typedef struct {

@@ -43,6 +43,9 @@ Scopes space_scopes(Space *space, uint64_t address);
  * address lies; NULL if there is none. The name lives as long as the Space. */
 const char *space_symbol(Space *space, uint64_t address, uint64_t *offset);
 
+/* The function that code at `caller` reaches by this linkage name; 0 unless there is just one. */
+uint64_t space_function_named(Space *space, uint64_t caller, const char *name);
+
 /* Fills an array of Location with the calls at `address`: one for each of its Scopes, in their
  * order, and at least one. The strings are raw bytes that live as long as the Space. */
 void space_locations(Space *space, uint64_t address, GArray *locations);

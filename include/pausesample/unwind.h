@@ -3,7 +3,14 @@
 
 #include "pausesample/symbols.h"
 
-typedef enum { STEP_NONE, STEP_LIBUNWIND, STEP_LIBDW, STEP_STUB, STEP_FRAME_POINTER } StepMethod;
+typedef enum {
+    STEP_NONE,
+    STEP_LIBUNWIND,
+    STEP_LIBDW,
+    STEP_STUB,
+    STEP_FRAME_POINTER,
+    STEP_TAIL_CALL, /* not walked, but put back from the debug info: only its pc is known */
+} StepMethod;
 
 /* One real activation; the calls inlined into it share it. */
 typedef struct {

@@ -22,3 +22,9 @@ void values_free(Values *values);
  * frames[frame]. The array of Arg and its strings are valid until the next call. */
 const GArray *values_arguments(Values *values, const Activations *thread, unsigned frame,
                                unsigned scope);
+
+/* The functions that tail calls have taken off the stack between a call and the function that
+ * runs at `callee_address`. Fills `pcs` with the address just past each jump, outermost first, or
+ * leaves it empty if there were none or they are not certain. */
+void values_tail_calls(Values *values, Space *space, uint64_t return_pc, uint64_t callee_address,
+                       GArray *pcs);

@@ -109,6 +109,7 @@ const Frame *recording_frame(Recording *recording, const Frame *frame)
     own.args = intern(recording, args, frame->arg_count * sizeof *args);
     own.arg_count = frame->arg_count;
     own.guessed = frame->guessed;
+    own.tail_call = frame->tail_call;
     return intern(recording, &own, sizeof own);
 }
 

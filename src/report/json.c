@@ -46,10 +46,10 @@ static json_t *frame_json(const Analysis *analysis, const Process *process, cons
         json_array_append_new(args, json_pack("{s:s?, s:s?, s:b}", "name", arg->name, "value",
                                               arg->value, "late", arg->late));
     return with(location_json(location),
-                json_pack("{s:s, s:b, s:b, s:b, s:o}", "language", LANGUAGES[location->language],
-                          "inlined", location->inlined, "mine",
+                json_pack("{s:s, s:b, s:b, s:b, s:b, s:o}", "language",
+                          LANGUAGES[location->language], "inlined", location->inlined, "mine",
                           analysis_is_mine(analysis, process, location), "guessed", frame->guessed,
-                          "args", args));
+                          "tail_call", frame->tail_call, "args", args));
 }
 
 static json_t *call_json(const Call *call)

@@ -3,6 +3,7 @@
 #include "pausesample/values.h"
 #include "reader.h"
 #include "sources.h"
+#include "tail_calls.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -14,6 +15,7 @@ typedef struct {
     Space *space;
     Unwinder *unwinder;
     GHashTable *calls; /* of CallSite */
+    TailCalls *tail_calls;
 } Program;
 
 /* A machine frame's Locations. They depend on the callee too, since it may be a destructor. */
@@ -47,12 +49,13 @@ static gboolean call_site_equal(gconstpointer left, gconstpointer right)
     return a->address == b->address && a->callee == b->callee;
 }
 
-static Program *program_new(ModuleCache *cache, Image *image)
+static Program *program_new(ModuleCache *cache, Values *values, Image *image)
 {
     Program *program = g_new(Program, 1);
     program->space = space_new(cache, image);
     program->unwinder = unwinder_new(program->space, UNWIND_WITH_ALL);
     program->calls = g_hash_table_new_full(call_site_hash, call_site_equal, g_free, NULL);
+    program->tail_calls = tail_calls_new(values, program->space);
     return program;
 }
 
@@ -60,6 +63,7 @@ static void program_free(gpointer data)
 {
     Program *program = data;
     g_hash_table_unref(program->calls);
+    tail_calls_free(program->tail_calls);
     unwinder_free(program->unwinder);
     space_free(program->space);
     g_free(program);
@@ -83,7 +87,7 @@ static Program *program_of(Resolver *resolver, Image *image)
     if (program && space_image(program->space) != image)
         g_clear_pointer(&program, program_free);
     if (!program)
-        program = program_new(resolver->cache, image);
+        program = program_new(resolver->cache, resolver->values, image);
     if (resolver->programs.length == MAX_PROGRAMS)
         program_free(g_queue_pop_tail(&resolver->programs));
     g_queue_push_head(&resolver->programs, program);
@@ -179,7 +183,8 @@ static void add_frames(Resolver *resolver, const Activations *thread, unsigned i
                      space_scopes(thread->space, site->address).function_count > 0;
     for (unsigned scope = 0; scope < site->count; scope++) {
         Frame frame = {.location = site->locations[scope],
-                       .guessed = thread->frames[index].guessed};
+                       .guessed = thread->frames[index].guessed,
+                       .tail_call = thread->frames[index].reached_by == STEP_TAIL_CALL};
         if (arguments) {
             const GArray *args = values_arguments(resolver->values, thread, index, scope);
             frame.args = (const Arg *)args->data;
@@ -193,6 +198,7 @@ const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread)
 {
     Program *program = program_of(resolver, thread->image);
     const char *cut = unwinder_walk(program->unwinder, thread, resolver->native_frames);
+    tail_calls_insert(program->tail_calls, resolver->native_frames);
     ThreadReader memory = thread_reader(thread, program->space, &resolver->options);
     Activations activations = {
         .space = program->space,

@@ -43,6 +43,8 @@ void module_free(Module *module)
     if (!module)
         return;
     g_hash_table_unref(module->sites);
+    g_clear_pointer(&module->exported_names, g_hash_table_unref);
+    g_clear_pointer(&module->all_names, g_hash_table_unref);
     g_clear_pointer(&module->tables, unwind_tables_free);
     g_clear_pointer(&module->units, units_free);
     g_clear_pointer(&module->symtab, symtab_free);

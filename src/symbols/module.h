@@ -36,7 +36,8 @@ typedef struct {
     Symtab *symtab;
     Units *units;
     UnwindTables *tables;
-    GHashTable *sites; /* address -> Site */
+    GHashTable *exported_names, *all_names; /* of functions -> address */
+    GHashTable *sites;                      /* address -> Site */
 } Module;
 
 /* ---- module.c ---- */
@@ -72,6 +73,11 @@ typedef struct {
 
 bool module_symbol(Module *module, uint64_t address, Symbol *symbol);
 void symtab_free(Symtab *symtab);
+
+/* ---- linkage.c ---- */
+
+/* Gives 0 if there is no such function, and fails if the name does not settle an address. */
+bool module_function_named(Module *module, const char *name, bool exported, uint64_t *address);
 
 /* ---- plt.c ---- */
 

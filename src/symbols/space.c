@@ -101,8 +101,8 @@ static unsigned load_position(const Space *space, uint64_t address)
     return low;
 }
 
-/* The load at `index`, if its module has a segment at `address`. */
-static const Load *load_holding(Space *space, unsigned index, uint64_t address)
+/* The load at `index`, if it is of a module. */
+static const Load *opened_load(Space *space, unsigned index)
 {
     if (index >= space->loads->len)
         return NULL;
@@ -113,7 +113,13 @@ static const Load *load_holding(Space *space, unsigned index, uint64_t address)
         if (module && module_bias(module, load->mapping, &load->bias))
             load->module = module;
     }
-    return load->module && module_segment(load->module, address - load->bias) ? load : NULL;
+    return load->module ? load : NULL;
+}
+
+static const Load *load_holding(Space *space, unsigned index, uint64_t address)
+{
+    const Load *load = opened_load(space, index);
+    return load && module_segment(load->module, address - load->bias) ? load : NULL;
 }
 
 /* A module's data lies on either side of its code, and its .bss in no mapping of the file. */
@@ -141,6 +147,32 @@ const char *space_symbol(Space *space, uint64_t address, uint64_t *offset)
         return NULL;
     *offset = address - load->bias - symbol.start;
     return symbol.name;
+}
+
+/* Fails if the load's answer leaves doubt, or contradicts an earlier one. */
+static bool add_definition(const Load *load, const char *name, bool exported, uint64_t *found)
+{
+    uint64_t address;
+    if (!module_function_named(load->module, name, exported, &address))
+        return false;
+    if (address && !*found)
+        *found = address + load->bias;
+    return !address || *found == address + load->bias;
+}
+
+uint64_t space_function_named(Space *space, uint64_t caller, const char *name)
+{
+    const Load *own = find_load(space, caller);
+    uint64_t found = 0;
+    if (!own || !add_definition(own, name, false, &found))
+        return 0;
+    for (unsigned i = 0; i < space->loads->len; i++) {
+        const Load *load = opened_load(space, i);
+        /* The dynamic linker binds nothing to the vdso. */
+        if (load && load->mapping->inode && !add_definition(load, name, true, &found))
+            return 0;
+    }
+    return found;
 }
 
 void space_locations(Space *space, uint64_t address, GArray *locations)

@@ -60,17 +60,24 @@ static bool read_details(const Expression *expression, const Dwarf_Op *op, Detai
 
 /* ---- Entry values ---- */
 
+static Routine routine_of(const Activation *activation)
+{
+    return (Routine){activation->function, activation->scopes.bias};
+}
+
 static bool site_calls(const Activation *caller, const CallSite *site, const Activation *callee)
 {
     Expression expression;
+    uint64_t entry = callee->function->entry + callee->scopes.bias;
     if (!call_target(site, &expression))
-        return call_names(callee->cache, site, callee->function);
+        return call_destination(caller->cache, caller->thread->space, routine_of(caller), site) ==
+               entry;
     Operand target;
     bool known =
         expression.count == 1 && op_register(expression.ops) >= 0 /* LLVM's form */
             ? registers_get(&caller->machine.registers, op_register(expression.ops), &target.bits)
             : expression_value(&caller->machine, &expression, &target);
-    return known && target.bits == callee->function->entry + callee->scopes.bias;
+    return known && target.bits == entry;
 }
 
 /* An entry value has the type that the callee asks for, whatever type the caller computed. */
@@ -105,7 +112,7 @@ static bool entry_value(const Machine *machine, const Expression *expression, co
     Expression argument;
     return site && call_argument(site, expression, op, &argument) &&
            site_calls(&caller, site, callee) &&
-           !function_may_reenter(callee->cache, callee->function) &&
+           !function_may_reenter(callee->cache, callee->thread->space, routine_of(callee)) &&
            expression_value(&caller.machine, &argument, value) &&
            take_asked_type(expression, op, value);
 }
@@ -174,7 +181,11 @@ bool activation_init(Activation *activation, DebugCache *cache, const Activation
     machine->cfa = frame->cfa;
     machine->stack_floor = frame->registers.value[ARCH_SP] - (frame->exact_pc ? ARCH_RED_ZONE : 0);
     machine->entry_value = entry_value;
-    find_frame_base(activation);
+    if (frame->reached_by ==
+        STEP_TAIL_CALL) /* its frame is gone; entry values and constants remain */
+        machine->registers.known = 0;
+    else
+        find_frame_base(activation);
     return true;
 }
 

@@ -133,3 +133,9 @@ const GArray *values_arguments(Values *values, const Activations *thread, unsign
     point_at_texts(values);
     return values->args;
 }
+
+void values_tail_calls(Values *values, Space *space, uint64_t return_pc, uint64_t callee_address,
+                       GArray *pcs)
+{
+    tails_find(&values->cache, space, return_pc, callee_address, pcs);
+}

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { MAX_NESTING = 64, MAX_TAIL_CALLEES = 32 };
+enum { MAX_NESTING = 64 };
 
 static bool is_site(int tag)
 {
@@ -16,8 +16,7 @@ static bool is_site(int tag)
 static void add_sites(GArray *sites, Dwarf_Die *parent, int depth)
 {
     CallSite site;
-    FOR_EACH_CHILD(site.die, parent)
-    {
+    FOR_EACH_CHILD (site.die, parent) {
         int tag = dwarf_tag(&site.die);
         if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
             depth < MAX_NESTING)
@@ -28,8 +27,12 @@ static void add_sites(GArray *sites, Dwarf_Die *parent, int depth)
         unsigned name = tag == DW_TAG_call_site ? DW_AT_call_return_pc : DW_AT_low_pc;
         site.tail = dwarf_hasattr(&site.die, DW_AT_call_tail_call) ||
                     dwarf_hasattr(&site.die, DW_AT_GNU_tail_call);
-        if (site.tail || dwarf_formaddr(dwarf_attr(&site.die, name, &pc), &site.return_pc) != 0)
-            site.return_pc = 0;
+        uint64_t after = 0;
+        if (dwarf_formaddr(dwarf_attr(&site.die, name, &pc), &after) != 0 && site.tail &&
+            dwarf_formaddr(dwarf_attr(&site.die, DW_AT_call_pc, &pc), &after) == 0)
+            after++; /* clang gives the jump's own address */
+        site.return_pc = site.tail ? 0 : after;
+        site.after_jump = site.tail ? after : 0;
         g_array_append_val(sites, site);
     }
 }
@@ -75,8 +78,7 @@ static const char *link_name(Dwarf_Die *function)
 static void add_definitions(GHashTable *definitions, Dwarf_Die *parent, int depth)
 {
     Dwarf_Die child;
-    FOR_EACH_CHILD(child, parent)
-    {
+    FOR_EACH_CHILD (child, parent) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_namespace && depth < MAX_NESTING)
             add_definitions(definitions, &child, depth + 1);
@@ -103,70 +105,30 @@ static const Dwarf_Die *definition_beside(DebugCache *cache, Function *neighbour
     return g_hash_table_lookup(definitions, name);
 }
 
-/* The code that a site calls by name, if the site gives it or it is in `neighbour`'s unit. */
-static bool find_callee(DebugCache *cache, CallSite site, Function *neighbour, Dwarf_Die *callee)
+static bool find_beside(DebugCache *cache, Function *neighbour, Dwarf_Die *callee)
 {
-    Dwarf_Attribute origin;
-    if (!dwarf_attr(&site.die, DW_AT_call_origin, &origin) &&
-        !dwarf_attr(&site.die, DW_AT_abstract_origin, &origin))
-        return false;
-    if (!dwarf_formref_die(&origin, callee))
-        return false;
     if (has_code(callee))
         return true;
     const Dwarf_Die *found = definition_beside(cache, neighbour, link_name(callee));
-    if (!found)
+    if (!found || die_origin(*found).addr != die_origin(*callee).addr)
         return false;
-    Dwarf_Die named = die_origin(*callee);
     *callee = *found;
-    return die_origin(*found).addr == named.addr ||
-           (dwarf_hasattr_integrate(&named, DW_AT_external) &&
-            dwarf_hasattr_integrate(callee, DW_AT_external));
+    return true;
 }
 
-bool call_names(DebugCache *cache, const CallSite *site, Function *callee)
+uint64_t call_destination(DebugCache *cache, Space *space, Routine caller, const CallSite *call)
 {
-    Dwarf_Die named;
-    return find_callee(cache, *site, callee, &named) && named.addr == callee->die.addr;
-}
-
-static bool lists_tail_calls(Dwarf_Die *function)
-{
-    return dwarf_hasattr(function, DW_AT_call_all_calls) ||
-           dwarf_hasattr(function, DW_AT_call_all_tail_calls) ||
-           dwarf_hasattr(function, DW_AT_GNU_all_call_sites) ||
-           dwarf_hasattr(function, DW_AT_GNU_all_tail_call_sites);
-}
-
-/* A tail call that cannot be followed may lead anywhere. */
-static bool search_for_reentry(DebugCache *cache, Function *start)
-{
-    g_autoptr(GPtrArray) reached = g_ptr_array_new();
-    g_ptr_array_add(reached, start);
-    for (unsigned i = 0; i < reached->len; i++) {
-        Function *function = reached->pdata[i];
-        if (i == MAX_TAIL_CALLEES || !lists_tail_calls(&function->die))
-            return true;
-        for (unsigned j = 0; j < function->calls->len; j++) {
-            CallSite site = g_array_index(function->calls, CallSite, j);
-            Dwarf_Die callee;
-            if (!site.tail)
-                continue;
-            if (!find_callee(cache, site, function, &callee) || callee.addr == start->die.addr)
-                return true;
-            Function *next = debug_cache_function(cache, callee);
-            if (!g_ptr_array_find(reached, next, NULL))
-                g_ptr_array_add(reached, next);
-        }
-    }
-    return false;
-}
-
-bool function_may_reenter(DebugCache *cache, Function *function)
-{
-    if (function->reenters == UNDECIDED)
-        function->reenters = search_for_reentry(cache, function) ? DECIDED_YES : DECIDED_NO;
-    return function->reenters == DECIDED_YES;
+    Dwarf_Die site = call->die;
+    Dwarf_Attribute origin;
+    Dwarf_Die callee;
+    if ((!dwarf_attr(&site, DW_AT_call_origin, &origin) &&
+         !dwarf_attr(&site, DW_AT_abstract_origin, &origin)) ||
+        !dwarf_formref_die(&origin, &callee))
+        return 0;
+    if (find_beside(cache, caller.function, &callee))
+        return debug_cache_function(cache, callee)->entry + caller.bias;
+    const char *name = link_name(&callee);
+    return name ? space_function_named(space, caller.function->entry + caller.bias, name) : 0;
 }
 
 bool call_target(const CallSite *site, Expression *target)
@@ -212,8 +174,7 @@ bool call_argument(const CallSite *site, const Expression *expression, const Dwa
         if (number < 0)
             return false;
     }
-    FOR_EACH_CHILD(passed, &parent)
-    {
+    FOR_EACH_CHILD (passed, &parent) {
         if (number < 0 ? passes_parameter(&passed, parameter) : passes_register(&passed, number))
             return die_expression(passed, DW_AT_call_value, value) ||
                    die_expression(passed, DW_AT_GNU_call_site_value, value);

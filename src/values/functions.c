@@ -39,8 +39,7 @@ static void add_pack(DebugCache *cache, Dwarf_Die *pack, GArray *formals)
     const char *pack_name = dwarf_diename(pack);
     unsigned index = 0;
     Formal formal;
-    FOR_EACH_CHILD(formal.die, pack)
-    {
+    FOR_EACH_CHILD (formal.die, pack) {
         g_autofree char *name = g_strdup_printf("%s#%u", pack_name ? pack_name : "", index++);
         formal.name = dwarf_diename(&formal.die);
         if (!formal.name)
@@ -53,8 +52,7 @@ static GArray *list_formals(DebugCache *cache, Dwarf_Die function)
 {
     GArray *formals = g_array_new(FALSE, FALSE, sizeof(Formal));
     Formal formal;
-    FOR_EACH_CHILD(formal.die, &function)
-    {
+    FOR_EACH_CHILD (formal.die, &function) {
         int tag = dwarf_tag(&formal.die);
         if (tag == DW_TAG_GNU_formal_parameter_pack)
             add_pack(cache, &formal.die, formals);
@@ -149,4 +147,13 @@ Function *debug_cache_function(DebugCache *cache, Dwarf_Die die)
     function->body = function_find_body(function);
     read_compiler(function);
     return function;
+}
+
+Routine routine_at(DebugCache *cache, Space *space, uint64_t address)
+{
+    Scopes scopes = space_scopes(space, address);
+    if (scopes.function_count == 0)
+        return (Routine){0};
+    return (Routine){debug_cache_function(cache, scopes.functions[scopes.function_count - 1]),
+                     scopes.bias};
 }

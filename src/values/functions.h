@@ -25,7 +25,8 @@ const GArray *debug_cache_parameters(DebugCache *cache, Dwarf_Die scope);
 
 typedef struct {
     Dwarf_Die die;
-    uint64_t return_pc;
+    uint64_t return_pc;  /* 0 for a tail call */
+    uint64_t after_jump; /* 0 for any other */
     bool tail;
 } CallSite;
 
@@ -47,6 +48,14 @@ typedef struct {
 
 Function *debug_cache_function(DebugCache *cache, Dwarf_Die die);
 
+/* A Function in one process. */
+typedef struct {
+    Function *function; /* NULL without debug info */
+    uint64_t bias;
+} Routine;
+
+Routine routine_at(DebugCache *cache, Space *space, uint64_t address);
+
 /* The register whose value is the frame base, or -1. */
 int64_t function_base_register(const Function *function);
 
@@ -55,11 +64,8 @@ int64_t function_base_register(const Function *function);
 GArray *calls_list(Dwarf_Die function);
 const CallSite *calls_find(const Function *caller, uint64_t return_pc);
 
-/* Whether the site names `callee` as what it calls. */
-bool call_names(DebugCache *cache, const CallSite *site, Function *callee);
-
-/* If so, a call site may describe an earlier activation, which tail calls have replaced. */
-bool function_may_reenter(DebugCache *cache, Function *function);
+/* The run-time address of the function that the site names; 0 if that is not certain. */
+uint64_t call_destination(DebugCache *cache, Space *space, Routine caller, const CallSite *call);
 
 /* What the site passes for `op`, which is an entry value or a parameter reference. */
 bool call_argument(const CallSite *site, const Expression *expression, const Dwarf_Op *op,
@@ -67,6 +73,15 @@ bool call_argument(const CallSite *site, const Expression *expression, const Dwa
 
 /* How the site computes the address that it calls. */
 bool call_target(const CallSite *site, Expression *target);
+
+/* ---- tails.c ---- */
+
+/* If so, a call site may describe an earlier activation, which tail calls have replaced. */
+bool function_may_reenter(DebugCache *cache, Space *space, Routine routine);
+
+/* See values_tail_calls. */
+void tails_find(DebugCache *cache, Space *space, uint64_t return_pc, uint64_t callee_address,
+                GArray *pcs);
 
 /* ---- prologue.c ---- */
 

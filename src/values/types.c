@@ -153,8 +153,7 @@ static bool place_member(Dwarf_Die *member, Field *field)
 static void add_members(Type *type, GHashTable *types, Dwarf_Die *parent, uint64_t base, int depth)
 {
     Dwarf_Die child;
-    FOR_EACH_CHILD(child, parent)
-    {
+    FOR_EACH_CHILD (child, parent) {
         int tag = dwarf_tag(&child);
         type->partial |= tag == DW_TAG_variant_part;
         if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
@@ -175,8 +174,7 @@ static void add_members(Type *type, GHashTable *types, Dwarf_Die *parent, uint64
 static void add_enumerators(Type *type)
 {
     Dwarf_Die child;
-    FOR_EACH_CHILD(child, &type->die)
-    {
+    FOR_EACH_CHILD (child, &type->die) {
         Dwarf_Attribute value;
         Field field = {.name = dwarf_diename(&child)};
         if (dwarf_tag(&child) == DW_TAG_enumerator && field.name &&

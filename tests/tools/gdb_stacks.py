@@ -1,0 +1,50 @@
+"""Run inside gdb: prints every thread's frames and integer arguments as one line of JSON."""
+
+import json
+
+import gdb
+
+
+def integer_arguments(frame):
+    try:
+        block = frame.block()
+    except RuntimeError:
+        return
+    while block.function is None:
+        block = block.superblock
+    for symbol in block:
+        if symbol.is_argument and symbol.type.strip_typedefs().code == gdb.TYPE_CODE_INT:
+            try:
+                value = symbol.value(frame)
+                if not value.is_optimized_out:
+                    yield symbol.name, int(value.format_string(format="d" if
+                                           value.type.strip_typedefs().is_signed else "u"))
+            except (gdb.error, ValueError):
+                pass
+
+
+def confuses_gdb(frame):
+    """Where an inlined call leads to a tail call, gdb 13 takes the entry values of both from the
+    wrong call site. test_tail_calls.py holds these to the values that the source implies."""
+    if frame.type() == gdb.TAILCALL_FRAME:
+        return frame.older().type() == gdb.INLINE_FRAME
+    newer = frame.newer()
+    return frame.type() == gdb.INLINE_FRAME and newer is not None and confuses_gdb(newer)
+
+
+def frames():
+    frame = gdb.newest_frame()
+    while frame:
+        place = frame.find_sal()
+        yield {"function": frame.name(), "line": place.line or None,
+               "file": place.symtab.filename if place.symtab else None,
+               "args": [] if confuses_gdb(frame) else list(integer_arguments(frame))}
+        frame = frame.older()
+
+
+gdb.execute("set backtrace past-main on")
+stacks = {}
+for thread in gdb.selected_inferior().threads():
+    thread.switch()
+    stacks[thread.ptid[1]] = list(frames())
+print("STACKS", json.dumps(stacks))
