@@ -16,8 +16,9 @@ Resolver *resolver_new(Recording *recording, const ResolveOptions *options);
 void resolver_free(Resolver *resolver);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resolver, resolver_free)
 
-/* For a thread that has registers and memory. Its process may be gone. */
-const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread);
+/* For a thread that has registers and memory. Its process may be gone. `consulted` gets a
+ * MemoryRange for each piece of memory that a value rests on. */
+const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted);
 
 /* The name of the variable at `address`, as in "queue+8"; NULL if it has none. */
 const char *resolver_variable(Resolver *resolver, Image *image, uint64_t address);

@@ -56,10 +56,15 @@ typedef struct {
 
 void memory_init(Memory *memory);
 void memory_clear(Memory *memory);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Memory, memory_clear)
 void memory_add(Memory *memory, uint64_t address, const void *bytes, size_t size);
 
 /* Copies the bytes at `address`, and returns how many of the first `size` are there. */
 size_t memory_read(const Memory *memory, uint64_t address, void *out, size_t size);
+
+/* Overwrites the bytes that `changes` has newer versions of. Returns whether a byte in one of the
+ * `watched` MemoryRanges, if there are any, became different. */
+bool memory_update(Memory *memory, const Memory *changes, const GArray *watched);
 
 /* How to read a target's memory without knowing where the bytes come from. `read` works like
  * memory_read. It sets *late, and never clears it, if a byte was not copied in the pause and
@@ -74,7 +79,7 @@ typedef enum {
     CAPTURED_STOPPED,   /* in a ptrace stop: all registers */
     CAPTURED_ASLEEP,    /* through /proc: only pc, sp and the system call's arguments */
     CAPTURED_BY_PERF,   /* general registers, and at most 64 KiB of stack */
-    CAPTURED_AS_BEFORE, /* nothing changed since the last pause: no registers or memory here */
+    CAPTURED_AS_BEFORE, /* it has not run: no registers, and only the memory that has changed */
     CAPTURED_NOTHING,   /* see `miss` */
 } CaptureMethod;
 
@@ -122,6 +127,10 @@ ThreadSnapshot *thread_snapshot_new(void);
 ThreadSnapshot *thread_snapshot_copy(const ThreadSnapshot *thread);
 void thread_snapshot_free(ThreadSnapshot *thread);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadSnapshot, thread_snapshot_free)
+
+/* The time of a Snapshot that is no pause. It holds only sleepers, whose first reading is slow, so
+ * that they can be "as before" on the pauses. */
+#define TIME_OF_WARM_UP INT64_C(-1)
 
 typedef struct {
     int64_t time_ns;    /* since sampling began */

@@ -22,6 +22,7 @@ bool capture_add(Capture *capture, pid_t pid, GError **error);
 
 /* Looks on briefly, to learn which threads must not be stopped. Call it before the first pause. */
 void capture_survey(Capture *capture);
+unsigned capture_thread_count(const Capture *capture);
 
 /* Becomes readable when a process exits. Then ask capture_has_processes. */
 int capture_exit_fd(const Capture *capture);

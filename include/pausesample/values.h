@@ -18,6 +18,10 @@ typedef struct Values Values;
 Values *values_new(void);
 void values_free(Values *values);
 
+/* Call this before asking about another thread's frames. Asking about the outer ones first finds
+ * the most, since an argument may have been handed down through many calls. */
+void values_start_thread(Values *values, const Activations *thread);
+
 /* The parameters, in the order of the source, of functions[scope] in the Scopes of
  * frames[frame]. The array of Arg and its strings are valid until the next call. */
 const GArray *values_arguments(Values *values, const Activations *thread, unsigned frame,

@@ -9,6 +9,7 @@ static size_t read_layers(const Reader *reader, uint64_t address, void *out, siz
     for (size_t count = 1; done < size && count > 0; done += count)
         count = memory_read(&self->thread->memory, address + done, bytes + done, size - done)
                     ?: space_read_constant(self->space, address + done, bytes + done, size - done);
+    g_array_append_val(self->consulted, ((MemoryRange){.address = address, .size = done}));
     if (done == size || !self->options->read_live)
         return done;
     size_t live = self->options->read_live(self->thread->image->pid, address + done, bytes + done,
@@ -19,7 +20,7 @@ static size_t read_layers(const Reader *reader, uint64_t address, void *out, siz
 }
 
 ThreadReader thread_reader(const ThreadSnapshot *thread, Space *space,
-                           const ResolveOptions *options)
+                           const ResolveOptions *options, GArray *consulted)
 {
-    return (ThreadReader){{read_layers}, thread, space, options};
+    return (ThreadReader){{read_layers}, thread, space, options, consulted};
 }

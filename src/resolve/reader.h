@@ -10,7 +10,8 @@ typedef struct {
     const ThreadSnapshot *thread;
     Space *space;
     const ResolveOptions *options;
+    GArray *consulted; /* of MemoryRange: every read */
 } ThreadReader;
 
 ThreadReader thread_reader(const ThreadSnapshot *thread, Space *space,
-                           const ResolveOptions *options);
+                           const ResolveOptions *options, GArray *consulted);

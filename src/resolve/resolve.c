@@ -177,11 +177,11 @@ static const CallSite *call_site(Resolver *resolver, Program *program, uint64_t 
 }
 
 static void add_frames(Resolver *resolver, const Activations *thread, unsigned index,
-                       const CallSite *site)
+                       const CallSite *site, unsigned *unfilled)
 {
     bool arguments = resolver->options.arguments &&
                      space_scopes(thread->space, site->address).function_count > 0;
-    for (unsigned scope = 0; scope < site->count; scope++) {
+    for (unsigned scope = site->count; scope-- > 0;) {
         Frame frame = {.location = site->locations[scope],
                        .guessed = thread->frames[index].guessed,
                        .tail_call = thread->frames[index].reached_by == STEP_TAIL_CALL};
@@ -190,16 +190,18 @@ static void add_frames(Resolver *resolver, const Activations *thread, unsigned i
             frame.args = (const Arg *)args->data;
             frame.arg_count = args->len;
         }
-        g_ptr_array_add(resolver->frames, (Frame *)recording_frame(resolver->recording, &frame));
+        resolver->frames->pdata[--*unfilled] =
+            (Frame *)recording_frame(resolver->recording, &frame);
     }
 }
 
-const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread)
+const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted)
 {
     Program *program = program_of(resolver, thread->image);
     const char *cut = unwinder_walk(program->unwinder, thread, resolver->native_frames);
     tail_calls_insert(program->tail_calls, resolver->native_frames);
-    ThreadReader memory = thread_reader(thread, program->space, &resolver->options);
+    ThreadReader memory = thread_reader(thread, program->space, &resolver->options, consulted);
+    g_array_set_size(consulted, 0);
     Activations activations = {
         .space = program->space,
         .frames = (const NativeFrame *)resolver->native_frames->data,
@@ -207,12 +209,17 @@ const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread)
         .vectors = &thread->facts.vectors,
         .memory = &memory.reader,
     };
-    g_ptr_array_set_size(resolver->frames, 0);
-    const CallSite *site = NULL;
+    g_autofree const CallSite **sites = g_new(const CallSite *, activations.frame_count);
+    unsigned depth = 0;
     for (unsigned i = 0; i < activations.frame_count; i++) {
-        site = call_site(resolver, program, native_frame_address(&activations.frames[i]), site);
-        add_frames(resolver, &activations, i, site);
+        sites[i] = call_site(resolver, program, native_frame_address(&activations.frames[i]),
+                             i > 0 ? sites[i - 1] : NULL);
+        depth += sites[i]->count;
     }
+    g_ptr_array_set_size(resolver->frames, depth);
+    values_start_thread(resolver->values, &activations);
+    for (unsigned i = activations.frame_count; i-- > 0;)
+        add_frames(resolver, &activations, i, sites[i], &depth);
     Stack stack = {(const Frame *const *)resolver->frames->pdata, resolver->frames->len, cut};
     return recording_stack(resolver->recording, &stack);
 }

@@ -5,12 +5,20 @@
 
 #include <string.h>
 
+/* What is kept of a thread that may be "as before" on the next pause. */
+typedef struct {
+    ThreadSnapshot *thread;
+    GArray *consulted;
+    const Stack *stack;
+    const Call *call;
+} Reading;
+
 typedef struct {
     Recording *recording;
     Resolver *resolver;
-    GArray *samples;    /* of the pause that is arriving */
-    GHashTable *latest; /* tid -> its last Sample */
-    Image *image;       /* of the last thread, and its Process */
+    GArray *samples;              /* of the pause that is arriving */
+    GHashTable *earlier, *latest; /* tid -> Reading: of the last pause, and of this one so far */
+    Image *image;                 /* of the last thread, and its Process */
     const Process *process;
 } Collector;
 
@@ -74,6 +82,53 @@ static void note_capture(Recording *recording, const ThreadFacts *facts, const S
                                       "so some stacks lack their outer frames.");
 }
 
+static void reading_free(gpointer data)
+{
+    Reading *reading = data;
+    thread_snapshot_free(reading->thread);
+    g_array_unref(reading->consulted);
+    g_free(reading);
+}
+
+static GHashTable *new_readings(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, reading_free);
+}
+
+static void resolve(Collector *collector, Reading *reading)
+{
+    const ThreadSnapshot *thread = reading->thread;
+    if (thread->facts.method == CAPTURED_NOTHING || thread->facts.method == CAPTURED_AS_BEFORE) {
+        reading->stack =
+            recording_stack(collector->recording, &(Stack){.cut = miss_reason(thread->facts.miss)});
+        return;
+    }
+    reading->stack = resolver_stack(collector->resolver, thread, reading->consulted);
+    reading->call = call_of(collector, thread);
+}
+
+/* A thread that has not run is resolved again only if others wrote to what its values rest on. */
+static const Reading *read_thread(Collector *collector, const ThreadSnapshot *thread)
+{
+    gpointer tid = GINT_TO_POINTER(thread->facts.tid);
+    Reading *reading = NULL;
+    if (thread->facts.method == CAPTURED_AS_BEFORE &&
+        g_hash_table_steal_extended(collector->earlier, tid, NULL, (gpointer *)&reading)) {
+        if (memory_update(&reading->thread->memory, &thread->memory, reading->consulted)) {
+            image_unref(reading->thread->image);
+            reading->thread->image = image_ref(thread->image);
+            resolve(collector, reading);
+        }
+    } else {
+        reading = g_new0(Reading, 1);
+        reading->thread = thread_snapshot_copy(thread);
+        reading->consulted = g_array_new(FALSE, FALSE, sizeof(MemoryRange));
+        resolve(collector, reading);
+    }
+    g_hash_table_insert(collector->latest, tid, reading);
+    return reading;
+}
+
 static void add_thread(Collector *collector, const ThreadSnapshot *thread)
 {
     static const ThreadState states[] = {[SEEN_RUNNING] = THREAD_RUNNING,
@@ -81,7 +136,10 @@ static void add_thread(Collector *collector, const ThreadSnapshot *thread)
                                          [SEEN_STOPPED] = THREAD_STOPPED};
     Recording *recording = collector->recording;
     const ThreadFacts *facts = &thread->facts;
+    const Reading *reading = read_thread(collector, thread);
     Sample sample = {
+        .stack = reading->stack,
+        .call = reading->call,
         .process = process_of(collector, thread->image),
         .name = recording_text(recording, facts->name),
         .tid = facts->tid,
@@ -89,33 +147,23 @@ static void add_thread(Collector *collector, const ThreadSnapshot *thread)
         .stopped_us = (float)facts->stopped_ns / NS_PER_US,
         .wakeups = facts->wakeups,
     };
-    Sample *latest = g_hash_table_lookup(collector->latest, GINT_TO_POINTER(facts->tid));
-    if (facts->method == CAPTURED_AS_BEFORE && latest) {
-        sample.stack = latest->stack;
-        sample.call = latest->call;
-    } else if (facts->method == CAPTURED_AS_BEFORE || facts->method == CAPTURED_NOTHING) {
-        sample.stack = recording_stack(recording, &(Stack){.cut = miss_reason(facts->miss)});
-    } else {
-        sample.stack = resolver_stack(collector->resolver, thread);
-        sample.call = call_of(collector, thread);
-    }
     note_capture(recording, facts, sample.stack);
     recording->stopped_us += sample.stopped_us;
     g_array_append_val(collector->samples, sample);
-    if (latest)
-        *latest = sample;
-    else
-        g_hash_table_insert(collector->latest, GINT_TO_POINTER(facts->tid),
-                            g_memdup2(&sample, sizeof sample));
 }
 
 static void add_pause(Collector *collector, int64_t time_ns)
 {
     Recording *recording = collector->recording;
-    recording->seconds = (double)time_ns / NS_PER_S;
-    recording_add_pause(recording, recording->seconds, (const Sample *)collector->samples->data,
-                        collector->samples->len);
+    if (time_ns != TIME_OF_WARM_UP) {
+        recording->seconds = (double)time_ns / NS_PER_S;
+        recording_add_pause(recording, recording->seconds, (const Sample *)collector->samples->data,
+                            collector->samples->len);
+    }
     g_array_set_size(collector->samples, 0);
+    g_hash_table_unref(collector->earlier);
+    collector->earlier = collector->latest;
+    collector->latest = new_readings();
 }
 
 /* False if the helper ended without its last word. */
@@ -150,8 +198,8 @@ Recording *collect_pauses(int socket, const SamplerOptions *options)
         resolver_new(recording, &(ResolveOptions){.arguments = options->arguments,
                                                   .read_live = target_read_live});
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(Sample));
-    g_autoptr(GHashTable) latest = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Collector collector = {recording, resolver, samples, .latest = latest};
+    Collector collector = {recording, resolver, samples, .earlier = new_readings(),
+                           .latest = new_readings()};
     recording->pauses_wanted = options->pauses;
     if (options->progress)
         options->progress(0, options->pauses);
@@ -159,6 +207,8 @@ Recording *collect_pauses(int socket, const SamplerOptions *options)
         recording->ending = ENDED_BY_USER;
         recording_add_note(recording, "The process that takes the pauses was killed.");
     }
+    g_hash_table_unref(collector.earlier);
+    g_hash_table_unref(collector.latest);
     g_clear_pointer(&collector.image, image_unref);
     resolver_finish(resolver);
     return recording;

@@ -10,6 +10,8 @@
 
 /* Beyond this the schedule waits for the front process, so that memory stays bounded. */
 enum { MAX_QUEUED_BYTES = 64 << 20 };
+/* With more, reading the sleepers for the first time would make the next pauses late. */
+enum { MAX_THREADS_WITHOUT_WARM_UP = 100 };
 
 typedef struct {
     Capture *capture;
@@ -77,6 +79,15 @@ static bool take_pauses(void *data)
     }
 }
 
+static bool warm_up(void *data)
+{
+    Run *run = data;
+    g_autoptr(Snapshot) sleepers = capture_pause(run->capture, TIME_OF_WARM_UP);
+    if (sleepers)
+        sender_add_pause(run->sender, sleepers);
+    return sleepers != NULL;
+}
+
 static int open_signal_fd(void)
 {
     sigset_t polite;
@@ -92,6 +103,8 @@ void pauses_take(Capture *capture, const SamplerOptions *options, int socket)
     bool ready = wait_until(&run, clock_ns() + options->delay_ns);
     if (ready)
         capture_survey(capture);
+    if (ready && capture_thread_count(capture) > MAX_THREADS_WITHOUT_WARM_UP)
+        helper_run_tracer(warm_up, &run);
     run.start_ns = clock_ns();
     if (ready)
         helper_run_tracer(take_pauses, &run);

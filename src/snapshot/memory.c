@@ -42,3 +42,31 @@ size_t memory_read(const Memory *memory, uint64_t address, void *out, size_t siz
     }
     return done;
 }
+
+static bool is_watched(const GArray *watched, uint64_t address)
+{
+    for (unsigned i = 0; watched && i < watched->len; i++)
+        if (address - g_array_index(watched, MemoryRange, i).address <
+            g_array_index(watched, MemoryRange, i).size)
+            return true;
+    return false;
+}
+
+bool memory_update(Memory *memory, const Memory *changes, const GArray *watched)
+{
+    bool noticed = false;
+    for (unsigned i = 0; i < changes->ranges->len; i++) {
+        const MemoryRange *change = &g_array_index(changes->ranges, MemoryRange, i);
+        for (unsigned j = 0; j < memory->ranges->len; j++) {
+            const MemoryRange *range = &g_array_index(memory->ranges, MemoryRange, j);
+            uint64_t end = MIN(range->address + range->size, change->address + change->size);
+            for (uint64_t at = MAX(range->address, change->address); at < end; at++) {
+                uint8_t *old = &memory->bytes->data[range->offset + at - range->address];
+                uint8_t new = changes->bytes->data[change->offset + at - change->address];
+                noticed = noticed || (*old != new &&is_watched(watched, at));
+                *old = new;
+            }
+        }
+    }
+    return noticed;
+}

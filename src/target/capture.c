@@ -23,6 +23,7 @@ Capture *capture_new(const CaptureOptions *options)
     Capture *capture = g_new0(Capture, 1);
     capture->options = *options;
     capture->tools.no_stop = options->no_stop;
+    placement_init(&capture->tools.placement);
     capture->files = files_new();
     capture->subjects = g_ptr_array_new_with_free_func((GDestroyNotify)subject_free);
     capture->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -73,8 +74,17 @@ void capture_survey(Capture *capture)
         for (unsigned i = 0; i < capture->subjects->len; i++)
             subject_survey(capture->subjects->pdata[i], &capture->tools,
                            look % LOOKS_PER_FULL_LOOK == 0);
+        placement_move(&capture->tools.placement);
         g_usleep(LOOK_INTERVAL_US);
     }
+}
+
+unsigned capture_thread_count(const Capture *capture)
+{
+    unsigned count = 0;
+    for (unsigned i = 0; i < capture->subjects->len; i++)
+        count += subject_thread_count(capture->subjects->pdata[i]);
+    return count;
 }
 
 int capture_exit_fd(const Capture *capture)
@@ -102,9 +112,11 @@ Snapshot *capture_pause(Capture *capture, int64_t time_ns)
         capture->next_subject = 0;
     }
     capture->tools.tracer_is_stuck = false;
+    capture->tools.sleepers_only = capture->unfinished->time_ns == TIME_OF_WARM_UP;
     for (; capture->next_subject < capture->subjects->len; capture->next_subject++)
         if (!subject_capture(capture->subjects->pdata[capture->next_subject], &capture->tools,
                              capture->files, capture->unfinished))
             return NULL;
+    placement_move(&capture->tools.placement);
     return g_steal_pointer(&capture->unfinished);
 }

@@ -249,23 +249,22 @@ void copier_retake(Copier *copier, pid_t tid, const Memory *earlier)
     read_spans(copier, tid, spans, count);
 }
 
-Likeness copier_compare(const Copier *copier, const Memory *earlier)
+bool copier_changes(const Copier *copier, const Memory *earlier, Memory *changes)
 {
     if (copier->count == 0 || copier->count != earlier->ranges->len ||
         copier->used != earlier->bytes->len)
-        return COPY_DIFFERENT;
-    size_t stack = copier->ranges[0].size;
-    if (memcmp(copier->bytes, earlier->bytes->data, stack) != 0)
-        return COPY_DIFFERENT;
-    if (memcmp(copier->bytes + stack, earlier->bytes->data + stack, copier->used - stack) != 0)
-        return COPY_SAME_STACK;
-    return COPY_SAME;
+        return false;
+    for (const MemoryRange *range = copier->ranges; range < copier->ranges + copier->count;
+         range++) {
+        const uint8_t *now = copier->bytes + range->offset;
+        if (memcmp(now, earlier->bytes->data + range->offset, range->size) != 0)
+            memory_add(changes, range->address, now, range->size);
+    }
+    return true;
 }
 
 void copier_store(const Copier *copier, Memory *memory)
 {
-    g_array_set_size(memory->ranges, 0);
-    g_byte_array_set_size(memory->bytes, 0);
     g_array_append_vals(memory->ranges, copier->ranges, copier->count);
     g_byte_array_append(memory->bytes, copier->bytes, copier->used);
 }

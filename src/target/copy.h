@@ -24,8 +24,9 @@ void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts);
 /* Replaces the copier's contents with today's bytes in the ranges of an earlier copy. */
 void copier_retake(Copier *copier, pid_t tid, const Memory *earlier);
 
-typedef enum { COPY_SAME, COPY_SAME_STACK, COPY_DIFFERENT } Likeness;
-Likeness copier_compare(const Copier *copier, const Memory *earlier);
+/* After copier_retake: adds the ranges that are no longer as they were to `changes`. Fails if one
+ * can no longer be read. */
+bool copier_changes(const Copier *copier, const Memory *earlier, Memory *changes);
 
-/* After the thread was released: replaces `memory` with the copier's contents. */
+/* After the thread was released: puts the copier's contents into an empty `memory`. */
 void copier_store(const Copier *copier, Memory *memory);

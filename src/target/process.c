@@ -58,6 +58,11 @@ pid_t subject_pid(const Subject *subject)
     return subject->home.pid;
 }
 
+unsigned subject_thread_count(const Subject *subject)
+{
+    return subject->tids->len;
+}
+
 bool subject_has_exited(const Subject *subject)
 {
     struct pollfd exited = {.fd = subject->pid_fd, .events = POLLIN};
@@ -117,7 +122,7 @@ static void finish_pause(Subject *subject, Files *files, Snapshot *snapshot)
 {
     g_autoptr(Image) image = layout_end(subject->layout, subject->tids, files);
     if (snapshot->threads->len == subject->first_sample) {
-        if (!image || subject_has_exited(subject))
+        if (!image || snapshot->time_ns == TIME_OF_WARM_UP || subject_has_exited(subject))
             return;
         add_missed(subject, image, snapshot);
     }

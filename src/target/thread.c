@@ -23,6 +23,8 @@ struct Thread {
     ThreadSnapshot *resting;
     /* The last call that we interrupted, which may go on under the name restart_syscall. */
     Syscall interrupted;
+    Registers stopped_at; /* at the last stop */
+    uint64_t thread_pointer;
 };
 
 /* One attempt to read a thread. */
@@ -61,7 +63,7 @@ void thread_free(Thread *thread)
 
 bool thread_is_dormant(const Thread *thread)
 {
-    return thread->dormant;
+    return thread->dormant || (thread->resting && thread->resting->facts.wakeups == 0);
 }
 
 static void update_guard(Thread *thread, const Home *home, Tools *tools, const TaskStat *stat,
@@ -82,6 +84,8 @@ bool thread_survey(Thread *thread, const Home *home, Tools *tools)
     if (!task_stat(home->task_fd, thread->tid, &stat) ||
         !task_glance(home->task_fd, thread->tid, &glance))
         return false;
+    if (glance.running)
+        placement_note_busy(&tools->placement, stat.cpu);
     update_guard(thread, home, tools, &stat, &glance);
     if (thread->guarded)
         tools_perf(tools);
@@ -99,6 +103,13 @@ static void name_restarted_call(const Thread *thread, Syscall *call)
     if (call->number == SYS_restart_syscall && thread->interrupted.number != SYSCALL_NONE &&
         same_arguments(call, &thread->interrupted))
         call->number = thread->interrupted.number;
+}
+
+static bool take_glance(Attempt *attempt)
+{
+    bool taken = task_glance(attempt->home->task_fd, attempt->thread->tid, &attempt->glance);
+    name_restarted_call(attempt->thread, &attempt->glance.call);
+    return taken;
 }
 
 /* Proof that a copy of a sleeper is of one instant. A thread that was woken, but has not been
@@ -131,21 +142,29 @@ static bool reuse_resting(Attempt *attempt)
     if (!resting || attempt->runs == 0 || attempt->runs != thread->runs + thread->own_runs)
         return false;
     bool was_stopped = thread->own_runs > 0;
-    if (was_stopped && !rests_in_same_call(&attempt->glance, &resting->facts))
+    if (was_stopped &&
+        !(take_glance(attempt) && rests_in_same_call(&attempt->glance, &resting->facts)))
         return false;
-    Likeness likeness = COPY_SAME;
+    g_auto(Memory) changes;
+    memory_init(&changes);
     if (was_stopped || attempt->home->plan.pointees) {
         copier_retake(attempt->tools->copier, thread->tid, &resting->memory);
-        likeness = copier_compare(attempt->tools->copier, &resting->memory);
-        if ((was_stopped && likeness == COPY_DIFFERENT) || !has_not_run(attempt))
+        if (!copier_changes(attempt->tools->copier, &resting->memory, &changes))
             return false;
     }
-    attempt->out->facts = resting->facts;
-    attempt->out->facts.stopped_ns = 0;
-    if (likeness == COPY_SAME)
-        attempt->out->facts.method = CAPTURED_AS_BEFORE;
-    else
-        copier_store(attempt->tools->copier, &attempt->out->memory);
+    uint8_t byte;
+    bool stack_changed = memory_read(&changes, resting->facts.registers.value[ARCH_SP], &byte, 1);
+    if ((was_stopped && stack_changed) ||
+        ((was_stopped || changes.ranges->len > 0) && !has_not_run(attempt)))
+        return false;
+    memory_update(&resting->memory, &changes, NULL);
+    ThreadSnapshot *out = attempt->out;
+    out->facts = resting->facts;
+    out->facts.stopped_ns = 0;
+    out->facts.method = CAPTURED_AS_BEFORE;
+    Memory empty = out->memory;
+    out->memory = changes;
+    changes = empty;
     return true;
 }
 
@@ -209,7 +228,9 @@ static Verdict read_stopped(Attempt *attempt)
     StopRequest request = {home->task_fd, home->pid, attempt->stat.cpu == sched_getcpu(),
                            home->plan};
     StopOutcome outcome;
+    placement_hurry(&attempt->tools->placement, true);
     StopResult result = stop_and_copy(&request, attempt->tools->copier, facts, &outcome);
+    placement_hurry(&attempt->tools->placement, false);
     attempt->tools->tracer_is_stuck = outcome.still_attached;
     if (result == STOP_GONE)
         return GONE;
@@ -218,7 +239,7 @@ static Verdict read_stopped(Attempt *attempt)
     if (result == STOP_TIMEOUT) {
         /* It sleeps where no signal reaches it, so /proc can read it. */
         attempt->runs = task_runs(home->task_fd, thread->tid);
-        if (!task_glance(home->task_fd, thread->tid, &attempt->glance) || attempt->glance.running)
+        if (!take_glance(attempt) || attempt->glance.running)
             return miss(attempt, MISS_TIMEOUT);
         facts->state = SEEN_ASLEEP;
         return read_asleep(attempt) == TAKEN ? TAKEN : miss(attempt, MISS_TIMEOUT);
@@ -226,6 +247,8 @@ static Verdict read_stopped(Attempt *attempt)
 
     facts->method = CAPTURED_STOPPED;
     copier_store(attempt->tools->copier, &attempt->out->memory);
+    thread->stopped_at = facts->registers;
+    thread->thread_pointer = facts->thread_pointer;
     name_restarted_call(thread, &facts->syscall);
     if (outcome.interrupted)
         thread->interrupted = facts->syscall;
@@ -237,25 +260,47 @@ static Verdict read_stopped(Attempt *attempt)
     return TAKEN;
 }
 
+/* Much of a stop would go on cache misses, ours and the kernel's. Making the last copy again just
+ * before, while the thread runs on, takes them out of it. */
+static void rehearse(const Attempt *attempt)
+{
+    const Thread *thread = attempt->thread;
+    if (attempt->stat.state != 'R' || attempt->tools->no_stop || thread->guarded)
+        return;
+    ThreadFacts facts = {.tid = thread->tid,
+                         .registers = thread->stopped_at,
+                         .thread_pointer = thread->thread_pointer};
+    if (!facts.registers.known)
+        registers_set(&facts.registers, ARCH_SP, attempt->home->plan.stack_start - ARCH_PAGE_SIZE);
+    copier_take(attempt->tools->copier, &attempt->home->plan, &facts);
+}
+
 static Verdict try_capture(Attempt *attempt)
 {
     Thread *thread = attempt->thread;
     const Home *home = attempt->home;
     ThreadFacts *facts = &attempt->out->facts;
+    if (thread->resting) {
+        attempt->runs = task_runs(home->task_fd, thread->tid);
+        thread->dormant = reuse_resting(attempt);
+        if (thread->dormant)
+            return TAKEN;
+    }
+    if (!task_stat(home->task_fd, thread->tid, &attempt->stat) || attempt->stat.state == 'Z' ||
+        attempt->stat.state == 'X' || (attempt->tools->sleepers_only && attempt->stat.state == 'R'))
+        return GONE;
     *facts = (ThreadFacts){.tid = thread->tid, .syscall.number = SYSCALL_NONE};
+    memcpy(facts->name, attempt->stat.name, sizeof facts->name);
+    rehearse(attempt);
     attempt->runs = task_runs(home->task_fd, thread->tid);
-    if (!task_glance(home->task_fd, thread->tid, &attempt->glance))
+    if (!take_glance(attempt))
         return task_stat(home->task_fd, thread->tid, &attempt->stat) ? miss(attempt, MISS_REFUSED)
                                                                      : GONE;
     const Glance *glance = &attempt->glance;
-    name_restarted_call(thread, &attempt->glance.call);
-    if (reuse_resting(attempt)) {
-        thread->dormant = true;
-        return TAKEN;
-    }
     update_guard(thread, home, attempt->tools, &attempt->stat, glance);
     bool may_stop = !attempt->tools->no_stop && !thread->guarded;
     if (glance->running) {
+        placement_note_busy(&attempt->tools->placement, attempt->stat.cpu);
         if (may_stop)
             return read_stopped(attempt);
         return read_by_perf(attempt, attempt->tools->no_stop ? MISS_PERF_REFUSED : MISS_GUARDED);
@@ -292,19 +337,16 @@ ThreadSnapshot *thread_capture(Thread *thread, const Home *home, Tools *tools)
     Attempt attempt = {.thread = thread, .home = home, .tools = tools, .out = out};
     Verdict verdict = AGAIN;
     thread->dormant = false;
-    for (int i = 0; i < MAX_TRIES && verdict == AGAIN; i++) {
-        if (!task_stat(home->task_fd, thread->tid, &attempt.stat) || attempt.stat.state == 'Z' ||
-            attempt.stat.state == 'X')
-            return NULL;
+    for (int i = 0; i < MAX_TRIES && verdict == AGAIN; i++)
         verdict = try_capture(&attempt);
-    }
-    if (verdict == GONE)
+    if (verdict == GONE) {
+        g_clear_pointer(&thread->resting, thread_snapshot_free);
         return NULL;
+    }
     if (verdict == AGAIN)
         miss(&attempt, MISS_RESTLESS);
     uint64_t expected = thread->runs + thread->own_runs;
     out->facts.wakeups = thread->runs && attempt.runs > expected ? attempt.runs - expected : 0;
-    memcpy(out->facts.name, attempt.stat.name, sizeof out->facts.name);
     const Syscall *call = &out->facts.syscall;
     if (out->facts.method != CAPTURED_AS_BEFORE && arch_syscall_traits(call) & CALL_TAKES_FD)
         out->fd_path = task_fd_link(home->task_fd, thread->tid, call->args[0]);

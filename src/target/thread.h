@@ -3,11 +3,14 @@
 
 #include "copy.h"
 #include "perf.h"
+#include "placement.h"
 
 /* What all threads share. */
 typedef struct {
     bool no_stop;
+    bool sleepers_only;
     Copier *copier;
+    Placement placement;
     Perf *perf;           /* NULL until tools_perf is called */
     bool tracer_is_stuck; /* the calling thread must exit before any other stop */
 } Tools;
@@ -30,7 +33,7 @@ void thread_free(Thread *thread);
 /* Looks without touching. Returns whether the thread is worth another look. */
 bool thread_survey(Thread *thread, const Home *home, Tools *tools);
 
-/* Whether it had not run between the last two pauses. */
+/* Whether it was asleep at the last pause, and not known to have run before that. */
 bool thread_is_dormant(const Thread *thread);
 
 /* NULL if the thread is gone, or has no stack of its own. The Image is left to the caller. */

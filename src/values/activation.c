@@ -96,10 +96,9 @@ static bool take_asked_type(const Expression *expression, const Dwarf_Op *op, Op
     return details.type_size == sizeof(float) || details.type_size == sizeof(double);
 }
 
-static bool entry_value(const Machine *machine, const Expression *expression, const Dwarf_Op *op,
-                        Operand *value)
+static bool ask_caller(const Activation *callee, const Expression *expression, const Dwarf_Op *op,
+                       Operand *value)
 {
-    const Activation *callee = (const Activation *)machine;
     const NativeFrame *frame = caller_frame(callee);
     Activation caller;
     if (!frame || frame->exact_pc || !*callee->fuel)
@@ -115,6 +114,26 @@ static bool entry_value(const Machine *machine, const Expression *expression, co
            !function_may_reenter(callee->cache, callee->thread->space, routine_of(callee)) &&
            expression_value(&caller.machine, &argument, value) &&
            take_asked_type(expression, op, value);
+}
+
+static bool entry_value(const Machine *machine, const Expression *expression, const Dwarf_Op *op,
+                        Operand *value)
+{
+    const Activation *callee = (const Activation *)machine;
+    EntryValues *earlier = &g_array_index(callee->cache->entry_values, EntryValues, callee->index);
+    for (size_t i = 0; i < G_N_ELEMENTS(earlier->slots); i++) {
+        if (earlier->slots[i].op == op) {
+            *value = earlier->slots[i].value;
+            return earlier->slots[i].known;
+        }
+    }
+    *value = (Operand){0};
+    bool known = ask_caller(callee, expression, op, value);
+    size_t slot = earlier->asked++ % G_N_ELEMENTS(earlier->slots);
+    earlier->slots[slot].op = op;
+    earlier->slots[slot].value = *value;
+    earlier->slots[slot].known = known;
+    return known;
 }
 
 /* ---- Frames ---- */

@@ -106,6 +106,12 @@ static void point_at_texts(Values *values)
     }
 }
 
+void values_start_thread(Values *values, const Activations *thread)
+{
+    g_array_set_size(values->cache.entry_values, 0);
+    g_array_set_size(values->cache.entry_values, thread->frame_count);
+}
+
 const GArray *values_arguments(Values *values, const Activations *thread, unsigned frame,
                                unsigned scope)
 {

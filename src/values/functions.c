@@ -15,6 +15,7 @@ void debug_cache_init(DebugCache *cache)
     cache->parameters = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     cache->functions = g_hash_table_new_full(NULL, NULL, NULL, function_free);
     cache->units = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    cache->entry_values = g_array_new(FALSE, TRUE, sizeof(EntryValues));
     cache->names = g_string_chunk_new(256);
 }
 
@@ -24,6 +25,7 @@ void debug_cache_clear(DebugCache *cache)
     g_hash_table_unref(cache->parameters);
     g_hash_table_unref(cache->functions);
     g_hash_table_unref(cache->units);
+    g_array_unref(cache->entry_values);
     g_string_chunk_free(cache->names);
 }
 

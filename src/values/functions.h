@@ -9,7 +9,19 @@ typedef struct {
     GHashTable *types, *parameters, *functions;
     GHashTable *units; /* -> (name -> its only definition in that unit) */
     GStringChunk *names;
+    GArray *entry_values; /* of EntryValues, by frame of the thread at hand */
 } DebugCache;
+
+/* The last few that were asked for in one frame. Each may rest on its caller's, so without these
+ * a recursion would take time by the square of its depth. */
+typedef struct {
+    struct {
+        const Dwarf_Op *op;
+        Operand value;
+        bool known;
+    } slots[8];
+    unsigned asked;
+} EntryValues;
 
 void debug_cache_init(DebugCache *cache);
 void debug_cache_clear(DebugCache *cache);

@@ -13,7 +13,7 @@ from tools import Table
 def main():
     table = Table()
     for path in sorted(Path(__file__).parent.glob("bench_*.py")):
-        for name, function in vars(importlib.import_module(path.stem)).items():
+        for name, function in vars(importlib.import_module(path.stem)).copy().items():
             if name.startswith("bench_") and any(word in name for word in sys.argv[1:] or [""]):
                 print(f"\n{function.__doc__}", flush=True)
                 function(table)
