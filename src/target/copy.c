@@ -16,7 +16,7 @@ enum {
     BLOCK = 128,
     MAX_POINTERS = 64,
     MAX_FOLLOWED = 16, /* pointers at the head of a block: the text of a string object */
-    MERGE_GAP = 256,   /* copying this much costs less than a range of its own */
+    MERGE_GAP = 2048,  /* copying this much costs less than a range of its own */
     MAX_RANGES = 2 + MAX_POINTERS + MAX_FOLLOWED,
     CAPACITY = MAX_STACK + MAX_RANGES * (BLOCK + MERGE_GAP),
     WARM_BYTES = 512 * KIB,
