@@ -1,7 +1,7 @@
 # make            build build/pausesample      make test       run all tests
 # make deps       install what is missing      make sanitize   the tests under ASan and UBSan
 # make demo       sample a small slow program  make lint       format, lint and layering
-# make bench      speed beside peers
+# make bench      speed beside peers           make fuzz       libFuzzer; FUZZ=name picks one
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -64,6 +64,7 @@ libraries: | $(filter deps,$(MAKECMDGOALS))
 deps:
 	@tests/tools/install-packages $(BUILD_PACKAGES) \
 		$(if $(filter-out deps demo all,$(MAKECMDGOALS)),$(TEST_PACKAGES)) \
+		$(if $(filter fuzz,$(MAKECMDGOALS)),$(FUZZ_PACKAGES)) \
 		$(if $(filter lint format,$(MAKECMDGOALS)),$(LINT_PACKAGES))
 
 demo: $(PROGRAM)
@@ -91,6 +92,28 @@ bench: $(PROGRAM)
 sanitize: | libraries
 	G_SLICE=always-malloc $(MAKE) test BUILD=$(BUILD)/sanitize \
 		CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+# ---- Fuzzing ----
+
+FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 600
+FUZZ_PACKAGES := libclang-rt-14-dev
+
+.PHONY: fuzz
+fuzz: | libraries
+	$(MAKE) $(FUZZ:%=fuzz/%) BUILD=$(BUILD)/fuzz CC=clang \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+
+$(BUILD)/tests/fuzz/%: $(BUILD)/tests/fuzz/%.o $(ARCHIVE)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LINK_LIBRARIES)
+
+# The corpus and any finding stay in build/fuzz/NAME.
+fuzz/%: $(BUILD)/tests/fuzz/fuzz_%
+	@mkdir -p $(BUILD)/$*/corpus
+	cd $(BUILD)/$* && G_SLICE=always-malloc TARGETS=$(abspath tests/targets) $(abspath $<) \
+		-max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1 corpus
+
+-include $(wildcard $(BUILD)/tests/fuzz/*.d)
 
 # ---- Lint ----
 
