@@ -118,7 +118,8 @@ const GArray *values_arguments(Values *values, const Activations *thread, unsign
     g_array_set_size(values->args, 0);
     g_string_truncate(values->text, 0);
     unsigned fuel = MAX_CALLERS;
-    Context context = {.formatter = {values->text, thread->memory, function_at, locate_target}};
+    Context context = {
+        .formatter = {values->text, thread->memory, function_at, locate_target, false}};
     if (!activation_init(&context.activation, &values->cache, thread, frame, &fuel) ||
         scope >= context.activation.scopes.function_count)
         return values->args;

@@ -330,6 +330,7 @@ static Piece find_piece(const Machine *machine, const Expression *expression, si
     } else if (!computed && pop_address(&run, &piece.address) &&
                read_exact(machine->memory, piece.address, piece.bytes, 1)) {
         piece.kind = PIECE_MEMORY;
+        piece.exact_only = true;
     }
     return piece;
 }

@@ -49,6 +49,7 @@ typedef struct {
     uint64_t size;      /* its share of the value */
     uint64_t available; /* how many bytes `bytes` or `block` has */
     uint64_t address;   /* for PIECE_POINTER: the offset into the target */
+    bool exact_only;    /* for PIECE_MEMORY: late bytes count as missing */
     union {
         uint8_t bytes[ARCH_VECTOR_SIZE];
         const uint8_t *block;

@@ -9,6 +9,7 @@ enum {
     MAX_INNER_TEXT = 24, /* the same inside a struct */
     MAX_ITEMS = 4,       /* fields or elements */
     MAX_NESTING = 2,     /* structs inside structs */
+    MAX_DEPTH = 16,      /* steps of any kind, since damaged debug info may hold a cycle */
     ENOUGH_COLUMNS = 48, /* no further field starts beyond this */
     COPIED_BYTES = 128,  /* nor beyond what a pause copies behind a pointer */
 };
@@ -19,7 +20,7 @@ typedef struct {
     const Storage *storage;
     uint64_t offset;
     unsigned bit_offset, bit_size;
-    unsigned nesting;
+    unsigned nesting, depth;
     bool behind_pointer;
     size_t start; /* where the whole value's text starts */
 } Item;
@@ -73,6 +74,8 @@ static bool append_quoted(GString *out, const char *bytes, size_t count, size_t 
         text_append_quoted(out, bytes, count);
         return true;
     }
+    if (units_before_nul(bytes, count, unit) < count) /* the conversion would end there */
+        return false;
     g_autofree char *utf8 = unit == 2
                                 ? g_utf16_to_utf8((const void *)bytes, count, NULL, NULL, NULL)
                                 : g_ucs4_to_utf8((const void *)bytes, count, NULL, NULL, NULL);
@@ -171,50 +174,6 @@ static bool append_pointer(Formatter *formatter, Item item)
 
 /* ---- Structs and arrays ---- */
 
-static bool append_size(Formatter *formatter, Bits size)
-{
-    g_string_append(formatter->out, "{size=");
-    scalar_append_digits(formatter->out, size, 10);
-    g_string_append_c(formatter->out, '}');
-    return size <= INT64_MAX;
-}
-
-static bool append_counted_text(Formatter *formatter, Item item, uint64_t address, uint64_t length)
-{
-    Storage text;
-    storage_whole(&text, (Piece){PIECE_MEMORY, .address = address});
-    item.storage = &text;
-    item.offset = 0;
-    size_t mark = formatter->out->len;
-    bool was_late = formatter->late;
-    if (append_text(formatter, item, 1, length, false) &&
-        (!item.nesting || formatter->late == was_late))
-        return true;
-    g_string_truncate(formatter->out, mark);
-    formatter->late = was_late;
-    return append_size(formatter, length);
-}
-
-static bool append_shape(Formatter *formatter, Item item)
-{
-    const Shape *shape = &item.type->shape;
-    Bits first, second;
-    if (shape->kind == SHAPE_WRAPPER)
-        return append_item(formatter, item_field(item, &shape->first));
-    bool has_first = read_bits(formatter, item_field(item, &shape->first), &first);
-    if (shape->kind == SHAPE_COUNTED)
-        return has_first && append_size(formatter, first);
-    if (!read_bits(formatter, item_field(item, &shape->second), &second))
-        return false;
-    if (shape->kind == SHAPE_TEXT)
-        return has_first ? append_counted_text(formatter, item, first, second)
-                         : append_size(formatter, second);
-    const Type *element = type_expand(shape->first.type)->target;
-    return has_first && element && element->size && first <= second &&
-           (second - first) % element->size == 0 &&
-           append_size(formatter, (second - first) / element->size);
-}
-
 static Field nth_part(const Type *type, uint64_t index)
 {
     if (type->kind == TYPE_ARRAY)
@@ -222,20 +181,27 @@ static Field nth_part(const Type *type, uint64_t index)
     return g_array_index(type->fields, Field, index);
 }
 
+static bool is_tuple(const Type *type)
+{
+    return type->kind == TYPE_STRUCT && type->fields->len &&
+           g_strcmp0(nth_part(type, 0).name, "__0") == 0;
+}
+
 /* The first few of `count` fields or elements. An unknown one reads as "?". */
 static bool append_parts(Formatter *formatter, Item item, uint64_t count)
 {
     GString *out = formatter->out;
     unsigned shown = 0, known = 0;
+    bool tuple = is_tuple(item.type);
     item.nesting++;
-    g_string_append_c(out, '{');
+    g_string_append_c(out, tuple ? '(' : '{');
     for (; shown < MIN(count, MAX_ITEMS) && item.nesting <= MAX_NESTING; shown++) {
         Field field = nth_part(item.type, shown);
         if (shown &&
             (out->len - item.start > ENOUGH_COLUMNS || item.offset + field.offset >= COPIED_BYTES))
             break;
         g_string_append(out, shown ? ", " : "");
-        if (field.name)
+        if (field.name && !tuple)
             g_string_append_c(g_string_append(out, field.name), '=');
         if (append_item(formatter, item_field(item, &field)))
             known++;
@@ -244,7 +210,7 @@ static bool append_parts(Formatter *formatter, Item item, uint64_t count)
     }
     if (shown < count || item.type->partial)
         g_string_append(out, shown ? ", ..." : "...");
-    g_string_append_c(out, '}');
+    g_string_append_c(out, tuple ? ')' : '}');
     return known || (!shown && item.nesting > 1) || (!count && !item.type->partial);
 }
 
@@ -259,6 +225,134 @@ static bool append_array(Formatter *formatter, Item item)
     return append_parts(formatter, item, count);
 }
 
+/* ---- Library types and Rust's enums ---- */
+
+static bool read_part(Formatter *formatter, Item item, unsigned part, uint64_t *number)
+{
+    Bits bits = 0;
+    bool known = read_bits(formatter, item_field(item, &item.type->shape.parts[part]), &bits);
+    *number = bits;
+    return known;
+}
+
+static bool append_size(Formatter *formatter, const char *opening, Bits size)
+{
+    g_string_append(g_string_append(formatter->out, opening), "size=");
+    scalar_append_digits(formatter->out, size, 10);
+    g_string_append_c(formatter->out, '}');
+    return size <= INT64_MAX;
+}
+
+static bool append_counted_text(Formatter *formatter, Item item)
+{
+    uint64_t address, length;
+    if (!read_part(formatter, item, 1, &length))
+        return false;
+    size_t mark = formatter->out->len;
+    bool was_late = formatter->late;
+    if (read_part(formatter, item, 0, &address) || !length) {
+        Storage text;
+        storage_whole(&text, (Piece){PIECE_MEMORY, .address = address});
+        Item characters = {.storage = &text, .nesting = item.nesting};
+        if (append_text(formatter, characters, item.type->shape.unit, length, false) &&
+            (!item.nesting || formatter->late == was_late))
+            return true;
+    }
+    g_string_truncate(formatter->out, mark);
+    formatter->late = was_late;
+    return append_size(formatter, "{text=?, ", length);
+}
+
+static bool append_elements(Formatter *formatter, Item item, Bits start, Bits end)
+{
+    uint64_t unit = item.type->shape.unit;
+    return start <= end && (end - start) % unit == 0 &&
+           append_size(formatter, "{", (end - start) / unit);
+}
+
+/* Counts as if the blocks lay end to end. */
+static bool append_deque(Formatter *formatter, Item item)
+{
+    uint64_t at[MAX_SHAPE_PARTS];
+    for (unsigned part = 0; part < MAX_SHAPE_PARTS; part++)
+        if (!read_part(formatter, item, part, &at[part]))
+            return false;
+    uint64_t block_size = at[BACK_BLOCK_END] - at[BACK_BLOCK];
+    uint64_t front = at[FRONT_ITEM] - at[FRONT_BLOCK], back = at[BACK_ITEM] - at[BACK_BLOCK];
+    Bits blocks = (at[BACK_ENTRY] - at[FRONT_ENTRY]) / sizeof(uint64_t);
+    return front < block_size && back < block_size && at[FRONT_ENTRY] <= at[BACK_ENTRY] &&
+           append_elements(formatter, item, front, blocks * block_size + back);
+}
+
+/* NULL unless just one fits. */
+static const Variant *find_variant(const GArray *variants, uint64_t tag)
+{
+    const Variant *fallback = NULL;
+    unsigned defaults = 0;
+    for (unsigned i = 0; i < variants->len; i++) {
+        const Variant *variant = &g_array_index(variants, Variant, i);
+        if (variant->is_default) {
+            fallback = variant;
+            defaults++;
+        } else if (variant->tag == tag) {
+            return variant;
+        }
+    }
+    return defaults == 1 ? fallback : NULL;
+}
+
+static bool append_variant(Formatter *formatter, Item item)
+{
+    uint64_t tag = 0;
+    if (item.type->shape.parts[0].type && !read_part(formatter, item, 0, &tag))
+        return false;
+    const Variant *variant = find_variant(item.type->variants, tag);
+    if (!variant)
+        return false;
+    GString *out = formatter->out;
+    item = item_field(item, &variant->field);
+    const Type *type = type_expand(item.type);
+    g_string_append(out, type->name);
+    if (type->fields->len == 1 && is_tuple(type)) { /* Some(x) shows as much as x would */
+        Field only = nth_part(type, 0);
+        g_string_append_c(out, '(');
+        g_string_append(out, append_item(formatter, item_field(item, &only)) ? ")" : "?)");
+    } else if (type->fields->len && !append_item(formatter, item)) {
+        g_string_append(out, is_tuple(type) ? "(...)" : "{...}");
+    }
+    return true;
+}
+
+static bool append_struct(Formatter *formatter, Item item)
+{
+    const Field *parts = item.type->shape.parts;
+    uint64_t first, second;
+    switch (item.type->shape.kind) {
+    case SHAPE_TEXT:
+        return append_counted_text(formatter, item);
+    case SHAPE_SPAN:
+        return read_part(formatter, item, 0, &first) && read_part(formatter, item, 1, &second) &&
+               append_elements(formatter, item, first, second);
+    case SHAPE_DEQUE:
+        return append_deque(formatter, item);
+    case SHAPE_COUNTED:
+        return read_part(formatter, item, 0, &first) && append_size(formatter, "{", first);
+    case SHAPE_WRAPPER:
+        return append_item(formatter, item_field(item, &parts[0]));
+    case SHAPE_OPTIONAL:
+        if (!read_part(formatter, item, 0, &first) || first > 1)
+            return false;
+        return first ? append_item(formatter, item_field(item, &parts[1]))
+                     : g_string_append(formatter->out, "nullopt") != NULL;
+    case SHAPE_VARIANTS:
+        return append_variant(formatter, item);
+    default:
+        return append_parts(formatter, item, item.type->fields->len);
+    }
+}
+
+/* ---- Any value ---- */
+
 static bool append_by_kind(Formatter *formatter, Item item)
 {
     Bits bits;
@@ -270,8 +364,7 @@ static bool append_by_kind(Formatter *formatter, Item item)
     case TYPE_REFERENCE:
         return append_pointer(formatter, item);
     case TYPE_STRUCT:
-        return item.type->shape.kind ? append_shape(formatter, item)
-                                     : append_parts(formatter, item, item.type->fields->len);
+        return append_struct(formatter, item);
     case TYPE_UNION: /* nothing says which member is in use */
         return item.nesting && g_string_append(formatter->out, "{...}");
     case TYPE_ARRAY:
@@ -289,7 +382,7 @@ static bool append_item(Formatter *formatter, Item item)
     size_t length = formatter->out->len;
     bool was_late = formatter->late;
     type_expand(item.type);
-    if (append_by_kind(formatter, item))
+    if (++item.depth <= MAX_DEPTH && append_by_kind(formatter, item))
         return true;
     g_string_truncate(formatter->out, length);
     formatter->late = was_late;

@@ -1,43 +1,65 @@
 /* What is known about library types. A row applies only if its fields are there. */
 #include "types.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-enum { MAX_VISITS = 200 };
+enum { MAX_VISITS = 200, ABI_STRING_SIZE = 32 };
 
 static const struct {
     const char *prefix; /* of the type's name, which has no namespace */
     ShapeKind kind;
-    const char *first, *second; /* scalar fields, at any depth */
+    const char *paths[MAX_SHAPE_PARTS]; /* see find_field */
 } LIBRARY_TYPES[] = {
     /* libstdc++ */
-    {"basic_string<char,", SHAPE_TEXT, "_M_p", "_M_string_length"},
-    {"basic_string_view<char,", SHAPE_TEXT, "_M_str", "_M_len"},
-    {"vector<", SHAPE_SPAN, "_M_start", "_M_finish"},
-    {"span<", SHAPE_COUNTED, "_M_extent_value", NULL},
-    {"list<", SHAPE_COUNTED, "_M_size", NULL},
-    {"map<", SHAPE_COUNTED, "_M_node_count", NULL},
-    {"multimap<", SHAPE_COUNTED, "_M_node_count", NULL},
-    {"set<", SHAPE_COUNTED, "_M_node_count", NULL},
-    {"multiset<", SHAPE_COUNTED, "_M_node_count", NULL},
-    {"unordered_", SHAPE_COUNTED, "_M_element_count", NULL},
-    {"unique_ptr<", SHAPE_WRAPPER, "_M_head_impl", NULL},
-    {"shared_ptr<", SHAPE_WRAPPER, "_M_ptr", NULL},
-    {"atomic<", SHAPE_WRAPPER, "_M_i", NULL},
-    {"__normal_iterator<", SHAPE_WRAPPER, "_M_current", NULL},
+    {"basic_string<", SHAPE_TEXT, {"_M_p", "_M_string_length"}},
+    {"basic_string_view<", SHAPE_TEXT, {"_M_str", "_M_len"}},
+    {"array<", SHAPE_WRAPPER, {"/_M_elems"}},
+    {"deque<",
+     SHAPE_DEQUE,
+     {"_M_start._M_cur", "_M_start._M_first", "_M_start._M_node", "_M_finish._M_cur",
+      "_M_finish._M_first", "_M_finish._M_node", "_M_finish._M_last"}},
+    {"queue<", SHAPE_WRAPPER, {"/c"}},
+    {"stack<", SHAPE_WRAPPER, {"/c"}},
+    {"priority_queue<", SHAPE_WRAPPER, {"/c"}},
+    {"optional<", SHAPE_OPTIONAL, {"/_M_payload/_M_engaged", "/_M_payload/_M_payload/_M_value"}},
+    {"vector<", SHAPE_SPAN, {"_M_start", "_M_finish"}},
+    {"span<", SHAPE_COUNTED, {"_M_extent_value"}},
+    {"list<", SHAPE_COUNTED, {"_M_size"}},
+    {"map<", SHAPE_COUNTED, {"_M_node_count"}},
+    {"multimap<", SHAPE_COUNTED, {"_M_node_count"}},
+    {"set<", SHAPE_COUNTED, {"_M_node_count"}},
+    {"multiset<", SHAPE_COUNTED, {"_M_node_count"}},
+    {"unordered_", SHAPE_COUNTED, {"_M_element_count"}},
+    {"unique_ptr<", SHAPE_WRAPPER, {"_M_head_impl"}},
+    {"shared_ptr<", SHAPE_WRAPPER, {"_M_ptr"}},
+    {"atomic<", SHAPE_WRAPPER, {"_M_i"}},
+    {"__normal_iterator<", SHAPE_WRAPPER, {"_M_current"}},
     /* Rust */
-    {"&str", SHAPE_TEXT, "data_ptr", "length"},
-    {"&mut str", SHAPE_TEXT, "data_ptr", "length"},
-    {"&std::path::Path", SHAPE_TEXT, "data_ptr", "length"},
-    {"String", SHAPE_TEXT, "vec.pointer", "vec.len"},
-    {"PathBuf", SHAPE_TEXT, "inner.pointer", "inner.len"},
-    {"&[", SHAPE_COUNTED, "length", NULL},
-    {"&mut [", SHAPE_COUNTED, "length", NULL},
-    {"Vec<", SHAPE_COUNTED, "len", "buf.pointer"},
-    {"VecDeque<", SHAPE_COUNTED, "len", "buf.pointer"},
-    {"HashMap<", SHAPE_COUNTED, "table.items", NULL},
-    {"HashSet<", SHAPE_COUNTED, "table.items", NULL},
+    {"&str", SHAPE_TEXT, {"data_ptr", "length"}},
+    {"&mut str", SHAPE_TEXT, {"data_ptr", "length"}},
+    {"&std::path::Path", SHAPE_TEXT, {"data_ptr", "length"}},
+    {"String", SHAPE_TEXT, {"vec.pointer", "vec.len"}},
+    {"PathBuf", SHAPE_TEXT, {"inner.pointer", "inner.len"}},
+    {"alloc::boxed::Box<str,", SHAPE_TEXT, {"data_ptr", "length"}},
+    {"alloc::boxed::Box<[", SHAPE_COUNTED, {"length"}},
+    {"Rc<", SHAPE_WRAPPER, {"ptr.pointer"}},
+    {"RcBox<", SHAPE_WRAPPER, {"/value"}},
+    {"RcInner<", SHAPE_WRAPPER, {"/value"}},
+    {"Arc<", SHAPE_WRAPPER, {"ptr.pointer"}},
+    {"ArcInner<", SHAPE_WRAPPER, {"/data"}},
+    {"&[", SHAPE_COUNTED, {"length"}},
+    {"&mut [", SHAPE_COUNTED, {"length"}},
+    {"Vec<", SHAPE_COUNTED, {"len", "buf.pointer"}},
+    {"VecDeque<", SHAPE_COUNTED, {"len", "buf.pointer"}},
+    {"HashMap<", SHAPE_COUNTED, {"table.items"}},
+    {"HashSet<", SHAPE_COUNTED, {"table.items"}},
 };
+
+static bool is_called(const Field *field, const char *name, size_t length)
+{
+    return field->name && !strncmp(field->name, name, length) && !field->name[length];
+}
 
 /* In "a.b", b lies at any depth inside an a, which lies at any depth inside `type`. A name that
  * two fields have, as in a unique_ptr with a deleter, finds neither. */
@@ -48,7 +70,7 @@ static unsigned count_fields(Type *type, const char *path, uint64_t base, Field 
     for (unsigned i = 0; i < type->fields->len && ++*visits < MAX_VISITS; i++) {
         Field field = g_array_index(type->fields, Field, i);
         TypeKind kind = field.type->kind;
-        bool named = field.name && !strncmp(field.name, path, length) && !field.name[length];
+        bool named = is_called(&field, path, length);
         field.offset += base;
         if (kind == TYPE_STRUCT) {
             const char *rest = named && path[length] ? path + length + 1 : path;
@@ -61,10 +83,48 @@ static unsigned count_fields(Type *type, const char *path, uint64_t base, Field 
     return count;
 }
 
+/* Moves `field` along "/a/b": to its member a, and to that one's member b. */
+static bool follow_members(Field *field, const char *path)
+{
+    if (!*path++)
+        return true;
+    if (field->type->kind != TYPE_STRUCT && field->type->kind != TYPE_UNION)
+        return false;
+    const GArray *members = type_expand(field->type)->fields;
+    size_t length = strcspn(path, "/");
+    for (unsigned i = 0; i < members->len; i++) {
+        Field member = g_array_index(members, Field, i);
+        if (is_called(&member, path, length)) {
+            member.offset += field->offset;
+            *field = member;
+            return follow_members(field, path + length);
+        }
+    }
+    return false;
+}
+
+/* A path that starts with "/" names each step to a member of any type. Any other is a search for
+ * a pointer or an integer. */
 static bool find_field(Type *type, const char *path, Field *found)
 {
     int visits = 0;
-    return !path || count_fields(type, path, 0, found, &visits) == 1;
+    *found = (Field){.type = type};
+    return *path == '/' ? follow_members(found, path)
+                        : count_fields(type, path, 0, found, &visits) == 1;
+}
+
+/* 0 if the elements are not what the shape needs. */
+static uint64_t unit_of(const Type *type, const Shape *shape)
+{
+    Type *pointer = shape->parts[0].type;
+    if (shape->kind != SHAPE_TEXT && shape->kind != SHAPE_SPAN && shape->kind != SHAPE_DEQUE)
+        return 1;
+    if (pointer->kind != TYPE_POINTER)
+        return 0;
+    const Type *element = type_expand(pointer)->target;
+    if (shape->kind != SHAPE_TEXT || element->is_text)
+        return element->size;
+    return !g_str_has_prefix(type->name, "basic_"); /* Rust's text is bytes of any type */
 }
 
 /* A name that opens no template or slice must match whole: a StringPool is no String. */
@@ -74,14 +134,50 @@ static bool name_matches(const char *name, const char *prefix)
            (!name[strlen(prefix)] || !g_ascii_isalpha(prefix[strlen(prefix) - 1]));
 }
 
+static bool is_in_cxx11_namespace(Dwarf_Die *die)
+{
+    Dwarf_Die *scopes = NULL; /* the entry, then what it lies in, up to the unit */
+    bool inside = dwarf_getscopes_die(die, &scopes) == 4 &&
+                  g_strcmp0(dwarf_diename(&scopes[1]), "__cxx11") == 0 &&
+                  g_strcmp0(dwarf_diename(&scopes[2]), "std") == 0;
+    free(scopes);
+    return inside;
+}
+
+/* clang leaves the strings' definitions, or parts of them, to libstdc++'s own debug info. The
+ * namespace names that library's ABI, in which a string starts with a pointer and a length. */
+static Shape abi_string_shape(Type *type)
+{
+    static const Type WORD = {.kind = TYPE_INTEGER, .size = sizeof(uint64_t)};
+    const char *narrow = "basic_string<char, std::char_traits<char>, std::allocator<char> >";
+    const char *wide = "basic_string<wchar_t, std::char_traits<wchar_t>, std::allocator<wchar_t> >";
+    bool is_wide = g_strcmp0(type->name, wide) == 0;
+    if ((!is_wide && g_strcmp0(type->name, narrow) != 0) || !is_in_cxx11_namespace(&type->die))
+        return (Shape){.kind = SHAPE_NONE};
+    return (Shape){SHAPE_TEXT,
+                   {{.type = (Type *)&WORD}, {.type = (Type *)&WORD, .offset = WORD.size}},
+                   is_wide ? sizeof(wchar_t) : 1};
+}
+
 Shape library_shape(Type *type)
 {
     for (size_t i = 0; type->name && i < G_N_ELEMENTS(LIBRARY_TYPES); i++) {
         Shape shape = {.kind = LIBRARY_TYPES[i].kind};
-        if (name_matches(type->name, LIBRARY_TYPES[i].prefix) &&
-            find_field(type, LIBRARY_TYPES[i].first, &shape.first) &&
-            find_field(type, LIBRARY_TYPES[i].second, &shape.second))
+        const char *const *paths = LIBRARY_TYPES[i].paths;
+        bool fits = name_matches(type->name, LIBRARY_TYPES[i].prefix);
+        for (size_t part = 0; fits && part < MAX_SHAPE_PARTS && paths[part]; part++)
+            fits = find_field(type, paths[part], &shape.parts[part]);
+        shape.unit = fits ? unit_of(type, &shape) : 0;
+        if (shape.unit)
             return shape;
     }
-    return (Shape){.kind = SHAPE_NONE};
+    return abi_string_shape(type);
+}
+
+bool library_define(Type *type)
+{
+    type->shape = abi_string_shape(type);
+    if (type->shape.kind)
+        type->size = ABI_STRING_SIZE;
+    return type->shape.kind;
 }

@@ -12,9 +12,24 @@ const Piece *storage_piece(const Storage *storage, uint64_t *offset)
     return NULL;
 }
 
+/* Stops at the first byte that is late. */
+static size_t read_while_exact(const Reader *memory, uint64_t address, char *out, size_t size)
+{
+    bool late = false;
+    size_t got = memory->read(memory, address, out, size, &late);
+    if (!late)
+        return got;
+    late = false;
+    for (got = 0; got < size && memory->read(memory, address + got, out + got, 1, &late) && !late;)
+        got++;
+    return got;
+}
+
 static size_t piece_read(const Piece *piece, const Reader *memory, uint64_t offset, void *out,
                          size_t size, bool *late)
 {
+    if (piece->kind == PIECE_MEMORY && piece->exact_only)
+        return read_while_exact(memory, piece->address + offset, out, size);
     if (piece->kind == PIECE_MEMORY)
         return memory->read(memory, piece->address + offset, out, size, late);
     if (offset >= piece->available)

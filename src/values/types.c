@@ -8,6 +8,7 @@ static void type_free(gpointer data)
 {
     Type *type = data;
     g_clear_pointer(&type->fields, g_array_unref);
+    g_clear_pointer(&type->variants, g_array_unref);
     g_free(type);
 }
 
@@ -81,7 +82,7 @@ static TypeKind kind_of(Type *type)
 {
     int tag = dwarf_tag(&type->die);
     if (dwarf_hasattr(&type->die, DW_AT_declaration) && tag != DW_TAG_enumeration_type)
-        return TYPE_OPAQUE;
+        return library_define(type) ? TYPE_STRUCT : TYPE_OPAQUE;
     switch (tag) {
     case DW_TAG_base_type:
         return base_kind(type);
@@ -171,6 +172,57 @@ static void add_members(Type *type, GHashTable *types, Dwarf_Die *parent, uint64
     }
 }
 
+/* Whether a fixed-size form is signed depends on the tag's type. */
+static bool read_tag(Dwarf_Die *die, const Type *tag_type, Variant *variant)
+{
+    Dwarf_Attribute value;
+    variant->is_default = !dwarf_attr(die, DW_AT_discr_value, &value);
+    if (variant->is_default)
+        return !dwarf_hasattr(die, DW_AT_discr_list);
+    if (!tag_type || !tag_type->size || tag_type->size > sizeof variant->tag ||
+        (tag_type->is_signed ? dwarf_formsdata(&value, (Dwarf_Sword *)&variant->tag)
+                             : dwarf_formudata(&value, &variant->tag)) != 0)
+        return false;
+    variant->tag &= UINT64_MAX >> (64 - tag_type->size * 8);
+    return true;
+}
+
+static bool add_variants(Type *type, GHashTable *types, Dwarf_Die *part)
+{
+    Dwarf_Die child, member;
+    Field *tag = &type->shape.parts[0];
+    if (die_reference(part, DW_AT_discr, &member)) {
+        tag->type = type_of(types, &member);
+        if (!place_member(&member, tag) || tag->bit_size)
+            return false;
+    }
+    type->variants = g_array_new(FALSE, FALSE, sizeof(Variant));
+    FOR_EACH_CHILD (child, part) {
+        if (dwarf_tag(&child) != DW_TAG_variant)
+            continue;
+        if (dwarf_child(&child, &member) != 0)
+            return false;
+        Variant variant = {.field.type = type_of(types, &member)};
+        if (variant.field.type->kind != TYPE_STRUCT || !variant.field.type->name ||
+            !place_member(&member, &variant.field) || !read_tag(&child, tag->type, &variant))
+            return false;
+        g_array_append_val(type->variants, variant);
+    }
+    return true;
+}
+
+/* Rust describes an enum with data as a struct that holds only a variant part. */
+static void find_variants(Type *type, GHashTable *types)
+{
+    Dwarf_Die child;
+    FOR_EACH_CHILD (child, &type->die) {
+        if (dwarf_tag(&child) == DW_TAG_variant_part) {
+            type->shape.kind = add_variants(type, types, &child) ? SHAPE_VARIANTS : SHAPE_NONE;
+            return;
+        }
+    }
+}
+
 static void add_enumerators(Type *type)
 {
     Dwarf_Die child;
@@ -209,7 +261,10 @@ Type *type_expand(Type *type)
     case TYPE_UNION:
         type->fields = g_array_new(FALSE, FALSE, sizeof(Field));
         add_members(type, types, &type->die, 0, 0);
-        type->shape = library_shape(type);
+        if (type->partial && !type->fields->len)
+            find_variants(type, types);
+        else
+            type->shape = library_shape(type);
         break;
     default:
         break;

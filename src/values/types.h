@@ -28,19 +28,43 @@ typedef struct {
     uint8_t bit_offset, bit_size; /* 0 unless it is a bit field */
 } Field;
 
+/* Each says what its Shape's parts are. */
 typedef enum {
     SHAPE_NONE,
-    SHAPE_TEXT,    /* a pointer to bytes, and their number */
-    SHAPE_SPAN,    /* pointers to the first element and past the last */
-    SHAPE_COUNTED, /* a number of elements */
-    SHAPE_WRAPPER, /* one field that stands for the whole */
+    SHAPE_TEXT,     /* a pointer to characters, and their number */
+    SHAPE_SPAN,     /* pointers to the first element and past the last */
+    SHAPE_DEQUE,    /* see DequePart */
+    SHAPE_COUNTED,  /* a number of elements */
+    SHAPE_WRAPPER,  /* one field that stands for the whole */
+    SHAPE_OPTIONAL, /* whether there is a value, and the value */
+    SHAPE_VARIANTS, /* the tag that picks one of the type's Variants, unless there is only one */
 } ShapeKind;
 
-/* What a library type means, and the fields that say it. */
+/* Of each end: the element, the start of its block, and that block's entry in the table. */
+typedef enum {
+    FRONT_ITEM,
+    FRONT_BLOCK,
+    FRONT_ENTRY,
+    BACK_ITEM,
+    BACK_BLOCK,
+    BACK_ENTRY,
+    BACK_BLOCK_END,
+    MAX_SHAPE_PARTS
+} DequePart;
+
+/* What a type means, and the fields that say it. */
 typedef struct {
     ShapeKind kind;
-    Field first, second;
+    Field parts[MAX_SHAPE_PARTS];
+    uint64_t unit; /* the size of a character or element */
 } Shape;
+
+/* One case of a Rust enum. */
+typedef struct {
+    Field field; /* a struct that has the case's name */
+    uint64_t tag;
+    bool is_default; /* it stands for every tag that no other case has */
+} Variant;
 
 struct Type {
     TypeKind kind;
@@ -54,6 +78,7 @@ struct Type {
     GArray *fields; /* of Field; those of base classes stand in line */
     bool partial;   /* it holds more than `fields` says */
     Shape shape;
+    GArray *variants; /* of Variant */
 
     GHashTable *unexpanded; /* its table, until it is expanded */
     Dwarf_Die die;
@@ -69,3 +94,6 @@ Type *type_expand(Type *type);
 
 /* For an expanded struct. */
 Shape library_shape(Type *type);
+
+/* For a class that the debug info only declares. False unless an ABI fixes its layout. */
+bool library_define(Type *type);

@@ -94,11 +94,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool late = false;
     expression_locate(&machine, &expression, &storage);
     g_assert_cmpuint(storage.count, <=, MAX_PIECES);
-    for (unsigned i = 0; i < storage.count; i++)
-        g_assert_true(storage.pieces[i].kind != PIECE_MEMORY ||
-                      storage.pieces[i].address < LATE_FROM);
     for (uint64_t offset = 0; offset < sizeof bytes; offset += 7)
         g_assert_cmpuint(storage_read(&storage, &memory, offset, bytes, sizeof bytes, &late), <=,
                          sizeof bytes);
+    g_assert_false(late); /* a parameter's own bytes are of the instant, or unknown */
     return 0;
 }

@@ -19,7 +19,7 @@ static size_t read_memory(G_GNUC_UNUSED const Reader *self, uint64_t address, vo
 {
     for (size_t i = 0; i < size; i++)
         ((uint8_t *)out)[i] = address + i;
-    *late |= address >= LATE_FROM;
+    *late |= address + size > LATE_FROM;
     return address ? size : 0;
 }
 
@@ -123,6 +123,8 @@ static void test_late_memory(void)
     COMPUTES(0xff, OP(constu, LATE_FROM - 1), OP(deref_size, 1));
     COMPUTES(UNKNOWN, OP(constu, LATE_FROM), OP(deref_size, 1));
     CHECK(UNKNOWN, OP(constu, LATE_FROM));
+    CHECK(UNKNOWN, OP(constu, LATE_FROM - 3));
+    CHECK((int32_t)0xfffefdfc, OP(constu, LATE_FROM - 4));
 }
 
 /* The sanitizers judge most of this. */

@@ -92,6 +92,13 @@ static void test_unreadable_targets(void)
     CHECK(POINTER_TO(SCALAR(INTEGER, 4, true)), uint64_t, BASE + SIZE - 1, "0x100ff");
 }
 
+static void test_a_type_that_wraps_itself(void)
+{
+    FakeMemory memory = {.reader = {read_fake}};
+    Type cycle = {.kind = TYPE_STRUCT, .size = 8, .shape = {SHAPE_WRAPPER, {{.type = &cycle}}}};
+    CHECK(&cycle, uint64_t, 1, "unknown");
+}
+
 static void test_random_memory(void)
 {
     Type node = {.kind = TYPE_STRUCT, .size = 24};
@@ -124,6 +131,7 @@ int main(int argc, char **argv)
     g_test_add_func("/values/enums", test_enums);
     g_test_add_func("/values/only-shown-bytes-count-as-late", test_only_shown_bytes_count_as_late);
     g_test_add_func("/values/unreadable-targets", test_unreadable_targets);
+    g_test_add_func("/values/a-type-that-wraps-itself", test_a_type_that_wraps_itself);
     g_test_add_func("/values/random-memory", test_random_memory);
     return g_test_run();
 }
