@@ -119,7 +119,7 @@ static uint64_t unit_of(const Type *type, const Shape *shape)
     Type *pointer = shape->parts[0].type;
     if (shape->kind != SHAPE_TEXT && shape->kind != SHAPE_SPAN && shape->kind != SHAPE_DEQUE)
         return 1;
-    if (pointer->kind != TYPE_POINTER)
+    if (!pointer || pointer->kind != TYPE_POINTER)
         return 0;
     const Type *element = type_expand(pointer)->target;
     if (shape->kind != SHAPE_TEXT || element->is_text)
