@@ -12,7 +12,7 @@ PYTHON ?= /usr/bin/python3
 LIBRARIES := libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson zlib
 BUILD_PACKAGES := build-essential pkgconf libdw-dev libunwind-dev libglib2.0-dev libjansson-dev \
 	zlib1g-dev libiberty-dev
-TEST_PACKAGES := python3-pytest clang lld rustc gcc-multilib libc6-dbg python3-dbg gdb elfutils dwz sqlite3 \
+TEST_PACKAGES := python3-pytest clang lld rustc gcc-multilib libc6-dbg python3-dbg gdb elfutils dwz debuginfod iproute2 musl-tools nodejs sqlite3 \
 	xz-utils redis-server strace time util-linux
 LINT_PACKAGES := clang-format clang-tidy flake8
 

@@ -6,6 +6,9 @@
 
 typedef struct {
     bool arguments;
+    const char *const *source_maps; /* NULL, or NULL-terminated "OLD=NEW" */
+    /* If not NULL, debuginfod is used. It gets the bytes so far and in all; false cancels. */
+    bool (*download)(const char *module, int64_t done, int64_t total);
     /* Reads a process's memory as it is now, like memory_read. What it gives is marked late. */
     size_t (*read_live)(pid_t pid, uint64_t address, void *out, size_t size);
 } ResolveOptions;

@@ -16,6 +16,8 @@ typedef struct {
     uint32_t seed;
     bool no_stop;
     bool arguments;
+    const char *const *source_maps; /* these two as in ResolveOptions */
+    bool (*download)(const char *module, int64_t done, int64_t total);
     int finish_fd; /* sampling ends early once this is readable */
     /* If not NULL, called when sampling starts and after each pause. */
     void (*progress)(unsigned taken, unsigned wanted);

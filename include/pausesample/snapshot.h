@@ -29,7 +29,8 @@ typedef struct {
     pid_t inner_pid; /* the id that it has in its own pid namespace */
     uid_t uid;
     gid_t gid;
-    int root_fd; /* its root directory (O_PATH), or -1; lives as long as a Mapping's fd */
+    int64_t started; /* in seconds since 1970 */
+    int root_fd;     /* its root directory (O_PATH), or -1; lives as long as a Mapping's fd */
     const char *name, *program, *command;
     GArray *mappings; /* executable mappings, and all other mappings of their files */
     GStringChunk *strings;

@@ -9,7 +9,11 @@
 /* Every module seen so far, by the identity of its file. For one thread at a time. */
 typedef struct ModuleCache ModuleCache;
 
-ModuleCache *module_cache_new(void);
+/* Told how many bytes of how many (0 if unknown) have come; false cancels the download. */
+typedef bool DownloadProgress(const char *module, int64_t done, int64_t total);
+
+/* With `download`, debug info that is not on disk is asked of the servers in DEBUGINFOD_URLS. */
+ModuleCache *module_cache_new(DownloadProgress *download);
 void module_cache_free(ModuleCache *cache);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleCache, module_cache_free)
 
@@ -77,6 +81,9 @@ uint64_t space_entry_point(Space *space, uint64_t address);
 
 /* The module that an executable mapping belongs to, or NULL. */
 Elf *space_elf(Space *space, const Mapping *mapping);
+
+/* When the file that holds `address` was last written, in seconds since 1970; 0 if unknown. */
+int64_t space_module_time(Space *space, uint64_t address);
 
 /* ---- Files that a target names ---- */
 

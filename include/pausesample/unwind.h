@@ -8,6 +8,7 @@ typedef enum {
     STEP_LIBUNWIND,
     STEP_LIBDW,
     STEP_STUB,
+    STEP_CODE,
     STEP_FRAME_POINTER,
     STEP_TAIL_CALL, /* not walked, but put back from the debug info: only its pc is known */
 } StepMethod;

@@ -10,13 +10,16 @@ static const char *const RUNTIME_MODULES[] = {
     "libstd-",     "libasan", "libtsan",    "libubsan",   "libjemalloc", "libtcmalloc",
     "libmimalloc", "[vdso",   "linux-vdso", "[vsyscall",  NULL};
 
-static const char *const RUNTIME_FILES[] = {
-    "/usr/include/",     "/usr/local/include/", "/include/c++/",
-    "/lib/gcc/",         "/lib/clang/",         "/rustc/",
-    "/usr/src/rustc",    "/rustlib/",           "/rust/deps/",
-    "/.cargo/registry/", "/.cargo/git/",        "/site-packages/",
-    "/dist-packages/",   "/lib/python3",        "/.conan",
-    "/vcpkg_installed/", "/sysdeps/",           NULL};
+static const char *const RUNTIME_FILES[] = {"/usr/include/",   "/usr/local/include/",
+                                            "/include/c++/",   "/lib/gcc/",
+                                            "/lib/clang/",     "/rustc/",
+                                            "/usr/src/rustc",  "/rustlib/",
+                                            "/rust/deps/",     "/.cargo/registry/",
+                                            "/.cargo/git/",    "/site-packages/",
+                                            "/dist-packages/", "/lib/python3",
+                                            "/.conan",         "/vcpkg_installed/",
+                                            "/sysdeps/",       "/node_modules/",
+                                            "node:",           NULL};
 
 static const char *const RUNTIME_NAMESPACES[] = {
     "std::", "core::", "alloc::", "__gnu_cxx::", "__cxxabiv1::", "__rust", NULL};
@@ -66,7 +69,7 @@ static Claim judge(const Location *location, const AnalysisOptions *options)
         return CLAIM_RUNTIME;
     if (location->language == LANGUAGE_NATIVE && starts_with_any(location->module, SYSTEM_FOLDERS))
         return CLAIM_SYSTEM;
-    return location->line ? CLAIM_SOURCE : CLAIM_LOCAL;
+    return location->line || location->function_line ? CLAIM_SOURCE : CLAIM_LOCAL;
 }
 
 Claim claim_of(const Analysis *analysis, const Location *location)

@@ -21,3 +21,23 @@ typedef struct {
 
 /* Fails if the bytes end early or are no instruction that this knows. */
 bool instruction_decode(const uint8_t *code, size_t size, Instruction *instruction);
+
+/* ---- effects.c ---- */
+
+enum { RSP = 4, RBP = 5 };
+
+/* The register that an integer instruction writes, or -1. Bytes do not count. */
+int instruction_destination(const Instruction *instruction);
+
+/* For a mov or lea: the register whose value, plus the displacement, it copies. Otherwise -1. */
+int instruction_source(const Instruction *instruction);
+
+/* The register of a push or pop. */
+int instruction_opcode_register(const Instruction *instruction);
+
+/* Whether it is this one-byte opcode, on 64 bits. */
+bool instruction_is_wide(const Instruction *instruction, uint8_t opcode);
+
+typedef enum { GOES_ON, BRANCHES, JUMPS, SWITCHES, STOPS } Control;
+
+Control instruction_control(const Instruction *instruction);

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { RSP = 4, RBP = 5, WORD = 8, MAX_FRAME_SIZE = 1 << 30 };
+enum { WORD = 8, MAX_FRAME_SIZE = 1 << 30 };
 
 /* The state before an instruction is rbp minus rsp, or one of these. */
 enum { UNREACHED = -1, NO_FRAME = -2, AMBIGUOUS = -3, UNTRACKABLE = -4 };
@@ -34,70 +34,15 @@ static int32_t merged(int32_t old, int32_t new)
     return old == UNREACHED || old == new ? new : AMBIGUOUS;
 }
 
-static int register_in_opcode(const Instruction *instruction)
-{
-    return (instruction->opcode & 7) | (instruction->rex & REX_B ? 8 : 0);
-}
-
-/* The register that an integer instruction writes, or -1. Bytes do not count. */
-static int destination(const Instruction *instruction)
-{
-    uint8_t opcode = instruction->opcode;
-    int operand = instruction->direct ? instruction->base : -1, variant = instruction->reg & 7;
-    if (instruction->map != MAP_ONE_BYTE)
-        return instruction->map == MAP_0F && (opcode & 0xf0) == 0x40 ? instruction->reg : -1;
-    switch (opcode) {
-    case 0x00 ... 0x37: /* arithmetic; cmp comes next */
-        return (opcode & 7) == 1 ? operand : (opcode & 7) == 3 ? instruction->reg : -1;
-    case 0x58 ... 0x5f: /* pop */
-    case 0x90 ... 0x97: /* xchg */
-    case 0xb8 ... 0xbf: /* mov */
-        return register_in_opcode(instruction);
-    case 0x81:
-    case 0x83:
-        return variant == 7 ? -1 : operand;
-    case 0x87: /* xchg */
-        return operand == RSP ? RSP : instruction->reg;
-    case 0x89:
-    case 0x8f:
-    case 0xc1:
-    case 0xc7:
-    case 0xd1:
-    case 0xd3:
-        return operand;
-    case 0x8b:
-    case 0x8d:
-        return instruction->reg;
-    case 0xff:
-        return variant < 2 ? operand : -1;
-    default:
-        return -1;
-    }
-}
-
-static bool is_wide(const Instruction *instruction, uint8_t opcode)
-{
-    return instruction->map == MAP_ONE_BYTE && instruction->opcode == opcode &&
-           instruction->rex & REX_W;
-}
-
-/* For a mov or lea: the register whose value, plus the displacement, it copies. Otherwise -1. */
-static int source(const Instruction *instruction)
-{
-    if (is_wide(instruction, 0x89))
-        return instruction->reg;
-    return is_wide(instruction, instruction->direct ? 0x8b : 0x8d) ? instruction->base : -1;
-}
-
 static int32_t after_writing_rsp(const Instruction *instruction, int32_t state)
 {
     enum { ADD = 0, SUB = 5 };
-    if (is_wide(instruction, 0x81) || is_wide(instruction, 0x83)) {
+    if (instruction_is_wide(instruction, 0x81) || instruction_is_wide(instruction, 0x83)) {
         if (instruction->reg == SUB || instruction->reg == ADD)
             return grown(state, instruction->immediate * (instruction->reg == SUB ? 1 : -1));
-    } else if (source(instruction) == RSP) {
+    } else if (instruction_source(instruction) == RSP) {
         return grown(state, -instruction->displacement);
-    } else if (source(instruction) == RBP && state != NO_FRAME) {
+    } else if (instruction_source(instruction) == RBP && state != NO_FRAME) {
         return grown(0, -instruction->displacement);
     }
     return UNTRACKABLE;
@@ -105,10 +50,11 @@ static int32_t after_writing_rsp(const Instruction *instruction, int32_t state)
 
 static int32_t after(const Instruction *instruction, int32_t state)
 {
-    if (destination(instruction) == RSP)
+    if (instruction_destination(instruction) == RSP)
         return after_writing_rsp(instruction, state);
-    if (destination(instruction) == RBP)
-        return source(instruction) == RSP ? grown(0, instruction->displacement) : NO_FRAME;
+    if (instruction_destination(instruction) == RBP)
+        return instruction_source(instruction) == RSP ? grown(0, instruction->displacement)
+                                                      : NO_FRAME;
     if (instruction->map != MAP_ONE_BYTE)
         return state;
     switch (instruction->opcode) {
@@ -127,33 +73,6 @@ static int32_t after(const Instruction *instruction, int32_t state)
         return (instruction->reg & 7) == 6 ? grown(state, WORD) : state;
     default:
         return state;
-    }
-}
-
-typedef enum { GOES_ON, BRANCHES, JUMPS, SWITCHES, STOPS } Control;
-
-static Control control(const Instruction *instruction)
-{
-    uint8_t opcode = instruction->opcode;
-    if (instruction->map == MAP_0F)
-        return (opcode & 0xf0) == 0x80 ? BRANCHES : opcode == 0x0b ? STOPS : GOES_ON;
-    if (instruction->map != MAP_ONE_BYTE)
-        return GOES_ON;
-    switch (opcode) {
-    case 0x70 ... 0x7f:
-    case 0xe0 ... 0xe3:
-        return BRANCHES;
-    case 0xe9:
-    case 0xeb:
-        return JUMPS;
-    case 0xc2:
-    case 0xc3:
-    case 0xf4:
-        return STOPS;
-    case 0xff:
-        return (instruction->reg & 7) == 4 ? SWITCHES : GOES_ON;
-    default:
-        return GOES_ON;
     }
 }
 
@@ -209,7 +128,7 @@ static bool follow_instruction(Flow *flow, size_t offset)
     if (state == UNTRACKABLE)
         return false;
     size_t next = offset + instruction.length;
-    Control kind = control(&instruction);
+    Control kind = instruction_control(&instruction);
     if (kind == GOES_ON || kind == BRANCHES)
         reach(flow, next, state);
     if (kind == JUMPS || kind == BRANCHES)

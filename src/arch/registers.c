@@ -1,4 +1,4 @@
-#include "pausesample/arch.h"
+#include "pausesample/prologue.h"
 
 #include <asm/perf_regs.h>
 #include <string.h>
@@ -85,4 +85,17 @@ uint64_t arch_interrupted_sp(const void *stack, size_t size, uint64_t address)
             return sp;
     }
     return 0;
+}
+
+Registers signal_context_registers(const uint8_t context[static SIGNAL_CONTEXT_SIZE])
+{
+    static const unsigned order[] = {R8,  R9,  R10, R11, R12, R13, R14, R15, RDI,
+                                     RSI, RBP, RBX, RDX, RAX, RCX, RSP, RIP};
+    G_STATIC_ASSERT(offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP + 1]) == SIGNAL_CONTEXT_SIZE);
+    Registers registers = {.known = ARCH_ALL_REGISTERS};
+    for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
+        memcpy(&registers.value[order[i]],
+               context + offsetof(ucontext_t, uc_mcontext.gregs) + i * sizeof(greg_t),
+               sizeof(greg_t));
+    return registers;
 }

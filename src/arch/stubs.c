@@ -57,6 +57,16 @@ Stub code_stub(const CodeWindow *window, const Registers *registers)
             return registers_get(registers, RAX, &result) && result == 0 ? STUB_NEW_THREAD
                                                                          : STUB_FRAMELESS;
     }
+    static const char sigreturn[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"; /* mov $15,%rax; syscall */
+    if (memcmp(pc, sigreturn, sizeof sigreturn - 1) == 0 ||
+        memcmp(pc - 7, sigreturn, sizeof sigreturn - 1) == 0)
+        return STUB_SIGNAL_RETURN;
     int64_t offset;
     return *pc == 0xc3 || slot_jump(pc, CODE_WINDOW_REACH, &offset) ? STUB_FRAMELESS : STUB_NONE;
+}
+
+/* xor %ebp,%ebp; pop %rdi; call *%r9 */
+bool code_starts_thread(const CodeWindow *window)
+{
+    return memcmp(window->bytes + CODE_WINDOW_REACH - 6, "\x31\xed\x5f\x41\xff\xd1", 6) == 0;
 }

@@ -25,6 +25,7 @@ static const char *const *patterns(const GPtrArray *list)
 
 static Recording *record(const Options *options, GError **error)
 {
+    const char *servers = g_getenv("DEBUGINFOD_URLS");
     SamplerOptions sampler = {
         .pids = (const pid_t *)options->pids->data,
         .pid_count = options->pids->len,
@@ -34,6 +35,10 @@ static Recording *record(const Options *options, GError **error)
         .seed = options->seed,
         .no_stop = options->no_stop,
         .arguments = !options->no_args,
+        .source_maps = patterns(options->source_maps),
+        .download = !servers || !*servers ? NULL
+                    : options->quiet      ? download_quietly
+                                          : download_show,
         .finish_fd = finish_on_interrupt(),
         .progress = options->quiet ? NULL : progress_show,
     };

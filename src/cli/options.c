@@ -18,6 +18,7 @@ enum {
     THREAD,
     IDLE,
     NO_ARGS,
+    SOURCE_MAP,
     SEED,
     COLOR,
     VERSION,
@@ -42,6 +43,7 @@ static const Option table[] = {
     {NOT_MINE, "not-mine", "PATTERN", "count them as library code"},
     {THREAD, "thread", "PATTERN", "only threads with this name or id"},
     {IDLE, "idle", NULL, "count idle threads too"},
+    {SOURCE_MAP, "source-map", "OLD=NEW", "the sources that were in OLD are now in NEW"},
     {SEED, "seed", "N", "repeat the same random moments"},
     {COLOR, "color", "WHEN", "auto (default), always or never"},
     {'q', "quiet", NULL, "show no progress"},
@@ -59,9 +61,9 @@ void options_print_help(FILE *out)
         g_autofree char *usage =
             g_strdup_printf("--%s %s", option->name, option->value ? option->value : "");
         if (option->key < FIRST_LONG)
-            fprintf(out, "  -%c, %-19s %s\n", option->key, usage, option->help);
+            fprintf(out, "  -%c, %-20s %s\n", option->key, usage, option->help);
         else
-            fprintf(out, "      %-19s %s\n", usage, option->help);
+            fprintf(out, "      %-20s %s\n", usage, option->help);
     }
 }
 
@@ -118,6 +120,12 @@ static bool apply(Options *options, int key, char *value, GError **error)
     case THREAD:
         g_ptr_array_add(options->threads, value);
         break;
+    case SOURCE_MAP:
+        ok = (*value != '=' && strchr(value, '=') && !g_str_has_suffix(value, "=")) ||
+             fail_usage(error, "--source-map takes two folders, as in /build/app=src, not '%s'.",
+                        value);
+        g_ptr_array_add(options->source_maps, value);
+        break;
     case 'h':
         options->action = ACTION_HELP;
         break;
@@ -169,6 +177,7 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
         .seed = g_random_int(),
         .mine = g_ptr_array_new_null_terminated(1, NULL, TRUE),
         .not_mine = g_ptr_array_new_null_terminated(1, NULL, TRUE),
+        .source_maps = g_ptr_array_new_null_terminated(1, NULL, TRUE),
         .threads = g_ptr_array_new_null_terminated(1, NULL, TRUE),
     };
     if (!parse_options(options, argc, argv, error))
@@ -189,5 +198,6 @@ void options_clear(Options *options)
     g_clear_pointer(&options->pids, g_array_unref);
     g_clear_pointer(&options->mine, g_ptr_array_unref);
     g_clear_pointer(&options->not_mine, g_ptr_array_unref);
+    g_clear_pointer(&options->source_maps, g_ptr_array_unref);
     g_clear_pointer(&options->threads, g_ptr_array_unref);
 }

@@ -16,7 +16,7 @@ typedef struct {
     bool no_stop, no_args, idle, quiet;
     ColorChoice color;
     const char *format, *output, *view;
-    GPtrArray *mine, *not_mine, *threads; /* NULL-terminated */
+    GPtrArray *mine, *not_mine, *threads, *source_maps; /* NULL-terminated */
 } Options;
 
 /* Call options_clear afterwards, also on failure. */

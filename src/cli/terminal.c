@@ -1,5 +1,6 @@
 #include "terminal.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,6 +66,24 @@ void progress_show(unsigned taken, unsigned wanted)
 void progress_erase(void)
 {
     rewrite_line("");
+}
+
+bool download_quietly(const char *module G_GNUC_UNUSED, int64_t done G_GNUC_UNUSED,
+                      int64_t total G_GNUC_UNUSED)
+{
+    return poll(&(struct pollfd){finish_fd, POLLIN, 0}, 1, 0) == 0;
+}
+
+bool download_show(const char *module, int64_t done, int64_t total)
+{
+    g_autofree char *name = g_path_get_basename(module);
+    g_autofree char *safe = text_printable(name);
+    g_autofree char *brief = text_shortened(safe, 24);
+    g_autofree char *text = total > 0 ? g_strdup_printf("downloading debug info for %s: %.0f%%",
+                                                        brief, 100.0 * done / total)
+                                      : g_strdup_printf("downloading debug info for %s", brief);
+    rewrite_line(text);
+    return download_quietly(module, done, total);
 }
 
 static void on_interrupt(int number)

@@ -12,5 +12,9 @@ bool progress_is_visible(void);
 void progress_show(unsigned taken, unsigned wanted);
 void progress_erase(void);
 
+/* Both return false once the user has asked to finish. */
+bool download_show(const char *module, int64_t done, int64_t total);
+bool download_quietly(const char *module, int64_t done, int64_t total);
+
 /* Makes the first Ctrl-C or SIGTERM turn the returned descriptor readable. A second one kills. */
 int finish_on_interrupt(void);

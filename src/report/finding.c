@@ -22,7 +22,8 @@ static void write_title(Page *page, const Analysis *analysis, const Finding *fin
     const Location *location = finding->step.location;
     g_autofree char *function = short_function(location);
     g_autoptr(GString) rest = g_string_new(NULL);
-    g_string_printf(rest, " in %s", location->line ? function : base_name(location->module));
+    g_string_printf(rest, " in %s",
+                    location->line ? function : base_name(location->file ?: location->module));
     if (location->unnamed && !location->line)
         g_string_assign(rest, ", a function with no name");
     if (finding->step.guessed)

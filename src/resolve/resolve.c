@@ -1,5 +1,6 @@
 #include "pausesample/resolve.h"
 
+#include "jit.h"
 #include "pausesample/values.h"
 #include "reader.h"
 #include "sources.h"
@@ -32,6 +33,7 @@ struct Resolver {
     ModuleCache *cache;
     Values *values;
     Sources *sources;
+    JitNames *jit;
     GQueue programs;                   /* the most recently used first */
     GArray *native_frames, *locations; /* scratch, like `frames` */
     GPtrArray *frames;
@@ -100,9 +102,10 @@ Resolver *resolver_new(Recording *recording, const ResolveOptions *options)
     *resolver = (Resolver){
         .recording = recording,
         .options = *options,
-        .cache = module_cache_new(),
+        .cache = module_cache_new(options->download),
         .values = values_new(),
-        .sources = sources_new(),
+        .sources = sources_new(options->source_maps),
+        .jit = jit_names_new(recording),
         .programs = G_QUEUE_INIT,
         .native_frames = g_array_new(FALSE, FALSE, sizeof(NativeFrame)),
         .locations = g_array_new(FALSE, FALSE, sizeof(Location)),
@@ -119,22 +122,24 @@ void resolver_free(Resolver *resolver)
     values_free(resolver->values);
     g_queue_clear_full(&resolver->programs, program_free);
     sources_free(resolver->sources);
+    jit_names_free(resolver->jit);
     module_cache_free(resolver->cache);
     g_free(resolver);
 }
 
-static const Location *intern_location(Resolver *resolver, Space *space, Location location,
-                                       int object_line)
+static const Location *intern_location(Resolver *resolver, Space *space, uint64_t address,
+                                       Location location, int object_line)
 {
     const Location *interned = recording_location(resolver->recording, &location);
-    sources_want(resolver->sources, space_image(space), interned);
+    SourceOrigin origin = {location.file, space_image(space), space_module_time(space, address)};
+    sources_want(resolver->sources, &origin, interned);
     /* Away from a closing brace, what is destroyed may be a temporary of the local's type. */
     const char *text = object_line ? sources_line(resolver->sources, interned) : NULL;
     if (!object_line || (text && !strchr(text, '}')))
         return interned;
     location.object_line = object_line;
     interned = recording_location(resolver->recording, &location);
-    sources_want(resolver->sources, space_image(space), interned);
+    sources_want(resolver->sources, &origin, interned);
     return interned;
 }
 
@@ -159,7 +164,7 @@ static CallSite *call_site_new(Resolver *resolver, Space *space, uint64_t addres
             object_line =
                 space_object_line(space, spot, (CodeSpot){inner->address, inner->count - 1});
         site->locations[scope] = intern_location(
-            resolver, space, g_array_index(locations, Location, scope), object_line);
+            resolver, space, address, g_array_index(locations, Location, scope), object_line);
     }
     return site;
 }
@@ -185,6 +190,10 @@ static void add_frames(Resolver *resolver, const Activations *thread, unsigned i
         Frame frame = {.location = site->locations[scope],
                        .guessed = thread->frames[index].guessed,
                        .tail_call = thread->frames[index].reached_by == STEP_TAIL_CALL};
+        if (!frame.location->function) /* not cached: such code is replaced all the time */
+            frame.location =
+                jit_names_find(resolver->jit, space_image(thread->space), site->address)
+                    ?: frame.location;
         if (arguments) {
             const GArray *args = values_arguments(resolver->values, thread, index, scope);
             frame.args = (const Arg *)args->data;
@@ -217,6 +226,7 @@ const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GA
         depth += sites[i]->count;
     }
     g_ptr_array_set_size(resolver->frames, depth);
+    jit_names_expire(resolver->jit);
     values_start_thread(resolver->values, &activations);
     for (unsigned i = activations.frame_count; i-- > 0;)
         add_frames(resolver, &activations, i, sites[i], &depth);

@@ -1,19 +1,25 @@
 #include "sources.h"
 
-#include "pausesample/symbols.h"
+#include "access.h"
 
+#include <fcntl.h>
 #include <string.h>
-#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_FILE_SIZE = 32 << 20, MAX_LINES_AROUND = 120, LINES_AROUND_WITHOUT_FUNCTION = 3 };
+enum {
+    CLOCK_SLACK_S = 1,
+    MAX_FILE_SIZE = 32 << 20,
+    MAX_LINES_AROUND = 120,
+    LINES_AROUND_WITHOUT_FUNCTION = 3
+};
 
 typedef struct {
     const char *path;
-    int root_fd; /* this, uid and gid are those of the first process that named the file */
-    uid_t uid;
-    gid_t gid;
+    char *real_path; /* these three come from the first process that named the file */
+    Viewpoint viewpoint;
+    int64_t built;
+    bool newer;         /* than the code */
     GHashTable *wanted; /* of Location */
     char *text;
     GPtrArray *lines; /* into `text`; NULL until it is read */
@@ -21,6 +27,7 @@ typedef struct {
 
 struct Sources {
     GHashTable *files; /* interned path -> SourceFile */
+    const char *const *maps;
 };
 
 static void forget_text(SourceFile *file)
@@ -34,13 +41,15 @@ static void source_file_free(gpointer data)
     SourceFile *file = data;
     forget_text(file);
     g_hash_table_unref(file->wanted);
+    g_free(file->real_path);
     g_free(file);
 }
 
-Sources *sources_new(void)
+Sources *sources_new(const char *const *maps)
 {
     Sources *sources = g_new(Sources, 1);
     sources->files = g_hash_table_new_full(NULL, NULL, NULL, source_file_free);
+    sources->maps = maps;
     return sources;
 }
 
@@ -50,45 +59,59 @@ void sources_free(Sources *sources)
     g_free(sources);
 }
 
-void sources_want(Sources *sources, const Image *image, const Location *location)
+/* What follows `folder` in `path`, or NULL. "." holds every relative path. */
+static const char *path_below(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    while (length > 0 && folder[length - 1] == '/')
+        length--;
+    if (length == 1 && folder[0] == '.')
+        return g_path_is_absolute(path) ? NULL : path;
+    return strncmp(path, folder, length) == 0 && path[length] == '/' ? path + length : NULL;
+}
+
+static char *mapped_path(const char *const *maps, const char *path)
+{
+    for (; maps && *maps; maps++) {
+        g_auto(GStrv) sides = g_strsplit(*maps, "=", 2);
+        const char *rest = path_below(path, sides[0]);
+        if (rest) {
+            g_autofree char *joined = g_build_filename(sides[1], rest, NULL);
+            return g_canonicalize_filename(joined, NULL);
+        }
+    }
+    return NULL;
+}
+
+void sources_want(Sources *sources, const SourceOrigin *origin, const Location *location)
 {
     if (!location->file || location->line <= 0)
         return;
     SourceFile *file = g_hash_table_lookup(sources->files, location->file);
     if (!file) {
         file = g_new(SourceFile, 1);
-        *file = (SourceFile){.path = location->file,
-                             .root_fd = image->root_fd,
-                             .uid = image->uid,
-                             .gid = image->gid,
-                             .wanted = g_hash_table_new(NULL, NULL)};
+        const Image *image = origin->image;
+        char *mapped = mapped_path(sources->maps, origin->path);
+        *file =
+            (SourceFile){.path = location->file,
+                         .real_path = mapped ?: g_strdup(origin->path),
+                         .viewpoint = {mapped ? AT_FDCWD : image->root_fd, image->uid, image->gid},
+                         .built = origin->built,
+                         .wanted = g_hash_table_new(NULL, NULL)};
         g_hash_table_insert(sources->files, (char *)location->file, file);
     }
     g_hash_table_add(file->wanted, (Location *)location);
 }
 
-/* Debug info can name any file, so root must not read for a target what its user could not.
- * The file system ids belong to this thread alone. */
-static int open_as_target(const SourceFile *file)
+static char *read_text(SourceFile *file)
 {
-    if (geteuid() != 0 || file->uid == 0)
-        return open_regular_file(file->root_fd, file->path);
-    gid_t own_gid = setfsgid(file->gid);
-    uid_t own_uid = setfsuid(file->uid);
-    int fd = open_regular_file(file->root_fd, file->path);
-    setfsuid(own_uid);
-    setfsgid(own_gid);
-    return fd;
-}
-
-static char *read_text(const SourceFile *file)
-{
-    int fd = open_as_target(file);
+    int fd = open_as_target(&file->viewpoint, file->real_path);
     if (fd < 0)
         return NULL;
     struct stat status;
     char *text = NULL;
     if (fstat(fd, &status) == 0 && status.st_size <= MAX_FILE_SIZE) {
+        file->newer = file->built > 0 && status.st_mtime > file->built + CLOCK_SLACK_S;
         text = g_malloc(status.st_size + 1);
         ssize_t size = read(fd, text, status.st_size);
         text[MAX(size, 0)] = '\0';
@@ -162,8 +185,26 @@ static void record_location(const SourceFile *file, Recording *recording, const 
     record_lines(file, recording, location->object_line, location->object_line);
 }
 
+static int compare_paths(gconstpointer left, gconstpointer right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void note_newer(Recording *recording, GPtrArray *paths)
+{
+    if (paths->len == 0)
+        return;
+    g_ptr_array_sort(paths, compare_paths);
+    g_autofree char *others = g_strdup_printf(" and %u more are", paths->len - 1);
+    recording_add_note(recording,
+                       "%s%s newer than the program, so the lines quoted may not be those that "
+                       "ran. Rebuild and restart it.",
+                       (const char *)paths->pdata[0], paths->len > 1 ? others : " is");
+}
+
 void sources_record(Sources *sources, Recording *recording)
 {
+    g_autoptr(GPtrArray) newer = g_ptr_array_new();
     GHashTableIter files, locations;
     gpointer value, location;
     for (g_hash_table_iter_init(&files, sources->files);
@@ -174,5 +215,9 @@ void sources_record(Sources *sources, Recording *recording)
              g_hash_table_iter_next(&locations, &location, NULL);)
             record_location(file, recording, location);
         forget_text(file);
+        /* A package manager sets the times of headers and libraries as it pleases. */
+        if (file->newer && !g_str_has_prefix(file->path, "/usr/"))
+            g_ptr_array_add(newer, (char *)file->path);
     }
+    note_newer(recording, newer);
 }

@@ -6,11 +6,18 @@
 
 typedef struct Sources Sources;
 
-Sources *sources_new(void);
+/* `maps` is NULL, or a NULL-terminated list of "OLD=NEW" that outlives the Sources. */
+Sources *sources_new(const char *const *maps);
 void sources_free(Sources *sources);
 
+typedef struct {
+    const char *path; /* the very bytes, which a Location may show escaped */
+    const Image *image;
+    int64_t built; /* when the code was written to disk, in seconds; 0 if unknown */
+} SourceOrigin;
+
 /* Remembers that an interned Location was seen in a process. Nothing is read yet. */
-void sources_want(Sources *sources, const Image *image, const Location *location);
+void sources_want(Sources *sources, const SourceOrigin *origin, const Location *location);
 
 /* The text of a wanted Location's line; NULL if it cannot be read. */
 const char *sources_line(Sources *sources, const Location *location);

@@ -196,6 +196,8 @@ Recording *collect_pauses(int socket, const SamplerOptions *options)
     g_autoptr(Receiver) receiver = receiver_new(socket);
     g_autoptr(Resolver) resolver =
         resolver_new(recording, &(ResolveOptions){.arguments = options->arguments,
+                                                  .source_maps = options->source_maps,
+                                                  .download = options->download,
                                                   .read_live = target_read_live});
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(Sample));
     Collector collector = {recording, resolver, samples, .earlier = new_readings(),

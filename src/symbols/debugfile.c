@@ -49,7 +49,19 @@ static bool is_module_itself(const Module *module, int fd)
            a.st_ino == b.st_ino;
 }
 
-/* Tries each path in the target's root and in ours. */
+static DebugFile download_file(Module *module, const Build *build)
+{
+    DebugFile file = {0};
+    if (!module->downloader || build->build_id_size <= 0)
+        return file;
+    file.fd = module_download(module, build->build_id, build->build_id_size, &file.path);
+    file.elf = file.path ? elf_begin(file.fd, ELF_C_READ_MMAP, NULL) : NULL;
+    if (!file.elf || !is_of_build(file.elf, build))
+        debug_file_clear(&file);
+    return file;
+}
+
+/* Tries each path in the target's root and in ours, and then debuginfod. */
 static DebugFile find_file(Module *module, const GPtrArray *paths, const Build *build)
 {
     const int roots[] = {module->root_fd, AT_FDCWD};
@@ -68,10 +80,11 @@ static DebugFile find_file(Module *module, const GPtrArray *paths, const Build *
             debug_file_clear(&file);
         }
     }
-    if (refused)
+    DebugFile downloaded = download_file(module, build);
+    if (refused && !downloaded.elf)
         module_note(module, "%s was not used: it is the debug info of another build of %s.",
                     refused, module->path);
-    return (DebugFile){0};
+    return downloaded;
 }
 
 static GPtrArray *build_id_paths(const Build *build)

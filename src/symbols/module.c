@@ -12,7 +12,7 @@ static GArray *loaded_segments(Elf *elf)
     return segments;
 }
 
-Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes)
+Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes, Downloader *downloader)
 {
     Elf *elf = elf_begin(mapping->fd, ELF_C_READ_MMAP, NULL);
     const Elf64_Ehdr *header = elf64_getehdr(elf);
@@ -32,6 +32,7 @@ Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes)
         .segments = loaded_segments(elf),
         .strings = g_string_chunk_new(4096),
         .notes = notes,
+        .downloader = downloader,
         .sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)site_free),
     };
     module->path = g_string_chunk_insert(module->strings, mapping->path);

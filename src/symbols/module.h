@@ -19,6 +19,7 @@ typedef struct {
     Dwarf *dwarf, *alternate_dwarf;
 } DebugInfo;
 
+typedef struct Downloader Downloader;
 typedef struct Symtab Symtab;
 typedef struct Units Units;
 typedef struct UnwindTables UnwindTables;
@@ -31,7 +32,8 @@ typedef struct {
     size_t size;
     GArray *segments; /* of GElf_Phdr: the loaded ones */
     GStringChunk *strings;
-    GPtrArray *notes; /* the ModuleCache's */
+    GPtrArray *notes;       /* the ModuleCache's */
+    Downloader *downloader; /* the same; NULL if nothing is to be fetched */
     DebugInfo debug;
     Symtab *symtab;
     Units *units;
@@ -43,7 +45,7 @@ typedef struct {
 /* ---- module.c ---- */
 
 /* NULL unless the file is an ELF file for this CPU. */
-Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes);
+Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes, Downloader *downloader);
 void module_free(Module *module);
 /* Run-time address minus the file's address, given one of its executable mappings. */
 bool module_bias(const Module *module, const Mapping *mapping, uint64_t *bias);
@@ -63,6 +65,13 @@ Dwarf *module_dwarf(Module *module);
 /* The unit that holds a skeleton unit's functions. */
 bool module_split_unit(Module *module, Dwarf_Die *skeleton, Dwarf_Die *split);
 void debug_info_clear(DebugInfo *debug);
+
+/* ---- download.c ---- */
+
+Downloader *downloader_new(DownloadProgress *progress);
+void downloader_free(Downloader *downloader);
+/* The open debug file with this build id, or -1. The caller frees *path. */
+int module_download(Module *module, const void *build_id, size_t size, char **path);
 
 /* ---- symtab.c ---- */
 

@@ -4,7 +4,7 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
-enum { MAX_SCOPES = 1000 };
+enum { MAX_SCOPES = 1000, ENTRY_STUB_SIZE = 24 };
 
 int die_line(Dwarf_Die *die, unsigned name)
 {
@@ -94,6 +94,10 @@ static void name_without_dwarf(Module *module, uint64_t address, Location *locat
     /* Assembly often leaves a symbol's size out; the unwind table knows it. */
     if (range && module_symbol(module, range->start, &symbol) && symbol.size == 0) {
         location->function = symbol.name;
+        return;
+    }
+    if (!range && address - elf64_getehdr(module->elf)->e_entry < ENTRY_STUB_SIZE) {
+        location->function = "_start"; /* musl's has neither a size nor a table */
         return;
     }
     location->unnamed = true;

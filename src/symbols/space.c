@@ -8,6 +8,7 @@
 struct ModuleCache {
     GHashTable *modules; /* identity of a file -> Module, or NULL if it is none */
     GPtrArray *notes;
+    Downloader *downloader;
 };
 
 /* An executable mapping of a file. */
@@ -24,13 +25,14 @@ struct Space {
     GArray *loads; /* by address */
 };
 
-ModuleCache *module_cache_new(void)
+ModuleCache *module_cache_new(DownloadProgress *download)
 {
     elf_version(EV_CURRENT);
     ModuleCache *cache = g_new(ModuleCache, 1);
     cache->modules =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
     cache->notes = g_ptr_array_new_with_free_func(g_free);
+    cache->downloader = download ? downloader_new(download) : NULL;
     return cache;
 }
 
@@ -38,6 +40,7 @@ void module_cache_free(ModuleCache *cache)
 {
     g_hash_table_unref(cache->modules);
     g_ptr_array_unref(cache->notes);
+    g_clear_pointer(&cache->downloader, downloader_free);
     g_free(cache);
 }
 
@@ -57,7 +60,7 @@ static Module *cached_module(ModuleCache *cache, const Mapping *mapping, int roo
                         (intmax_t)file.st_size, (intmax_t)file.st_mtime, file.st_mtim.tv_nsec);
     gpointer module;
     if (!g_hash_table_lookup_extended(cache->modules, identity, NULL, &module)) {
-        module = module_open(mapping, root_fd, cache->notes);
+        module = module_open(mapping, root_fd, cache->notes, cache->downloader);
         g_hash_table_insert(cache->modules, g_steal_pointer(&identity), module);
     }
     return module;
@@ -251,4 +254,11 @@ Elf *space_elf(Space *space, const Mapping *mapping)
 {
     const Load *load = load_holding(space, load_position(space, mapping->start), mapping->start);
     return load ? load->module->elf : NULL;
+}
+
+int64_t space_module_time(Space *space, uint64_t address)
+{
+    const Load *load = find_load(space, address);
+    struct stat file;
+    return load && fstat(load->module->fd, &file) == 0 ? file.st_mtime : 0;
 }

@@ -67,14 +67,38 @@ static void add_entry(GArray *ranges, const Dwarf_FDE *fde, uint64_t address_of_
     ranges_add(ranges, address_of_start + offset, address_of_start + offset + size, 0);
 }
 
+/* Without a table of sections, .eh_frame is where its index says, and ends with a zero. */
+static Elf_Data *find_eh_frame(const Module *module, uint64_t *address)
+{
+    GElf_Shdr section;
+    Elf_Data *data = elf_rawdata(section_named(module->elf, ".eh_frame", &section), NULL);
+    *address = data ? section.sh_addr : 0;
+    GElf_Phdr segment;
+    for (int i = 0; !data && gelf_getphdr(module->elf, i, &segment); i++) {
+        size_t size = 0;
+        const uint8_t *index = segment.p_type == PT_GNU_EH_FRAME
+                                   ? module_constant_bytes(module, segment.p_vaddr, &size)
+                                   : NULL;
+        int32_t offset;
+        if (size < 2 * sizeof offset || index[1] != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
+            continue;
+        memcpy(&offset, index + sizeof offset, sizeof offset);
+        *address = segment.p_vaddr + sizeof offset + offset;
+        const uint8_t *bytes = module_constant_bytes(module, *address, &size);
+        data = bytes ? elf_getdata_rawchunk(module->elf, bytes - module->bytes, size, ELF_T_BYTE)
+                     : NULL;
+    }
+    return data;
+}
+
 /* libdw tells where a row starts, but not where its function does. */
-static GArray *index_eh_frame(Elf *elf)
+static GArray *index_eh_frame(const Module *module)
 {
     GArray *ranges = ranges_new();
     g_autoptr(GHashTable) usual_cies = g_hash_table_new(NULL, NULL);
-    const unsigned char *ident = (const unsigned char *)elf_getident(elf, NULL);
-    GElf_Shdr header;
-    Elf_Data *data = elf_rawdata(section_named(elf, ".eh_frame", &header), NULL);
+    const unsigned char *ident = (const unsigned char *)elf_getident(module->elf, NULL);
+    uint64_t address;
+    Elf_Data *data = find_eh_frame(module, &address);
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off offset = 0, next;
          data && dwarf_next_cfi(ident, data, true, offset, &next, &entry) == 0; offset = next) {
@@ -83,7 +107,7 @@ static GArray *index_eh_frame(Elf *elf)
                 g_hash_table_add(usual_cies, GSIZE_TO_POINTER(offset));
         } else if (g_hash_table_contains(usual_cies, GSIZE_TO_POINTER(entry.fde.CIE_pointer))) {
             add_entry(ranges, &entry.fde,
-                      header.sh_addr + (entry.fde.start - (const uint8_t *)data->d_buf));
+                      address + (entry.fde.start - (const uint8_t *)data->d_buf));
         }
     }
     ranges_sort(ranges);
@@ -94,6 +118,6 @@ const Range *module_unwind_range(Module *module, uint64_t address)
 {
     UnwindTables *tables = tables_of(module);
     if (!tables->ranges)
-        tables->ranges = index_eh_frame(module->elf);
+        tables->ranges = index_eh_frame(module);
     return ranges_find(tables->ranges, address);
 }

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_VDSO = 1 << 20 };
+enum { MAX_REBUILT = 256 << 20 };
 
 typedef struct {
     int fd;
@@ -92,21 +92,42 @@ static int open_mapped(int dir_fd, pid_t tid, const Mapping *mapping)
     return fd;
 }
 
-static int copy_vdso(pid_t tid, const Mapping *mapping)
+static bool copy_mapping(int fd, pid_t tid, const Mapping *mapping)
 {
-    size_t size = MIN(mapping->end - mapping->start, MAX_VDSO);
+    size_t size = mapping->end - mapping->start;
+    if (size > MAX_REBUILT || mapping->offset > MAX_REBUILT)
+        return false;
     g_autofree char *bytes = g_malloc(size);
-    if (target_read_live(tid, mapping->start, bytes, size) != size || bytes[EI_CLASS] != ELFCLASS64)
-        return -1;
-    int fd = memfd_create("vdso", MFD_CLOEXEC);
-    if (fd >= 0 && write(fd, bytes, size) != (ssize_t)size) {
-        close(fd);
-        return -1;
-    }
-    return fd;
+    size = target_read_live(tid, mapping->start, bytes, size); /* the file may end earlier */
+    return pwrite(fd, bytes, size, (off_t)mapping->offset) > 0;
 }
 
-int files_open_mapped(Files *files, int dir_fd, pid_t tid, const Mapping *mapping)
+/* For the vdso, and for a deleted library, which only root may open. What is mapped read-only
+ * includes the unwind tables and the build id, though not the table of sections. */
+static int rebuild_from_memory(pid_t tid, const GArray *mappings, const Mapping *wanted)
+{
+    int fd = memfd_create("module", MFD_CLOEXEC);
+    bool whole = fd >= 0;
+    for (unsigned i = 0; whole && i < mappings->len; i++) {
+        const Mapping *part = &g_array_index(mappings, Mapping, i);
+        if (part->path == wanted->path && part->inode == wanted->inode && part->readable &&
+            !part->writable)
+            whole = copy_mapping(fd, tid, part);
+    }
+    Elf64_Ehdr header;
+    whole = whole && pread(fd, &header, sizeof header, 0) == sizeof header &&
+            header.e_ident[EI_CLASS] == ELFCLASS64;
+    if (whole && wanted->inode != 0) {
+        header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+        whole = pwrite(fd, &header, sizeof header, 0) == sizeof header;
+    }
+    if (!whole && fd >= 0)
+        close(fd);
+    return whole ? fd : -1;
+}
+
+int files_open_mapped(Files *files, int dir_fd, pid_t tid, const GArray *mappings,
+                      const Mapping *mapping)
 {
     bool vdso = strcmp(mapping->path, "[vdso]") == 0; /* the same in every process */
     if (!vdso && mapping->inode == 0)
@@ -116,8 +137,10 @@ int files_open_mapped(Files *files, int dir_fd, pid_t tid, const Mapping *mappin
     int fd = find(files, identity);
     if (fd >= 0)
         return fd;
-    return keep(files, identity,
-                vdso ? copy_vdso(tid, mapping) : open_mapped(dir_fd, tid, mapping));
+    fd = vdso ? -1 : open_mapped(dir_fd, tid, mapping);
+    if (fd < 0 && mapping->executable && !mapping->shared && (vdso || mapping->deleted))
+        fd = rebuild_from_memory(tid, mappings, mapping);
+    return keep(files, identity, fd);
 }
 
 int files_open_root(Files *files, int dir_fd, pid_t tid)

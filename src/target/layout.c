@@ -3,6 +3,8 @@
 #include "procfs.h"
 
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 struct Layout {
     pid_t pid;
@@ -97,6 +99,13 @@ static const char *read_command(const Layout *layout, pid_t tid, GStringChunk *s
     return g_string_chunk_insert(strings, g_strchomp(text));
 }
 
+static int64_t start_time(const TaskStat *stat)
+{
+    struct timespec uptime;
+    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    return time(NULL) - uptime.tv_sec + (int64_t)stat->start_ticks / sysconf(_SC_CLK_TCK);
+}
+
 static Image *make_image(const Layout *layout, pid_t tid, const GArray *code, Files *files)
 {
     Image *image = image_new();
@@ -107,6 +116,7 @@ static Image *make_image(const Layout *layout, pid_t tid, const GArray *code, Fi
     image->inner_pid = (pid_t)proc_last_field(status, "NStgid");
     image->uid = known ? (uid_t)proc_last_field(status, "Uid") : (uid_t)-1;
     image->gid = known ? (gid_t)proc_last_field(status, "Gid") : (gid_t)-1;
+    image->started = start_time(&layout->leader);
     image->root_fd = files_open_root(files, layout->dir_fd, tid);
     image->name = g_string_chunk_insert(image->strings, layout->leader.name);
     image->command = read_command(layout, tid, image->strings);
@@ -115,7 +125,7 @@ static Image *make_image(const Layout *layout, pid_t tid, const GArray *code, Fi
     image->program = g_string_chunk_insert(image->strings, program ? program : "");
     for (unsigned i = 0; i < code->len; i++) {
         Mapping mapping = g_array_index(code, Mapping, i);
-        mapping.fd = files_open_mapped(files, layout->dir_fd, tid, &mapping);
+        mapping.fd = files_open_mapped(files, layout->dir_fd, tid, code, &mapping);
         mapping.path = g_string_chunk_insert_const(image->strings, mapping.path);
         g_array_append_val(image->mappings, mapping);
     }
@@ -197,6 +207,7 @@ static Image *reconcile(const Image *before, const Image *after)
     image->inner_pid = named->inner_pid;
     image->uid = named->uid;
     image->gid = named->gid;
+    image->started = named->started;
     image->root_fd = named->root_fd;
     image->name = g_string_chunk_insert(image->strings, named->name);
     image->program = g_string_chunk_insert(image->strings, named->program);

@@ -85,7 +85,7 @@ void proc_list(int dir_fd, GArray *ids)
 bool proc_parse_stat(const char *text, TaskStat *stat)
 {
     /* Numbered as in proc(5). */
-    enum { PARENT = 4, FLAGS = 9, USER = 14, SYSTEM = 15, STACK = 28, CPU = 39 };
+    enum { PARENT = 4, FLAGS = 9, USER = 14, SYSTEM = 15, START = 22, STACK = 28, CPU = 39 };
     /* The name may hold parentheses and spaces; nothing after it does. */
     const char *open = strchr(text, '('), *close = strrchr(text, ')');
     if (!open || !close || close < open || close[1] != ' ' || !close[2])
@@ -105,6 +105,7 @@ bool proc_parse_stat(const char *text, TaskStat *stat)
         .kernel_thread = fields[FLAGS] & KERNEL_THREAD_FLAG,
         .user_ticks = fields[USER],
         .system_ticks = fields[SYSTEM],
+        .start_ticks = fields[START],
         .stack_start = fields[STACK],
         .cpu = (int)fields[CPU],
     };

@@ -27,6 +27,7 @@ typedef struct {
     pid_t parent;
     bool kernel_thread;
     uint64_t user_ticks, system_ticks;
+    uint64_t start_ticks; /* since the machine booted */
     uint64_t stack_start; /* arguments and environment lie above */
     int cpu;
 } TaskStat;

@@ -112,7 +112,8 @@ static bool is_code(Space *space, uint64_t address)
 static bool is_return_address(Space *space, uint64_t address)
 {
     CodeWindow code = code_around(space, address);
-    return code_follows_call(&code) || row_is_signal_return(space_unwind_row(space, address - 1));
+    return code_follows_call(&code) || code_stub(&code, &(Registers){0}) == STUB_SIGNAL_RETURN ||
+           row_is_signal_return(space_unwind_row(space, address - 1));
 }
 
 /* Why a frame could not be left, if the copy of the stack is to blame. Otherwise `otherwise`. */
@@ -190,15 +191,75 @@ static bool is_entry_code(Space *space, uint64_t address)
            !(space_function_bounds(space, address, &start, &end) && start > entry);
 }
 
+static size_t read_code(void *walk, uint64_t address, void *out, size_t size)
+{
+    return space_read_constant(((Walk *)walk)->unwinder->space, address, out, size);
+}
+
+static size_t read_stack(void *walk, uint64_t address, void *out, size_t size)
+{
+    return memory_read(&((Walk *)walk)->thread->memory, address, out, size);
+}
+
+static bool step_by_code(Walk *walk, const NativeFrame *frame, NativeFrame *caller)
+{
+    Registers returned;
+    if (!code_follow_to_return(&frame->registers, !frame->exact_pc, read_code, read_stack, walk,
+                               &returned) ||
+        !is_return_address(walk->unwinder->space, returned.value[ARCH_PC]))
+        return false;
+    *caller = (NativeFrame){returned, .reached_by = STEP_CODE};
+    return true;
+}
+
+static bool step_out_of_signal(Walk *walk, NativeFrame *frame, NativeFrame *caller)
+{
+    uint8_t context[SIGNAL_CONTEXT_SIZE];
+    if (read_stack(walk, frame->registers.value[ARCH_SP], context, sizeof context) < sizeof context)
+        return end_walk(walk, blame_copy(walk, frame, DAMAGED));
+    frame->exact_pc = true;
+    *caller =
+        (NativeFrame){signal_context_registers(context), .exact_pc = true, .reached_by = STEP_STUB};
+    return true;
+}
+
+static bool starts_a_stack(Space *space, uint64_t return_address)
+{
+    CodeWindow code = code_around(space, return_address);
+    return code_starts_thread(&code) ||
+           (is_entry_code(space, return_address - 1) && code_follows_call(&code));
+}
+
+/* The function that calls main, or a thread's own function, never returns. Its return address can
+ * be looked for all the same: there is only one such on a stack, so it cannot be an old one. */
+static bool step_to_start(Walk *walk, const NativeFrame *frame, NativeFrame *caller)
+{
+    enum { MAX_WORDS = 12 };
+    uint64_t sp = frame->registers.value[ARCH_SP], pc;
+    for (int i = 0; i < MAX_WORDS && read_word(&walk->thread->memory, sp, &pc); i++) {
+        sp += WORD;
+        if (starts_a_stack(walk->unwinder->space, pc)) {
+            registers_set(&caller->registers, ARCH_PC, pc);
+            registers_set(&caller->registers, ARCH_SP, sp);
+            caller->reached_by = STEP_STUB;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool step_without_row(Walk *walk, NativeFrame *frame, NativeFrame *caller)
 {
     Space *space = walk->unwinder->space;
-    uint64_t address = native_frame_address(frame);
-    CodeWindow code = code_around(space, address);
-    Stub stub = frame->exact_pc ? code_stub(&code, &frame->registers) : STUB_NONE;
-    if (stub == STUB_NEW_THREAD || is_entry_code(space, address))
+    CodeWindow code = code_around(space, frame->registers.value[ARCH_PC]);
+    Stub stub = code_stub(&code, &frame->registers);
+    if (stub == STUB_SIGNAL_RETURN)
+        return step_out_of_signal(walk, frame, caller);
+    if ((frame->exact_pc && stub == STUB_NEW_THREAD) || code_starts_thread(&code) ||
+        is_entry_code(space, native_frame_address(frame)))
         return end_walk(walk, NULL);
-    return (stub == STUB_FRAMELESS && step_out_of_stub(walk, frame, caller)) ||
+    return (frame->exact_pc && stub == STUB_FRAMELESS && step_out_of_stub(walk, frame, caller)) ||
+           step_by_code(walk, frame, caller) || step_to_start(walk, frame, caller) ||
            step_by_frame_pointer(walk, frame, caller);
 }
 

@@ -13,6 +13,7 @@ from harness import TARGETS, functions, marked_lines, report, sample, threads, w
 SOURCE = "frames.c"
 CHAIN = ["inner", "middle", "outer", "main"]
 OPTIMISED = ("-O2", "-g")
+EPOLL = ("232", "281")
 
 
 def tool(*command, **options):
@@ -25,7 +26,7 @@ def stacks(process, n=2):
 
 
 def asleep(process):
-    wait_until(lambda: Path(f"/proc/{process.pid}/syscall").read_text().split()[0] == "232")
+    wait_until(lambda: Path(f"/proc/{process.pid}/syscall").read_text().split()[0] in EPOLL)
     return process
 
 
@@ -64,13 +65,14 @@ def split_off(program):
     ("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0"), ("clang", "-O2"),
     ("gcc", "-O2 -gdwarf-4 -no-pie"), ("gcc", "-O2 -fuse-ld=gold"), ("clang", "-O2 -fuse-ld=lld"),
     ("gcc", "-O2 -static"), ("gcc", "-O2 -flto"), ("gcc", "-O2 -gz"),
-    ("gcc", "-O2 -fno-asynchronous-unwind-tables"),
+    ("gcc", "-O2 -fno-asynchronous-unwind-tables"), ("clang", "-O2 -flto -fuse-ld=lld"),
+    ("gcc", "-O2 -static-pie"), ("musl-gcc", "-O2"), ("musl-gcc", "-O0 -static"),
 ])
 def test_builds(build, start, cc, flags):
     check_chain(start(build(SOURCE, *flags.split(), "-g", cc=cc), "spin"))
 
 
-@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("cc", ["gcc", "clang", "musl-gcc"])
 @pytest.mark.parametrize("flags", ["-O0", "-O2", "-O2 -fno-omit-frame-pointer"])
 def test_blocked_thread_keeps_its_stack(build, start, cc, flags):
     check_chain(asleep(start(build(SOURCE, *flags.split(), "-g", cc=cc), "block")), "BLOCK")
@@ -86,13 +88,24 @@ def test_blocked_after_alloca_is_cut_short(build, start, cc):
 @pytest.mark.parametrize("mode, between", [
     ("signal", ["spin", "handler"]), ("large", ["spin", "large"]),
     ("deep", ["spin"] + ["recurse"] * 10000),
-], ids=["signal", "large", "deep"])
-def test_unusual_stacks(build, start, mode, between):
-    for thread in stacks(start(build(SOURCE, *OPTIMISED), mode)):
+    ("altstack", ["spin", "handler"]),
+], ids=["signal", "large", "deep", "altstack"])
+@pytest.mark.parametrize("cc", ["gcc", "musl-gcc"])
+def test_unusual_stacks(build, start, cc, mode, between):
+    for thread in stacks(start(build(SOURCE, *OPTIMISED, cc=cc), mode)):
         assert thread["complete"], thread["cut"]
         own = [f["function"] for f in own_frames(thread) if f["function"] != "ready"]
         assert own == between + CHAIN
         assert mode != "signal" or "raise" in functions(thread)
+
+
+def test_cold_part(build, start):
+    program = build(SOURCE, *OPTIMISED)
+    assert "mostly_fine.cold" in tool("nm", program)
+    for thread in stacks(start(program, "cold")):
+        frames = {frame["function"]: frame["line"] for frame in own_frames(thread)}
+        assert thread["complete"] and list(frames)[-5:] == ["mostly_fine"] + CHAIN
+        assert [frames["mostly_fine"]] == marked_lines(SOURCE, "COLD")
 
 
 def test_vdso(build, start):
@@ -120,12 +133,12 @@ def test_damaged_stack_is_cut_short(build, start, mode, reason):
 
 
 @pytest.mark.parametrize("mode", ["spin", "block"])
-def test_frame_pointers_alone_are_a_guess(build, start, mode):
-    process = start(build(SOURCE, "-O0", "-fno-asynchronous-unwind-tables"), mode)
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_no_unwind_tables_at_all(build, start, mode, level):
+    process = start(build(SOURCE, level, "-fno-asynchronous-unwind-tables"), mode)
     for thread in stacks(asleep(process) if mode == "block" else process):
         assert thread["complete"], thread["cut"]
-        guessed = [f["function"] for f in thread["frames"] if f["guessed"]]
-        assert guessed[:3] == ["inner", "outer", "main"]
+        assert "inner outer main" in " ".join(functions(thread))
 
 
 @pytest.mark.parametrize("flags", [(), ("-static",)])
@@ -201,6 +214,14 @@ def test_split_dwarf(start, tmp_path, cc):
     assert ".dwo files are missing" in words(process)
 
 
+def test_dwp_package_is_named(start, tmp_path):
+    tool("gcc", *OPTIMISED, "-gdwarf-4", "-gsplit-dwarf", "-c", TARGETS / SOURCE, cwd=tmp_path)
+    tool("gcc", "frames.o", "-o", "frames", "-pthread", cwd=tmp_path)
+    tool("dwp", "-e", "frames", cwd=tmp_path)
+    (tmp_path / "frames.dwo").unlink()
+    assert ".dwp" in words(start(tmp_path / "frames", "spin"))
+
+
 def test_program_replaced_on_disk(build, program, start):
     process = start(program, "spin")
     program.unlink()
@@ -228,9 +249,10 @@ def test_destructor_is_charged_to_its_object(build, start, cc):
     assert f"ring:{marked_lines(source, 'MADE')[0]}" in text
 
 
-def test_rust_names(build, start):
+@pytest.mark.parametrize("flags", [("-O", "-g"), ("-O", "-g", "-Clto", "-Cpanic=abort")])
+def test_rust_names(build, start, flags):
     source = "frames_rust.rs"
-    for thread in stacks(start(build(source, "-O", "-g"))):
+    for thread in stacks(start(build(source, *flags))):
         assert thread["complete"], thread["cut"]
         count, ring, serve, main = own_frames(thread, source)
         assert [f["function"] for f in (count, serve, main)] == [

@@ -91,6 +91,29 @@ KEEP static void damage(int cycle)
     sink++;
 }
 
+KEEP __attribute__((cold)) static void complain(void)
+{
+    spin();
+    sink++;
+}
+
+KEEP static void mostly_fine(int problem)
+{
+    if (problem) {
+        complain(); // COLD
+        sink += problem;
+    }
+    sink++;
+}
+
+// The handler runs on a stack in the heap.
+static void use_alternate_stack(void)
+{
+    stack_t stack = {.ss_sp = malloc(1 << 16), .ss_size = 1 << 16};
+    sigaltstack(&stack, NULL);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
+}
+
 static void *nothing(void *argument)
 {
     return argument;
@@ -120,6 +143,10 @@ KEEP static void inner(const char *mode)
         ask_time();
     else if (!strcmp(mode, "signal"))
         raise(SIGUSR1);
+    else if (!strcmp(mode, "altstack"))
+        raise(SIGUSR2);
+    else if (!strcmp(mode, "cold"))
+        mostly_fine(sink);
     else if (!strcmp(mode, "churn"))
         churn();
     else
@@ -143,6 +170,7 @@ int main(int argc, char **argv)
 {
     poller = epoll_create1(0);
     signal(SIGUSR1, handler);
+    use_alternate_stack();
     outer(argv[argc - 1]); // MAIN
     return sink == 0;
 }

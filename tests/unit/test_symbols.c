@@ -46,7 +46,7 @@ static void test_public_aliases(void)
 {
     static const char *const names[] = {"read", "malloc", "free", "pthread_cond_wait", "fopen"};
     g_autoptr(OwnImage) image = own_image_new();
-    g_autoptr(ModuleCache) cache = module_cache_new();
+    g_autoptr(ModuleCache) cache = module_cache_new(NULL);
     g_autoptr(Space) space = space_new(cache, image);
     g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(Location));
     void *libc = dlopen("libc.so.6", RTLD_NOW);
@@ -77,7 +77,7 @@ static void test_plt_entries(void)
 static void test_data(void)
 {
     g_autoptr(OwnImage) image = own_image_new();
-    g_autoptr(ModuleCache) cache = module_cache_new();
+    g_autoptr(ModuleCache) cache = module_cache_new(NULL);
     g_autoptr(Space) space = space_new(cache, image);
     uint64_t offset;
     g_assert_cmpstr(space_symbol(space, (uint64_t)&zeroed[900000], &offset), ==, "zeroed");
@@ -97,7 +97,7 @@ static void test_images_share_modules(void)
 {
     g_autoptr(OwnImage) first = own_image_new();
     g_autoptr(OwnImage) second = own_image_new();
-    g_autoptr(ModuleCache) cache = module_cache_new();
+    g_autoptr(ModuleCache) cache = module_cache_new(NULL);
     g_autoptr(Space) a = space_new(cache, first);
     g_autoptr(Space) b = space_new(cache, second);
     Elf *elf = space_elf(a, maps_find(first->mappings, (uint64_t)test_data));

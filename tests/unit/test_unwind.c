@@ -48,7 +48,7 @@ static ThreadSnapshot *capture_in_qsort(void)
 static GArray *walk(Image *image, const ThreadSnapshot *thread, UnwindEngines engines,
                     const char **cut)
 {
-    g_autoptr(ModuleCache) cache = module_cache_new();
+    g_autoptr(ModuleCache) cache = module_cache_new(NULL);
     g_autoptr(Space) space = space_new(cache, image);
     g_autoptr(Unwinder) unwinder = unwinder_new(space, engines);
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(NativeFrame));

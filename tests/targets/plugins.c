@@ -1,0 +1,66 @@
+// plugins MODE ARG...: a program whose code changes while it runs. With -DNAME=x it is a plug-in.
+#include <time.h>
+
+static double now(void)
+{
+    struct timespec t;
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    return t.tv_sec + t.tv_nsec / 1e9;
+}
+
+#ifdef NAME
+__attribute__((noinline)) static void NAME(double end)
+{
+    while (now() < end)
+        continue;
+}
+
+void run(double seconds)
+{
+    NAME(now() + seconds);
+}
+#else
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static void run_plugin(const char *path, double seconds)
+{
+    void *library = dlopen(path, RTLD_NOW);
+    ((void (*)(double))dlsym(library, "run"))(seconds);
+    dlclose(library);
+}
+
+static void first(const char *path, double seconds)
+{
+    run_plugin(path, seconds);
+}
+
+static void second(const char *path, double seconds)
+{
+    run_plugin(path, seconds);
+}
+
+static void before_exec(void)
+{
+    for (double end = now() + 0.5; now() < end;)
+        continue;
+}
+
+int main(int argc, char **argv)
+{
+    if (strcmp(argv[1], "hold") == 0)
+        dlopen(argv[2], RTLD_NOW);
+    puts("ready");
+    fflush(stdout);
+    if (strcmp(argv[1], "hold") == 0)
+        first(argv[2], 1e9);
+    while (strcmp(argv[1], "swap") == 0) {
+        first(argv[2], 0.01);
+        second(argv[3], 0.01);
+    }
+    before_exec();
+    return argc > 2 ? execv(argv[2], argv + 2) : 0;
+}
+#endif
