@@ -10,6 +10,7 @@ typedef struct {
     const char *const *not_mine; /* --not-mine */
     const char *const *threads;  /* --thread: names or ids */
     bool count_idle;             /* --idle */
+    bool native;                 /* --native */
 } AnalysisOptions;
 
 /* ---- Statistics ---- */

@@ -19,7 +19,9 @@ typedef struct {
     int object_line;   /* if this calls a destructor: the line that made the object */
     Language language;
     bool inlined;
-    bool unnamed; /* there is no symbol: `function` is "module+0xSTART", or NULL */
+    bool unnamed;       /* there is no symbol: `function` is "module+0xSTART", or NULL */
+    bool interpreter;   /* native code of the Python interpreter itself */
+    const char *import; /* in importlib's _find_and_load: the module that is being imported */
 } Location;
 
 typedef struct {
@@ -46,6 +48,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *on; /* the file, socket or symbol that it concerns */
+    bool for_gil;   /* it waits for Python's global interpreter lock */
 } Call;
 
 /* A process that runs one program: after an exec it is another Process with the same pid. */
@@ -63,8 +66,9 @@ typedef enum { THREAD_RUNNING, THREAD_WAITING, THREAD_STOPPED } ThreadState;
 typedef struct {
     const Process *process;
     const char *name;
-    const Stack *stack; /* never NULL; if no sample could be taken, empty, and `cut` says why */
-    const Call *call;   /* NULL outside a system call; a running thread may be busy in one */
+    const Stack *stack;  /* never NULL; if no sample could be taken, empty, and `cut` says why */
+    const Call *call;    /* NULL outside a system call; a running thread may be busy in one */
+    const char *loading; /* in the dynamic loader: the library that it is working on */
     int tid;
     ThreadState state;
     float stopped_us; /* how long we kept it stopped */

@@ -62,6 +62,7 @@ static bool sample(const Options *options, GError **error)
         .not_mine = patterns(options->not_mine),
         .threads = patterns(options->threads),
         .count_idle = options->idle,
+        .native = options->native,
     };
     g_autoptr(Analysis) analysis = analysis_new(recording, &choice, error);
     return analysis && report_write(analysis, &report, outfile_stream(out), error) &&

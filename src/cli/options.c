@@ -17,6 +17,7 @@ enum {
     NOT_MINE,
     THREAD,
     IDLE,
+    NATIVE,
     NO_ARGS,
     SOURCE_MAP,
     SEED,
@@ -38,11 +39,12 @@ static const Option table[] = {
     {NO_ARGS, "no-args", NULL, "record no values, for reports that will be shared"},
     {'f', "format", "F", "text or json (default: by the ending of -o, else text)"},
     {'o', "output", "FILE", "write the report there"},
-    {VIEW, "view", "V", "findings (default), tree, pauses or pause=N"},
+    {VIEW, "view", "V", "findings (default), tree, imports, pauses or pause=N"},
     {MINE, "mine", "PATTERN", "count matching functions, files or modules as yours"},
     {NOT_MINE, "not-mine", "PATTERN", "count them as library code"},
     {THREAD, "thread", "PATTERN", "only threads with this name or id"},
     {IDLE, "idle", NULL, "count idle threads too"},
+    {NATIVE, "native", NULL, "show the Python interpreter's own C frames"},
     {SOURCE_MAP, "source-map", "OLD=NEW", "the sources that were in OLD are now in NEW"},
     {SEED, "seed", "N", "repeat the same random moments"},
     {COLOR, "color", "WHEN", "auto (default), always or never"},
@@ -135,6 +137,7 @@ static bool apply(Options *options, int key, char *value, GError **error)
     default:
         options->no_stop |= key == NO_STOP;
         options->no_args |= key == NO_ARGS;
+        options->native |= key == NATIVE;
         options->idle |= key == IDLE;
         options->quiet |= key == 'q';
     }

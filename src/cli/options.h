@@ -13,7 +13,7 @@ typedef struct {
     unsigned pauses;
     int64_t duration_ns, delay_ns;
     uint32_t seed;
-    bool no_stop, no_args, idle, quiet;
+    bool no_stop, no_args, idle, native, quiet;
     ColorChoice color;
     const char *format, *output, *view;
     GPtrArray *mine, *not_mine, *threads, *source_maps; /* NULL-terminated */

@@ -92,6 +92,8 @@ const Location *recording_location(Recording *recording, const Location *locatio
     own.language = location->language;
     own.inlined = location->inlined;
     own.unnamed = location->unnamed;
+    own.interpreter = location->interpreter;
+    own.import = recording_text(recording, location->import);
     return intern(recording, &own, sizeof own);
 }
 
@@ -129,6 +131,7 @@ const Call *recording_call(Recording *recording, const Call *call)
     memset(&own, 0, sizeof own);
     own.name = recording_text(recording, call->name);
     own.on = recording_text(recording, call->on);
+    own.for_gil = call->for_gil;
     return intern(recording, &own, sizeof own);
 }
 
