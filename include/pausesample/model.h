@@ -94,7 +94,11 @@ typedef struct {
     double seconds;    /* how long sampling lasted */
     double stopped_us; /* all stops of all threads together */
     Ending ending;
-    GHashTable *sources; /* file -> (line number -> text) */
+    /* The pauses are spread over a command's run from start to end. `seconds` is then its length,
+     * `ending` is ENDED_BY_EXIT, and fewer pauses than wanted mean that it was too short. */
+    bool whole_command;
+    double command_seconds; /* the wall time of a command that we ran to its end; otherwise 0 */
+    GHashTable *sources;    /* file -> (line number -> text) */
     Interner *interner;
 } Recording;
 

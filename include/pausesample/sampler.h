@@ -10,8 +10,10 @@ enum { MAX_PAUSES = 100000 };
 typedef struct {
     const pid_t *pids;
     unsigned pid_count;
+    char *const *command; /* instead of pids: NULL-terminated arguments to run */
+    bool children;
     unsigned pauses;
-    int64_t duration_ns;
+    int64_t duration_ns; /* 0: until the command ends */
     int64_t delay_ns;
     uint32_t seed;
     bool no_stop;
@@ -23,5 +25,6 @@ typedef struct {
     void (*progress)(unsigned taken, unsigned wanted);
 } SamplerOptions;
 
-/* Fails if not even one pause could be taken. */
-Recording *sampler_run(const SamplerOptions *options, GError **error);
+/* Fails if not even one pause could be taken. Either way, once a command was tried, *status is
+ * what a shell would give for it. If finish_fd leaves it running, that is as for SIGTERM. */
+Recording *sampler_run(const SamplerOptions *options, int *status, GError **error);

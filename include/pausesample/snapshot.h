@@ -94,6 +94,8 @@ typedef enum {
     MISS_RESTLESS,
     MISS_PERF_REFUSED,
     MISS_BETWEEN_PROGRAMS,
+    MISS_PRIVILEGED,
+    MISS_32_BIT,
 } Miss;
 
 typedef enum { SEEN_RUNNING, SEEN_ASLEEP, SEEN_STOPPED } SeenState;

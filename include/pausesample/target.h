@@ -3,11 +3,14 @@
 
 #include "pausesample/snapshot.h"
 
+#include <signal.h>
+
 /* ---- Pausing ---- */
 
 typedef struct {
     bool no_stop;
     bool arguments; /* also copy what likely pointers point at */
+    bool children;  /* follow descendants, if target_lists_children() */
 } CaptureOptions;
 
 /* A set of processes, and what earlier pauses have shown of their threads. */
@@ -19,6 +22,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_free)
 
 /* Fails, with the cause and the way out, if the process cannot be sampled. */
 bool capture_add(Capture *capture, pid_t pid, GError **error);
+
+/* Fails if the options cannot work on this machine. */
+bool capture_check(Capture *capture, GError **error);
+
+/* In the helper: adds its command. What keeps that from being read shows as missed samples. */
+void capture_add_command(Capture *capture, pid_t pid);
+
+/* Just before a pause: finds new processes, and surveys them, but not beyond `until_ns`. */
+void capture_survey_newcomers(Capture *capture, int64_t until_ns);
 
 /* Looks on briefly, to learn which threads must not be stopped. Call it before the first pause. */
 void capture_survey(Capture *capture);
@@ -36,17 +48,45 @@ Snapshot *capture_pause(Capture *capture, int64_t time_ns);
 /* Like memory_read, on a process as it is now. */
 size_t target_read_live(pid_t pid, uint64_t address, void *out, size_t size);
 
+bool target_lists_children(void);
+
+/* ---- A command that we run ---- */
+
+enum { STATUS_NOT_RUNNABLE = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
+
+typedef struct {
+    pid_t pid;
+    int start_errno; /* why it could not be run, or 0 */
+    bool ended;
+    int status; /* as a shell gives it */
+    int64_t started_ns, ended_ns;
+} Command;
+
+/* Returns once it has called exec. It gets `mask`, and all else as the caller was started. */
+void command_start(Command *command, char *const *argv, const sigset_t *mask);
+
+/* Closes what we inherited, but for standard error: a pipe must end when the command closes it. */
+void command_release_descriptors(void);
+
+/* Collects the command and its orphans, without waiting. Call it between pauses, and on SIGCHLD. */
+bool command_has_ended(Command *command);
+
+/* Sets *error from start_errno, and returns the exit status for it. */
+int command_explain(const Command *command, const char *name, GError **error);
+
 /* ---- The helper process ----
  * Pauses are taken by a child in a session of its own, with all signals blocked. Whatever
  * happens to the process that the user sees, the helper finishes its pause. */
 
 typedef struct {
     pid_t pid;
-    int socket; /* to the other process; it reads as closed once that one is gone */
+    int socket;      /* to the other process; it reads as closed once that one is gone */
+    Command command; /* all zero without one, and in the other process */
 } Helper;
 
-/* Like fork: in the helper, helper->pid is 0. */
-bool helper_start(Helper *helper, GError **error);
+/* Like fork: in the helper, helper->pid is 0. If `command` is not NULL, the helper runs it as its
+ * child, in the caller's process group. */
+bool helper_start(Helper *helper, char *const *command, GError **error);
 
 /* Runs `task` on a new thread each time, until it returns true. */
 void helper_run_tracer(bool (*task)(void *data), void *data);

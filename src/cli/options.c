@@ -7,10 +7,15 @@
 
 enum { DEFAULT_PAUSES = 20, DEFAULT_SECONDS = 2 };
 
+/* What getopt gives for a plain word, when its letters start with '-'. */
+enum { NOT_AN_OPTION = 1 };
+
 /* Options without a letter. */
 enum {
     FIRST_LONG = 256,
     DELAY = FIRST_LONG,
+    CHILDREN,
+    NO_CHILDREN,
     NO_STOP,
     VIEW,
     MINE,
@@ -33,8 +38,10 @@ typedef struct {
 static const Option table[] = {
     {'p', "pid", "PID[,PID]", "the running processes to sample"},
     {'n', "pauses", "N", "how many pauses (default 20)"},
-    {'d', "duration", "T", "spread them over T: 2, 1.5s, 500ms, 3m (default 2s)"},
+    {'d', "duration", "T", "spread them over T: 1.5s, 500ms, 3m (default 2s, or the command)"},
     {DELAY, "delay", "T", "wait before starting"},
+    {CHILDREN, "children", NULL, "sample descendants too (default for a command)"},
+    {NO_CHILDREN, "no-children", NULL, "sample the command's own process only"},
     {NO_STOP, "no-stop", NULL, "never stop the target; uses perf_event_open"},
     {NO_ARGS, "no-args", NULL, "record no values, for reports that will be shared"},
     {'f', "format", "F", "text or json (default: by the ending of -o, else text)"},
@@ -57,6 +64,7 @@ void options_print_help(FILE *out)
 {
     fputs("Pause a slow program a few times, and name the lines that keep showing up.\n\n"
           "  pausesample -n 10 -p 4711            ten pauses of a running process\n"
+          "  pausesample -- COMMAND [ARG...]      run it, and report on standard error\n"
           "  pausesample -p 4711 --view pauses    every stack, with its arguments\n\n",
           out);
     for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {
@@ -128,6 +136,11 @@ static bool apply(Options *options, int key, char *value, GError **error)
                         value);
         g_ptr_array_add(options->source_maps, value);
         break;
+    case CHILDREN:
+    case NO_CHILDREN:
+        options->children = key == CHILDREN;
+        options->no_children = key == NO_CHILDREN;
+        break;
     case 'h':
         options->action = ACTION_HELP;
         break;
@@ -156,13 +169,18 @@ static bool refuse(int key, const char *word, GError **error)
 static bool parse_options(Options *options, int argc, char **argv, GError **error)
 {
     struct option longs[G_N_ELEMENTS(table) + 1] = {0};
-    g_autoptr(GString) letters = g_string_new(":");
+    g_autoptr(GString) letters = g_string_new("-:");
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
         longs[i] = (struct option){table[i].name, table[i].value != NULL, NULL, table[i].key};
         if (table[i].key < FIRST_LONG)
             g_string_append_printf(letters, "%c%s", table[i].key, table[i].value ? ":" : "");
     }
     for (int key; (key = getopt_long(argc, argv, letters->str, longs, NULL)) != -1;) {
+        if (key == NOT_AN_OPTION)
+            return fail_usage(error,
+                              "unexpected argument '%s'. Name processes as `-p PID[,PID...]`, or "
+                              "put `--` before a command.",
+                              optarg);
         if (key == '?' || key == ':')
             return refuse(key, argv[optind - 1], error);
         if (!apply(options, key, optarg, error))
@@ -171,12 +189,26 @@ static bool parse_options(Options *options, int argc, char **argv, GError **erro
     return true;
 }
 
+static bool choose_target(Options *options, char **rest, GError **error)
+{
+    options->command = *rest ? rest : NULL;
+    if (options->command && options->pids->len > 0)
+        return fail_usage(error, "-p and a command cannot go together. Leave out one of them.");
+    if (!options->command && options->pids->len == 0)
+        return fail_usage(error, "nothing to sample. Try `pausesample -n 10 -p PID` or "
+                                 "`pausesample -- COMMAND`, or see `pausesample --help`.");
+    if (options->command)
+        options->children = !options->no_children;
+    else if (options->duration_ns == 0)
+        options->duration_ns = DEFAULT_SECONDS * NS_PER_S;
+    return true;
+}
+
 bool options_parse(Options *options, int argc, char **argv, GError **error)
 {
     *options = (Options){
         .pids = g_array_new(FALSE, FALSE, sizeof(pid_t)),
         .pauses = DEFAULT_PAUSES,
-        .duration_ns = DEFAULT_SECONDS * NS_PER_S,
         .seed = g_random_int(),
         .mine = g_ptr_array_new_null_terminated(1, NULL, TRUE),
         .not_mine = g_ptr_array_new_null_terminated(1, NULL, TRUE),
@@ -185,15 +217,7 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
     };
     if (!parse_options(options, argc, argv, error))
         return false;
-    if (options->action != ACTION_SAMPLE)
-        return true;
-    if (optind < argc)
-        return fail_usage(error, "unexpected argument '%s'. Name processes as `-p PID[,PID...]`.",
-                          argv[optind]);
-    if (options->pids->len == 0)
-        return fail_usage(error, "nothing to sample. Try `pausesample -n 10 -p PID`, or see "
-                                 "`pausesample --help`.");
-    return true;
+    return options->action != ACTION_SAMPLE || choose_target(options, argv + optind, error);
 }
 
 void options_clear(Options *options)

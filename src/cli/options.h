@@ -10,10 +10,11 @@ typedef enum { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER } ColorChoice;
 typedef struct {
     Action action;
     GArray *pids;
+    char **command; /* NULL-terminated, or NULL */
     unsigned pauses;
-    int64_t duration_ns, delay_ns;
+    int64_t duration_ns, delay_ns; /* a duration of 0 is the command's whole run */
     uint32_t seed;
-    bool no_stop, no_args, idle, native, quiet;
+    bool children, no_children, no_stop, no_args, idle, native, quiet;
     ColorChoice color;
     const char *format, *output, *view;
     GPtrArray *mine, *not_mine, *threads, *source_maps; /* NULL-terminated */

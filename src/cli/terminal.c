@@ -100,3 +100,26 @@ int finish_on_interrupt(void)
     sigaction(SIGTERM, &action, NULL);
     return finish_fd;
 }
+
+static void carry_on(int number G_GNUC_UNUSED)
+{
+}
+
+/* The command inherits what is ignored, and no handler. So this leaves it as it would be alone. */
+static void catch_unless_ignored(int number, void (*handler)(int), int flags)
+{
+    struct sigaction action;
+    if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+        sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
+}
+
+int finish_beside_command(void)
+{
+    finish_fd = eventfd(0, EFD_CLOEXEC);
+    catch_unless_ignored(SIGTERM, on_interrupt, SA_RESTART | SA_RESETHAND);
+    catch_unless_ignored(SIGINT, carry_on, SA_RESTART);
+    catch_unless_ignored(SIGQUIT, carry_on, SA_RESTART);
+    catch_unless_ignored(SIGPIPE, carry_on,
+                         SA_RESTART); /* a lost report must not hide the status */
+    return finish_fd;
+}

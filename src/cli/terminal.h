@@ -18,3 +18,6 @@ bool download_quietly(const char *module, int64_t done, int64_t total);
 
 /* Makes the first Ctrl-C or SIGTERM turn the returned descriptor readable. A second one kills. */
 int finish_on_interrupt(void);
+
+/* The same for SIGTERM alone. Ctrl-C and Ctrl-\ are for the command, and we outlive them. */
+int finish_beside_command(void);

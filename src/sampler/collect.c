@@ -2,6 +2,7 @@
 
 #include "pausesample/resolve.h"
 #include "pausesample/target.h"
+#include "thinning.h"
 
 #include <string.h>
 
@@ -20,6 +21,7 @@ typedef struct {
     GHashTable *earlier, *latest; /* tid -> Reading: of the last pause, and of this one so far */
     Image *image;                 /* of the last thread, and its Process */
     const Process *process;
+    Thinner *thinner; /* NULL on a fixed schedule */
 } Collector;
 
 static const char *miss_reason(Miss miss)
@@ -34,6 +36,8 @@ static const char *miss_reason(Miss miss)
         [MISS_RESTLESS] = "it kept waking and sleeping while it was read",
         [MISS_PERF_REFUSED] = "the kernel refused perf access to it",
         [MISS_BETWEEN_PROGRAMS] = "it was in the middle of an exec or of exiting",
+        [MISS_PRIVILEGED] = "its program is setuid or protected, and only root may read it",
+        [MISS_32_BIT] = "it runs a 32-bit program",
     };
     return reasons[miss];
 }
@@ -159,6 +163,8 @@ static void add_pause(Collector *collector, int64_t time_ns)
         recording->seconds = (double)time_ns / NS_PER_S;
         recording_add_pause(recording, recording->seconds, (const Sample *)collector->samples->data,
                             collector->samples->len);
+        if (collector->thinner)
+            thinner_step(collector->thinner);
     }
     g_array_set_size(collector->samples, 0);
     g_hash_table_unref(collector->earlier);
@@ -167,7 +173,8 @@ static void add_pause(Collector *collector, int64_t time_ns)
 }
 
 /* False if the helper ended without its last word. */
-static bool follow(Collector *collector, Receiver *receiver, const SamplerOptions *options)
+static bool follow(Collector *collector, Receiver *receiver, const SamplerOptions *options,
+                   Command *command)
 {
     Recording *recording = collector->recording;
     for (Event event; receiver_next(receiver, &event);) {
@@ -182,6 +189,7 @@ static bool follow(Collector *collector, Receiver *receiver, const SamplerOption
                 options->progress(recording->pauses->len, options->pauses);
             break;
         case EVENT_SUMMARY:
+            *command = event.summary.command;
             recording->ending = event.summary.ending;
             recording->seconds = (double)event.summary.elapsed_ns / NS_PER_S;
             return true;
@@ -190,7 +198,7 @@ static bool follow(Collector *collector, Receiver *receiver, const SamplerOption
     return false;
 }
 
-Recording *collect_pauses(int socket, const SamplerOptions *options)
+Recording *collect_pauses(int socket, const SamplerOptions *options, Command *command)
 {
     Recording *recording = recording_new();
     g_autoptr(Receiver) receiver = receiver_new(socket);
@@ -202,13 +210,18 @@ Recording *collect_pauses(int socket, const SamplerOptions *options)
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(Sample));
     Collector collector = {recording, resolver, samples, .earlier = new_readings(),
                            .latest = new_readings()};
+    g_autoptr(Thinner) thinner =
+        options->duration_ns ? NULL : thinner_new(recording, options->seed);
+    collector.thinner = thinner;
     recording->pauses_wanted = options->pauses;
     if (options->progress)
         options->progress(0, options->pauses);
-    if (!follow(&collector, receiver, options)) {
+    if (!follow(&collector, receiver, options, command)) {
         recording->ending = ENDED_BY_USER;
         recording_add_note(recording, "The process that takes the pauses was killed.");
     }
+    if (thinner)
+        thinner_finish(thinner);
     g_hash_table_unref(collector.earlier);
     g_hash_table_unref(collector.latest);
     g_clear_pointer(&collector.image, image_unref);

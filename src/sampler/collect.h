@@ -4,5 +4,5 @@
 #include "pausesample/sampler.h"
 #include "wire.h"
 
-/* Reads until the helper is done or gone. */
-Recording *collect_pauses(int socket, const SamplerOptions *options);
+/* Reads until the helper is done or gone. Its last word fills in `command`. */
+Recording *collect_pauses(int socket, const SamplerOptions *options, Command *command);

@@ -13,11 +13,15 @@ enum { MAX_QUEUED_BYTES = 64 << 20 };
 /* With more, reading the sleepers for the first time would make the next pauses late. */
 enum { MAX_THREADS_WITHOUT_WARM_UP = 100 };
 
+/* How long before each pause new processes are looked for, and watched. */
+#define LOOK_AHEAD_NS (5 * NS_PER_MS)
+
 typedef struct {
     Capture *capture;
     const SamplerOptions *options;
     Sender *sender;
     int socket, signal_fd;
+    Command *command; /* NULL without one */
     Schedule schedule;
     int64_t start_ns;
     bool mid_pause;
@@ -30,6 +34,18 @@ static bool end_with(Run *run, Ending ending)
     return false;
 }
 
+static bool target_is_gone(Run *run)
+{
+    return run->command ? command_has_ended(run->command) : !capture_has_processes(run->capture);
+}
+
+/* Takes one pending signal. */
+static bool is_told_to_end(const Run *run)
+{
+    struct signalfd_siginfo info;
+    return read(run->signal_fd, &info, sizeof info) > 0 && info.ssi_signo == SIGTERM;
+}
+
 /* Sends what is queued meanwhile. False if sampling must end. */
 static bool wait_until(Run *run, int64_t moment_ns)
 {
@@ -37,6 +53,8 @@ static bool wait_until(Run *run, int64_t moment_ns)
     for (;;) {
         if (!sender_flush(run->sender))
             return end_with(run, ENDED_BY_USER);
+        if (run->command && command_has_ended(run->command))
+            return end_with(run, ENDED_BY_EXIT);
         size_t queued = sender_queued_bytes(run->sender);
         struct pollfd fds[COUNT] = {
             [FRONT] = {run->socket, queued > 0 ? POLLOUT : 0, 0},
@@ -50,33 +68,48 @@ static bool wait_until(Run *run, int64_t moment_ns)
         struct timespec timeout = {left / NS_PER_S, left % NS_PER_S};
         bool has_room = queued < MAX_QUEUED_BYTES;
         ppoll(fds, COUNT, has_room ? &timeout : NULL, NULL);
-        if (fds[FRONT].revents & (POLLHUP | POLLERR) || fds[FINISH].revents || fds[SIGNAL].revents)
+        if (fds[FRONT].revents & (POLLHUP | POLLERR) || fds[FINISH].revents ||
+            (fds[SIGNAL].revents && is_told_to_end(run)))
             return end_with(run, ENDED_BY_USER);
-        if (fds[EXIT].revents && !capture_has_processes(run->capture))
+        if (fds[EXIT].revents && !capture_has_processes(run->capture) && target_is_gone(run))
             return end_with(run, ENDED_BY_EXIT);
         if (has_room && clock_ns() >= moment_ns)
             return true;
     }
 }
 
+static bool wait_for_next_moment(Run *run)
+{
+    int64_t moment_ns;
+    if (!schedule_next(&run->schedule, clock_ns() - run->start_ns, &moment_ns))
+        return false;
+    moment_ns += run->start_ns;
+    if (run->command || run->options->children) {
+        if (!wait_until(run, moment_ns - LOOK_AHEAD_NS))
+            return false;
+        capture_survey_newcomers(run->capture, moment_ns);
+    }
+    return wait_until(run, moment_ns);
+}
+
 static bool take_pauses(void *data)
 {
     Run *run = data;
-    for (;;) {
-        int64_t moment_ns;
-        if (!run->mid_pause && (!schedule_next(&run->schedule, &moment_ns) ||
-                                !wait_until(run, run->start_ns + moment_ns)))
-            return true;
+    while (run->mid_pause || wait_for_next_moment(run)) {
         g_autoptr(Snapshot) snapshot = capture_pause(run->capture, clock_ns() - run->start_ns);
         run->mid_pause = !snapshot;
         if (!snapshot)
             return false;
-        if (snapshot->threads->len == 0 && !capture_has_processes(run->capture)) {
+        if (snapshot->threads->len == 0 && target_is_gone(run)) {
             run->ending = ENDED_BY_EXIT;
-            return true;
+            break;
         }
-        sender_add_pause(run->sender, snapshot);
+        if (snapshot->threads->len == 0 && run->command)
+            schedule_skip(&run->schedule);
+        else
+            sender_add_pause(run->sender, snapshot);
     }
+    return true;
 }
 
 static bool warm_up(void *data)
@@ -88,28 +121,58 @@ static bool warm_up(void *data)
     return sleepers != NULL;
 }
 
-static int open_signal_fd(void)
+static int open_signal_fd(bool with_children)
 {
-    sigset_t polite;
-    sigemptyset(&polite);
-    sigaddset(&polite, SIGTERM);
-    return signalfd(-1, &polite, SFD_CLOEXEC);
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGTERM);
+    if (with_children)
+        sigaddset(&wanted, SIGCHLD);
+    return signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-void pauses_take(Capture *capture, const SamplerOptions *options, int socket)
+/* Returns how long the pauses went on. */
+static int64_t follow_schedule(Run *run)
 {
-    Run run = {capture, options, sender_new(socket), socket, .signal_fd = open_signal_fd()};
-    schedule_init(&run.schedule, options->pauses, options->duration_ns, options->seed);
-    bool ready = wait_until(&run, clock_ns() + options->delay_ns);
-    if (ready)
-        capture_survey(capture);
-    if (ready && capture_thread_count(capture) > MAX_THREADS_WITHOUT_WARM_UP)
-        helper_run_tracer(warm_up, &run);
-    run.start_ns = clock_ns();
-    if (ready)
-        helper_run_tracer(take_pauses, &run);
+    if (!wait_until(run, clock_ns() + run->options->delay_ns))
+        return 0;
+    if (!run->command || run->options->delay_ns > 0)
+        capture_survey(run->capture);
+    if (capture_thread_count(run->capture) > MAX_THREADS_WITHOUT_WARM_UP)
+        helper_run_tracer(warm_up, run);
+    run->start_ns = clock_ns();
+    helper_run_tracer(take_pauses, run);
+    return clock_ns() - run->start_ns;
+}
 
-    sender_add_summary(run.sender, &(Summary){run.ending, clock_ns() - run.start_ns});
+static Summary sample(Run *run)
+{
+    if (run->command && run->command->start_errno)
+        return (Summary){.command = *run->command};
+    if (run->command)
+        capture_add_command(run->capture, run->command->pid);
+    Summary summary = {.elapsed_ns = follow_schedule(run)};
+    summary.ending = run->ending;
+    if (!run->command)
+        return summary;
+    if (run->ending == ENDED_ON_SCHEDULE)
+        wait_until(run, INT64_MAX);
+    summary.command = *run->command;
+    return summary;
+}
+
+void pauses_take(Capture *capture, const SamplerOptions *options, Helper *helper)
+{
+    int socket = helper->socket;
+    Run run = {capture,
+               options,
+               sender_new(socket),
+               socket,
+               .signal_fd = open_signal_fd(options->command != NULL),
+               .command = options->command ? &helper->command : NULL};
+    schedule_init(&run.schedule, options->pauses, options->duration_ns, options->seed);
+    Summary summary = sample(&run);
+    sender_add_summary(run.sender, &summary);
     while (sender_flush(run.sender) && sender_queued_bytes(run.sender) > 0)
         poll(&(struct pollfd){socket, POLLOUT, 0}, 1, -1);
     schedule_clear(&run.schedule);

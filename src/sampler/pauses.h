@@ -4,4 +4,4 @@
 #include "pausesample/sampler.h"
 #include "pausesample/target.h"
 
-void pauses_take(Capture *capture, const SamplerOptions *options, int socket);
+void pauses_take(Capture *capture, const SamplerOptions *options, Helper *helper);

@@ -136,6 +136,9 @@ bool receiver_next(Receiver *receiver, Event *event)
         case WIRE_IMAGE:
             g_hash_table_insert(receiver->images, id, take_image(receiver, &body));
             break;
+        case WIRE_GONE:
+            g_hash_table_remove(receiver->images, id);
+            break;
         case WIRE_THREAD:
             *event = (Event){EVENT_THREAD, .thread = take_thread(receiver, header.id, &body)};
             return true;

@@ -3,31 +3,68 @@
 #include "collect.h"
 #include "pauses.h"
 
-Recording *sampler_run(const SamplerOptions *options, GError **error)
+static bool fail_without_pauses(const SamplerOptions *options, Ending ending, GError **error)
 {
-    g_autoptr(Capture) capture = capture_new(
-        &(CaptureOptions){.no_stop = options->no_stop, .arguments = options->arguments});
+    if (options->command && ending != ENDED_BY_USER)
+        return fail(error, "the command ended before the first pause, so there is no report. %s",
+                    options->duration_ns || options->delay_ns
+                        ? "Leave out -d and --delay, or shorten them."
+                        : "Give it more work.");
+    if (ending == ENDED_BY_EXIT)
+        return fail(error, "the target exited before the first pause. Give it more work, or pause "
+                           "sooner with a shorter -d.");
+    return fail(error, "interrupted before the first pause. Let it run longer, or pause sooner "
+                       "with a shorter -d.");
+}
+
+static void note_command(Recording *recording, const SamplerOptions *options,
+                         const Command *command, int *status)
+{
+    if (command->ended) {
+        *status = command->status;
+        recording->command_seconds = (double)(command->ended_ns - command->started_ns) / NS_PER_S;
+        recording->whole_command =
+            !options->duration_ns && !options->delay_ns && recording->ending == ENDED_BY_EXIT;
+        if (recording->whole_command)
+            recording->seconds = recording->command_seconds;
+    } else if (command->pid > 0) {
+        *status = STATUS_SIGNAL_BASE + SIGTERM;
+        recording_add_note(recording, "The command (pid %d) was left running.", command->pid);
+    } else {
+        recording_add_note(recording, "The command may still run, and its exit status is lost.");
+    }
+}
+
+Recording *sampler_run(const SamplerOptions *options, int *status, GError **error)
+{
+    g_autoptr(Capture) capture = capture_new(&(CaptureOptions){.no_stop = options->no_stop,
+                                                               .arguments = options->arguments,
+                                                               .children = options->children});
     for (unsigned i = 0; i < options->pid_count; i++)
         if (!capture_add(capture, options->pids[i], error))
             return NULL;
 
     Helper helper;
-    if (!helper_start(&helper, error))
+    if (!capture_check(capture, error) || !helper_start(&helper, options->command, error))
         return NULL;
     if (helper.pid == 0) {
-        pauses_take(capture, options, helper.socket);
+        pauses_take(capture, options, &helper);
         helper_exit();
     }
-    g_autoptr(Recording) recording = collect_pauses(helper.socket, options);
+    g_autoptr(Recording) recording = collect_pauses(helper.socket, options, &helper.command);
     helper_join(&helper);
 
+    if (helper.command.start_errno) {
+        *status = command_explain(&helper.command, options->command[0], error);
+        return NULL;
+    }
+    if (options->command)
+        note_command(recording, options, &helper.command, status);
+    if (options->children && !target_lists_children())
+        recording_add_note(recording, "Child processes were not sampled: this kernel does not list "
+                                      "them (it lacks CONFIG_PROC_CHILDREN).");
     if (recording->pauses->len > 0)
         return g_steal_pointer(&recording);
-    if (recording->ending == ENDED_BY_EXIT)
-        fail(error, "the target exited before the first pause. Give it more work, or pause sooner "
-                    "with a shorter -d.");
-    else
-        fail(error, "interrupted before the first pause. Let it run longer, or pause sooner with "
-                    "a shorter -d.");
+    fail_without_pauses(options, recording->ending, error);
     return NULL;
 }

@@ -1,17 +1,25 @@
 /* When to pause: at one uniformly random point in each of n equal slices. That is as unbiased
- * as n independent moments, but cannot bunch, and never locks onto a rhythm of the target. */
+ * as n independent moments, but cannot bunch, and never locks onto a rhythm of the target.
+ *
+ * An open schedule is for a run of unknown length. Its slices start short, and double whenever
+ * 2n pauses are held, which is when the front process drops every other one (thinning.h). */
 #pragma once
 
 #include "pausesample/base.h"
 
 typedef struct {
     GRand *random;
-    double slice_ns;
+    double origin_ns, slice_ns;
     unsigned next, count;
+    bool open;
 } Schedule;
 
+/* A duration of 0 makes it open. */
 void schedule_init(Schedule *schedule, unsigned pauses, int64_t duration_ns, uint32_t seed);
 void schedule_clear(Schedule *schedule);
 
-/* The next moment, counted from the start. False after the last. */
-bool schedule_next(Schedule *schedule, int64_t *moment_ns);
+/* The next moment. Like `now_ns`, it counts from the start. False after the last. */
+bool schedule_next(Schedule *schedule, int64_t now_ns, int64_t *moment_ns);
+
+/* The last moment gave no pause. */
+void schedule_skip(Schedule *schedule);

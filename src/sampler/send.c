@@ -98,6 +98,23 @@ static void add_image(Sender *sender, Image *image)
     enqueue(sender, WIRE_IMAGE, image->pid, body->data, body->len);
 }
 
+/* Or both ends would keep an Image of every child that ever ran. */
+static void forget_absent_processes(Sender *sender, const Snapshot *snapshot)
+{
+    g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < snapshot->threads->len; i++) {
+        const ThreadSnapshot *thread = snapshot->threads->pdata[i];
+        g_hash_table_add(present, GINT_TO_POINTER(thread->image->pid));
+    }
+    GHashTableIter images;
+    g_hash_table_iter_init(&images, sender->sent_images);
+    for (gpointer pid; g_hash_table_iter_next(&images, &pid, NULL);)
+        if (!g_hash_table_contains(present, pid)) {
+            enqueue(sender, WIRE_GONE, GPOINTER_TO_INT(pid), NULL, 0);
+            g_hash_table_iter_remove(&images);
+        }
+}
+
 void sender_add_pause(Sender *sender, const Snapshot *snapshot)
 {
     g_autoptr(GByteArray) body = g_byte_array_new();
@@ -112,6 +129,7 @@ void sender_add_pause(Sender *sender, const Snapshot *snapshot)
         put_text(body, thread->fd_path);
         enqueue(sender, WIRE_THREAD, thread->image->pid, body->data, body->len);
     }
+    forget_absent_processes(sender, snapshot);
     enqueue(sender, WIRE_PAUSE, 0, &snapshot->time_ns, sizeof snapshot->time_ns);
 }
 

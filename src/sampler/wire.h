@@ -3,12 +3,13 @@
 #pragma once
 
 #include "pausesample/model.h"
-#include "pausesample/snapshot.h"
+#include "pausesample/target.h"
 
 /* The last message. */
 typedef struct {
     Ending ending;
     int64_t elapsed_ns;
+    Command command;
 } Summary;
 
 /* ---- The helper's end. It queues, so that a busy front process never delays a pause. ---- */
@@ -46,7 +47,7 @@ bool receiver_next(Receiver *receiver, Event *event);
 
 /* ---- Between the two ---- */
 
-typedef enum { WIRE_FILE, WIRE_IMAGE, WIRE_THREAD, WIRE_PAUSE, WIRE_SUMMARY } WireKind;
+typedef enum { WIRE_FILE, WIRE_IMAGE, WIRE_GONE, WIRE_THREAD, WIRE_PAUSE, WIRE_SUMMARY } WireKind;
 
 typedef struct {
     WireKind kind;

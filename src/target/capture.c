@@ -1,21 +1,34 @@
 #include "pausesample/target.h"
 
 #include "access.h"
+#include "children.h"
 #include "process.h"
 
+#include <fcntl.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 #define SURVEY_NS (20 * NS_PER_MS)
+
+enum {
+    LOOK_INTERVAL_US = 100,
+    LOOKS_PER_FULL_LOOK = 16,
+    LOOKS_PER_SURVEY = 128,             /* about as many as fit in SURVEY_NS */
+    MAX_THREADS_FOR_EARLY_SEARCH = 100, /* with more, the search would make the pause late */
+};
 
 struct Capture {
     CaptureOptions options;
     Tools tools;
     Files *files;
     GPtrArray *subjects;
+    GHashTable *looks; /* pid of each subject -> how often it has been surveyed */
+    pid_t front;
+    int own_dir_fd; /* the helper's /proc folder, if it has a command and so may get orphans */
     int epoll_fd;
     Snapshot *unfinished;
     unsigned next_subject;
+    bool mid_subject;
 };
 
 Capture *capture_new(const CaptureOptions *options)
@@ -26,6 +39,9 @@ Capture *capture_new(const CaptureOptions *options)
     placement_init(&capture->tools.placement);
     capture->files = files_new();
     capture->subjects = g_ptr_array_new_with_free_func((GDestroyNotify)subject_free);
+    capture->looks = g_hash_table_new(NULL, NULL);
+    capture->front = getpid();
+    capture->own_dir_fd = -1;
     capture->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     return capture;
 }
@@ -36,14 +52,17 @@ void capture_free(Capture *capture)
     g_clear_pointer(&capture->tools.copier, copier_free);
     g_clear_pointer(&capture->tools.perf, perf_free);
     g_ptr_array_unref(capture->subjects);
+    g_hash_table_unref(capture->looks);
+    if (capture->own_dir_fd >= 0)
+        close(capture->own_dir_fd);
     files_free(capture->files);
     close(capture->epoll_fd);
     g_free(capture);
 }
 
-static bool check_perf(Capture *capture, GError **error)
+bool capture_check(Capture *capture, GError **error)
 {
-    int refusal = perf_refusal(tools_perf(&capture->tools));
+    int refusal = capture->options.no_stop ? perf_refusal(tools_perf(&capture->tools)) : 0;
     if (refusal == 0)
         return true;
     return fail(error,
@@ -53,30 +72,100 @@ static bool check_perf(Capture *capture, GError **error)
                 g_strerror(refusal));
 }
 
-bool capture_add(Capture *capture, pid_t pid, GError **error)
+static gpointer key_of(const Subject *subject)
 {
-    for (unsigned i = 0; i < capture->subjects->len; i++)
-        if (subject_pid(capture->subjects->pdata[i]) == pid)
-            return true;
-    int dir_fd = access_open(pid, capture->options.no_stop, error);
+    return GINT_TO_POINTER(subject_pid(subject));
+}
+
+static bool is_subject(const Capture *capture, pid_t pid)
+{
+    return g_hash_table_contains(capture->looks, GINT_TO_POINTER(pid));
+}
+
+static bool add_subject(Capture *capture, pid_t pid, int dir_fd)
+{
     if (dir_fd < 0)
         return false;
-    g_ptr_array_add(capture->subjects,
-                    subject_new(pid, dir_fd, capture->epoll_fd, capture->options.arguments));
-    return !capture->options.no_stop || check_perf(capture, error);
+    Subject *subject = subject_new(pid, dir_fd, capture->epoll_fd, capture->options.arguments);
+    g_ptr_array_add(capture->subjects, subject);
+    g_hash_table_insert(capture->looks, key_of(subject), NULL);
+    return true;
+}
+
+bool capture_add(Capture *capture, pid_t pid, GError **error)
+{
+    return is_subject(capture, pid) ||
+           add_subject(capture, pid, access_open(pid, capture->options.no_stop, error));
+}
+
+void capture_add_command(Capture *capture, pid_t pid)
+{
+    capture->own_dir_fd = open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    add_subject(capture, pid, children_open(getpid(), pid));
+}
+
+static void add_children(Capture *capture, pid_t parent, int dir_fd)
+{
+    if (!capture->options.children || dir_fd < 0)
+        return;
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    children_list(dir_fd, pids);
+    for (unsigned i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        if (pid != capture->front && pid != getpid() && !is_subject(capture, pid))
+            add_subject(capture, pid, children_open(parent, pid));
+    }
+}
+
+static void add_descendants(Capture *capture, unsigned max_threads)
+{
+    add_children(capture, getpid(), capture->own_dir_fd);
+    for (unsigned i = 0; i < capture->subjects->len; i++) {
+        const Subject *subject = capture->subjects->pdata[i];
+        if (subject_thread_count(subject) <= max_threads)
+            add_children(capture, subject_pid(subject), subject_dir_fd(subject));
+    }
+}
+
+/* Looks at the subjects that have had fewer than `enough` looks. False if there are none. */
+static bool look_once(Capture *capture, bool all_threads, unsigned enough, int64_t until_ns)
+{
+    bool any = false;
+    for (unsigned i = 0; i < capture->subjects->len && clock_ns() < until_ns; i++) {
+        Subject *subject = capture->subjects->pdata[i];
+        unsigned looks = GPOINTER_TO_UINT(g_hash_table_lookup(capture->looks, key_of(subject)));
+        if (looks >= enough)
+            continue;
+        subject_survey(subject, &capture->tools, all_threads);
+        g_hash_table_insert(capture->looks, key_of(subject), GUINT_TO_POINTER(looks + 1));
+        any = true;
+    }
+    placement_move(&capture->tools.placement);
+    return any;
 }
 
 void capture_survey(Capture *capture)
 {
-    enum { LOOK_INTERVAL_US = 100, LOOKS_PER_FULL_LOOK = 16 };
+    add_descendants(capture, G_MAXUINT);
     int64_t end = clock_ns() + SURVEY_NS;
     for (unsigned look = 0; !capture->options.no_stop && clock_ns() < end; look++) {
-        for (unsigned i = 0; i < capture->subjects->len; i++)
-            subject_survey(capture->subjects->pdata[i], &capture->tools,
-                           look % LOOKS_PER_FULL_LOOK == 0);
-        placement_move(&capture->tools.placement);
+        look_once(capture, look % LOOKS_PER_FULL_LOOK == 0, G_MAXUINT, INT64_MAX);
         g_usleep(LOOK_INTERVAL_US);
     }
+    for (unsigned i = 0; i < capture->subjects->len; i++)
+        g_hash_table_insert(capture->looks, key_of(capture->subjects->pdata[i]),
+                            GUINT_TO_POINTER(LOOKS_PER_SURVEY));
+}
+
+void capture_survey_newcomers(Capture *capture, int64_t until_ns)
+{
+    int64_t end = until_ns - 2 * NS_PER_US * LOOK_INTERVAL_US;
+    if (capture->options.no_stop || clock_ns() >= end)
+        return;
+    add_descendants(capture, MAX_THREADS_FOR_EARLY_SEARCH);
+    for (unsigned look = 0;
+         look_once(capture, look % LOOKS_PER_FULL_LOOK == 0, LOOKS_PER_SURVEY, end); look++)
+        g_usleep(LOOK_INTERVAL_US);
 }
 
 unsigned capture_thread_count(const Capture *capture)
@@ -98,9 +187,29 @@ bool capture_has_processes(Capture *capture)
     while (epoll_wait(capture->epoll_fd, &event, 1, 0) > 0)
         continue;
     for (unsigned i = capture->subjects->len; i-- > 0;)
-        if (subject_has_exited(capture->subjects->pdata[i]))
+        if (subject_has_exited(capture->subjects->pdata[i])) {
+            g_hash_table_remove(capture->looks, key_of(capture->subjects->pdata[i]));
             g_ptr_array_remove_index(capture->subjects, i);
+        }
     return capture->subjects->len > 0;
+}
+
+/* False if the tracer is stuck; the next call carries on. */
+static bool pause_subject(Capture *capture, Subject *subject)
+{
+    bool unchecked = capture->options.children || capture->own_dir_fd >= 0;
+    ThreadSnapshot *missed =
+        unchecked && !capture->mid_subject
+            ? children_unreadable(subject_dir_fd(subject), subject_pid(subject))
+            : NULL;
+    if (missed)
+        g_ptr_array_add(capture->unfinished->threads, missed);
+    else
+        capture->mid_subject =
+            !subject_capture(subject, &capture->tools, capture->files, capture->unfinished);
+    if (!capture->mid_subject) /* they join this very pause, however briefly they live */
+        add_children(capture, subject_pid(subject), subject_dir_fd(subject));
+    return !capture->mid_subject;
 }
 
 Snapshot *capture_pause(Capture *capture, int64_t time_ns)
@@ -110,12 +219,12 @@ Snapshot *capture_pause(Capture *capture, int64_t time_ns)
     if (!capture->unfinished) {
         capture->unfinished = snapshot_new(time_ns);
         capture->next_subject = 0;
+        add_children(capture, getpid(), capture->own_dir_fd);
     }
     capture->tools.tracer_is_stuck = false;
     capture->tools.sleepers_only = capture->unfinished->time_ns == TIME_OF_WARM_UP;
     for (; capture->next_subject < capture->subjects->len; capture->next_subject++)
-        if (!subject_capture(capture->subjects->pdata[capture->next_subject], &capture->tools,
-                             capture->files, capture->unfinished))
+        if (!pause_subject(capture, capture->subjects->pdata[capture->next_subject]))
             return NULL;
     placement_move(&capture->tools.placement);
     return g_steal_pointer(&capture->unfinished);

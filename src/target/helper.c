@@ -24,7 +24,7 @@ static void become_helper(void)
     prctl(PR_SET_TIMERSLACK, 1); /* or our moments would drift toward the target's own timers */
 }
 
-bool helper_start(Helper *helper, GError **error)
+bool helper_start(Helper *helper, char *const *command, GError **error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -32,10 +32,14 @@ bool helper_start(Helper *helper, GError **error)
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
-    helper->pid = fork();
+    *helper = (Helper){.pid = fork()};
     int fork_errno = errno;
     helper->socket = ends[helper->pid == 0];
     close(ends[helper->pid != 0]);
+    if (command && helper->pid == 0) /* first, so that it inherits none of what follows */
+        command_start(&helper->command, command, &before);
+    if (command)
+        command_release_descriptors();
     raise_descriptor_limit();
     if (helper->pid == 0) {
         become_helper();

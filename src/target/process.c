@@ -58,6 +58,11 @@ pid_t subject_pid(const Subject *subject)
     return subject->home.pid;
 }
 
+int subject_dir_fd(const Subject *subject)
+{
+    return subject->dir_fd;
+}
+
 unsigned subject_thread_count(const Subject *subject)
 {
     return subject->tids->len;

@@ -11,6 +11,7 @@ Subject *subject_new(pid_t pid, int dir_fd, int epoll_fd, bool arguments);
 void subject_free(Subject *subject);
 
 pid_t subject_pid(const Subject *subject);
+int subject_dir_fd(const Subject *subject);
 unsigned subject_thread_count(const Subject *subject); /* when it was last looked at */
 bool subject_has_exited(const Subject *subject);
 

@@ -10,7 +10,7 @@ static void one_moment_in_each_slice(void)
     unsigned bins[BINS] = {0}, taken = 0;
     Schedule schedule;
     schedule_init(&schedule, COUNT, (int64_t)COUNT * SLICE, 1);
-    for (int64_t moment; schedule_next(&schedule, &moment); taken++) {
+    for (int64_t moment; schedule_next(&schedule, 0, &moment); taken++) {
         g_assert_cmpint(moment / SLICE, ==, taken);
         bins[moment % SLICE * BINS / SLICE]++;
     }

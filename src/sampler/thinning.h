@@ -1,0 +1,17 @@
+/* Keeps the pauses of an open schedule (schedule.h) few, and evenly spread. */
+#pragma once
+
+#include "pausesample/model.h"
+
+typedef struct Thinner Thinner;
+
+/* It aims at recording->pauses_wanted, which is n. */
+Thinner *thinner_new(Recording *recording, uint32_t seed);
+void thinner_free(Thinner *thinner);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Thinner, thinner_free)
+
+/* After each new pause. At 2n, keeps one of each adjacent pair. */
+void thinner_step(Thinner *thinner);
+
+/* After the last: keeps n, each with the same chance. */
+void thinner_finish(Thinner *thinner);

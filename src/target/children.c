@@ -1,0 +1,88 @@
+#include "children.h"
+
+#include "pausesample/target.h"
+#include "procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+bool target_lists_children(void)
+{
+    return access("/proc/thread-self/children", F_OK) == 0;
+}
+
+void children_list(int dir_fd, GArray *pids)
+{
+    g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_array_set_size(pids, 0);
+    int task_fd = openat(dir_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (task_fd < 0)
+        return;
+    proc_list(task_fd, tids);
+    for (unsigned i = 0; i < tids->len; i++) {
+        char path[32];
+        snprintf(path, sizeof path, "%d/children", g_array_index(tids, pid_t, i));
+        if (!proc_read_all(task_fd, path, text))
+            continue;
+        char *next = text->str;
+        for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10)) > 0;)
+            g_array_append_val(pids, pid);
+    }
+    close(task_fd);
+}
+
+static bool read_stat(int dir_fd, TaskStat *stat)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    return proc_read_all(dir_fd, "stat", text) && proc_parse_stat(text->str, stat);
+}
+
+int children_open(pid_t parent, pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d", pid);
+    int dir_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    TaskStat stat;
+    if (dir_fd < 0 || (read_stat(dir_fd, &stat) && stat.parent == parent))
+        return dir_fd;
+    close(dir_fd);
+    return -1;
+}
+
+static Miss obstacle(int dir_fd)
+{
+    unsigned char header[EI_NIDENT] = {0};
+    int fd = openat(dir_fd, "exe", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == EACCES || errno == EPERM ? MISS_PRIVILEGED : MISS_NONE;
+    bool narrow = read(fd, header, sizeof header) > EI_CLASS && header[EI_CLASS] == ELFCLASS32;
+    close(fd);
+    return narrow ? MISS_32_BIT : MISS_NONE;
+}
+
+/* The kernel may also refuse a process just because it is exiting. */
+static bool has_memory(int dir_fd)
+{
+    g_autoptr(GString) sizes = g_string_new(NULL);
+    return proc_read_all(dir_fd, "statm", sizes) && strtoull(sizes->str, NULL, 10) > 0;
+}
+
+ThreadSnapshot *children_unreadable(int dir_fd, pid_t pid)
+{
+    Miss miss = obstacle(dir_fd);
+    TaskStat stat;
+    if (miss == MISS_NONE || !has_memory(dir_fd) || !read_stat(dir_fd, &stat))
+        return NULL;
+    ThreadSnapshot *missed = thread_snapshot_new();
+    missed->facts.tid = pid;
+    missed->facts.method = CAPTURED_NOTHING;
+    missed->facts.miss = miss;
+    missed->facts.state = stat.state == 'R' ? SEEN_RUNNING : SEEN_ASLEEP;
+    g_strlcpy(missed->facts.name, stat.name, sizeof missed->facts.name);
+    Image *image = missed->image = image_new();
+    image->pid = pid;
+    image->name = image->command = g_string_chunk_insert(image->strings, stat.name);
+    return missed;
+}
