@@ -53,6 +53,34 @@ typedef struct {
     bool guessed;
 } Step;
 
+/* ---- Python imports ---- */
+
+/* What the innermost import of a sample is doing. */
+typedef enum {
+    ACTIVITY_SEARCHING,
+    ACTIVITY_READING,
+    ACTIVITY_COMPILING,
+    ACTIVITY_EXTENSION,
+    ACTIVITY_RUNNING,
+    ACTIVITY_OTHER, /* importlib's locks and bookkeeping */
+    ACTIVITY_COUNT
+} Activity;
+
+const char *activity_name(Activity activity);
+
+typedef struct Import {
+    const Location *location;            /* `import` is the module; the line imports it */
+    struct Import *importer;             /* the import that this one is inside, or NULL */
+    GPtrArray *children;                 /* most seen first */
+    unsigned seen, self;                 /* pauses, with and without nested imports */
+    unsigned activities[ACTIVITY_COUNT]; /* the pauses of `self` */
+} Import;
+
+typedef struct {
+    const char *name;
+    unsigned samples;
+} NameCount;
+
 /* ---- Findings ---- */
 
 /* One thing that a finding's line was busy with. Any of the parts may be missing. */
@@ -61,8 +89,9 @@ typedef struct {
     const Location *inner;  /* the user's innermost named function, if that is another */
     Step library;           /* where the user's code calls into a library */
     const Call *call;
-    bool on_others; /* the same call was also made on other files or sockets */
-    bool gap;       /* there are frames between `callee` and `inner` */
+    const char *loading; /* the library that the dynamic loader works on */
+    bool on_others;      /* the same call was also made on other files or sockets */
+    bool gap;            /* there are frames between `callee` and `inner` */
     unsigned samples;
 } Route;
 
@@ -83,6 +112,9 @@ typedef struct {
     GArray *chain;   /* of Step: the callers that its samples share, innermost first */
     GArray *callers; /* of Step: the callers beyond `chain`, where they differ; most seen first */
     GArray *routes;  /* of Route, most seen first */
+    /* If the line is an import: its samples by their innermost import, most seen first. */
+    GArray *modules, *packages; /* of NameCount */
+    unsigned activities[ACTIVITY_COUNT];
 } Finding;
 
 /* ---- The prefix tree ----
@@ -103,6 +135,7 @@ typedef enum {
     ROLE_POLLING,  /* asleep, in a thread that keeps waking only to sleep again */
     ROLE_LOCKED,   /* waiting for a lock */
     ROLE_IDLE,     /* waiting for work; not counted without --idle */
+    ROLE_GIL,      /* waiting for Python's global interpreter lock; never counted */
     ROLE_MISSED,   /* no stack could be taken */
     ROLE_LEFT_OUT, /* by --thread */
 } Role;
@@ -123,15 +156,32 @@ typedef struct {
     unsigned samples;
 } Shortfall;
 
+/* The working processes of one executable and name. */
+typedef struct {
+    const Process *process; /* the first */
+    unsigned process_count;
+    unsigned seen; /* pauses */
+} Program;
+
 /* ---- The whole ---- */
 
 typedef struct AnalysisState AnalysisState;
 
 typedef struct Analysis {
+    /* Folded: the interpreter's frames are hidden, and importlib's have become `import NAME`
+     * frames with the importing file and line. Its stacks are not interned. */
     const Recording *recording;
     GPtrArray *processes; /* of const Process *, in order of appearance */
     GArray *findings;     /* of Finding, best first */
     TreeNode *tree;
+    GArray *programs;   /* of Program, most seen first */
+    GPtrArray *imports; /* of Import, one for each module, most seen first */
+    struct {
+        unsigned seen, activities[ACTIVITY_COUNT];
+    } importing; /* pauses in any import */
+    struct {
+        unsigned threads, seen;
+    } gil;                /* threads that waited for it, and pauses in which one did */
     GArray *idle;         /* of IdlePlace, most threads first */
     GArray *missed, *cut; /* of Shortfall, commonest first: no stack, and part of one */
     unsigned usable;      /* pauses, less those that missed every working thread */
@@ -140,7 +190,7 @@ typedef struct Analysis {
     struct {
         unsigned counted;
         unsigned in_library; /* those of `counted` that ended in a library under the user's code */
-        unsigned with_lines; /* those whose innermost frame of the user's has a line */
+        unsigned with_lines; /* those to which debug info would add no line */
         unsigned stopped;    /* by a signal */
     } samples;
     AnalysisState *state;

@@ -17,6 +17,8 @@ static AnalysisState *state_new(const AnalysisOptions *options)
 
 static void state_free(AnalysisState *state)
 {
+    fold_clear(state);
+    g_clear_pointer(&state->imports, g_hash_table_unref);
     g_free(state->first_role);
     g_free(state->roles);
     g_free(state->unusable);
@@ -35,14 +37,16 @@ static void state_free(AnalysisState *state)
 Analysis *analysis_new(const Recording *recording, const AnalysisOptions *options, GError **error)
 {
     g_autoptr(Analysis) analysis = g_new0(Analysis, 1);
-    analysis->recording = recording;
     analysis->processes = g_ptr_array_new();
     analysis->findings = g_array_new(FALSE, FALSE, sizeof(Finding));
     g_array_set_clear_func(analysis->findings, finding_clear);
+    analysis->programs = g_array_new(FALSE, FALSE, sizeof(Program));
+    analysis->imports = g_ptr_array_new();
     analysis->idle = g_array_new(FALSE, FALSE, sizeof(IdlePlace));
     analysis->missed = g_array_new(FALSE, FALSE, sizeof(Shortfall));
     analysis->cut = g_array_new(FALSE, FALSE, sizeof(Shortfall));
     analysis->state = state_new(options);
+    analysis->recording = fold_recording(analysis->state, recording, options->native);
 
     if (!threads_classify(analysis, options, error))
         return NULL;
@@ -50,6 +54,8 @@ Analysis *analysis_new(const Recording *recording, const AnalysisOptions *option
     paths_collect(analysis);
     findings_choose(analysis);
     tree_build(analysis);
+    imports_collect(analysis);
+    programs_collect(analysis);
     uncounted_summarize(analysis);
     return g_steal_pointer(&analysis);
 }
@@ -58,6 +64,8 @@ void analysis_free(Analysis *analysis)
 {
     g_ptr_array_unref(analysis->processes);
     g_array_unref(analysis->findings);
+    g_array_unref(analysis->programs);
+    g_ptr_array_unref(analysis->imports);
     g_array_unref(analysis->idle);
     g_array_unref(analysis->missed);
     g_array_unref(analysis->cut);
@@ -74,7 +82,7 @@ bool analysis_counts(const Analysis *analysis, Role role)
 {
     if (role == ROLE_IDLE)
         return analysis->state->count_idle;
-    return role != ROLE_MISSED && role != ROLE_LEFT_OUT;
+    return role != ROLE_GIL && role != ROLE_MISSED && role != ROLE_LEFT_OUT;
 }
 
 bool analysis_pause_is_usable(const Analysis *analysis, unsigned pause)
@@ -88,5 +96,5 @@ const char *sample_state_name(const Sample *sample, Role role)
         return "stopped";
     if (role == ROLE_IDLE)
         return "idle";
-    return sample->state == THREAD_RUNNING ? "running" : "waiting";
+    return sample->state == THREAD_RUNNING && role != ROLE_GIL ? "running" : "waiting";
 }

@@ -17,6 +17,7 @@ typedef struct {
     double computes; /* and is in no call */
     double repeated; /* a deeper site repeats */
     double heaviest; /* through the commonest next site */
+    double imports;  /* the next site is an import */
     double in_constructor, in_destructor;
     unsigned activities; /* repeated next sites that lead to different functions of the user's */
     unsigned depth;      /* the most of the user's frames that were outside it */
@@ -77,6 +78,7 @@ static void tally_path(Chooser *chooser, const Path *path)
         tally->own += i == 0 ? path->weight : 0;
         tally->computes += i == 0 && path->computes ? path->weight : 0;
         tally->repeated += deeper_repeats ? path->weight : 0;
+        tally->imports += i && path->links[i - 1].site->location.import ? path->weight : 0;
         tally->depth = MAX(tally->depth, path->length - i);
         tally_lifetime(tally, i ? &path->links[i - 1] : &path->library, path->weight);
         deeper_repeats |= site->pauses.count >= chooser->min_pauses;
@@ -149,6 +151,9 @@ static bool is_way(const Chooser *chooser, const Site *site)
     if (tally->in_constructor > 0 && tally->in_destructor > 0)
         return false; /* it makes an object and throws it away */
     if (tally->heaviest >= NEARLY_ALL * tally->all - EPSILON)
+        return true;
+    /* Each import on a line is a site of its own, and a line of the imported module beats it. */
+    if ((site->location.import ? tally->repeated : tally->imports) * 2 > tally->all)
         return true;
     if (tally->own * 2 >= tally->all)
         return false;

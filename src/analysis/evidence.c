@@ -116,13 +116,16 @@ static void add_route(GArray *routes, GHashTable *places, const Sighting *sighti
         named++;
     const Location *inner = named < position - 1 ? &path->links[named].site->location : NULL;
     const Call *call = sighting->sample->call;
+    const char *loading = sighting->sample->loading;
+    const char *doing = loading ? loading : call ? call->name : NULL;
     Key key = {{callee ? callee->function : NULL, inner ? inner->function : NULL,
-                path->library.site, call ? call->name : NULL}};
+                path->library.site, doing}};
     Route *route = element_for(routes, places, key);
     route->callee = callee;
     route->inner = inner;
     route->on_others |= route->samples > 0 && route->call != call;
     route->call = call;
+    route->loading = loading;
     route->gap |= named < position - 2;
     route->samples++;
     if (path->library.site)
@@ -180,6 +183,8 @@ static void read_sightings(Finding *finding, const Analysis *analysis, const Cho
         finding->waiting += sighting->sample->state == THREAD_WAITING;
         polling += sighting->role == ROLE_POLLING;
         add_route(finding->routes, places, sighting, position);
+        if (choice->site->location.import)
+            imports_explain(analysis, finding, sighting->sample);
     }
     g_array_sort(finding->routes, compare_routes);
     finding->loop.seen = finding->loop.first ? loop.count : 0;
@@ -198,6 +203,8 @@ Finding finding_new(const Analysis *analysis, const Choice *choice)
         .pauses = array_new(sizeof(unsigned), NULL),
         .chain = array_new(sizeof(Step), step_clear),
         .routes = array_new(sizeof(Route), clear_route),
+        .modules = array_new(sizeof(NameCount), NULL),
+        .packages = array_new(sizeof(NameCount), NULL),
     };
     g_autoptr(GArray) visits = array_new(sizeof(Visit), NULL);
     for (unsigned p = 0; p < analysis->state->paths->len; p++) {
@@ -224,4 +231,6 @@ void finding_clear(gpointer data)
     g_array_unref(finding->chain);
     g_array_unref(finding->callers);
     g_array_unref(finding->routes);
+    g_array_unref(finding->modules);
+    g_array_unref(finding->packages);
 }

@@ -59,14 +59,28 @@ static size_t match_location(const char *const *patterns, const Location *locati
     return MAX(function, path);
 }
 
-static Claim judge(const Location *location, const AnalysisOptions *options)
+static Claim judge_python(const AnalysisState *state, const Location *location)
+{
+    if (g_hash_table_contains(state->generated, location))
+        return CLAIM_RUNTIME;
+    if (!python_is_library(location))
+        return CLAIM_SOURCE;
+    return location->file && location->file[0] != '<' ? CLAIM_PACKAGE : CLAIM_RUNTIME;
+}
+
+static Claim judge(const AnalysisState *state, const Location *location,
+                   const AnalysisOptions *options)
 {
     size_t mine = match_location(options->mine, location);
     size_t not_mine = match_location(options->not_mine, location);
     if (mine || not_mine) /* the longer pattern is the more particular one */
         return mine > not_mine ? CLAIM_STATED : CLAIM_RUNTIME;
+    if (location->language == LANGUAGE_PYTHON)
+        return judge_python(state, location);
     if (is_runtime(location))
         return CLAIM_RUNTIME;
+    if (location->interpreter || python_is_library(location))
+        return CLAIM_SYSTEM;
     if (location->language == LANGUAGE_NATIVE && starts_with_any(location->module, SYSTEM_FOLDERS))
         return CLAIM_SYSTEM;
     return location->line || location->function_line ? CLAIM_SOURCE : CLAIM_LOCAL;
@@ -96,7 +110,7 @@ static void judge_stack(Analysis *analysis, const Sample *sample, const Analysis
         const Location *location = sample->stack->frames[i]->location;
         if (!g_hash_table_contains(state->claims, location))
             g_hash_table_insert(state->claims, (gpointer)location,
-                                GINT_TO_POINTER(judge(location, options)));
+                                GINT_TO_POINTER(judge(state, location, options)));
         Claim claim = claim_of(analysis, location);
         if (claim != CLAIM_STATED) /* --mine adds to the user's code and takes nothing away */
             best = MAX(best, claim);

@@ -45,6 +45,18 @@ static void set_library(Analysis *analysis, Path *path, const Stack *stack, unsi
     }
 }
 
+/* Start-up and the like stand for all that is under them, except for a module's name. */
+static void fill_with_phase(Analysis *analysis, Path *path, const Sample *sample)
+{
+    const Frame *phase = folded_of(sample)->phase;
+    path->length = 1;
+    path->links = g_new(Link, 1);
+    path->links[0] = (Link){site_at(analysis, path->process, phase->location, 0), phase, false};
+    for (unsigned i = sample->stack->depth; i > 0 && !path->library.site; i--)
+        if (sample->stack->frames[i - 1]->location->import)
+            set_library(analysis, path, sample->stack, i);
+}
+
 static void fill_path(Analysis *analysis, Path *path, const Sample *sample)
 {
     typedef struct {
@@ -84,7 +96,13 @@ Path *path_of(Analysis *analysis, const Sample *sample)
     Path *path = key_table_get(analysis->state->path_table, key, sizeof *path, &added);
     if (added) {
         path->process = sample->process;
-        fill_path(analysis, path, sample);
+        Claim claim = claim_for_stack(analysis, sample);
+        const Frame *phase = folded_of(sample)->phase;
+        bool of_python = phase && phase->location->language == LANGUAGE_PYTHON;
+        if (phase && claim <= (of_python ? CLAIM_PACKAGE : CLAIM_RUNTIME))
+            fill_with_phase(analysis, path, sample);
+        else
+            fill_path(analysis, path, sample);
     }
     return path;
 }
@@ -109,7 +127,9 @@ static void count_sighting(Analysis *analysis, Sighting sighting, double weight)
 
     analysis->samples.counted++;
     analysis->samples.in_library += !path->computes && path->links[0].site->mine;
-    analysis->samples.with_lines += path->links[0].site->location.line > 0;
+    const Folded *folded = folded_of(sighting.sample);
+    analysis->samples.with_lines +=
+        path->links[0].site->location.line > 0 || folded->in_python || folded->phase;
 }
 
 static void collect_pause(Analysis *analysis, unsigned index)

@@ -32,6 +32,39 @@ size_t patterns_match(const char *const *patterns, const char *text);
 bool starts_with_any(const char *text, const char *const *prefixes);
 bool contains_any(const char *text, const char *const *parts);
 
+/* ---- python.c ---- */
+
+const Location *python_innermost(const Stack *stack);
+bool python_is_importlib(const Location *location);
+/* The standard library, installed packages and their C extensions. */
+bool python_is_library(const Location *location);
+/* Code that a library made with exec() has the same file name as that of `python -c`. */
+bool python_is_generated(const Location *location, const Process *process, bool by_library);
+/* "Python start-up" and the like, or NULL. */
+const char *python_phase(const Sample *sample, bool is_python);
+bool python_sleeps(const Recording *recording, const Stack *stack);
+/* False if the sample is in no import. */
+bool python_import_activity(const Sample *sample, Activity *activity);
+
+/* ---- fold.c ---- */
+
+/* A folded stack, with what only the raw one could tell. */
+typedef struct {
+    Key key;
+    Stack stack;
+    const Frame *phase; /* what to blame if none of the user's code is on it, or NULL */
+    Activity activity;  /* if `imports` */
+    bool imports, sleeps, in_python;
+} Folded;
+
+const Recording *fold_recording(AnalysisState *state, const Recording *raw, bool native);
+void fold_clear(AnalysisState *state);
+
+static inline const Folded *folded_of(const Sample *sample)
+{
+    return (const Folded *)((const char *)sample->stack - offsetof(Folded, stack));
+}
+
 /* ---- waits.c ---- */
 
 typedef enum {
@@ -46,12 +79,14 @@ typedef enum {
 } Wait;
 
 Wait wait_of(const Sample *sample);
+bool waits_on_pipe(const Sample *sample);
 
 /* ---- threads.c ---- */
 
 typedef struct {
     Key key;
     unsigned samples, busy, asleep, event_waits, counted;
+    bool waited_for_gil;
     uint64_t wakeups;
     double first_time, last_time;
 } Thread;
@@ -62,7 +97,14 @@ Thread *thread_of(const Analysis *analysis, const Sample *sample);
 /* ---- ownership.c ---- */
 
 /* How good a claim code has to be the user's. In each process the best claim wins. */
-typedef enum { CLAIM_RUNTIME, CLAIM_SYSTEM, CLAIM_LOCAL, CLAIM_SOURCE, CLAIM_STATED } Claim;
+typedef enum {
+    CLAIM_RUNTIME,
+    CLAIM_SYSTEM,
+    CLAIM_PACKAGE,
+    CLAIM_LOCAL,
+    CLAIM_SOURCE,
+    CLAIM_STATED
+} Claim;
 
 void ownership_judge(Analysis *analysis, const AnalysisOptions *options);
 Claim claim_of(const Analysis *analysis, const Location *location);
@@ -132,12 +174,23 @@ bool choice_is_beside(const Choice *choice, const Path *path);
 Finding finding_new(const Analysis *analysis, const Choice *choice);
 void finding_clear(gpointer data);
 
-/* ---- tree.c, uncounted.c ---- */
+/* ---- imports.c ---- */
+
+void imports_collect(Analysis *analysis);
+/* Adds a sample to a finding whose site is an import. */
+void imports_explain(const Analysis *analysis, Finding *finding, const Sample *sample);
+
+/* ---- tree.c, programs.c, uncounted.c ---- */
 
 void tree_build(Analysis *analysis);
+void programs_collect(Analysis *analysis);
 void uncounted_summarize(Analysis *analysis);
 
 struct AnalysisState {
+    Recording recording; /* folded; all but its pauses is the raw one's */
+    GStringChunk *names;
+    GHashTable *folded, *made, *imports;
+    GHashTable *generated; /* the Locations that python_is_generated() */
     bool count_idle;
     bool serves;        /* an event loop was seen working */
     size_t *first_role; /* for each pause, its place in `roles` */

@@ -11,6 +11,7 @@ typedef struct {
     unsigned pauses;
     bool has_work;   /* some thread does more than sit in a slow wait */
     bool has_server; /* some thread waits for events */
+    bool to_its_end; /* the program was sampled until it exited */
 } Scene;
 
 Thread *thread_of(const Analysis *analysis, const Sample *sample)
@@ -66,8 +67,12 @@ static bool is_polling(const Thread *thread)
 static Role role_of(const Sample *sample, const Thread *thread, const Scene *scene)
 {
     Wait wait = wait_of(sample);
+    if (sample->call && sample->call->for_gil)
+        return ROLE_GIL;
     if (wait == WAIT_NONE || thread->asleep == 0) /* a wait that never blocks is a spin */
         return ROLE_WORKING;
+    if (folded_of(sample)->imports && wait != WAIT_EVENTS && wait != WAIT_LOCK)
+        return ROLE_WORKING; /* whatever it waits for, the import takes that much longer */
     switch (wait) {
     case WAIT_LOCK:
         return ROLE_LOCKED;
@@ -112,7 +117,8 @@ static bool observe_all(Analysis *analysis, const char *const *patterns)
 
 static Scene survey(const Analysis *analysis)
 {
-    Scene scene = {.pauses = analysis->recording->pauses->len};
+    Scene scene = {.pauses = analysis->recording->pauses->len,
+                   .to_its_end = analysis->recording->ending == ENDED_BY_EXIT};
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, analysis->state->threads);
     for (Thread *thread; g_hash_table_iter_next(&iter, (gpointer *)&thread, NULL);) {
@@ -122,28 +128,99 @@ static Scene survey(const Analysis *analysis)
     return scene;
 }
 
+/* A process at the end of a pipe only keeps pace with the one that works. */
+static void excuse_pipe_waits(const Pause *pause, uint8_t *roles)
+{
+    for (unsigned s = 0; s < pause->sample_count; s++) {
+        const Sample *sample = &pause->samples[s];
+        if (roles[s] != ROLE_WORKING || !waits_on_pipe(sample) || folded_of(sample)->imports)
+            continue;
+        for (unsigned other = 0; other < pause->sample_count; other++)
+            if (pause->samples[other].process != sample->process && roles[other] != ROLE_LEFT_OUT &&
+                !waits_on_pipe(&pause->samples[other]) &&
+                wait_of(&pause->samples[other]) != WAIT_PEER)
+                roles[s] = ROLE_IDLE;
+    }
+}
+
+/* How likely a wait is to be the one that the others are waiting for. */
+static unsigned rank_of_wait(const Sample *sample)
+{
+    static const unsigned RANKS[] = {[WAIT_SLEEP] = 5, [WAIT_INPUT] = 4, [WAIT_TIMED] = 3,
+                                     [WAIT_POLL] = 3,  [WAIT_PEER] = 1,  [WAIT_LOCK] = 0};
+    return waits_on_pipe(sample) ? 2 : RANKS[wait_of(sample)];
+}
+
+/* In a run that was followed to its end, a moment in which all wait is time spent too. */
+static void count_longest_wait(const Analysis *analysis, const Pause *pause, uint8_t *roles)
+{
+    const Sample *best = NULL;
+    for (unsigned s = 0; s < pause->sample_count; s++) {
+        const Sample *sample = &pause->samples[s];
+        if (roles[s] == ROLE_LEFT_OUT)
+            continue;
+        if (roles[s] != ROLE_IDLE || rank_of_wait(sample) == 0)
+            return;
+        /* Between equals, the younger process: the older one has probably started it. */
+        if (!best || rank_of_wait(sample) > rank_of_wait(best) ||
+            (rank_of_wait(sample) == rank_of_wait(best) && sample->process != best->process &&
+             thread_of(analysis, sample)->first_time >= thread_of(analysis, best)->first_time))
+            best = sample;
+    }
+    if (best)
+        roles[best - pause->samples] = ROLE_WORKING;
+}
+
+static void assign_roles(const Analysis *analysis, const Pause *pause, uint8_t *roles,
+                         const Scene *scene)
+{
+    for (unsigned s = 0; s < pause->sample_count; s++)
+        if (roles[s] != ROLE_MISSED && roles[s] != ROLE_LEFT_OUT)
+            roles[s] = role_of(&pause->samples[s], thread_of(analysis, &pause->samples[s]), scene);
+    excuse_pipe_waits(pause, roles);
+    if (scene->to_its_end)
+        count_longest_wait(analysis, pause, roles);
+}
+
 /* Returns how many of the pause's samples count. */
 static unsigned classify_pause(Analysis *analysis, unsigned index, const Scene *scene)
 {
     const Pause *pause = recording_pause(analysis->recording, index);
     uint8_t *roles = analysis->state->roles + analysis->state->first_role[index];
-    unsigned counted = 0, missed = 0;
+    unsigned counted = 0, missed = 0, for_gil = 0;
+    assign_roles(analysis, pause, roles, scene);
     for (unsigned s = 0; s < pause->sample_count; s++) {
         missed += roles[s] == ROLE_MISSED;
         if (roles[s] == ROLE_MISSED || roles[s] == ROLE_LEFT_OUT)
             continue;
         Thread *thread = thread_of(analysis, &pause->samples[s]);
-        roles[s] = role_of(&pause->samples[s], thread, scene);
+        if (roles[s] == ROLE_GIL) {
+            analysis->gil.threads += !thread->waited_for_gil;
+            thread->waited_for_gil = true;
+            for_gil++;
+        }
         analysis->samples.stopped += pause->samples[s].state == THREAD_STOPPED;
         if (analysis_counts(analysis, roles[s])) {
-            analysis->working_threads += thread->counted++ == 0;
+            thread->counted++;
             analysis->state->serves |= roles[s] == ROLE_WORKING && thread->event_waits > 0;
             counted++;
         }
     }
+    analysis->gil.seen += for_gil > 0;
     analysis->state->unusable[index] = missed > 0 && counted == 0;
     analysis->usable += !analysis->state->unusable[index];
     return counted;
+}
+
+static void count_threads(Analysis *analysis)
+{
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, analysis->state->threads);
+    for (Thread *thread; g_hash_table_iter_next(&iter, (gpointer *)&thread, NULL);) {
+        bool works = thread->counted > 0 || thread->waited_for_gil;
+        analysis->working_threads += works;
+        analysis->idle_threads += !works;
+    }
 }
 
 static void allocate_roles(AnalysisState *state, const Recording *recording)
@@ -184,8 +261,7 @@ bool threads_classify(Analysis *analysis, const AnalysisOptions *options, GError
     unsigned crowded = 0;
     for (unsigned p = 0; p < recording->pauses->len; p++)
         crowded += classify_pause(analysis, p, &scene) > 1;
-    analysis->idle_threads =
-        g_hash_table_size(analysis->state->threads) - analysis->working_threads;
+    count_threads(analysis);
     /* Threads that were left out may be working too. */
     analysis->parallel = crowded * 20 > scene.pauses || (options->threads && *options->threads);
     return true;

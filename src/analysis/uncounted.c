@@ -31,7 +31,8 @@ static void add_idle(Analysis *analysis, GHashTable *places, GHashTable *placed_
     pause_count_add(&place->pauses, pause);
     idle->seen = place->pauses.count;
     Thread *thread = thread_of(analysis, sample);
-    idle->threads += thread->counted == 0 && g_hash_table_add(placed_threads, thread);
+    idle->threads +=
+        thread->counted == 0 && !thread->waited_for_gil && g_hash_table_add(placed_threads, thread);
 }
 
 static void add_shortfall(GArray *list, const char *reason)

@@ -43,6 +43,8 @@ static const Rule FUNCTIONS[] = {
 static Wait wait_by_function(const Stack *stack)
 {
     for (unsigned i = 0; i < MIN(stack->depth, TELLING_FRAMES); i++) {
+        if (stack->frames[i]->location->language == LANGUAGE_PYTHON)
+            break;
         const char *function = stack->frames[i]->location->function;
         for (size_t rule = 0; function && rule < G_N_ELEMENTS(FUNCTIONS); rule++)
             if (strstr(function, FUNCTIONS[rule].name))
@@ -54,7 +56,7 @@ static Wait wait_by_function(const Stack *stack)
 Wait wait_of(const Sample *sample)
 {
     const char *call = sample->call ? sample->call->name : NULL;
-    if (!call)
+    if (!call || sample->call->for_gil)
         return WAIT_NONE;
     bool running = sample->state == THREAD_RUNNING;
     /* On a CPU, a futex call is waking another thread and a read is copying: both are work. */
@@ -62,8 +64,18 @@ Wait wait_of(const Sample *sample)
         return running ? WAIT_NONE : wait_by_function(sample->stack);
     for (size_t rule = 0; rule < G_N_ELEMENTS(CALLS); rule++) {
         Wait wait = CALLS[rule].wait;
-        if (strcmp(call, CALLS[rule].name) == 0)
-            return running && (wait == WAIT_INPUT || wait == WAIT_LOCK) ? WAIT_NONE : wait;
+        if (strcmp(call, CALLS[rule].name) != 0)
+            continue;
+        if (wait == WAIT_POLL && folded_of(sample)->sleeps)
+            return WAIT_SLEEP;
+        return running && (wait == WAIT_INPUT || wait == WAIT_LOCK) ? WAIT_NONE : wait;
     }
     return WAIT_NONE;
+}
+
+bool waits_on_pipe(const Sample *sample)
+{
+    static const char *const PIPES[] = {"pipe", "a pipe", NULL};
+    return sample->state == THREAD_WAITING && sample->call &&
+           starts_with_any(sample->call->on, PIPES);
 }

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { INDENT = 3, TEXT_AT = 14, CALLERS_WITH_ARGUMENTS = 3 };
+enum { INDENT = 3, TEXT_AT = 14, CALLERS_WITH_ARGUMENTS = 3, MORE_COLUMNS = 20 };
 
 /* Ranges beyond this share give speedups too large to mean much. */
 static const double NEARLY_ALL = 0.9;
@@ -24,6 +24,12 @@ static void write_title(Page *page, const Analysis *analysis, const Finding *fin
     g_autoptr(GString) rest = g_string_new(NULL);
     g_string_printf(rest, " in %s",
                     location->line ? function : base_name(location->file ?: location->module));
+    if (location->import && location->line)
+        g_string_printf(rest, ", %s", function);
+    else if (is_module_level(location))
+        g_string_assign(rest, " at module level");
+    else if (!location->file && !location->module)
+        g_string_truncate(rest, 0);
     if (location->unnamed && !location->line)
         g_string_assign(rest, ", a function with no name");
     if (finding->step.guessed)
@@ -75,21 +81,37 @@ static void write_cost(Page *page, const Analysis *analysis, const Finding *find
     page_flow(page, PLAIN, rows + 1, "%s", text->str);
 }
 
+static bool is_same_line(const Location *a, const Location *b)
+{
+    return a->file == b->file && a->line == b->line;
+}
+
+/* The line that holds an import is also its caller. */
+static bool only_repeats(const Location *caller, const Finding *finding)
+{
+    const Location *location = finding->step.location;
+    return location->import && is_module_level(caller) && is_same_line(caller, location);
+}
+
 static void write_chain(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows)
 {
-    if (finding->chain->len == 0)
+    unsigned first = 0;
+    while (first < finding->chain->len &&
+           only_repeats(g_array_index(finding->chain, Step, first).location, finding))
+        first++;
+    if (first == finding->chain->len)
         return;
     g_autoptr(GPtrArray) steps = g_ptr_array_new();
-    for (unsigned i = finding->chain->len; i-- > 0;)
+    for (unsigned i = finding->chain->len; i-- > first;)
         g_ptr_array_add(steps, &g_array_index(finding->chain, Step, i));
     start_row(page, "Called by");
     unsigned lines = MIN(rows, 2);
     /* Breaking a line wastes some of it. */
     g_autofree char *chain = chain_label(steps, page_room(page) * (lines + 1) / 2);
     page_flow(page, PLAIN, lines, "%s", chain);
-    if (rows > 1)
-        write_source(page, analysis->recording, g_array_index(finding->chain, Step, 0).location,
-                     TEXT_AT - 2);
+    const Location *caller = g_array_index(finding->chain, Step, first).location;
+    if (rows > 1 && !is_same_line(caller, finding->step.location))
+        write_source(page, analysis->recording, caller, TEXT_AT - 2);
 }
 
 static void write_callers(Page *page, const Finding *finding, unsigned rows)
@@ -133,6 +155,11 @@ static char *route_label(const Route *route, bool *late)
     append_callee(out, route->library.location);
     if (route->library.samples > 1)
         append_arguments(out, &route->library, ARGS_SAME | ARGS_VARIED, late);
+    if (route->loading) {
+        append_separator(out, ", ");
+        g_string_append_printf(out, "loading %s", base_name(route->loading));
+        return g_string_free(out, FALSE);
+    }
     if (out->len == 0)
         g_string_append(out, "its own code");
     if (route->call) {
@@ -169,6 +196,36 @@ static void write_routes(Page *page, const Finding *finding, unsigned rows, bool
     }
 }
 
+static void write_names(Page *page, const char *title, const GArray *names, unsigned rows)
+{
+    start_row(page, title);
+    unsigned lines = MIN(rows, 2);
+    size_t room = page_room(page) * (lines + 1) / 2;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (unsigned i = 0; i < names->len; i++) {
+        const NameCount *entry = &g_array_index(names, NameCount, i);
+        if (i > 0 && text_width(text->str) + text_width(entry->name) + MORE_COLUMNS > room) {
+            g_string_append_printf(text, ", and %u more", names->len - i);
+            break;
+        }
+        append_separator(text, ", ");
+        g_string_append_printf(text, "%ux %s", entry->samples, entry->name);
+    }
+    page_flow(page, PLAIN, lines, "%s", text->str);
+}
+
+static void write_import(Page *page, const Finding *finding, unsigned rows)
+{
+    g_autofree char *doing = activities_label(finding->activities, true);
+    start_row(page, "Doing");
+    page_flow(page, PLAIN, MIN(rows, 2), "%s", doing);
+    if (finding->packages->len > 1)
+        write_names(page, "Packages", finding->packages, 1);
+    const char *top = g_array_index(finding->modules, NameCount, 0).name;
+    if (finding->modules->len > 1 || top != finding->step.location->import)
+        write_names(page, "Modules", finding->modules, rows);
+}
+
 static void write_arguments(Page *page, const Finding *finding, ArgFilter filter, unsigned rows,
                             bool *late)
 {
@@ -198,7 +255,11 @@ bool write_finding(Page *page, const Analysis *analysis, unsigned index, unsigne
     write_title(page, analysis, finding, index);
     write_source(page, analysis->recording, finding->step.location, INDENT + 3);
     write_cost(page, analysis, finding, rows);
-    write_routes(page, finding, rows, &late);
+    bool is_import = finding->step.location->import;
+    if (is_import)
+        write_import(page, finding, rows);
+    if (!is_import || finding->waiting * 2 > finding->step.samples)
+        write_routes(page, finding, rows, &late);
     write_chain(page, analysis, finding, rows);
     write_callers(page, finding, rows);
     write_arguments(page, finding, ARGS_SAME, rows, &late);

@@ -64,16 +64,16 @@ static json_t *thread_json(const Analysis *analysis, const Sample *sample, Role 
     json_t *frames = json_array();
     for (unsigned i = 0; i < stack->depth; i++)
         json_array_append_new(frames, frame_json(analysis, sample->process, stack->frames[i]));
-    bool waits = role == ROLE_IDLE || sample->state == THREAD_WAITING ||
+    bool waits = role == ROLE_IDLE || role == ROLE_GIL || sample->state == THREAD_WAITING ||
                  (sample->state == THREAD_STOPPED && sample->call);
     json_t *wait = waits ? with(call_json(sample->call), json_pack("{s:n}", "holder")) : NULL;
     json_t *busy_in = !waits && sample->call ? call_json(sample->call) : NULL;
-    return json_pack("{s:i, s:i, s:s?, s:s, s:f, s:b, s:s?, s:I, s:o?, s:o?, s:o}", "pid",
+    return json_pack("{s:i, s:i, s:s?, s:s, s:f, s:b, s:s?, s:I, s:o?, s:o?, s:s?, s:o}", "pid",
                      sample->process->pid, "tid", sample->tid, "name", sample->name, "state",
                      sample_state_name(sample, role), "stopped_us", rounded(sample->stopped_us, 10),
                      "complete", stack->depth > 0 && !stack->cut, "cut", stack->cut, "wakeups",
-                     (json_int_t)sample->wakeups, "wait", wait, "busy_in", busy_in, "frames",
-                     frames);
+                     (json_int_t)sample->wakeups, "wait", wait, "busy_in", busy_in, "loading",
+                     sample->loading, "frames", frames);
 }
 
 static void write_pause(const Analysis *analysis, unsigned index, FILE *out)
@@ -108,6 +108,39 @@ static json_t *step_json(const Step *step)
     return with(location_json(step->location), json_pack("{s:o}", "args", args));
 }
 
+static json_t *activities_json(const unsigned counts[ACTIVITY_COUNT])
+{
+    json_t *object = json_object();
+    for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+        json_object_set_new(object, activity_name(activity), json_integer(counts[activity]));
+    return object;
+}
+
+static json_t *finding_import_json(const Finding *finding)
+{
+    const char *module = finding->step.location->import;
+    if (!module)
+        return json_pack("{s:n}", "import");
+    json_t *modules = json_array();
+    for (unsigned i = 0; i < finding->modules->len; i++) {
+        const NameCount *entry = &g_array_index(finding->modules, NameCount, i);
+        json_array_append_new(
+            modules, json_pack("{s:s, s:i}", "module", entry->name, "samples", entry->samples));
+    }
+    return json_pack("{s:{s:s, s:o, s:o}}", "import", "module", module, "activities",
+                     activities_json(finding->activities), "modules", modules);
+}
+
+static json_t *import_json(const Import *import)
+{
+    const Location *at = import->location;
+    return json_pack("{s:s, s:i, s:i, s:s?, s:s?, s:o, s:o}", "module", at->import, "seen",
+                     import->seen, "self", import->self, "importer",
+                     import->importer ? import->importer->location->import : NULL, "file", at->file,
+                     "line", line_json(at->line), "activities",
+                     activities_json(import->activities));
+}
+
 static json_t *finding_json(const Analysis *analysis, const Finding *finding)
 {
     json_t *pauses = json_array(), *chain = json_array();
@@ -123,7 +156,7 @@ static json_t *finding_json(const Analysis *analysis, const Finding *finding)
                           : json_pack("{s:f, s:f}", "low", rounded(1 / (1 - share.low), 100),
                                       "high", rounded(1 / (1 - share.high), 100));
     return with(
-        step_json(&finding->step),
+        with(step_json(&finding->step), finding_import_json(finding)),
         json_pack("{s:i, s:i, s:{s:f, s:f}, s:o?, s:s, s:o, s:i, s:s?, s:i, s:b, s:s?, s:o}",
                   "seen", finding->pauses->len, "of", analysis->usable, "share", "low",
                   rounded(share.low, 1e4), "high", rounded(share.high, 1e4), "speedup", speedup,
@@ -142,6 +175,19 @@ static json_t *processes_json(const Analysis *analysis)
         json_array_append_new(list, json_pack("{s:i, s:s?, s:s?, s:s?}", "pid", process->pid,
                                               "name", process->name, "program", process->program,
                                               "command", process->command));
+    }
+    return list;
+}
+
+static json_t *programs_json(const GArray *programs)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < programs->len; i++) {
+        const Program *program = &g_array_index(programs, Program, i);
+        json_array_append_new(list,
+                              json_pack("{s:s?, s:s?, s:i, s:i}", "name", program->process->name,
+                                        "program", program->process->program, "seen", program->seen,
+                                        "processes", program->process_count));
     }
     return list;
 }
@@ -169,6 +215,7 @@ static void write_run(const Analysis *analysis, FILE *out)
     put(out, ",\n \"pauses_wanted\": ", json_integer(recording->pauses_wanted));
     put(out, ",\n \"ended_by\": ", json_string(ENDINGS[recording->ending]));
     put(out, ",\n \"processes\": ", processes_json(analysis));
+    put(out, ",\n \"programs\": ", programs_json(analysis->programs));
     put(out, ",\n \"notes\": ", notes);
     put(out, ",\n \"missed\": ", missed_json(analysis->missed));
 }
@@ -181,7 +228,10 @@ void json_write(const Analysis *analysis, const ReportOptions *options G_GNUC_UN
     for (unsigned i = 0; i < analysis->findings->len; i++)
         put(out, i ? ",\n  " : "\n  ",
             finding_json(analysis, &g_array_index(analysis->findings, Finding, i)));
-    fputs("],\n \"imports\": [],\n \"calls\": [],\n \"pauses\": [", out);
+    fputs("],\n \"imports\": [", out);
+    for (unsigned i = 0; i < analysis->imports->len; i++)
+        put(out, i ? ",\n  " : "\n  ", import_json(analysis->imports->pdata[i]));
+    fputs("],\n \"calls\": [],\n \"pauses\": [", out);
     for (unsigned p = 0; p < analysis->recording->pauses->len && !ferror(out); p++)
         write_pause(analysis, p, out);
     fputs("]}\n", out);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { MOST_CELLS = 30, NUMBER_COLUMNS = 3, CONFIDENCE_COLUMNS = 8, GAP = 2, LEAST_LABEL = 24 };
+enum { PROGRAMS_NAMED = 6 };
 
 typedef struct {
     unsigned place_columns;
@@ -51,7 +52,14 @@ static char *describe(const Analysis *analysis, const Finding *finding)
     GString *out = g_string_new(NULL);
     if (analysis->processes->len > 1 && finding->process->name)
         g_string_printf(out, "[%s]", finding->process->name);
-    if (context) {
+    if (location->import && location->line) {
+        append_separator(out, " ");
+        return g_string_free(g_string_append(out, location->function), FALSE);
+    }
+    if (context && is_module_level(context)) {
+        append_separator(out, " ");
+        g_string_append(out, "at module level");
+    } else if (context) {
         g_autofree char *function = short_function(context);
         append_separator(out, " ");
         g_string_append_printf(out, "%s %s", context == location ? "in" : "under", function);
@@ -61,7 +69,11 @@ static char *describe(const Analysis *analysis, const Finding *finding)
     if (callee && route->samples * 2 > finding->step.samples) {
         g_autofree char *function = short_function(callee);
         append_separator(out, ", ");
-        if (callee->unnamed && route->call && route->call->name)
+        if (route->loading)
+            g_string_append_printf(out, "loading %s", base_name(route->loading));
+        else if (callee->import)
+            g_string_append(out, function);
+        else if (callee->unnamed && route->call && route->call->name)
             g_string_append_printf(out, "calling %s", route->call->name);
         else
             g_string_append_printf(out, "calling %s", function);
@@ -127,6 +139,28 @@ static void write_row(Page *page, const Analysis *analysis, unsigned index, cons
     write_strip(page, strip);
     page_put(page, finding->confidence == CONFIDENCE_LEAD ? FAINT : PLAIN, "  %s",
              confidence_name(finding->confidence));
+    page_end_line(page);
+}
+
+void write_programs(Page *page, const Analysis *analysis)
+{
+    const GArray *programs = analysis->programs;
+    if (programs->len < 2 && (programs->len == 0 || analysis->processes->len < 2))
+        return;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (unsigned i = 0; i < MIN(programs->len, PROGRAMS_NAMED); i++) {
+        const Program *program = &g_array_index(programs, Program, i);
+        append_separator(text, ", ");
+        g_string_append_printf(text, "%s %u/%u",
+                               program->process->name ? program->process->name : "?", program->seen,
+                               analysis->usable);
+        if (program->process_count > 1)
+            g_string_append_printf(text, " (%u processes)", program->process_count);
+    }
+    if (programs->len > PROGRAMS_NAMED)
+        g_string_append_printf(text, " and %u more", programs->len - PROGRAMS_NAMED);
+    page_put(page, STRONG, "Programs at work, in pauses: ");
+    page_flow(page, PLAIN, 3, "%s.", text->str);
     page_end_line(page);
 }
 

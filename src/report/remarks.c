@@ -8,14 +8,15 @@ enum { PROCESSES_NAMED = 3, NAME_COLUMNS = 32 };
 
 static void append_processes(GString *out, const GPtrArray *processes)
 {
-    for (unsigned i = 0; i < MIN(processes->len, PROCESSES_NAMED); i++) {
+    unsigned named = processes->len > PROCESSES_NAMED ? 1 : processes->len;
+    for (unsigned i = 0; i < named; i++) {
         const Process *process = processes->pdata[i];
         g_autofree char *name = text_shortened(process->name ? process->name : "?", NAME_COLUMNS);
         append_separator(out, ", ");
         g_string_append_printf(out, "%s (pid %d)", name, process->pid);
     }
-    if (processes->len > PROCESSES_NAMED)
-        g_string_append_printf(out, " and %u more", processes->len - PROCESSES_NAMED);
+    if (processes->len > named)
+        g_string_append_printf(out, " and %u more processes", processes->len - named);
     append_separator(out, ": ");
 }
 
@@ -127,6 +128,11 @@ static void write_shortfalls(Page *page, const char *title, const GArray *list, 
 void write_uncounted(Page *page, const Analysis *analysis, unsigned max_lines)
 {
     write_idle(page, analysis, max_lines);
+    if (analysis->gil.seen > 0)
+        page_flow(page, PLAIN, max_lines,
+                  "Waiting for the GIL, not counted: %u thread%s, on %u of %u pauses.",
+                  analysis->gil.threads, plural(analysis->gil.threads), analysis->gil.seen,
+                  analysis->recording->pauses->len);
     write_shortfalls(page, "Missed", analysis->missed, max_lines);
     write_shortfalls(page, "Stack cut short", analysis->cut, max_lines);
 }

@@ -41,6 +41,10 @@ static void write_advice(Page *page, const Analysis *analysis, unsigned lines)
         page_flow(page, WARNING, lines,
                   "No debug info, so no lines or arguments. Build with -g (optimization can stay "
                   "on), or install the program's debug symbols (Debian: its -dbgsym package).");
+    if (analysis->importing.seen >= 2)
+        page_flow(page, FAINT, lines,
+                  "%u of %u pauses were in imports: --view imports shows each module.",
+                  analysis->importing.seen, analysis->usable);
     if (analysis->findings->len == 0)
         return;
     if (in_library * 2 > counted && analysis->samples.with_lines * 2 >= counted)
@@ -61,6 +65,7 @@ static void write_report(Page *page, const Analysis *analysis, Detail detail, un
 {
     write_heading(page, analysis, detail.remark_lines);
     page_end_line(page);
+    write_programs(page, analysis);
     if (analysis->findings->len > 0)
         write_overview(page, analysis);
     else

@@ -53,6 +53,8 @@ static void write_thread(Listing *listing, const Sample *sample, Role role)
         g_autofree char *call = call_label(sample->call);
         g_string_append_printf(text, " in %s", call);
     }
+    if (sample->loading)
+        g_string_append_printf(text, ", loading %s", base_name(sample->loading));
     page_move_to(page, THREAD_AT);
     page_flow(page, STRONG, UNLIMITED, "%s", text->str);
     for (unsigned i = 0; i < sample->stack->depth; i++)

@@ -23,10 +23,9 @@ static bool check_pause(const char *argument, unsigned pause_count, GError **err
 
 /* The first is the default. */
 static const View VIEWS[] = {
-    {"findings", NULL, view_findings, NULL},
-    {"tree", NULL, view_tree, NULL},
-    {"pauses", NULL, view_pauses, NULL},
-    {"pause", "N", view_pause, check_pause},
+    {"findings", NULL, view_findings, NULL}, {"tree", NULL, view_tree, NULL},
+    {"pauses", NULL, view_pauses, NULL},     {"pause", "N", view_pause, check_pause},
+    {"imports", NULL, view_imports, NULL},
 };
 
 static const View *find_view(const char *text, const char **argument, GError **error)

@@ -7,6 +7,7 @@
 /* `argument` is what follows the = in --view, or NULL. */
 void view_findings(Page *page, const Analysis *analysis, const char *argument);
 void view_tree(Page *page, const Analysis *analysis, const char *argument);
+void view_imports(Page *page, const Analysis *analysis, const char *argument);
 void view_pauses(Page *page, const Analysis *analysis, const char *argument);
 void view_pause(Page *page, const Analysis *analysis, const char *argument);
 
@@ -18,6 +19,8 @@ void write_heading(Page *page, const Analysis *analysis, unsigned max_lines);
 void write_uncounted(Page *page, const Analysis *analysis, unsigned max_lines);
 /* One line for each finding, with its strip of pauses. */
 void write_overview(Page *page, const Analysis *analysis);
+/* Each program's share, if several worked. */
+void write_programs(Page *page, const Analysis *analysis);
 /* `rows` is the most lines for each part of it. Returns whether it showed a late value. */
 bool write_finding(Page *page, const Analysis *analysis, unsigned index, unsigned rows);
 /* The repeated branches of the prefix tree. */

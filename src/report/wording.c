@@ -98,6 +98,8 @@ char *short_function(const Location *location)
     if (!location->function)
         return g_strdup_printf("(unknown code%s%s)", location->module ? " in " : "",
                                location->module ? base_name(location->module) : "");
+    if (location->language == LANGUAGE_PYTHON)
+        return text_shortened(location->function, NAME_COLUMNS);
     g_autoptr(GString) name = without_templates(location->function);
     const char *module = base_name(location->module);
     if (location->unnamed)
@@ -109,19 +111,37 @@ char *short_function(const Location *location)
     return text_shortened(name->str, NAME_COLUMNS);
 }
 
+bool is_module_level(const Location *location)
+{
+    return location->language == LANGUAGE_PYTHON && g_strcmp0(location->function, "<module>") == 0;
+}
+
+/* Every package has an __init__.py, so that name comes with its folder. */
+static const char *telling_name(const char *path)
+{
+    const char *name = base_name(path);
+    if (name == path || !g_str_equal(name, "__init__.py"))
+        return name;
+    for (name--; name > path && name[-1] != '/';)
+        name--;
+    return name;
+}
+
 char *short_place(const Location *location)
 {
     if (!location->line)
         return short_function(location);
-    g_autofree char *file = text_shortened(base_name(location->file), NAME_COLUMNS / 2);
+    g_autofree char *file = text_shortened(telling_name(location->file), NAME_COLUMNS / 2);
     return g_strdup_printf("%s:%d", file, location->line);
 }
 
 char *step_label(const Step *step)
 {
+    if (is_module_level(step->location))
+        return short_place(step->location);
     g_autofree char *function = short_function(step->location);
     GString *out = g_string_new(function);
-    if (step->location->line)
+    if (step->location->line && !step->location->import)
         g_string_append_printf(out, ":%d", step->location->line);
     if (step->recursive)
         g_string_append(out, " (recursive)");
@@ -134,6 +154,32 @@ char *call_label(const Call *call)
 {
     const char *name = call->name ? call->name : "a system call";
     return call->on ? g_strdup_printf("%s on %s", name, call->on) : g_strdup(name);
+}
+
+char *activities_label(const unsigned counts[ACTIVITY_COUNT], bool in_full)
+{
+    static const char *const PHRASES[ACTIVITY_COUNT] = {
+        [ACTIVITY_SEARCHING] = "searching the path",
+        [ACTIVITY_READING] = "reading",
+        [ACTIVITY_COMPILING] = "compiling (no usable .pyc)",
+        [ACTIVITY_EXTENSION] = "loading an extension",
+        [ACTIVITY_RUNNING] = "running module code",
+        [ACTIVITY_OTHER] = "importlib's bookkeeping",
+    };
+    unsigned left[ACTIVITY_COUNT];
+    memcpy(left, counts, sizeof left);
+    GString *out = g_string_new(NULL);
+    for (;;) {
+        Activity most = 0;
+        for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+            most = left[activity] > left[most] ? activity : most;
+        if (left[most] == 0)
+            return g_string_free(out, FALSE);
+        append_separator(out, ", ");
+        g_string_append_printf(out, "%ux %s", left[most],
+                               in_full ? PHRASES[most] : activity_name(most));
+        left[most] = 0;
+    }
 }
 
 /* Offsets say little and crowd out names, so a run of them becomes a count. The last step stays. */

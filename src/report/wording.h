@@ -22,6 +22,12 @@ char *step_label(const Step *step);
 /* "fdatasync on /data/shop.db". */
 char *call_label(const Call *call);
 
+/* "3x running, 1x reading", largest first; or `in_full`, "3x running module code, ...". */
+char *activities_label(const unsigned counts[ACTIVITY_COUNT], bool in_full);
+
+/* Whether this is a Python file's code outside any function. */
+bool is_module_level(const Location *location);
+
 /* "a > b > c" for Steps, outermost first, with names left out of the middle until it fits. */
 char *chain_label(const GPtrArray *steps, unsigned columns);
 
