@@ -68,16 +68,26 @@ static const Call *gil_call(Folder *folder, const Call *call)
     return &made->call;
 }
 
+/* Until the program's own entry point runs, the outermost frame is the dynamic loader's. */
+static bool starts_in_loader(const Stack *stack)
+{
+    static const char *const LOADERS[] = {"/ld-linux", "/ld-2.", NULL};
+    return stack->depth > 0 && !stack->cut &&
+           contains_any(stack->frames[stack->depth - 1]->location->module, LOADERS);
+}
+
 static const Frame *phase_frame(Folder *folder, const Sample *sample, bool is_python)
 {
     const char *phase = python_phase(sample, is_python);
     if (phase)
         return made_frame(folder, (Location){.function = phase, .language = LANGUAGE_PYTHON});
     if (!sample->loading)
-        return NULL;
+        return starts_in_loader(sample->stack)
+                   ? made_frame(folder, (Location){.function = "loading libraries"})
+                   : NULL;
     g_autofree char *library = g_path_get_basename(sample->loading);
     g_autofree char *function = g_strconcat("loading ", library, NULL);
-    return made_frame(folder, (Location){.function = function, .module = sample->loading});
+    return made_frame(folder, (Location){.function = function});
 }
 
 static void fold_frames(Folder *folder, Folded *folded, const Sample *sample, bool hide_interpreter)

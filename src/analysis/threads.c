@@ -11,7 +11,7 @@ typedef struct {
     unsigned pauses;
     bool has_work;   /* some thread does more than sit in a slow wait */
     bool has_server; /* some thread waits for events */
-    bool to_its_end; /* the program was sampled until it exited */
+    bool to_its_end; /* a command was sampled from start to end */
 } Scene;
 
 Thread *thread_of(const Analysis *analysis, const Sample *sample)
@@ -118,7 +118,7 @@ static bool observe_all(Analysis *analysis, const char *const *patterns)
 static Scene survey(const Analysis *analysis)
 {
     Scene scene = {.pauses = analysis->recording->pauses->len,
-                   .to_its_end = analysis->recording->ending == ENDED_BY_EXIT};
+                   .to_its_end = analysis->recording->whole_command};
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, analysis->state->threads);
     for (Thread *thread; g_hash_table_iter_next(&iter, (gpointer *)&thread, NULL);) {
@@ -152,7 +152,7 @@ static unsigned rank_of_wait(const Sample *sample)
 }
 
 /* In a run that was followed to its end, a moment in which all wait is time spent too. */
-static void count_longest_wait(const Analysis *analysis, const Pause *pause, uint8_t *roles)
+static void count_awaited(const Analysis *analysis, const Pause *pause, uint8_t *roles)
 {
     const Sample *best = NULL;
     for (unsigned s = 0; s < pause->sample_count; s++) {
@@ -179,7 +179,7 @@ static void assign_roles(const Analysis *analysis, const Pause *pause, uint8_t *
             roles[s] = role_of(&pause->samples[s], thread_of(analysis, &pause->samples[s]), scene);
     excuse_pipe_waits(pause, roles);
     if (scene->to_its_end)
-        count_longest_wait(analysis, pause, roles);
+        count_awaited(analysis, pause, roles);
 }
 
 /* Returns how many of the pause's samples count. */

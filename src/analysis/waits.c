@@ -75,7 +75,6 @@ Wait wait_of(const Sample *sample)
 
 bool waits_on_pipe(const Sample *sample)
 {
-    static const char *const PIPES[] = {"pipe", "a pipe", NULL};
-    return sample->state == THREAD_WAITING && sample->call &&
-           starts_with_any(sample->call->on, PIPES);
+    return sample->state == THREAD_WAITING && sample->call && sample->call->on &&
+           g_str_has_prefix(sample->call->on, "pipe:");
 }

@@ -1,0 +1,3 @@
+import shop
+
+print(len(shop.prices.TABLE))

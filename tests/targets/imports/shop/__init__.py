@@ -1,0 +1,3 @@
+from . import names, prices
+
+__all__ = ["names", "prices"]
