@@ -31,7 +31,7 @@ typedef struct {
     gid_t gid;
     int64_t started; /* in seconds since 1970 */
     int root_fd;     /* its root directory (O_PATH), or -1; lives as long as a Mapping's fd */
-    const char *name, *program, *command;
+    const char *name, *program, *command, *folder;
     GArray *mappings; /* executable mappings, and all other mappings of their files */
     GStringChunk *strings;
 } Image;
@@ -123,7 +123,8 @@ typedef struct {
     ThreadFacts facts;
     Image *image;
     Memory memory;
-    char *fd_path; /* what the descriptor of its system call refers to, or NULL */
+    char *fd_path;  /* what the descriptor of its system call refers to, or NULL */
+    GBytes *python; /* python.h's description; NULL without Python, or if it is as before */
 } ThreadSnapshot;
 
 ThreadSnapshot *thread_snapshot_new(void);

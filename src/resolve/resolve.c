@@ -2,6 +2,7 @@
 
 #include "jit.h"
 #include "pausesample/values.h"
+#include "python.h"
 #include "reader.h"
 #include "sources.h"
 #include "tail_calls.h"
@@ -204,6 +205,24 @@ static void add_frames(Resolver *resolver, const Activations *thread, unsigned i
     }
 }
 
+static const Stack *add_python(Resolver *resolver, const ThreadSnapshot *thread,
+                               const CallSite **sites, const Stack *native)
+{
+    g_auto(PythonStack) python = {0};
+    g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(NativeGroup));
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    python_stack_read(&python, thread->python);
+    for (unsigned i = 0, depth = 0; i < resolver->native_frames->len; depth += sites[i++]->count) {
+        NativeGroup group = {&g_array_index(resolver->native_frames, NativeFrame, i),
+                             native->frames + depth, sites[i]->count};
+        g_array_append_val(groups, group);
+    }
+    Loom loom = {resolver->recording, resolver->sources, thread->image};
+    const char *cut = python_weave(&loom, &python, groups, native->cut, frames);
+    return recording_stack(resolver->recording,
+                           &(Stack){(const Frame *const *)frames->pdata, frames->len, cut});
+}
+
 const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted)
 {
     Program *program = program_of(resolver, thread->image);
@@ -231,7 +250,8 @@ const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GA
     for (unsigned i = activations.frame_count; i-- > 0;)
         add_frames(resolver, &activations, i, sites[i], &depth);
     Stack stack = {(const Frame *const *)resolver->frames->pdata, resolver->frames->len, cut};
-    return recording_stack(resolver->recording, &stack);
+    return thread->python ? add_python(resolver, thread, sites, &stack)
+                          : recording_stack(resolver->recording, &stack);
 }
 
 const char *resolver_variable(Resolver *resolver, Image *image, uint64_t address)

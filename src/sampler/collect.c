@@ -1,5 +1,6 @@
 #include "collect.h"
 
+#include "pausesample/python.h"
 #include "pausesample/resolve.h"
 #include "pausesample/target.h"
 #include "thinning.h"
@@ -67,6 +68,12 @@ static const Call *call_of(Collector *collector, const ThreadSnapshot *thread)
     }
     if (strcmp(call.name, "futex") == 0)
         call.on = resolver_variable(collector->resolver, thread->image, syscall->args[0]);
+    g_auto(PythonStack) python = {0};
+    if (thread->python)
+        python_stack_read(&python, thread->python);
+    call.for_gil = python.waits_for_gil;
+    if (call.for_gil)
+        call.on = "the GIL";
     return recording_call(collector->recording, &call);
 }
 
@@ -118,7 +125,12 @@ static const Reading *read_thread(Collector *collector, const ThreadSnapshot *th
     Reading *reading = NULL;
     if (thread->facts.method == CAPTURED_AS_BEFORE &&
         g_hash_table_steal_extended(collector->earlier, tid, NULL, (gpointer *)&reading)) {
-        if (memory_update(&reading->thread->memory, &thread->memory, reading->consulted)) {
+        if (thread->python) {
+            g_clear_pointer(&reading->thread->python, g_bytes_unref);
+            reading->thread->python = g_bytes_ref(thread->python);
+        }
+        if (memory_update(&reading->thread->memory, &thread->memory, reading->consulted) ||
+            thread->python) {
             image_unref(reading->thread->image);
             reading->thread->image = image_ref(thread->image);
             resolve(collector, reading);

@@ -95,6 +95,7 @@ static Image *take_image(const Receiver *receiver, Cursor *body)
     image->name = g_string_chunk_insert(image->strings, take_text(body));
     image->program = g_string_chunk_insert(image->strings, take_text(body));
     image->command = g_string_chunk_insert(image->strings, take_text(body));
+    image->folder = g_string_chunk_insert(image->strings, take_text(body));
     while (body->left > 0) {
         Mapping mapping;
         take_struct(body, &mapping, sizeof mapping);
@@ -114,6 +115,8 @@ static ThreadSnapshot *take_thread(const Receiver *receiver, pid_t pid, Cursor *
     g_array_append_vals(thread->memory.ranges, ranges.next, ranges.left / sizeof(MemoryRange));
     g_byte_array_append(thread->memory.bytes, bytes.next, bytes.left);
     thread->fd_path = g_strdup(take_text(body));
+    Cursor python = take(body);
+    thread->python = python.left > 0 ? g_bytes_new(python.next, python.left) : NULL;
     return thread;
 }
 

@@ -89,6 +89,7 @@ static void add_image(Sender *sender, Image *image)
     put_text(body, image->name);
     put_text(body, image->program);
     put_text(body, image->command);
+    put_text(body, image->folder);
     for (unsigned i = 0; i < image->mappings->len; i++) {
         const Mapping *mapping = &g_array_index(image->mappings, Mapping, i);
         add_file(sender, mapping->fd);
@@ -127,6 +128,9 @@ void sender_add_pause(Sender *sender, const Snapshot *snapshot)
         put(body, memory->ranges->data, memory->ranges->len * sizeof(MemoryRange));
         put(body, memory->bytes->data, memory->bytes->len);
         put_text(body, thread->fd_path);
+        size_t size = 0;
+        const void *python = thread->python ? g_bytes_get_data(thread->python, &size) : NULL;
+        put(body, python, size);
         enqueue(sender, WIRE_THREAD, thread->image->pid, body->data, body->len);
     }
     forget_absent_processes(sender, snapshot);

@@ -37,6 +37,7 @@ Capture *capture_new(const CaptureOptions *options)
     capture->options = *options;
     capture->tools.no_stop = options->no_stop;
     placement_init(&capture->tools.placement);
+    capture->tools.pythons = python_finder_new();
     capture->files = files_new();
     capture->subjects = g_ptr_array_new_with_free_func((GDestroyNotify)subject_free);
     capture->looks = g_hash_table_new(NULL, NULL);
@@ -55,6 +56,7 @@ void capture_free(Capture *capture)
     g_hash_table_unref(capture->looks);
     if (capture->own_dir_fd >= 0)
         close(capture->own_dir_fd);
+    python_finder_free(capture->tools.pythons);
     files_free(capture->files);
     close(capture->epoll_fd);
     g_free(capture);

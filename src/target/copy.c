@@ -19,6 +19,7 @@ enum {
     MERGE_GAP = 2048,  /* copying this much costs less than a range of its own */
     MAX_RANGES = 2 + MAX_POINTERS + MAX_FOLLOWED,
     CAPACITY = MAX_STACK + MAX_RANGES * (BLOCK + MERGE_GAP),
+    MAX_AT_ONCE = 256,
     WARM_BYTES = 512 * KIB,
 };
 
@@ -61,26 +62,48 @@ size_t target_read_live(pid_t pid, uint64_t address, void *out, size_t size)
     return MAX(got, 0);
 }
 
-/* One system call, unless a span turns out to be unreadable. */
+/* One system call, unless an item turns out to be unreadable. Returns how many it has dealt with.
+ */
+static unsigned copy_some(pid_t tid, Fetch *const *items, unsigned count)
+{
+    struct iovec local[MAX_AT_ONCE], remote[MAX_AT_ONCE];
+    count = MIN(count, MAX_AT_ONCE);
+    for (unsigned i = 0; i < count; i++) {
+        local[i] = (struct iovec){items[i]->bytes, items[i]->size};
+        remote[i] = (struct iovec){(void *)(uintptr_t)items[i]->address, items[i]->size};
+    }
+    ssize_t got = process_vm_readv(tid, local, count, remote, count, 0);
+    size_t left = MAX(got, 0);
+    for (unsigned i = 0; i < count; left -= items[i++]->size) {
+        if (left < items[i]->size) {
+            items[i]->size = left;
+            return i + 1;
+        }
+    }
+    return count;
+}
+
+void copy_many(pid_t tid, Fetch *const *items, unsigned count)
+{
+    for (unsigned done = 0; done < count;)
+        done += copy_some(tid, items + done, count - done);
+}
+
 static void read_spans(Copier *copier, pid_t tid, const Span *spans, unsigned count)
 {
-    struct iovec remote[MAX_RANGES];
-    for (unsigned i = 0; i < count; i++)
-        remote[i] =
-            (struct iovec){(void *)(uintptr_t)spans[i].start, spans[i].end - spans[i].start};
-    for (unsigned next = 0; next < count;) {
-        struct iovec local = {copier->bytes + copier->used, CAPACITY - copier->used};
-        ssize_t got = process_vm_readv(tid, &local, 1, remote + next, count - next, 0);
-        bool whole = true;
-        for (size_t left = MAX(got, 0); whole && next < count; next++) {
-            size_t size = MIN(left, remote[next].iov_len);
-            whole = size == remote[next].iov_len;
-            if (size > 0)
-                copier->ranges[copier->count++] =
-                    (MemoryRange){spans[next].start, size, copier->used};
-            copier->used += size;
-            left -= size;
-        }
+    Fetch fetches[MAX_RANGES], *items[MAX_RANGES];
+    for (size_t i = 0, at = copier->used; i < count; at += fetches[i++].size) {
+        fetches[i] = (Fetch){spans[i].start, copier->bytes + at, spans[i].end - spans[i].start};
+        items[i] = &fetches[i];
+    }
+    copy_many(tid, items, count);
+    for (const Fetch *fetch = fetches; fetch < fetches + count; fetch++) {
+        if (fetch->size == 0)
+            continue;
+        if (fetch->bytes != copier->bytes + copier->used) /* after one that came short */
+            memmove(copier->bytes + copier->used, fetch->bytes, fetch->size);
+        copier->ranges[copier->count++] = (MemoryRange){fetch->address, fetch->size, copier->used};
+        copier->used += fetch->size;
     }
 }
 
@@ -226,9 +249,11 @@ void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts)
     copier->count = copier->used = 0;
     facts->stack_cut = false;
     copy_stack(copier, plan, facts, facts->registers.value[ARCH_SP]);
+    const MemoryRange *stack = &copier->ranges[0];
+    if (plan->python)
+        python_copy(plan->python, facts, &(Fetch){stack->address, copier->bytes, copier->used});
     if (copier->count == 0)
         return;
-    const MemoryRange *stack = &copier->ranges[0];
     uint64_t interrupted =
         arch_interrupted_sp(copier->bytes, MIN(stack->size, MAX_SCAN), stack->address);
     if (interrupted)

@@ -1,7 +1,7 @@
 /* Copying a thread's stack, and what its pointers point at, in as few system calls as can be. */
 #pragma once
 
-#include "pausesample/snapshot.h"
+#include "pausesample/python.h"
 
 /* A buffer that is ready before the pause, so that a stopped thread never waits for malloc. */
 typedef struct Copier Copier;
@@ -13,12 +13,17 @@ typedef struct {
     const GArray *mappings;
     uint64_t stack_start; /* of the main thread */
     bool pointees;
+    Python *python; /* NULL if the process has none */
 } CopyPlan;
 
 /* Where the stack that `sp` points into ends; 0 if it points at nothing. */
 uint64_t stack_top(const GArray *mappings, uint64_t sp, uint64_t thread_pointer);
 
-/* Replaces the copier's contents with the thread's memory, and sets facts->stack_cut. */
+/* A FetchMany. */
+void copy_many(pid_t tid, Fetch *const *items, unsigned count);
+
+/* Replaces the copier's contents with the thread's memory, has its Python frames copied, and sets
+ * facts->stack_cut. */
 void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts);
 
 /* Replaces the copier's contents with today's bytes in the ranges of an earlier copy. */

@@ -14,6 +14,7 @@ struct Layout {
     GStringChunk *paths;
     GArray *mappings;
     TaskStat leader;
+    pid_t reader;
     Image *image;
 };
 
@@ -44,6 +45,16 @@ void layout_free(Layout *layout)
 const GArray *layout_mappings(const Layout *layout)
 {
     return layout->mappings;
+}
+
+const Image *layout_image(const Layout *layout)
+{
+    return layout->image;
+}
+
+pid_t layout_reader(const Layout *layout)
+{
+    return layout->reader;
 }
 
 uint64_t layout_stack_start(const Layout *layout)
@@ -116,6 +127,8 @@ static Image *make_image(const Layout *layout, pid_t tid, const GArray *code, Fi
     image->inner_pid = (pid_t)proc_last_field(status, "NStgid");
     image->uid = known ? (uid_t)proc_last_field(status, "Uid") : (uid_t)-1;
     image->gid = known ? (gid_t)proc_last_field(status, "Gid") : (gid_t)-1;
+    g_autofree char *folder = task_link(layout->task_fd, tid, "cwd");
+    image->folder = g_string_chunk_insert(image->strings, folder ?: "");
     image->started = start_time(&layout->leader);
     image->root_fd = files_open_root(files, layout->dir_fd, tid);
     image->name = g_string_chunk_insert(image->strings, layout->leader.name);
@@ -147,7 +160,7 @@ static pid_t read_maps(Layout *layout, const GArray *tids)
 
 static bool refresh(Layout *layout, const GArray *tids, Files *files)
 {
-    pid_t tid = read_maps(layout, tids);
+    pid_t tid = layout->reader = read_maps(layout, tids);
     if (tid == 0 || g_string_equal(layout->text, layout->spare_text))
         return tid != 0;
     GString *text = layout->spare_text;
@@ -207,6 +220,7 @@ static Image *reconcile(const Image *before, const Image *after)
     image->inner_pid = named->inner_pid;
     image->uid = named->uid;
     image->gid = named->gid;
+    image->folder = g_string_chunk_insert(image->strings, named->folder);
     image->started = named->started;
     image->root_fd = named->root_fd;
     image->name = g_string_chunk_insert(image->strings, named->name);

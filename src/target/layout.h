@@ -12,6 +12,8 @@ void layout_free(Layout *layout);
 /* Before a pause: reads the mappings through one of `tids`. False if the process has none. */
 bool layout_begin(Layout *layout, const GArray *tids, Files *files);
 const GArray *layout_mappings(const Layout *layout);
+const Image *layout_image(const Layout *layout); /* may be NULL */
+pid_t layout_reader(const Layout *layout);       /* the thread that showed them */
 uint64_t layout_stack_start(const Layout *layout);
 
 /* After it: the code that was surely there. Where a file took another's place during the pause,

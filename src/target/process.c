@@ -47,6 +47,7 @@ void subject_free(Subject *subject)
     g_hash_table_unref(subject->threads);
     g_array_unref(subject->tids);
     layout_free(subject->layout);
+    g_clear_pointer(&subject->home.plan.python, python_free);
     close(subject->pid_fd);
     close(subject->home.task_fd);
     close(subject->dir_fd);
@@ -138,14 +139,23 @@ static void finish_pause(Subject *subject, Files *files, Snapshot *snapshot)
         own[i]->image = image_ref(image);
 }
 
+static void plan_copies(Subject *subject, Tools *tools)
+{
+    CopyPlan *plan = &subject->home.plan;
+    const Layout *layout = subject->layout;
+    plan->mappings = layout_mappings(layout);
+    plan->stack_start = layout_stack_start(layout);
+    plan->python = python_prepare(plan->python, tools->pythons, layout_image(layout),
+                                  plan->mappings, layout_reader(layout), copy_many, plan->pointees);
+}
+
 bool subject_capture(Subject *subject, Tools *tools, Files *files, Snapshot *snapshot)
 {
     if (!subject->mid_pause) {
         queue_threads(subject);
         if (!layout_begin(subject->layout, subject->tids, files))
             g_ptr_array_set_size(subject->queue, 0);
-        subject->home.plan.mappings = layout_mappings(subject->layout);
-        subject->home.plan.stack_start = layout_stack_start(subject->layout);
+        plan_copies(subject, tools);
         subject->first_sample = snapshot->threads->len;
         subject->mid_pause = true;
     }

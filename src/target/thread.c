@@ -125,6 +125,23 @@ static bool has_not_run(const Attempt *attempt)
            again.pc == attempt->glance.pc && same_arguments(&again.call, &attempt->glance.call);
 }
 
+static void store_copy(const Attempt *attempt)
+{
+    copier_store(attempt->tools->copier, &attempt->out->memory);
+    if (attempt->home->plan.python)
+        attempt->out->python = python_describe(attempt->home->plan.python, true);
+}
+
+/* Outside a stop. NULL if the process has no Python. */
+static GBytes *read_python(const Attempt *attempt, const ThreadFacts *facts, bool at_rest)
+{
+    Python *python = attempt->home->plan.python;
+    if (!python)
+        return NULL;
+    python_copy(python, facts, NULL);
+    return python_describe(python, at_rest && has_not_run(attempt));
+}
+
 static bool rests_in_same_call(const Glance *glance, const ThreadFacts *before)
 {
     return !glance->running && glance->sp == before->registers.value[ARCH_SP] &&
@@ -152,16 +169,24 @@ static bool reuse_resting(Attempt *attempt)
         if (!copier_changes(attempt->tools->copier, &resting->memory, &changes))
             return false;
     }
+    g_autoptr(GBytes) python = read_python(attempt, &resting->facts, true);
+    if (python && resting->python && g_bytes_equal(python, resting->python))
+        g_clear_pointer(&python, g_bytes_unref);
     uint8_t byte;
     bool stack_changed = memory_read(&changes, resting->facts.registers.value[ARCH_SP], &byte, 1);
     if ((was_stopped && stack_changed) ||
-        ((was_stopped || changes.ranges->len > 0) && !has_not_run(attempt)))
+        ((was_stopped || changes.ranges->len > 0 || python) && !has_not_run(attempt)))
         return false;
     memory_update(&resting->memory, &changes, NULL);
     ThreadSnapshot *out = attempt->out;
     out->facts = resting->facts;
     out->facts.stopped_ns = 0;
     out->facts.method = CAPTURED_AS_BEFORE;
+    if (python) {
+        g_clear_pointer(&resting->python, g_bytes_unref);
+        resting->python = python;
+        out->python = g_bytes_ref(g_steal_pointer(&python));
+    }
     Memory empty = out->memory;
     out->memory = changes;
     changes = empty;
@@ -185,7 +210,7 @@ static Verdict read_asleep(Attempt *attempt)
     copier_take(attempt->tools->copier, &attempt->home->plan, facts);
     if (!has_not_run(attempt))
         return AGAIN;
-    copier_store(attempt->tools->copier, &attempt->out->memory);
+    store_copy(attempt);
     return TAKEN;
 }
 
@@ -205,6 +230,7 @@ static Verdict read_by_perf(Attempt *attempt, Miss if_refused)
     }
     uint64_t sp = out->facts.registers.value[ARCH_SP];
     out->facts.method = CAPTURED_BY_PERF;
+    out->python = read_python(attempt, &out->facts, false);
     out->facts.stack_cut =
         sp + out->memory.bytes->len < stack_top(attempt->home->plan.mappings, sp, 0);
     return TAKEN;
@@ -246,14 +272,12 @@ static Verdict read_stopped(Attempt *attempt)
     }
 
     facts->method = CAPTURED_STOPPED;
-    copier_store(attempt->tools->copier, &attempt->out->memory);
+    store_copy(attempt);
     thread->stopped_at = facts->registers;
     thread->thread_pointer = facts->thread_pointer;
     name_restarted_call(thread, &facts->syscall);
     if (outcome.interrupted)
         thread->interrupted = facts->syscall;
-    if (facts->state != SEEN_STOPPED)
-        facts->state = outcome.interrupted ? SEEN_ASLEEP : SEEN_RUNNING;
     if (facts->state == SEEN_RUNNING &&
         guard_fell_short(home->task_fd, thread->tid, &facts->syscall, outcome.result))
         facts->cut_call_short = thread->guarded = true;

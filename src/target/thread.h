@@ -10,6 +10,7 @@ typedef struct {
     bool no_stop;
     bool sleepers_only;
     Copier *copier;
+    PythonFinder *pythons;
     Placement placement;
     Perf *perf;           /* NULL until tools_perf is called */
     bool tracer_is_stuck; /* the calling thread must exit before any other stop */

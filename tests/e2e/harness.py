@@ -1,9 +1,12 @@
 """Running pausesample and reading what it says."""
 
 import ctypes
+import functools
 import json
 import os
+import re
 import select
+import shutil
 import struct
 import subprocess
 import time
@@ -60,7 +63,7 @@ def arguments(frame):
 def marked_lines(source, mark):
     """The numbers of the lines of a target whose comment holds `mark`."""
     lines = (TARGETS / source).read_text().splitlines()
-    return [n for n, line in enumerate(lines, 1) if mark in line.partition("//")[2].split()]
+    return [n for n, line in enumerate(lines, 1) if re.search(rf"(//|#).*\b{mark}\b", line)]
 
 
 def wait_for_line(stream, timeout=60):
@@ -123,3 +126,30 @@ def perf_is_allowed():
 
 
 needs_perf = pytest.mark.skipif(not perf_is_allowed(), reason="perf_event_open is refused")
+
+
+PYTHON_VERSIONS = [f"3.{minor}" for minor in range(8, 15)]
+
+
+@functools.cache
+def find_python(version):
+    """An interpreter of this version that really starts, or None."""
+    folders = [Path(os.environ.get("PAUSESAMPLE_PYTHONS", ROOT / "build" / "pythons")) / version,
+               *sorted(Path.home().glob(f".pyenv/versions/{version}.*"))]
+    for path in [*(folder / "bin" / "python" for folder in folders),
+                 shutil.which(f"python{version}")]:
+        if path and os.access(path, os.X_OK):
+            asked = subprocess.run([path, "-c", "import sys; print(sys.executable)"],
+                                   capture_output=True, text=True)
+            if asked.returncode == 0:
+                return asked.stdout.strip()
+    return None
+
+
+def python_parameter(version):
+    missing = pytest.mark.skipif(not find_python(version), reason=f"no Python {version}")
+    return pytest.param(find_python(version), id=version, marks=missing)
+
+
+each_python = pytest.mark.parametrize("python", [
+    *map(python_parameter, PYTHON_VERSIONS), pytest.param("/usr/bin/python3", id="system")])

@@ -1,0 +1,18 @@
+/* Python objects as text, from their first bytes. */
+#pragma once
+
+#include "fetcher.h"
+#include "layout.h"
+
+/* Enough of an object for all that is shown of it. */
+enum { OBJECT_BYTES = 160 };
+
+/* How many bytes a str takes, given at least its header; 0 if it is not a plain one. */
+uint64_t text_object_size(const PythonLayout *layout, const Fetch *object);
+
+/* Appends as much of a str as was fetched, as UTF-8. Returns whether that was all of it. */
+bool text_object_append(const PythonLayout *layout, const Fetch *object, GString *out);
+
+/* `builtin` is false for a class, which may have a built-in type's name. */
+void object_append(const PythonLayout *layout, const Fetch *object, const char *type, bool builtin,
+                   GString *out);

@@ -1,0 +1,23 @@
+/* Weaves a thread's Python frames into its native ones. */
+#pragma once
+
+#include "pausesample/python.h"
+#include "pausesample/unwind.h"
+#include "sources.h"
+
+/* The native frames that one machine frame gave: its inlined calls, and itself. */
+typedef struct {
+    const NativeFrame *machine;
+    const Frame *const *frames;
+    unsigned count;
+} NativeGroup;
+
+typedef struct {
+    Recording *recording;
+    Sources *sources;
+    const Image *image;
+} Loom;
+
+/* Fills `frames` with both kinds, innermost first. Returns the stack's `cut`. */
+const char *python_weave(const Loom *loom, const PythonStack *python, const GArray *groups,
+                         const char *native_cut, GPtrArray *frames);
