@@ -12,8 +12,9 @@ PYTHON ?= /usr/bin/python3
 LIBRARIES := libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson zlib
 BUILD_PACKAGES := build-essential pkgconf libdw-dev libunwind-dev libglib2.0-dev libjansson-dev \
 	zlib1g-dev libiberty-dev
-TEST_PACKAGES := python3-pytest clang lld rustc gcc-multilib libc6-dbg python3-dbg gdb elfutils dwz debuginfod iproute2 musl-tools nodejs sqlite3 \
-	xz-utils redis-server strace time util-linux
+TEST_PACKAGES := python3-pytest clang lld rustc gcc-multilib musl-tools dwz libc6-dbg \
+	python3-dbg python3-dev python3-venv python3-pandas python3-scipy nodejs \
+	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux
 LINT_PACKAGES := clang-format clang-tidy flake8
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
@@ -31,7 +32,7 @@ PROGRAM := $(BUILD)/pausesample
 GENERATED := $(BUILD)/generated/syscall_names.inc
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: all deps libraries demo test unit e2e bench sanitize lint format clean
+.PHONY: all deps libraries demo test unit e2e pythons bench sanitize lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -86,7 +87,11 @@ unit: $(UNIT_TESTS)
 e2e: $(PROGRAM) | $(if $(filter test,$(MAKECMDGOALS)),unit)
 	PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) -m pytest -q -rs tests/e2e $(PYTEST_FLAGS)
 
+pythons:
+	@tests/tools/install-pythons $(abspath build/pythons) 3.8 3.9 3.10 3.11 3.12 3.13 3.14
+
 bench: $(PROGRAM)
+	@tests/tools/install-pythons $(abspath build/pythons) py-spy
 	PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) tests/bench/bench.py $(BENCH)
 
 sanitize: | libraries
