@@ -39,17 +39,6 @@ static const Frame *made_frame(Folder *folder, Location location)
     return &made->frame;
 }
 
-static const Frame *import_frame(Folder *folder, const char *module, const Location *importer)
-{
-    g_autofree char *function = g_strconcat("import ", module, NULL);
-    return made_frame(folder, (Location){.function = function,
-                                         .file = importer ? importer->file : NULL,
-                                         .module = importer ? importer->module : NULL,
-                                         .line = importer ? importer->line : 0,
-                                         .language = LANGUAGE_PYTHON,
-                                         .import = module});
-}
-
 /* An equal frame with a Location of its own, so that it can have another owner. */
 static const Frame *generated_frame(Folder *folder, const Frame *frame)
 {
@@ -59,6 +48,19 @@ static const Frame *generated_frame(Folder *folder, const Frame *frame)
     made->frame.location = &made->location;
     g_hash_table_add(folder->state->generated, &made->location);
     return &made->frame;
+}
+
+static const Frame *import_frame(Folder *folder, const char *module, const Location *importer)
+{
+    g_autofree char *function = g_strconcat("import ", module, NULL);
+    const Frame *frame = made_frame(folder, (Location){.function = function,
+                                                       .file = importer ? importer->file : NULL,
+                                                       .module = importer ? importer->module : NULL,
+                                                       .line = importer ? importer->line : 0,
+                                                       .language = LANGUAGE_PYTHON,
+                                                       .import = module});
+    bool generated = g_hash_table_contains(folder->state->generated, importer);
+    return generated ? generated_frame(folder, frame) : frame;
 }
 
 static const Call *gil_call(Folder *folder, const Call *call)

@@ -8,7 +8,8 @@ static const double ALL_LOCKED_WEIGHT = 0.6, BYSTANDER_WEIGHT = 0.15;
 
 static Site *site_at(Analysis *analysis, const Process *process, const Location *location, int line)
 {
-    const char *place = line ? location->file : location->module;
+    const char *place =
+        line || location->language == LANGUAGE_PYTHON ? location->file : location->module;
     Key key = {{process->program, location->function, place, GINT_TO_POINTER(line)}};
     bool added;
     Site *site = key_table_get(analysis->state->site_table, key, sizeof *site, &added);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { INDENT = 3, TEXT_AT = 14, CALLERS_WITH_ARGUMENTS = 3, MORE_COLUMNS = 20 };
+enum { INDENT = 3, TEXT_AT = 14, CALLERS_WITH_ARGUMENTS = 3, MORE_COLUMNS = 12 };
 
 /* Ranges beyond this share give speedups too large to mean much. */
 static const double NEARLY_ALL = 0.9;
@@ -199,19 +199,21 @@ static void write_routes(Page *page, const Finding *finding, unsigned rows, bool
 static void write_names(Page *page, const char *title, const GArray *names, unsigned rows)
 {
     start_row(page, title);
-    unsigned lines = MIN(rows, 2);
-    size_t room = page_room(page) * (lines + 1) / 2;
-    g_autoptr(GString) text = g_string_new(NULL);
     for (unsigned i = 0; i < names->len; i++) {
         const NameCount *entry = &g_array_index(names, NameCount, i);
-        if (i > 0 && text_width(text->str) + text_width(entry->name) + MORE_COLUMNS > room) {
-            g_string_append_printf(text, ", and %u more", names->len - i);
-            break;
+        g_autofree char *text = g_strdup_printf("%ux %s%s", entry->samples, entry->name,
+                                                i + 1 < names->len ? ", " : "");
+        if (i > 0 && text_width(text) + (rows == 1 ? MORE_COLUMNS : 0) > page_room(page)) {
+            if (--rows == 0) {
+                page_put(page, FAINT, "and %u more", names->len - i);
+                break;
+            }
+            page_end_line(page);
+            start_row(page, "");
         }
-        append_separator(text, ", ");
-        g_string_append_printf(text, "%ux %s", entry->samples, entry->name);
+        page_put(page, PLAIN, "%s", text);
     }
-    page_flow(page, PLAIN, lines, "%s", text->str);
+    page_end_line(page);
 }
 
 static void write_import(Page *page, const Finding *finding, unsigned rows)
@@ -223,7 +225,7 @@ static void write_import(Page *page, const Finding *finding, unsigned rows)
         write_names(page, "Packages", finding->packages, 1);
     const char *top = g_array_index(finding->modules, NameCount, 0).name;
     if (finding->modules->len > 1 || top != finding->step.location->import)
-        write_names(page, "Modules", finding->modules, rows);
+        write_names(page, "Modules", finding->modules, MIN(rows, 2));
 }
 
 static void write_arguments(Page *page, const Finding *finding, ArgFilter filter, unsigned rows,

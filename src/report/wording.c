@@ -93,24 +93,6 @@ static void drop_library_version(GString *name)
         g_string_erase(name, version - name->str, offset - version);
 }
 
-char *short_function(const Location *location)
-{
-    if (!location->function)
-        return g_strdup_printf("(unknown code%s%s)", location->module ? " in " : "",
-                               location->module ? base_name(location->module) : "");
-    if (location->language == LANGUAGE_PYTHON)
-        return text_shortened(location->function, NAME_COLUMNS);
-    g_autoptr(GString) name = without_templates(location->function);
-    const char *module = base_name(location->module);
-    if (location->unnamed)
-        drop_library_version(name);
-    if (g_str_has_prefix(module, "libc.so") || g_str_has_prefix(module, "libm.so"))
-        undecorate(name);
-    if (name->str[0] == '<' || (location->file && g_str_has_suffix(location->file, ".rs")))
-        shorten_rust(name);
-    return text_shortened(name->str, NAME_COLUMNS);
-}
-
 bool is_module_level(const Location *location)
 {
     return location->language == LANGUAGE_PYTHON && g_strcmp0(location->function, "<module>") == 0;
@@ -125,6 +107,26 @@ static const char *telling_name(const char *path)
     for (name--; name > path && name[-1] != '/';)
         name--;
     return name;
+}
+
+char *short_function(const Location *location)
+{
+    if (!location->function)
+        return g_strdup_printf("(unknown code%s%s)", location->module ? " in " : "",
+                               location->module ? base_name(location->module) : "");
+    if (is_module_level(location) && location->file)
+        return text_shortened(telling_name(location->file), NAME_COLUMNS);
+    if (location->language == LANGUAGE_PYTHON)
+        return text_shortened(location->function, NAME_COLUMNS);
+    g_autoptr(GString) name = without_templates(location->function);
+    const char *module = base_name(location->module);
+    if (location->unnamed)
+        drop_library_version(name);
+    if (g_str_has_prefix(module, "libc.so") || g_str_has_prefix(module, "libm.so"))
+        undecorate(name);
+    if (name->str[0] == '<' || (location->file && g_str_has_suffix(location->file, ".rs")))
+        shorten_rust(name);
+    return text_shortened(name->str, NAME_COLUMNS);
 }
 
 char *short_place(const Location *location)

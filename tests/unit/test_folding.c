@@ -115,6 +115,11 @@ static void test_generated_code_is_not_mine(void)
                "<module>@<string>:1;import a" RUN PACKAGES "a.py:3;<module>@<string>:2");
     g_autoptr(Analysis) analysis = analyze(recording);
     check_finding(analysis, 0, "import a", 1, 5);
+
+    add_python(recording, 6,
+               "interpreter Py_Initialize;addpackage@<frozen site>:9;<module>@<string>:1;import b");
+    g_autoptr(Analysis) with_pth_file = analyze(recording);
+    check_finding(with_pth_file, 0, "Python start-up", 0, 6);
 }
 
 static void test_start_up_and_shutdown(void)

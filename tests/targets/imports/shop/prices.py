@@ -1,4 +1,4 @@
 import math
 
 RATE = math.e
-TABLE = sorted(map(math.sin, range(1_500_000)))  # BLAME
+TABLE = [sum(map(math.sqrt, range(5_000_000))), RATE]  # BLAME
