@@ -175,9 +175,9 @@ const Recording *fold_recording(AnalysisState *state, const Recording *raw, bool
         pause.samples = g_memdup2(pause.samples, pause.sample_count * sizeof(Sample));
         for (unsigned s = 0; s < pause.sample_count; s++) {
             Sample *sample = &pause.samples[s];
-            sample->stack = fold_stack(&folder, sample);
-            if (sample->call && sample->call->for_gil)
+            if (python_waits_for_gil(sample))
                 sample->call = gil_call(&folder, sample->call);
+            sample->stack = fold_stack(&folder, sample);
         }
         g_array_append_val(state->recording.pauses, pause);
     }

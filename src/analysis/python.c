@@ -79,6 +79,16 @@ const char *python_phase(const Sample *sample, bool is_python)
     return outside_code ? "Python, outside any code" : NULL;
 }
 
+/* Handing the GIL over takes two more mutexes and a condition, which lie beside it. The
+ * interpreter's other locks are on the heap. */
+bool python_waits_for_gil(const Sample *sample)
+{
+    const Call *call = sample->call;
+    return call && (call->for_gil ||
+                    (sample->state == THREAD_WAITING && g_strcmp0(call->name, "futex") == 0 &&
+                     call->on && g_str_has_prefix(call->on, "_PyRuntime+")));
+}
+
 /* Before 3.11, time.sleep is a select() on no descriptors. */
 bool python_sleeps(const Recording *recording, const Stack *stack)
 {

@@ -42,6 +42,7 @@ bool python_is_library(const Location *location);
 bool python_is_generated(const Location *location, const Process *process, bool by_library);
 /* "Python start-up" and the like, or NULL. */
 const char *python_phase(const Sample *sample, bool is_python);
+bool python_waits_for_gil(const Sample *sample);
 bool python_sleeps(const Recording *recording, const Stack *stack);
 /* False if the sample is in no import. */
 bool python_import_activity(const Sample *sample, Activity *activity);

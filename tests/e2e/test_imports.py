@@ -134,8 +134,8 @@ def test_text_views():
 def test_shares_agree_with_importtime(profile):
     """An import is one stretch of time, and each pause falls in its own slice of the run. So only
     the slices at its two ends are left to chance, not the 3.5 points that independent pauses would
-    scatter by. Thinning up to 400 evenly spread pauses to 200 adds one pause at each end: 4 pauses
-    are 2 points. Chance alone cannot fail this; only a sampler that is held up can."""
+    scatter by. Thinning evenly spread pauses to 200 adds one pause at each end: 4 pauses are
+    2 points. Chance alone cannot fail this; only a sampler that falls behind can."""
     result = profile(DEBIAN_PYTHON, "-X", "importtime", "-c", "import pandas, scipy.stats", n=200)
     assert len(result["pauses"]) == 200
     lines = re.findall(r"import time: +\d+ \| +(\d+) \| +(\S+)", result["stderr"])

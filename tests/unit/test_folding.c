@@ -139,7 +139,9 @@ static void test_gil(void)
     g_autoptr(Recording) recording = recording_new();
     Sample samples[] = {python(recording, 1, MAIN "1", NULL),
                         python(recording, 2, "work@/app/main.py:9", &(Call){"futex", NULL, true})};
-    add(recording, 6, samples, 2);
+    add(recording, 3, samples, 2);
+    samples[1].call = recording_call(recording, &(Call){"futex", "_PyRuntime+1232"});
+    add(recording, 3, samples, 2);
     g_autoptr(Analysis) analysis =
         analysis_new(recording, &(AnalysisOptions){.count_idle = true}, NULL);
     g_assert_cmpuint(analysis->findings->len, ==, 1);
