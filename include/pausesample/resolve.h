@@ -23,6 +23,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resolver, resolver_free)
  * MemoryRange for each piece of memory that a value rests on. */
 const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted);
 
+/* Sample.loading for the thread that resolver_stack was last given, and the Stack that it made. */
+const char *resolver_loading(Resolver *resolver, const ThreadSnapshot *thread, const Stack *stack);
+
 /* The name of the variable at `address`, as in "queue+8"; NULL if it has none. */
 const char *resolver_variable(Resolver *resolver, Image *image, uint64_t address);
 

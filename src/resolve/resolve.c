@@ -1,6 +1,7 @@
 #include "pausesample/resolve.h"
 
 #include "jit.h"
+#include "loading.h"
 #include "pausesample/values.h"
 #include "python.h"
 #include "reader.h"
@@ -252,6 +253,13 @@ const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GA
     Stack stack = {(const Frame *const *)resolver->frames->pdata, resolver->frames->len, cut};
     return thread->python ? add_python(resolver, thread, sites, &stack)
                           : recording_stack(resolver->recording, &stack);
+}
+
+const char *resolver_loading(Resolver *resolver, const ThreadSnapshot *thread, const Stack *stack)
+{
+    Space *space = program_of(resolver, thread->image)->space;
+    g_autofree char *name = loading_find(space, thread, resolver->native_frames, !stack->cut);
+    return name ? recording_text(resolver->recording, name) : NULL;
 }
 
 const char *resolver_variable(Resolver *resolver, Image *image, uint64_t address)

@@ -13,6 +13,7 @@ typedef struct {
     GArray *consulted;
     const Stack *stack;
     const Call *call;
+    const char *loading;
 } Reading;
 
 typedef struct {
@@ -115,6 +116,7 @@ static void resolve(Collector *collector, Reading *reading)
         return;
     }
     reading->stack = resolver_stack(collector->resolver, thread, reading->consulted);
+    reading->loading = resolver_loading(collector->resolver, thread, reading->stack);
     reading->call = call_of(collector, thread);
 }
 
@@ -156,6 +158,7 @@ static void add_thread(Collector *collector, const ThreadSnapshot *thread)
     Sample sample = {
         .stack = reading->stack,
         .call = reading->call,
+        .loading = reading->loading,
         .process = process_of(collector, thread->image),
         .name = recording_text(recording, facts->name),
         .tid = facts->tid,

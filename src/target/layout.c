@@ -161,8 +161,15 @@ static pid_t read_maps(Layout *layout, const GArray *tids)
 static bool refresh(Layout *layout, const GArray *tids, Files *files)
 {
     pid_t tid = layout->reader = read_maps(layout, tids);
-    if (tid == 0 || g_string_equal(layout->text, layout->spare_text))
-        return tid != 0;
+    if (tid == 0)
+        return false;
+    TaskStat before = layout->leader;
+    task_stat(layout->task_fd, layout->pid, &layout->leader);
+    /* An exec sets the name and the command line some time after it has replaced the mappings. */
+    bool renamed = strcmp(before.name, layout->leader.name) != 0 ||
+                   (layout->leader.stack_start && layout->leader.stack_start != before.stack_start);
+    if (!renamed && g_string_equal(layout->text, layout->spare_text))
+        return true;
     GString *text = layout->spare_text;
     layout->spare_text = layout->text;
     layout->text = text;
@@ -170,8 +177,7 @@ static bool refresh(Layout *layout, const GArray *tids, Files *files)
     layout->mappings = maps_parse(text->str, layout->paths);
 
     g_autoptr(GArray) code = select_code(layout->mappings);
-    task_stat(layout->task_fd, layout->pid, &layout->leader);
-    if (!layout->image || !same_code(code, layout->image->mappings)) {
+    if (!layout->image || renamed || !same_code(code, layout->image->mappings)) {
         g_clear_pointer(&layout->image, image_unref);
         layout->image = make_image(layout, tid, code, files);
     }

@@ -1,0 +1,82 @@
+/* The open schedule and the thinning together, on a clock of our own. */
+#include "../../src/sampler/schedule.h"
+#include "../../src/sampler/thinning.h"
+
+#include <math.h>
+
+/* Every pause holds one thread, which has woken once. */
+static Recording *simulate(unsigned wanted, int64_t length_ns, uint32_t seed, GArray *taken)
+{
+    Recording *recording = recording_new();
+    recording->pauses_wanted = wanted;
+    g_autoptr(Thinner) thinner = thinner_new(recording, seed);
+    Schedule schedule;
+    schedule_init(&schedule, wanted, 0, seed);
+    for (int64_t now = 0; schedule_next(&schedule, now, &now) && now < length_ns;) {
+        double time = (double)now;
+        recording_add_pause(recording, time, &(Sample){.tid = 7, .wakeups = 1}, 1);
+        thinner_step(thinner);
+        g_assert_cmpuint(recording->pauses->len, <, 2 * (uint64_t)wanted);
+        if (taken)
+            g_array_append_val(taken, time);
+    }
+    thinner_finish(thinner);
+    schedule_clear(&schedule);
+    return recording;
+}
+
+/* Lengths from 50 ms to hours. The seeds are fixed; the margin is over 7 standard deviations. */
+static void test_every_part_is_as_likely(void)
+{
+    enum { WANTED = 20, RUNS = 500, PARTS = 25 };
+    for (int64_t length = 50 * NS_PER_MS; length < 36000 * NS_PER_S; length = length * 47 / 10) {
+        unsigned hits[PARTS] = {0};
+        for (uint32_t seed = 0; seed < RUNS; seed++) {
+            g_autoptr(Recording) recording = simulate(WANTED, length, seed, NULL);
+            g_assert_cmpuint(recording->pauses->len, ==, WANTED);
+            for (unsigned i = 0; i < WANTED; i++) {
+                double place = recording_pause(recording, i)->time / (double)length;
+                g_assert_cmpfloat(fabs(place * WANTED - (i + 0.5)), <, 2.5);
+                hits[(int)(place * PARTS)]++;
+            }
+        }
+        for (unsigned part = 0; part < PARTS; part++)
+            g_assert_cmpfloat_with_epsilon(hits[part], (double)RUNS * WANTED / PARTS, 100);
+    }
+}
+
+static void test_no_wakeup_is_lost(void)
+{
+    for (uint32_t seed = 0; seed < 50; seed++) {
+        g_autoptr(GArray) taken = g_array_new(FALSE, FALSE, sizeof(double));
+        g_autoptr(Recording) recording = simulate(1 + seed % 7, 3 * NS_PER_S, seed, taken);
+        unsigned wakeups = 0;
+        for (unsigned i = 0; i < recording->pauses->len; i++) {
+            const Pause *pause = recording_pause(recording, i);
+            wakeups += pause->samples[0].wakeups;
+            g_assert_cmpuint(wakeups, <=, taken->len);
+            g_assert_cmpfloat(g_array_index(taken, double, wakeups - 1), ==, pause->time);
+        }
+    }
+}
+
+static void test_lateness_does_not_bunch(void)
+{
+    Schedule schedule;
+    int64_t moment, late = NS_PER_S;
+    schedule_init(&schedule, 20, 0, 1);
+    for (int i = 0; i < 10; i++) {
+        g_assert_true(schedule_next(&schedule, late, &moment));
+        g_assert_cmpint((moment - late) / (2 * NS_PER_MS), ==, i);
+    }
+    schedule_clear(&schedule);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/schedule/every-part-is-as-likely", test_every_part_is_as_likely);
+    g_test_add_func("/schedule/no-wakeup-is-lost", test_no_wakeup_is_lost);
+    g_test_add_func("/schedule/lateness-does-not-bunch", test_lateness_does_not_bunch);
+    return g_test_run();
+}
