@@ -2,7 +2,7 @@
  * as n independent moments, but cannot bunch, and never locks onto a rhythm of the target.
  *
  * An open schedule is for a run of unknown length. Its slices start short, and double whenever
- * 2n pauses are held, which is when the front process drops every other one (thinning.h). */
+ * 2n pauses are held, which is when the front process drops half of them (thinning.h). */
 #pragma once
 
 #include "pausesample/base.h"

@@ -10,8 +10,8 @@ Thinner *thinner_new(Recording *recording, uint32_t seed);
 void thinner_free(Thinner *thinner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Thinner, thinner_free)
 
-/* After each new pause. At 2n, keeps one of each adjacent pair. */
+/* After each new pause. At 2n, keeps n that are evenly spread in time. */
 void thinner_step(Thinner *thinner);
 
-/* After the last: keeps n, each with the same chance. */
+/* After the last: the same, up to recording->seconds. */
 void thinner_finish(Thinner *thinner);

@@ -4,35 +4,39 @@
 
 #include <math.h>
 
-/* Every pause holds one thread, which has woken once. */
-static Recording *simulate(unsigned wanted, int64_t length_ns, uint32_t seed, GArray *taken)
+/* Every pause holds one thread, which has woken once. Times are in nanoseconds throughout. */
+static Recording *simulate(unsigned wanted, int64_t length_ns, uint32_t seed, int64_t pause_ns,
+                           GArray *taken)
 {
     Recording *recording = recording_new();
     recording->pauses_wanted = wanted;
     g_autoptr(Thinner) thinner = thinner_new(recording, seed);
     Schedule schedule;
     schedule_init(&schedule, wanted, 0, seed);
-    for (int64_t now = 0; schedule_next(&schedule, now, &now) && now < length_ns;) {
-        double time = (double)now;
+    for (int64_t now = 0, moment;
+         schedule_next(&schedule, now, &moment) && MAX(now, moment) < length_ns;) {
+        double time = (double)MAX(now, moment);
+        now = MAX(now, moment) + pause_ns;
         recording_add_pause(recording, time, &(Sample){.tid = 7, .wakeups = 1}, 1);
         thinner_step(thinner);
         g_assert_cmpuint(recording->pauses->len, <, 2 * (uint64_t)wanted);
         if (taken)
             g_array_append_val(taken, time);
     }
+    recording->seconds = (double)length_ns;
     thinner_finish(thinner);
     schedule_clear(&schedule);
     return recording;
 }
 
-/* Lengths from 50 ms to hours. The seeds are fixed; the margin is over 7 standard deviations. */
+/* Lengths from 50 ms to hours. The seeds are fixed, so this cannot fail by chance. */
 static void test_every_part_is_as_likely(void)
 {
     enum { WANTED = 20, RUNS = 500, PARTS = 25 };
     for (int64_t length = 50 * NS_PER_MS; length < 36000 * NS_PER_S; length = length * 47 / 10) {
         unsigned hits[PARTS] = {0};
         for (uint32_t seed = 0; seed < RUNS; seed++) {
-            g_autoptr(Recording) recording = simulate(WANTED, length, seed, NULL);
+            g_autoptr(Recording) recording = simulate(WANTED, length, seed, 0, NULL);
             g_assert_cmpuint(recording->pauses->len, ==, WANTED);
             for (unsigned i = 0; i < WANTED; i++) {
                 double place = recording_pause(recording, i)->time / (double)length;
@@ -45,11 +49,22 @@ static void test_every_part_is_as_likely(void)
     }
 }
 
+/* Pauses of 1 ms cannot keep up with slices of 250 us. */
+static void test_a_late_start_keeps_its_weight(void)
+{
+    for (uint32_t seed = 0; seed < 20; seed++) {
+        g_autoptr(Recording) recording = simulate(200, 2 * NS_PER_S, seed, NS_PER_MS, NULL);
+        g_assert_cmpuint(recording->pauses->len, ==, 200);
+        for (unsigned i = 0; i < 200; i++)
+            g_assert_cmpfloat_with_epsilon(recording_pause(recording, i)->time / 1e7, i + 0.5, 4);
+    }
+}
+
 static void test_no_wakeup_is_lost(void)
 {
     for (uint32_t seed = 0; seed < 50; seed++) {
         g_autoptr(GArray) taken = g_array_new(FALSE, FALSE, sizeof(double));
-        g_autoptr(Recording) recording = simulate(1 + seed % 7, 3 * NS_PER_S, seed, taken);
+        g_autoptr(Recording) recording = simulate(1 + seed % 7, 3 * NS_PER_S, seed, 0, taken);
         unsigned wakeups = 0;
         for (unsigned i = 0; i < recording->pauses->len; i++) {
             const Pause *pause = recording_pause(recording, i);
@@ -76,6 +91,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/schedule/every-part-is-as-likely", test_every_part_is_as_likely);
+    g_test_add_func("/schedule/a-late-start-keeps-its-weight", test_a_late_start_keeps_its_weight);
     g_test_add_func("/schedule/no-wakeup-is-lost", test_no_wakeup_is_lost);
     g_test_add_func("/schedule/lateness-does-not-bunch", test_lateness_does_not_bunch);
     return g_test_run();
