@@ -49,6 +49,9 @@ typedef struct {
     const char *name;
     const char *on; /* the file, socket or symbol that it concerns */
     bool for_gil;   /* it waits for Python's global interpreter lock */
+    /* Its other arguments in words: "4096 bytes", "for 2.0 ms". */
+    const char *detail;
+    uint64_t bytes; /* how many it asks to move */
 } Call;
 
 /* A process that runs one program: after an exec it is another Process with the same pid. */
@@ -70,6 +73,7 @@ typedef struct {
     const Call *call;    /* NULL outside a system call; a running thread may be busy in one */
     const char *loading; /* in the dynamic loader: the library that it is working on */
     int tid;
+    int holder; /* the thread of the same process that holds the mutex it waits for */
     ThreadState state;
     float stopped_us; /* how long we kept it stopped */
     /* How often it got a CPU since the last pause, our own stops apart. At its first sighting
@@ -82,6 +86,26 @@ typedef struct {
     Sample *samples;
     unsigned sample_count;
 } Pause;
+
+/* A file that a process was reading through, as it stood at two pauses. */
+typedef struct {
+    const char *path;
+    int pid;
+    uint64_t size, first_position, last_position;
+    double first_time, last_time;
+} FileProgress;
+
+/* The real calls of one function, in all threads. */
+typedef struct {
+    const char *function;
+    const char *process; /* its name */
+    uint64_t count;
+    double seconds;      /* for how long they were counted */
+    double cost_seconds; /* an estimate of what that cost the target */
+    bool whole_run;      /* from the command's start to its end, not over a window */
+    bool during_pauses;  /* then the cost skews the pauses toward this function */
+    const char *caveat;  /* a sentence on calls that the count cannot include, or NULL */
+} CallCount;
 
 typedef enum { ENDED_ON_SCHEDULE, ENDED_BY_USER, ENDED_BY_EXIT } Ending;
 
@@ -98,6 +122,8 @@ typedef struct {
      * `ending` is ENDED_BY_EXIT, and fewer pauses than wanted mean that it was too short. */
     bool whole_command;
     double command_seconds; /* the wall time of a command that we ran to its end; otherwise 0 */
+    GArray *progress;       /* of FileProgress, furthest first */
+    GArray *counts;         /* of CallCount */
     GHashTable *sources;    /* file -> (line number -> text) */
     Interner *interner;
 } Recording;

@@ -131,6 +131,8 @@ const Call *recording_call(Recording *recording, const Call *call)
     memset(&own, 0, sizeof own);
     own.name = recording_text(recording, call->name);
     own.on = recording_text(recording, call->on);
+    own.detail = recording_text(recording, call->detail);
+    own.bytes = call->bytes;
     own.for_gil = call->for_gil;
     return intern(recording, &own, sizeof own);
 }

@@ -13,6 +13,8 @@ Recording *recording_new(void)
     recording->pauses = g_array_new(FALSE, FALSE, sizeof(Pause));
     g_array_set_clear_func(recording->pauses, clear_pause);
     recording->notes = g_ptr_array_new();
+    recording->progress = g_array_new(FALSE, FALSE, sizeof(FileProgress));
+    recording->counts = g_array_new(FALSE, FALSE, sizeof(CallCount));
     recording->sources =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     recording->interner = interner_new();
@@ -23,6 +25,8 @@ void recording_free(Recording *recording)
 {
     g_array_unref(recording->pauses);
     g_ptr_array_unref(recording->notes);
+    g_array_unref(recording->progress);
+    g_array_unref(recording->counts);
     g_hash_table_unref(recording->sources);
     interner_free(recording->interner);
     g_free(recording);
