@@ -11,6 +11,7 @@ typedef struct {
     bool (*download)(const char *module, int64_t done, int64_t total);
     /* Reads a process's memory as it is now, like memory_read. What it gives is marked late. */
     size_t (*read_live)(pid_t pid, uint64_t address, void *out, size_t size);
+    char *(*socket_name)(pid_t pid, uint64_t inode);
 } ResolveOptions;
 
 typedef struct Resolver Resolver;
@@ -26,8 +27,8 @@ const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GA
 /* Sample.loading for the thread that resolver_stack was last given, and the Stack that it made. */
 const char *resolver_loading(Resolver *resolver, const ThreadSnapshot *thread, const Stack *stack);
 
-/* The name of the variable at `address`, as in "queue+8"; NULL if it has none. */
-const char *resolver_variable(Resolver *resolver, Image *image, uint64_t address);
+/* NULL outside a system call. */
+const Call *resolver_call(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted);
 
 /* After the last stack: adds source lines, and notes on debug info that could not be used. */
 void resolver_finish(Resolver *resolver);

@@ -115,6 +115,7 @@ typedef struct {
     Syscall syscall;         /* with a number, pc is just past the system call instruction */
     bool stack_cut;          /* the stack goes on beyond what was copied */
     bool cut_call_short;     /* our stop made a transfer return a short count */
+    pid_t holder;            /* of the mutex that it waits for, or 0 */
     uint32_t wakeups;
     int64_t stopped_ns;
 } ThreadFacts;
@@ -132,6 +133,12 @@ ThreadSnapshot *thread_snapshot_copy(const ThreadSnapshot *thread);
 void thread_snapshot_free(ThreadSnapshot *thread);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadSnapshot, thread_snapshot_free)
 
+typedef struct {
+    pid_t pid;
+    uint64_t offset, size;
+    char *path;
+} FilePosition;
+
 /* The time of a Snapshot that is no pause. It holds only sleepers, whose first reading is slow, so
  * that they can be "as before" on the pauses. */
 #define TIME_OF_WARM_UP INT64_C(-1)
@@ -139,6 +146,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadSnapshot, thread_snapshot_free)
 typedef struct {
     int64_t time_ns;    /* since sampling began */
     GPtrArray *threads; /* of ThreadSnapshot */
+    GArray *positions;  /* of FilePosition */
 } Snapshot;
 
 Snapshot *snapshot_new(int64_t time_ns);

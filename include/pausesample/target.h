@@ -48,6 +48,9 @@ Snapshot *capture_pause(Capture *capture, int64_t time_ns);
 /* Like memory_read, on a process as it is now. */
 size_t target_read_live(pid_t pid, uint64_t address, void *out, size_t size);
 
+/* As in "tcp 10.0.0.7:5432" or "unix /run/db.sock"; NULL if it is closed or of another kind. */
+char *target_socket_name(pid_t pid, uint64_t inode);
+
 bool target_lists_children(void);
 
 /* ---- A command that we run ---- */

@@ -106,6 +106,9 @@ CallTraits arch_syscall_traits(const Syscall *call)
     case SYS_ioctl:
     case SYS_getdents64:
     case SYS_lseek:
+    case SYS_fstat:
+    case SYS_newfstatat:
+    case SYS_syncfs:
     case SYS_copy_file_range:
         return CALL_TAKES_FD;
     default:

@@ -1,5 +1,6 @@
 #include "pausesample/resolve.h"
 
+#include "calls.h"
 #include "jit.h"
 #include "loading.h"
 #include "pausesample/values.h"
@@ -8,7 +9,6 @@
 #include "sources.h"
 #include "tail_calls.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum { MAX_PROGRAMS = 256 };
@@ -36,6 +36,7 @@ struct Resolver {
     Values *values;
     Sources *sources;
     JitNames *jit;
+    Calls *calls;
     GQueue programs;                   /* the most recently used first */
     GArray *native_frames, *locations; /* scratch, like `frames` */
     GPtrArray *frames;
@@ -113,6 +114,7 @@ Resolver *resolver_new(Recording *recording, const ResolveOptions *options)
         .locations = g_array_new(FALSE, FALSE, sizeof(Location)),
         .frames = g_ptr_array_new(),
     };
+    resolver->calls = calls_new(recording, &resolver->options);
     return resolver;
 }
 
@@ -124,6 +126,7 @@ void resolver_free(Resolver *resolver)
     values_free(resolver->values);
     g_queue_clear_full(&resolver->programs, program_free);
     sources_free(resolver->sources);
+    calls_free(resolver->calls);
     jit_names_free(resolver->jit);
     module_cache_free(resolver->cache);
     g_free(resolver);
@@ -262,14 +265,11 @@ const char *resolver_loading(Resolver *resolver, const ThreadSnapshot *thread, c
     return name ? recording_text(resolver->recording, name) : NULL;
 }
 
-const char *resolver_variable(Resolver *resolver, Image *image, uint64_t address)
+const Call *resolver_call(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted)
 {
-    uint64_t offset;
-    const char *name = space_symbol(program_of(resolver, image)->space, address, &offset);
-    if (!name)
-        return NULL;
-    g_autofree char *text = offset ? g_strdup_printf("%s+%" PRIu64, name, offset) : g_strdup(name);
-    return recording_text(resolver->recording, text);
+    ThreadReader memory = thread_reader(thread, program_of(resolver, thread->image)->space,
+                                        &resolver->options, consulted);
+    return calls_describe(resolver->calls, &memory);
 }
 
 void resolver_finish(Resolver *resolver)

@@ -1,8 +1,8 @@
 #include "collect.h"
 
-#include "pausesample/python.h"
 #include "pausesample/resolve.h"
 #include "pausesample/target.h"
+#include "progress.h"
 #include "thinning.h"
 
 #include <string.h>
@@ -23,6 +23,7 @@ typedef struct {
     GHashTable *earlier, *latest; /* tid -> Reading: of the last pause, and of this one so far */
     Image *image;                 /* of the last thread, and its Process */
     const Process *process;
+    Progress *progress;
     Thinner *thinner; /* NULL on a fixed schedule */
 } Collector;
 
@@ -54,28 +55,6 @@ static const Process *process_of(Collector *collector, Image *image)
                               &(Process){image->pid, image->name, image->program, image->command});
     }
     return collector->process;
-}
-
-static const Call *call_of(Collector *collector, const ThreadSnapshot *thread)
-{
-    const Syscall *syscall = &thread->facts.syscall;
-    if (syscall->number == SYSCALL_NONE)
-        return NULL;
-    char number[32];
-    Call call = {.name = arch_syscall_name(syscall->number), .on = thread->fd_path};
-    if (!call.name) {
-        snprintf(number, sizeof number, "syscall_%d", (int)syscall->number);
-        call.name = number;
-    }
-    if (strcmp(call.name, "futex") == 0)
-        call.on = resolver_variable(collector->resolver, thread->image, syscall->args[0]);
-    g_auto(PythonStack) python = {0};
-    if (thread->python)
-        python_stack_read(&python, thread->python);
-    call.for_gil = python.waits_for_gil;
-    if (call.for_gil)
-        call.on = "the GIL";
-    return recording_call(collector->recording, &call);
 }
 
 static void note_capture(Recording *recording, const ThreadFacts *facts, const Stack *stack)
@@ -117,7 +96,7 @@ static void resolve(Collector *collector, Reading *reading)
     }
     reading->stack = resolver_stack(collector->resolver, thread, reading->consulted);
     reading->loading = resolver_loading(collector->resolver, thread, reading->stack);
-    reading->call = call_of(collector, thread);
+    reading->call = resolver_call(collector->resolver, thread, reading->consulted);
 }
 
 /* A thread that has not run is resolved again only if others wrote to what its values rest on. */
@@ -162,6 +141,7 @@ static void add_thread(Collector *collector, const ThreadSnapshot *thread)
         .process = process_of(collector, thread->image),
         .name = recording_text(recording, facts->name),
         .tid = facts->tid,
+        .holder = facts->holder,
         .state = states[facts->state],
         .stopped_us = (float)facts->stopped_ns / NS_PER_US,
         .wakeups = facts->wakeups,
@@ -203,6 +183,9 @@ static bool follow(Collector *collector, Receiver *receiver, const SamplerOption
             if (options->progress)
                 options->progress(recording->pauses->len, options->pauses);
             break;
+        case EVENT_POSITION:
+            progress_add(collector->progress, &event.position, recording->seconds);
+            break;
         case EVENT_SUMMARY:
             *command = event.summary.command;
             recording->ending = event.summary.ending;
@@ -221,10 +204,15 @@ Recording *collect_pauses(int socket, const SamplerOptions *options, Command *co
         resolver_new(recording, &(ResolveOptions){.arguments = options->arguments,
                                                   .source_maps = options->source_maps,
                                                   .download = options->download,
+                                                  .socket_name = target_socket_name,
                                                   .read_live = target_read_live});
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(Sample));
-    Collector collector = {recording, resolver, samples, .earlier = new_readings(),
-                           .latest = new_readings()};
+    Collector collector = {recording,
+                           resolver,
+                           samples,
+                           .earlier = new_readings(),
+                           .latest = new_readings(),
+                           .progress = progress_new(recording)};
     g_autoptr(Thinner) thinner =
         options->duration_ns ? NULL : thinner_new(recording, options->seed);
     collector.thinner = thinner;
@@ -237,6 +225,7 @@ Recording *collect_pauses(int socket, const SamplerOptions *options, Command *co
     }
     if (thinner)
         thinner_finish(thinner);
+    progress_finish(collector.progress);
     g_hash_table_unref(collector.earlier);
     g_hash_table_unref(collector.latest);
     g_clear_pointer(&collector.image, image_unref);

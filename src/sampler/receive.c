@@ -149,6 +149,11 @@ bool receiver_next(Receiver *receiver, Event *event)
             *event = (Event){.kind = EVENT_PAUSE};
             cursor_copy(&body, &event->time_ns, sizeof event->time_ns);
             return true;
+        case WIRE_POSITION:
+            *event = (Event){.kind = EVENT_POSITION};
+            take_struct(&body, &event->position, sizeof event->position);
+            event->position.path = (char *)take_text(&body);
+            return true;
         case WIRE_SUMMARY:
             *event = (Event){.kind = EVENT_SUMMARY};
             cursor_copy(&body, &event->summary, sizeof event->summary);

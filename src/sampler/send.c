@@ -135,6 +135,13 @@ void sender_add_pause(Sender *sender, const Snapshot *snapshot)
     }
     forget_absent_processes(sender, snapshot);
     enqueue(sender, WIRE_PAUSE, 0, &snapshot->time_ns, sizeof snapshot->time_ns);
+    for (unsigned i = 0; i < snapshot->positions->len; i++) {
+        const FilePosition *position = &g_array_index(snapshot->positions, FilePosition, i);
+        g_byte_array_set_size(body, 0);
+        put(body, position, sizeof *position);
+        put_text(body, position->path);
+        enqueue(sender, WIRE_POSITION, position->pid, body->data, body->len);
+    }
 }
 
 void sender_add_summary(Sender *sender, const Summary *summary)

@@ -34,11 +34,12 @@ Receiver *receiver_new(int socket);
 void receiver_free(Receiver *receiver);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Receiver, receiver_free)
 
-/* A pause comes as its threads, one at a time, and then its time. */
+/* A pause comes as its threads, one at a time, then its time, then its positions in files. */
 typedef struct {
-    enum { EVENT_THREAD, EVENT_PAUSE, EVENT_SUMMARY } kind;
+    enum { EVENT_THREAD, EVENT_PAUSE, EVENT_POSITION, EVENT_SUMMARY } kind;
     ThreadSnapshot *thread; /* the caller frees it */
     int64_t time_ns;
+    FilePosition position; /* its path lasts until the next event */
     Summary summary;
 } Event;
 
@@ -47,7 +48,15 @@ bool receiver_next(Receiver *receiver, Event *event);
 
 /* ---- Between the two ---- */
 
-typedef enum { WIRE_FILE, WIRE_IMAGE, WIRE_GONE, WIRE_THREAD, WIRE_PAUSE, WIRE_SUMMARY } WireKind;
+typedef enum {
+    WIRE_FILE,
+    WIRE_IMAGE,
+    WIRE_GONE,
+    WIRE_THREAD,
+    WIRE_PAUSE,
+    WIRE_POSITION,
+    WIRE_SUMMARY
+} WireKind;
 
 typedef struct {
     WireKind kind;

@@ -57,16 +57,24 @@ void thread_snapshot_free(ThreadSnapshot *thread)
     g_free(thread);
 }
 
+static void clear_position(gpointer position)
+{
+    g_free(((FilePosition *)position)->path);
+}
+
 Snapshot *snapshot_new(int64_t time_ns)
 {
     Snapshot *snapshot = g_new(Snapshot, 1);
     snapshot->time_ns = time_ns;
     snapshot->threads = g_ptr_array_new_with_free_func((GDestroyNotify)thread_snapshot_free);
+    snapshot->positions = g_array_new(FALSE, FALSE, sizeof(FilePosition));
+    g_array_set_clear_func(snapshot->positions, clear_position);
     return snapshot;
 }
 
 void snapshot_free(Snapshot *snapshot)
 {
     g_ptr_array_unref(snapshot->threads);
+    g_array_unref(snapshot->positions);
     g_free(snapshot);
 }

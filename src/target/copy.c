@@ -4,6 +4,7 @@
 #include "copy.h"
 
 #include "pausesample/target.h"
+#include "procfs.h"
 
 #include <string.h>
 #include <sys/uio.h>
@@ -28,6 +29,7 @@ struct Copier {
     size_t used;
     MemoryRange ranges[MAX_RANGES];
     unsigned count;
+    char *fd_path;
 };
 
 typedef struct {
@@ -51,6 +53,7 @@ Copier *copier_new(void)
 
 void copier_free(Copier *copier)
 {
+    g_free(copier->fd_path);
     g_free(copier->bytes);
     g_free(copier);
 }
@@ -248,6 +251,10 @@ void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts)
 {
     copier->count = copier->used = 0;
     facts->stack_cut = false;
+    g_clear_pointer(&copier->fd_path, g_free);
+    /* A moment later the number may stand for another file. */
+    if (plan->pointees && arch_syscall_traits(&facts->syscall) & CALL_TAKES_FD)
+        copier->fd_path = task_fd_link(plan->task_fd, facts->tid, facts->syscall.args[0]);
     copy_stack(copier, plan, facts, facts->registers.value[ARCH_SP]);
     const MemoryRange *stack = &copier->ranges[0];
     if (plan->python)
@@ -288,8 +295,10 @@ bool copier_changes(const Copier *copier, const Memory *earlier, Memory *changes
     return true;
 }
 
-void copier_store(const Copier *copier, Memory *memory)
+void copier_store(Copier *copier, ThreadSnapshot *thread)
 {
+    Memory *memory = &thread->memory;
+    thread->fd_path = g_steal_pointer(&copier->fd_path);
     g_array_append_vals(memory->ranges, copier->ranges, copier->count);
     g_byte_array_append(memory->bytes, copier->bytes, copier->used);
 }

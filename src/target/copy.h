@@ -12,6 +12,7 @@ void copier_free(Copier *copier);
 typedef struct {
     const GArray *mappings;
     uint64_t stack_start; /* of the main thread */
+    int task_fd;
     bool pointees;
     Python *python; /* NULL if the process has none */
 } CopyPlan;
@@ -33,5 +34,5 @@ void copier_retake(Copier *copier, pid_t tid, const Memory *earlier);
  * can no longer be read. */
 bool copier_changes(const Copier *copier, const Memory *earlier, Memory *changes);
 
-/* After the thread was released: puts the copier's contents into an empty `memory`. */
-void copier_store(const Copier *copier, Memory *memory);
+/* After the thread was released: gives the copier's contents to a thread that has none. */
+void copier_store(Copier *copier, ThreadSnapshot *thread);

@@ -1,5 +1,7 @@
 #include "process.h"
 
+#include "locks.h"
+#include "positions.h"
 #include "procfs.h"
 
 #include <fcntl.h>
@@ -7,6 +9,8 @@
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#define POSITIONS_INTERVAL_NS (5 * NS_PER_MS)
 
 struct Subject {
     Home home;
@@ -16,6 +20,7 @@ struct Subject {
     GArray *tids;
     GHashTable *threads; /* tid -> Thread */
     GPtrArray *queue;    /* of Thread: still to be read in this pause or survey, last first */
+    int64_t positions_due_ns;
     bool mid_pause;
     unsigned first_sample; /* where this process's threads start in the Snapshot */
 };
@@ -29,7 +34,7 @@ Subject *subject_new(pid_t pid, int dir_fd, int epoll_fd, bool arguments)
 {
     Subject *subject = g_new0(Subject, 1);
     int task_fd = openat(dir_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    subject->home = (Home){pid, task_fd, .plan.pointees = arguments};
+    subject->home = (Home){pid, task_fd, .plan.task_fd = task_fd, .plan.pointees = arguments};
     subject->dir_fd = dir_fd;
     subject->pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
     epoll_ctl(epoll_fd, EPOLL_CTL_ADD, subject->pid_fd,
@@ -137,6 +142,11 @@ static void finish_pause(Subject *subject, Files *files, Snapshot *snapshot)
     qsort(own, count, sizeof *own, compare_tids);
     for (unsigned i = 0; i < count; i++)
         own[i]->image = image_ref(image);
+    locks_confirm(subject->home.task_fd, image, own, count);
+    if (subject->home.plan.pointees && snapshot->time_ns >= subject->positions_due_ns) {
+        subject->positions_due_ns = snapshot->time_ns + POSITIONS_INTERVAL_NS;
+        positions_add(subject->home.pid, subject->home.task_fd, own[0]->facts.tid, snapshot);
+    }
 }
 
 static void plan_copies(Subject *subject, Tools *tools)

@@ -50,15 +50,19 @@ char *task_link(int task_fd, pid_t tid, const char *name)
     return size > 0 ? g_strndup(link, size) : NULL;
 }
 
-mode_t task_fd_type(int task_fd, pid_t tid, uint64_t fd)
+bool task_fd_status(int task_fd, pid_t tid, uint64_t fd, struct statx *status)
 {
     char path[TASK_PATH_SIZE];
-    struct statx info;
     snprintf(path, sizeof path, "%d/fd/%d", tid, (int)fd);
     /* Without DONT_SYNC a stalled network file system would stall us too. */
-    if (statx(task_fd, path, AT_STATX_DONT_SYNC, STATX_TYPE, &info) != 0)
-        return 0;
-    return info.stx_mode & S_IFMT;
+    return statx(task_fd, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_SIZE | STATX_INO, status) ==
+           0;
+}
+
+mode_t task_fd_type(int task_fd, pid_t tid, uint64_t fd)
+{
+    struct statx status;
+    return task_fd_status(task_fd, tid, fd, &status) ? status.stx_mode & S_IFMT : 0;
 }
 
 char *task_fd_link(int task_fd, pid_t tid, uint64_t fd)
@@ -68,18 +72,26 @@ char *task_fd_link(int task_fd, pid_t tid, uint64_t fd)
     return task_link(task_fd, tid, name);
 }
 
-void proc_list(int dir_fd, GArray *ids)
+void proc_list_some(int dir_fd, GArray *ids, unsigned enough)
 {
+    enum { ENTRY_SIZE = 32 };
     _Alignas(struct dirent64) char block[8 * PROC_TEXT_SIZE];
+    size_t room = MIN(sizeof block, (size_t)enough * ENTRY_SIZE);
     g_array_set_size(ids, 0);
     lseek(dir_fd, 0, SEEK_SET);
-    for (ssize_t size; (size = getdents64(dir_fd, block, sizeof block)) > 0;) {
+    for (ssize_t size; ids->len < enough && (size = getdents64(dir_fd, block, room)) > 0;) {
         for (ssize_t at = 0; at < size; at += ((struct dirent64 *)(block + at))->d_reclen) {
-            pid_t id = (pid_t)strtol(block + at + offsetof(struct dirent64, d_name), NULL, 10);
-            if (id > 0)
+            const char *name = block + at + offsetof(struct dirent64, d_name);
+            int id = (int)strtol(name, NULL, 10);
+            if (g_ascii_isdigit(*name))
                 g_array_append_val(ids, id);
         }
     }
+}
+
+void proc_list(int dir_fd, GArray *ids)
+{
+    proc_list_some(dir_fd, ids, UINT_MAX);
 }
 
 bool proc_parse_stat(const char *text, TaskStat *stat)

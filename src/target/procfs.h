@@ -3,6 +3,8 @@
 
 #include "pausesample/snapshot.h"
 
+#include <sys/stat.h>
+
 enum { PROC_TEXT_SIZE = 4096 };
 
 /* Replaces `text` with a file of any length. */
@@ -16,10 +18,12 @@ char *task_link(int task_fd, pid_t tid, const char *name);
 
 /* The S_IF* type of what a descriptor refers to; 0 if unknown or anonymous. */
 mode_t task_fd_type(int task_fd, pid_t tid, uint64_t fd);
+bool task_fd_status(int task_fd, pid_t tid, uint64_t fd, struct statx *status);
 char *task_fd_link(int task_fd, pid_t tid, uint64_t fd);
 
 /* Replaces `ids` with the numbers among a folder's entries. */
 void proc_list(int dir_fd, GArray *ids);
+void proc_list_some(int dir_fd, GArray *ids, unsigned enough);
 
 typedef struct {
     char name[THREAD_NAME_SIZE];

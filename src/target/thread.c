@@ -1,6 +1,7 @@
 #include "thread.h"
 
 #include "guard.h"
+#include "locks.h"
 #include "stop.h"
 
 #include <sched.h>
@@ -127,7 +128,7 @@ static bool has_not_run(const Attempt *attempt)
 
 static void store_copy(const Attempt *attempt)
 {
-    copier_store(attempt->tools->copier, &attempt->out->memory);
+    copier_store(attempt->tools->copier, attempt->out);
     if (attempt->home->plan.python)
         attempt->out->python = python_describe(attempt->home->plan.python, true);
 }
@@ -292,6 +293,7 @@ static void rehearse(const Attempt *attempt)
     if (attempt->stat.state != 'R' || attempt->tools->no_stop || thread->guarded)
         return;
     ThreadFacts facts = {.tid = thread->tid,
+                         .syscall.number = SYSCALL_NONE,
                          .registers = thread->stopped_at,
                          .thread_pointer = thread->thread_pointer};
     if (!facts.registers.known)
@@ -371,9 +373,7 @@ ThreadSnapshot *thread_capture(Thread *thread, const Home *home, Tools *tools)
         miss(&attempt, MISS_RESTLESS);
     uint64_t expected = thread->runs + thread->own_runs;
     out->facts.wakeups = thread->runs && attempt.runs > expected ? attempt.runs - expected : 0;
-    const Syscall *call = &out->facts.syscall;
-    if (out->facts.method != CAPTURED_AS_BEFORE && arch_syscall_traits(call) & CALL_TAKES_FD)
-        out->fd_path = task_fd_link(home->task_fd, thread->tid, call->args[0]);
+    out->facts.holder = lock_owner(&out->facts);
     remember(thread, &attempt);
     return g_steal_pointer(&out);
 }

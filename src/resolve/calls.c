@@ -1,0 +1,196 @@
+#include "calls.h"
+
+#include "pausesample/python.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+enum { MAX_PATH_SHOWN = 512 };
+
+struct Calls {
+    Recording *recording;
+    const ResolveOptions *options;
+    GHashTable *sockets; /* "socket:[inode]" -> its interned name */
+};
+
+typedef enum { PATH, SLEEP, TIMEOUT_MS, CHILD, CHILD_BY_KIND } Meaning;
+
+/* The argument that says most about a call, beyond its descriptor and size. */
+static const struct {
+    const char *name;
+    Meaning meaning;
+    unsigned index;
+} TELLING[] = {
+    {"open", PATH, 0},
+    {"openat", PATH, 1},
+    {"openat2", PATH, 1},
+    {"stat", PATH, 0},
+    {"lstat", PATH, 0},
+    {"newfstatat", PATH, 1},
+    {"statx", PATH, 1},
+    {"statfs", PATH, 0},
+    {"access", PATH, 0},
+    {"faccessat", PATH, 1},
+    {"faccessat2", PATH, 1},
+    {"readlink", PATH, 0},
+    {"readlinkat", PATH, 1},
+    {"unlink", PATH, 0},
+    {"unlinkat", PATH, 1},
+    {"rename", PATH, 0},
+    {"renameat", PATH, 1},
+    {"renameat2", PATH, 1},
+    {"mkdir", PATH, 0},
+    {"mkdirat", PATH, 1},
+    {"rmdir", PATH, 0},
+    {"chdir", PATH, 0},
+    {"truncate", PATH, 0},
+    {"nanosleep", SLEEP, 0},
+    {"clock_nanosleep", SLEEP, 2},
+    {"poll", TIMEOUT_MS, 2},
+    {"epoll_wait", TIMEOUT_MS, 3},
+    {"epoll_pwait", TIMEOUT_MS, 3},
+    {"wait4", CHILD, 0},
+    {"waitid", CHILD_BY_KIND, 1},
+};
+
+Calls *calls_new(Recording *recording, const ResolveOptions *options)
+{
+    Calls *calls = g_new(Calls, 1);
+    *calls =
+        (Calls){recording, options, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    return calls;
+}
+
+void calls_free(Calls *calls)
+{
+    g_hash_table_unref(calls->sockets);
+    g_free(calls);
+}
+
+static const char *descriptor_name(Calls *calls, const ThreadSnapshot *thread)
+{
+    static const char prefix[] = "socket:[";
+    const char *link = thread->fd_path;
+    if (!link || !g_str_has_prefix(link, prefix) || !calls->options->socket_name)
+        return link;
+    const char *known = g_hash_table_lookup(calls->sockets, link);
+    if (known)
+        return known;
+    g_autofree char *name =
+        calls->options->socket_name(thread->image->pid, strtoull(link + strlen(prefix), NULL, 10));
+    known = recording_text(calls->recording, name ?: "a socket");
+    g_hash_table_insert(calls->sockets, g_strdup(link), (char *)known);
+    return known;
+}
+
+/* A Call has no way to mark a value as late, so only what is certain counts. */
+static bool read_exactly(const ThreadReader *thread, uint64_t address, void *out, size_t size)
+{
+    bool late = false;
+    return thread->reader.read(&thread->reader, address, out, size, &late) == size && !late;
+}
+
+static char *path_at(const ThreadReader *thread, uint64_t address)
+{
+    GString *path = g_string_new(NULL);
+    char c = '?';
+    while (path->len < MAX_PATH_SHOWN && read_exactly(thread, address + path->len, &c, 1) && c)
+        g_string_append_c(path, c);
+    bool empty = path->len == 0;
+    return g_string_free(g_string_append(path, c ? "..." : ""), empty);
+}
+
+static char *sleep_length(const ThreadReader *thread, const Syscall *call, unsigned index)
+{
+    struct timespec length;
+    if (index > 0 && call->args[1] & TIMER_ABSTIME)
+        return g_strdup("until a set time");
+    if (!read_exactly(thread, call->args[index], &length, sizeof length))
+        return NULL;
+    g_autofree char *text =
+        text_duration((double)length.tv_sec + (double)length.tv_nsec / NS_PER_S);
+    /* When it is stopped, the kernel notes the time left, and may be told to do so in place. */
+    bool overwritten = call->args[index + 1] == call->args[index] &&
+                       thread->thread->facts.method == CAPTURED_STOPPED;
+    return g_strdup_printf(overwritten ? "with %s left" : "for %s", text);
+}
+
+static char *timeout_words(int milliseconds)
+{
+    g_autofree char *text = text_duration(milliseconds / 1e3);
+    return milliseconds < 0    ? NULL
+           : milliseconds == 0 ? g_strdup("without waiting")
+                               : g_strdup_printf("for at most %s", text);
+}
+
+static char *child_words(bool by_id, int id)
+{
+    return by_id ? g_strdup_printf("child %d", id) : g_strdup("any child");
+}
+
+static void decode(const ThreadReader *thread, const char *name, char **on, char **detail)
+{
+    const Syscall *call = &thread->thread->facts.syscall;
+    for (size_t i = 0; i < G_N_ELEMENTS(TELLING); i++) {
+        if (strcmp(name, TELLING[i].name) != 0)
+            continue;
+        uint64_t value = call->args[TELLING[i].index];
+        switch (TELLING[i].meaning) {
+        case PATH:
+            *on = path_at(thread, value);
+            break;
+        case SLEEP:
+            *detail = sleep_length(thread, call, TELLING[i].index);
+            break;
+        case TIMEOUT_MS:
+            *detail = timeout_words((int)value);
+            break;
+        case CHILD:
+            *on = child_words((int)value > 0, (int)value);
+            break;
+        case CHILD_BY_KIND:
+            *on = child_words((int)call->args[0] == P_PID, (int)value);
+            break;
+        }
+    }
+}
+
+static char *variable_at(Space *space, uint64_t address)
+{
+    uint64_t offset;
+    const char *name = space_symbol(space, address, &offset);
+    return name && offset ? g_strdup_printf("%s+%" PRIu64, name, offset) : g_strdup(name);
+}
+
+static bool waits_for_gil(const ThreadSnapshot *thread)
+{
+    g_auto(PythonStack) python = {0};
+    if (thread->python)
+        python_stack_read(&python, thread->python);
+    return python.waits_for_gil;
+}
+
+const Call *calls_describe(Calls *calls, const ThreadReader *thread)
+{
+    const Syscall *syscall = &thread->thread->facts.syscall;
+    if (syscall->number == SYSCALL_NONE)
+        return NULL;
+    g_autofree char *number = g_strdup_printf("syscall_%d", (int)syscall->number);
+    g_autofree char *on = NULL, *detail = NULL;
+    Call call = {.name = arch_syscall_name(syscall->number) ?: number,
+                 .for_gil = waits_for_gil(thread->thread)};
+    if (strcmp(call.name, "futex") == 0) {
+        on = call.for_gil ? g_strdup("the GIL") : variable_at(thread->space, syscall->args[0]);
+    } else if (calls->options->arguments) { /* paths and peers are values too */
+        decode(thread, call.name, &on, &detail);
+        call.on = descriptor_name(calls, thread->thread);
+        call.bytes = arch_syscall_size(syscall);
+    }
+    if (call.bytes)
+        detail = g_strdup_printf("%" PRIu64 " byte%s", call.bytes, call.bytes == 1 ? "" : "s");
+    call.on = on ?: call.on;
+    call.detail = detail;
+    return recording_call(calls->recording, &call);
+}

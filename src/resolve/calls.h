@@ -1,0 +1,13 @@
+/* A thread's system call, with its arguments in words. */
+#pragma once
+
+#include "reader.h"
+
+typedef struct Calls Calls;
+
+/* `options` must outlive it. */
+Calls *calls_new(Recording *recording, const ResolveOptions *options);
+void calls_free(Calls *calls);
+
+/* NULL outside a system call. */
+const Call *calls_describe(Calls *calls, const ThreadReader *thread);
