@@ -66,7 +66,7 @@ static const Frame *import_frame(Folder *folder, const char *module, const Locat
 static const Call *gil_call(Folder *folder, const Call *call)
 {
     MadeCall *made = key_table_get(folder->state->made, (Key){{call}}, sizeof *made, NULL);
-    made->call = (Call){call->name, "the GIL", true};
+    made->call = (Call){.name = call->name, .on = "the GIL", .for_gil = true};
     return &made->call;
 }
 

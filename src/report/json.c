@@ -54,8 +54,9 @@ static json_t *frame_json(const Analysis *analysis, const Process *process, cons
 
 static json_t *call_json(const Call *call)
 {
-    return json_pack("{s:s?, s:s?}", "call", call ? call->name : NULL, "on",
-                     call ? call->on : NULL);
+    const Call *known = call ?: &(Call){0};
+    return json_pack("{s:s?, s:s?, s:s?}", "call", known->name, "on", known->on, "detail",
+                     known->detail);
 }
 
 static json_t *thread_json(const Analysis *analysis, const Sample *sample, Role role)
@@ -66,7 +67,10 @@ static json_t *thread_json(const Analysis *analysis, const Sample *sample, Role 
         json_array_append_new(frames, frame_json(analysis, sample->process, stack->frames[i]));
     bool waits = role == ROLE_IDLE || role == ROLE_GIL || sample->state == THREAD_WAITING ||
                  (sample->state == THREAD_STOPPED && sample->call);
-    json_t *wait = waits ? with(call_json(sample->call), json_pack("{s:n}", "holder")) : NULL;
+    json_t *wait = waits ? with(call_json(sample->call),
+                                json_pack("{s:o?}", "holder",
+                                          sample->holder ? json_integer(sample->holder) : NULL))
+                         : NULL;
     json_t *busy_in = !waits && sample->call ? call_json(sample->call) : NULL;
     return json_pack("{s:i, s:i, s:s?, s:s, s:f, s:b, s:s?, s:I, s:o?, s:o?, s:s?, s:o}", "pid",
                      sample->process->pid, "tid", sample->tid, "name", sample->name, "state",

@@ -11,7 +11,9 @@
 
 #include <string.h>
 
-enum { MAX_PROGRAMS = 256 };
+/* libunwind-ptrace reads all mappings for each module of each Image, which a process that loads
+ * hundreds of libraries cannot afford. */
+enum { MAX_PROGRAMS = 256, MAX_IMAGES_FOR_LIBUNWIND = 8 };
 
 /* What is kept for the latest Image of one process. */
 typedef struct {
@@ -19,6 +21,7 @@ typedef struct {
     Unwinder *unwinder;
     GHashTable *calls; /* of CallSite */
     TailCalls *tail_calls;
+    unsigned earlier_images;
 } Program;
 
 /* A machine frame's Locations. They depend on the callee too, since it may be a destructor. */
@@ -54,11 +57,15 @@ static gboolean call_site_equal(gconstpointer left, gconstpointer right)
     return a->address == b->address && a->callee == b->callee;
 }
 
-static Program *program_new(ModuleCache *cache, Values *values, Image *image)
+static Program *program_new(ModuleCache *cache, Values *values, Image *image,
+                            unsigned earlier_images)
 {
     Program *program = g_new(Program, 1);
     program->space = space_new(cache, image);
-    program->unwinder = unwinder_new(program->space, UNWIND_WITH_ALL);
+    program->unwinder = unwinder_new(program->space, earlier_images < MAX_IMAGES_FOR_LIBUNWIND
+                                                         ? UNWIND_WITH_ALL
+                                                         : UNWIND_WITHOUT_LIBUNWIND);
+    program->earlier_images = earlier_images;
     program->calls = g_hash_table_new_full(call_site_hash, call_site_equal, g_free, NULL);
     program->tail_calls = tail_calls_new(values, program->space);
     return program;
@@ -89,10 +96,11 @@ static Program *take_program(GQueue *programs, pid_t pid)
 static Program *program_of(Resolver *resolver, Image *image)
 {
     Program *program = take_program(&resolver->programs, image->pid);
+    unsigned earlier_images = program ? program->earlier_images + 1 : 0;
     if (program && space_image(program->space) != image)
         g_clear_pointer(&program, program_free);
     if (!program)
-        program = program_new(resolver->cache, resolver->values, image);
+        program = program_new(resolver->cache, resolver->values, image, earlier_images);
     if (resolver->programs.length == MAX_PROGRAMS)
         program_free(g_queue_pop_tail(&resolver->programs));
     g_queue_push_head(&resolver->programs, program);

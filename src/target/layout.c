@@ -6,6 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+enum { MANY_MAPPINGS = 400 };
+
 struct Layout {
     pid_t pid;
     int dir_fd, task_fd;
@@ -16,6 +18,8 @@ struct Layout {
     TaskStat leader;
     pid_t reader;
     Image *image;
+    uint64_t library_kb; /* just before the mappings were read, if they are many */
+    bool unloads;        /* it has been seen to drop code */
 };
 
 Layout *layout_new(pid_t pid, int dir_fd, int task_fd, bool with_command_arguments)
@@ -138,7 +142,11 @@ static Image *make_image(const Layout *layout, pid_t tid, const GArray *code, Fi
     image->program = g_string_chunk_insert(image->strings, program ? program : "");
     for (unsigned i = 0; i < code->len; i++) {
         Mapping mapping = g_array_index(code, Mapping, i);
-        mapping.fd = files_open_mapped(files, layout->dir_fd, tid, code, &mapping);
+        const Mapping *last = i ? &g_array_index(image->mappings, Mapping, i - 1) : NULL;
+        bool same_file = last && last->fd >= 0 && mapping.inode != 0 &&
+                         last->inode == mapping.inode && last->device == mapping.device;
+        mapping.fd =
+            same_file ? last->fd : files_open_mapped(files, layout->dir_fd, tid, code, &mapping);
         mapping.path = g_string_chunk_insert_const(image->strings, mapping.path);
         g_array_append_val(image->mappings, mapping);
     }
@@ -156,6 +164,17 @@ static pid_t read_maps(Layout *layout, const GArray *tids)
             return tid;
     }
     return 0;
+}
+
+static bool drops_code(const GArray *before, const GArray *after)
+{
+    for (unsigned i = 0; i < before->len; i++) {
+        const Mapping *old = &g_array_index(before, Mapping, i),
+                      *now = maps_find(after, old->start);
+        if (old->executable && !(now && same_bytes(old, now)))
+            return true;
+    }
+    return false;
 }
 
 static bool refresh(Layout *layout, const GArray *tids, Files *files)
@@ -178,26 +197,41 @@ static bool refresh(Layout *layout, const GArray *tids, Files *files)
 
     g_autoptr(GArray) code = select_code(layout->mappings);
     if (!layout->image || renamed || !same_code(code, layout->image->mappings)) {
+        layout->unloads = layout->image && !renamed &&
+                          (layout->unloads || drops_code(layout->image->mappings, code));
         g_clear_pointer(&layout->image, image_unref);
         layout->image = make_image(layout, tid, code, files);
     }
     return true;
 }
 
+/* Reading a thousand mappings takes a millisecond. A process that has never unloaded a library is
+ * taken to have the same code as long as it has the same amount. 0 if that does not apply. */
+static uint64_t amount_of_code(const Layout *layout)
+{
+    char status[PROC_TEXT_SIZE];
+    if (layout->unloads || layout->mappings->len < MANY_MAPPINGS ||
+        !task_read(layout->task_fd, layout->reader, "status", status))
+        return 0;
+    return proc_field(status, "VmLib", 10);
+}
+
 bool layout_begin(Layout *layout, const GArray *tids, Files *files)
 {
+    layout->library_kb = amount_of_code(layout);
     return refresh(layout, tids, files);
 }
 
 /* Whether a mapping of `others` overlaps this one: any at all, or one with other contents. */
 static bool overlaps(const GArray *others, const Mapping *mapping, bool only_if_different)
 {
-    for (unsigned i = 0; i < others->len; i++) {
-        const Mapping *other = &g_array_index(others, Mapping, i);
-        if (other->start < mapping->end && mapping->start < other->end &&
-            !(only_if_different && same_bytes(other, mapping)))
+    const Mapping *other = (const Mapping *)others->data, *end = other + others->len;
+    for (size_t step = others->len / 2; step > 0; step /= 2)
+        while (step < (size_t)(end - other) && other[step].end <= mapping->start)
+            other += step;
+    for (; other < end && other->start < mapping->end; other++)
+        if (mapping->start < other->end && !(only_if_different && same_bytes(other, mapping)))
             return true;
-    }
     return false;
 }
 
@@ -243,6 +277,7 @@ Image *layout_end(Layout *layout, const GArray *tids, Files *files)
     if (!layout->image)
         return NULL;
     g_autoptr(Image) before = image_ref(layout->image);
-    refresh(layout, tids, files);
+    if (!layout->library_kb || layout->library_kb != amount_of_code(layout))
+        refresh(layout, tids, files);
     return layout->image == before ? g_steal_pointer(&before) : reconcile(before, layout->image);
 }
