@@ -27,6 +27,9 @@ Range stats_share(unsigned seen, unsigned of);
 /* Whether a site on `seen` of `of` pauses, with `threads` working threads in each, is more
  * than the luckiest of many small ones. */
 Confidence stats_confidence(unsigned seen, unsigned of, double threads);
+/* The stopping rule of --until-sure: the top finding is sure, or even the site seen most is most
+ * likely under a tenth of the time. */
+bool stats_enough(Confidence top, unsigned most_seen, unsigned of);
 const char *confidence_name(Confidence confidence);
 
 /* ---- Arguments ---- */
@@ -201,6 +204,7 @@ Analysis *analysis_new(const Recording *recording, const AnalysisOptions *option
 void analysis_free(Analysis *analysis);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)
 
+bool analysis_is_enough(const Analysis *analysis);
 Role analysis_role(const Analysis *analysis, unsigned pause, unsigned sample);
 bool analysis_counts(const Analysis *analysis, Role role);
 bool analysis_pause_is_usable(const Analysis *analysis, unsigned pause);

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-enum { MAX_PAUSES = 100000 };
+enum { MAX_PAUSES = 100000, MAX_PAUSES_UNTIL_SURE = 1280, MAX_COUNTED = 4 };
 
 typedef struct {
     const pid_t *pids;
@@ -20,6 +20,11 @@ typedef struct {
     bool arguments;
     const char *const *source_maps; /* these two as in ResolveOptions */
     bool (*download)(const char *module, int64_t done, int64_t total);
+    const char *const *counted; /* NULL, or up to MAX_COUNTED functions and NULL */
+    /* If not NULL, the pauses of running processes are doubled, round after round, until this
+     * says that they are enough or there are MAX_PAUSES_UNTIL_SURE. */
+    bool (*enough)(const Recording *recording, const void *context);
+    const void *context;
     int finish_fd; /* sampling ends early once this is readable */
     /* If not NULL, called when sampling starts and after each pause. */
     void (*progress)(unsigned taken, unsigned wanted);

@@ -50,6 +50,19 @@ const char *space_symbol(Space *space, uint64_t address, uint64_t *offset);
 /* The function that code at `caller` reaches by this linkage name; 0 unless there is just one. */
 uint64_t space_function_named(Space *space, uint64_t caller, const char *name);
 
+enum { MAX_ENTRIES = 4 };
+
+typedef struct {
+    uint64_t entries[MAX_ENTRIES]; /* where calls of the function, and of its clones, arrive */
+    unsigned entry_count;
+    const char *caveat; /* a constant sentence on calls that do not arrive there, or NULL */
+    char *problem;      /* why the name settles nothing, or NULL; the caller frees it */
+    bool inlined;       /* some module has it only as inlined calls */
+} FunctionSearch;
+
+/* Looks for a function by the name that a user typed: in the program, then in its libraries. */
+void space_search(Space *space, const char *name, FunctionSearch *search);
+
 /* Fills an array of Location with the calls at `address`: one for each of its Scopes, in their
  * order, and at least one. The strings are raw bytes that live as long as the Space. */
 void space_locations(Space *space, uint64_t address, GArray *locations);

@@ -40,6 +40,9 @@ unsigned capture_thread_count(const Capture *capture);
 int capture_exit_fd(const Capture *capture);
 bool capture_has_processes(Capture *capture);
 
+/* Of Image: the code of each process, as it is now. */
+GPtrArray *capture_images(Capture *capture);
+
 /* Takes one pause; only a task of helper_run_tracer may call it. NULL means that a thread would
  * not stop, and only the caller's exit lets go of it: the task must return false, and its next
  * call carries on with the same pause. */
@@ -65,8 +68,9 @@ typedef struct {
     int64_t started_ns, ended_ns;
 } Command;
 
-/* Returns once it has called exec. It gets `mask`, and all else as the caller was started. */
-void command_start(Command *command, char *const *argv, const sigset_t *mask);
+/* Returns once it has called exec. It gets `mask`, and all else as the caller was started.
+ * Unless `gate` is -1, it first writes its pid to that socket and waits for it to close. */
+void command_start(Command *command, char *const *argv, const sigset_t *mask, int gate);
 
 /* Closes what we inherited, but for standard error: a pipe must end when the command closes it. */
 void command_release_descriptors(void);
@@ -77,6 +81,29 @@ bool command_has_ended(Command *command);
 /* Sets *error from start_errno, and returns the exit status for it. */
 int command_explain(const Command *command, const char *name, GError **error);
 
+/* ---- Counting calls ---- */
+
+typedef struct Counter Counter;
+
+/* Counts in all of a process's threads, present and future, until it calls exec. */
+Counter *counter_new(pid_t pid, uint64_t address, bool forks, GError **error);
+void counter_free(Counter *counter);
+uint64_t counter_read(const Counter *counter);
+
+/* Tries a breakpoint on ourselves. */
+bool counter_measure_cost(double *seconds_per_call, GError **error);
+
+/* Called on another thread, each time a process of a command has mapped code that has not run yet.
+ * Returns whether it has seen enough. */
+typedef bool OnNewCode(Image *image, void *data);
+typedef struct Lookout Lookout;
+
+/* Takes over the `gate` at which the command waits. */
+Lookout *lookout_start(int gate, OnNewCode *on_new_code, void *data);
+/* 0, or the errno with which tracing was refused. The Images' files stay open until it is freed. */
+int lookout_stop(Lookout *lookout);
+void lookout_free(Lookout *lookout);
+
 /* ---- The helper process ----
  * Pauses are taken by a child in a session of its own, with all signals blocked. Whatever
  * happens to the process that the user sees, the helper finishes its pause. */
@@ -85,11 +112,12 @@ typedef struct {
     pid_t pid;
     int socket;      /* to the other process; it reads as closed once that one is gone */
     Command command; /* all zero without one, and in the other process */
+    int gate;        /* in the front process: where a gated command waits, or -1 */
 } Helper;
 
 /* Like fork: in the helper, helper->pid is 0. If `command` is not NULL, the helper runs it as its
  * child, in the caller's process group. */
-bool helper_start(Helper *helper, char *const *command, GError **error);
+bool helper_start(Helper *helper, char *const *command, bool gated, GError **error);
 
 /* Runs `task` on a new thread each time, until it returns true. */
 void helper_run_tracer(bool (*task)(void *data), void *data);

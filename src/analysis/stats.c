@@ -4,7 +4,7 @@
 
 /* A finding is measured against a program of this many equal activities. */
 enum { RIVALS = 20 };
-static const double LIKELY_BY_CHANCE = 0.03, SURE_BY_CHANCE = 0.001;
+static const double LIKELY_BY_CHANCE = 0.03, SURE_BY_CHANCE = 0.001, SMALL_SHARE = 0.1;
 
 /* P(X >= k) for X ~ Binomial(n, p), summed from k away from the mean, where terms only shrink. */
 static double binomial_tail(unsigned k, unsigned n, double p)
@@ -51,6 +51,23 @@ Confidence stats_confidence(unsigned seen, unsigned of, double threads)
     if (by_chance <= SURE_BY_CHANCE)
         return CONFIDENCE_SURE;
     return by_chance <= LIKELY_BY_CHANCE ? CONFIDENCE_LIKELY : CONFIDENCE_LEAD;
+}
+
+bool stats_enough(Confidence top, unsigned most_seen, unsigned of)
+{
+    unsigned unreported = of / RIVALS; /* a site can be seen this often and be no finding */
+    return top == CONFIDENCE_SURE || stats_share(MAX(most_seen, unreported), of).high < SMALL_SHARE;
+}
+
+bool analysis_is_enough(const Analysis *analysis)
+{
+    const GArray *findings = analysis->findings;
+    unsigned most_seen = 0;
+    for (unsigned i = 0; i < findings->len; i++)
+        most_seen = MAX(most_seen, g_array_index(findings, Finding, i).pauses->len);
+    return stats_enough(findings->len ? g_array_index(findings, Finding, 0).confidence
+                                      : CONFIDENCE_LEAD,
+                        most_seen, analysis->usable);
 }
 
 const char *confidence_name(Confidence confidence)

@@ -32,6 +32,24 @@ static const char *const *patterns(const GPtrArray *list)
     return list->len > 0 ? (const char *const *)list->pdata : NULL;
 }
 
+static AnalysisOptions analysis_options(const Options *options)
+{
+    return (AnalysisOptions){
+        .mine = patterns(options->mine),
+        .not_mine = patterns(options->not_mine),
+        .threads = patterns(options->threads),
+        .count_idle = options->idle,
+        .native = options->native,
+    };
+}
+
+static bool is_enough(const Recording *recording, const void *options)
+{
+    AnalysisOptions choice = analysis_options(options);
+    g_autoptr(Analysis) analysis = analysis_new(recording, &choice, NULL);
+    return !analysis || analysis_is_enough(analysis);
+}
+
 static Recording *record(const Options *options, int *status, GError **error)
 {
     const char *servers = g_getenv("DEBUGINFOD_URLS");
@@ -41,7 +59,13 @@ static Recording *record(const Options *options, int *status, GError **error)
         .pid_count = options->pids->len,
         .command = options->command,
         .children = options->children,
-        .pauses = options->pauses,
+        /* A command's run cannot be extended, so it gets the most from the start. */
+        .pauses = options->until_sure && options->command
+                      ? MAX(options->pauses, MAX_PAUSES_UNTIL_SURE)
+                      : options->pauses,
+        .enough = options->until_sure && !options->command ? is_enough : NULL,
+        .context = options,
+        .counted = patterns(options->counted),
         .duration_ns = options->duration_ns,
         .delay_ns = options->delay_ns,
         .seed = options->seed,
@@ -63,19 +87,16 @@ static Recording *record(const Options *options, int *status, GError **error)
 static bool sample(const Options *options, FILE *stream, int *status, GError **error)
 {
     ReportOptions report = report_options(options);
-    if (!report_check(&report, options->pauses, error))
+    if (!report_check(&report,
+                      options->until_sure ? MAX(options->pauses, MAX_PAUSES_UNTIL_SURE)
+                                          : options->pauses,
+                      error))
         return false;
     g_autoptr(Outfile) out = outfile_open(options->output, stream, 0666, error);
     g_autoptr(Recording) recording = out ? record(options, status, error) : NULL;
     if (!recording)
         return false;
-    AnalysisOptions choice = {
-        .mine = patterns(options->mine),
-        .not_mine = patterns(options->not_mine),
-        .threads = patterns(options->threads),
-        .count_idle = options->idle,
-        .native = options->native,
-    };
+    AnalysisOptions choice = analysis_options(options);
     g_autoptr(Analysis) analysis = analysis_new(recording, &choice, error);
     return analysis && report_write(analysis, &report, outfile_stream(out), error) &&
            outfile_commit(out, error);

@@ -16,6 +16,8 @@ enum {
     DELAY = FIRST_LONG,
     CHILDREN,
     NO_CHILDREN,
+    UNTIL_SURE,
+    COUNT,
     NO_STOP,
     VIEW,
     MINE,
@@ -42,6 +44,8 @@ static const Option table[] = {
     {DELAY, "delay", "T", "wait before starting"},
     {CHILDREN, "children", NULL, "sample descendants too (default for a command)"},
     {NO_CHILDREN, "no-children", NULL, "sample the command's own process only"},
+    {UNTIL_SURE, "until-sure", NULL, "add pauses, up to 1,280, until the top finding is sure"},
+    {COUNT, "count", "FUNCTION", "count its real calls; up to four functions"},
     {NO_STOP, "no-stop", NULL, "never stop the target; uses perf_event_open"},
     {NO_ARGS, "no-args", NULL, "record no values, for reports that will be shared"},
     {'f', "format", "F", "text or json (default: by the ending of -o, else text)"},
@@ -121,6 +125,14 @@ static bool apply(Options *options, int key, char *value, GError **error)
     case VIEW:
         options->view = value;
         break;
+    case COUNT:
+        g_ptr_array_add(options->counted, value);
+        if (!*value)
+            return fail_usage(error,
+                              "--count takes the name of a function, as the report shows it.");
+        return options->counted->len <= MAX_COUNTED ||
+               fail_usage(error,
+                          "--count can be given at most four times: the CPU has four breakpoints.");
     case MINE:
         g_ptr_array_add(options->mine, value);
         break;
@@ -151,6 +163,7 @@ static bool apply(Options *options, int key, char *value, GError **error)
         options->no_stop |= key == NO_STOP;
         options->no_args |= key == NO_ARGS;
         options->native |= key == NATIVE;
+        options->until_sure |= key == UNTIL_SURE;
         options->idle |= key == IDLE;
         options->quiet |= key == 'q';
     }
@@ -213,6 +226,7 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
         .mine = g_ptr_array_new_null_terminated(1, NULL, TRUE),
         .not_mine = g_ptr_array_new_null_terminated(1, NULL, TRUE),
         .source_maps = g_ptr_array_new_null_terminated(1, NULL, TRUE),
+        .counted = g_ptr_array_new_null_terminated(1, NULL, TRUE),
         .threads = g_ptr_array_new_null_terminated(1, NULL, TRUE),
     };
     if (!parse_options(options, argc, argv, error))
@@ -226,5 +240,6 @@ void options_clear(Options *options)
     g_clear_pointer(&options->mine, g_ptr_array_unref);
     g_clear_pointer(&options->not_mine, g_ptr_array_unref);
     g_clear_pointer(&options->source_maps, g_ptr_array_unref);
+    g_clear_pointer(&options->counted, g_ptr_array_unref);
     g_clear_pointer(&options->threads, g_ptr_array_unref);
 }

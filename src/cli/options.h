@@ -14,10 +14,10 @@ typedef struct {
     unsigned pauses;
     int64_t duration_ns, delay_ns; /* a duration of 0 is the command's whole run */
     uint32_t seed;
-    bool children, no_children, no_stop, no_args, idle, native, quiet;
+    bool children, no_children, no_stop, no_args, until_sure, idle, native, quiet;
     ColorChoice color;
     const char *format, *output, *view;
-    GPtrArray *mine, *not_mine, *threads, *source_maps; /* NULL-terminated */
+    GPtrArray *mine, *not_mine, *threads, *counted, *source_maps; /* NULL-terminated */
 } Options;
 
 /* Call options_clear afterwards, also on failure. */

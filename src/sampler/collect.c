@@ -3,6 +3,7 @@
 #include "pausesample/resolve.h"
 #include "pausesample/target.h"
 #include "progress.h"
+#include "schedule.h"
 #include "thinning.h"
 
 #include <string.h>
@@ -167,6 +168,22 @@ static void add_pause(Collector *collector, int64_t time_ns)
     collector->latest = new_readings();
 }
 
+/* Asked only at the end of a round: each look is one more chance to be fooled. */
+static bool has_enough(Recording *recording, const SamplerOptions *options)
+{
+    unsigned taken = recording->pauses->len;
+    if (!options->enough || taken != recording->pauses_wanted)
+        return false;
+    if (options->enough(recording, options->context))
+        return true;
+    recording->pauses_wanted = schedule_after_round(taken, MAX_PAUSES_UNTIL_SURE);
+    if (recording->pauses_wanted == taken)
+        recording_add_note(recording,
+                           "--until-sure reached its cap of %d pauses with nothing sure.",
+                           MAX_PAUSES_UNTIL_SURE);
+    return false;
+}
+
 /* False if the helper ended without its last word. */
 static bool follow(Collector *collector, Receiver *receiver, const SamplerOptions *options,
                    Command *command)
@@ -180,8 +197,10 @@ static bool follow(Collector *collector, Receiver *receiver, const SamplerOption
             break;
         case EVENT_PAUSE:
             add_pause(collector, event.time_ns);
+            if (has_enough(recording, options))
+                return true;
             if (options->progress)
-                options->progress(recording->pauses->len, options->pauses);
+                options->progress(recording->pauses->len, recording->pauses_wanted);
             break;
         case EVENT_POSITION:
             progress_add(collector->progress, &event.position, recording->seconds);

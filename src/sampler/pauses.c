@@ -171,6 +171,7 @@ void pauses_take(Capture *capture, const SamplerOptions *options, Helper *helper
                .signal_fd = open_signal_fd(options->command != NULL),
                .command = options->command ? &helper->command : NULL};
     schedule_init(&run.schedule, options->pauses, options->duration_ns, options->seed);
+    run.schedule.most = options->enough ? MAX_PAUSES_UNTIL_SURE : 0;
     Summary summary = sample(&run);
     sender_add_summary(run.sender, &summary);
     while (sender_flush(run.sender) && sender_queued_bytes(run.sender) > 0)

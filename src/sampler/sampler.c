@@ -1,6 +1,7 @@
 #include "pausesample/sampler.h"
 
 #include "collect.h"
+#include "counting.h"
 #include "pauses.h"
 
 static bool fail_without_pauses(const SamplerOptions *options, Ending ending, GError **error)
@@ -45,21 +46,28 @@ Recording *sampler_run(const SamplerOptions *options, int *status, GError **erro
             return NULL;
 
     Helper helper;
-    if (!capture_check(capture, error) || !helper_start(&helper, options->command, error))
+    g_autoptr(Counting) counting = counting_new(options, error);
+    bool gated = options->command && options->counted;
+    if (!counting || !capture_check(capture, error) ||
+        (!options->command && !counting_take_window(counting, capture, error)) ||
+        !helper_start(&helper, options->command, gated, error))
         return NULL;
     if (helper.pid == 0) {
         pauses_take(capture, options, &helper);
         helper_exit();
     }
+    if (gated)
+        counting_follow_command(counting, helper.gate);
     g_autoptr(Recording) recording = collect_pauses(helper.socket, options, &helper.command);
     helper_join(&helper);
 
+    if (options->command)
+        note_command(recording, options, &helper.command, status);
+    counting_finish(counting, recording);
     if (helper.command.start_errno) {
         *status = command_explain(&helper.command, options->command[0], error);
         return NULL;
     }
-    if (options->command)
-        note_command(recording, options, &helper.command, status);
     if (options->children && !target_lists_children())
         recording_add_note(recording, "Child processes were not sampled: this kernel does not list "
                                       "them (it lacks CONFIG_PROC_CHILDREN).");

@@ -32,11 +32,31 @@ static void adapt(Schedule *schedule, int64_t now_ns)
         schedule->origin_ns += late_ns; /* catching up would bunch the pauses */
 }
 
+unsigned schedule_after_round(unsigned taken, unsigned most)
+{
+    return MAX(taken, MIN(2 * taken, most));
+}
+
+static bool start_round(Schedule *schedule)
+{
+    double length_ns = schedule->count * schedule->slice_ns;
+    unsigned taken = schedule->earlier + schedule->count;
+    unsigned more = schedule_after_round(taken, schedule->most) - taken;
+    if (more == 0)
+        return false;
+    schedule->earlier = taken;
+    schedule->origin_ns += length_ns;
+    schedule->slice_ns = length_ns / more;
+    schedule->count = more;
+    schedule->next = 0;
+    return true;
+}
+
 bool schedule_next(Schedule *schedule, int64_t now_ns, int64_t *moment_ns)
 {
     if (schedule->open)
         adapt(schedule, now_ns);
-    else if (schedule->next == schedule->count)
+    else if (schedule->next == schedule->count && !start_round(schedule))
         return false;
     double slices = schedule->next++ + g_rand_double(schedule->random);
     *moment_ns = (int64_t)(schedule->origin_ns + slices * schedule->slice_ns);

@@ -12,7 +12,12 @@ typedef struct {
     double origin_ns, slice_ns;
     unsigned next, count;
     bool open;
+    /* Set `most` to have a fixed schedule go on in rounds of the same length, up to that many. */
+    unsigned most, earlier;
 } Schedule;
+
+/* How many pauses there are in all after one more round. */
+unsigned schedule_after_round(unsigned taken, unsigned most);
 
 /* A duration of 0 makes it open. */
 void schedule_init(Schedule *schedule, unsigned pauses, int64_t duration_ns, uint32_t seed);

@@ -33,6 +33,7 @@ Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes, Downl
         .strings = g_string_chunk_new(4096),
         .notes = notes,
         .downloader = downloader,
+        .searched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)site_free),
     };
     module->path = g_string_chunk_insert(module->strings, mapping->path);
@@ -43,6 +44,7 @@ void module_free(Module *module)
 {
     if (!module)
         return;
+    g_hash_table_unref(module->searched);
     g_hash_table_unref(module->sites);
     g_clear_pointer(&module->exported_names, g_hash_table_unref);
     g_clear_pointer(&module->all_names, g_hash_table_unref);

@@ -39,6 +39,7 @@ typedef struct {
     Units *units;
     UnwindTables *tables;
     GHashTable *exported_names, *all_names; /* of functions -> address */
+    GHashTable *searched;                   /* names that it turned out not to have */
     GHashTable *sites;                      /* address -> Site */
 } Module;
 
@@ -88,6 +89,10 @@ void symtab_free(Symtab *symtab);
 /* Gives 0 if there is no such function, and fails if the name does not settle an address. */
 bool module_function_named(Module *module, const char *name, bool exported, uint64_t *address);
 
+/* ---- search.c ---- */
+
+void module_search(Module *module, uint64_t bias, const char *name, FunctionSearch *search);
+
 /* ---- plt.c ---- */
 
 /* "name@plt", or NULL. */
@@ -121,6 +126,7 @@ void units_free(Units *units);
 
 /* A symbol demangled, without parameters, version or the suffix of a compiler's clone. */
 char *function_name(const char *symbol);
+char *function_signature(const char *symbol); /* the same, with parameters */
 const char *module_function_name(Module *module, Dwarf_Die *function);
 /* Follows abstract origins and specifications to the entry that sits in the source's scope. */
 Dwarf_Die die_declaration(Dwarf_Die *die);

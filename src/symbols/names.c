@@ -23,11 +23,11 @@ static void erase_abi_tags(GString *name)
 }
 
 /* Rust goes first, since its older names are valid C++ names too. */
-static char *demangled(const char *symbol)
+static char *demangled(const char *symbol, int options)
 {
     g_autoptr(GString) name = g_string_new(NULL);
     if (!rust_demangle_callback(symbol, 0, append_piece, name) &&
-        !cplus_demangle_v3_callback(symbol, 0, append_piece, g_string_truncate(name, 0)))
+        !cplus_demangle_v3_callback(symbol, options, append_piece, g_string_truncate(name, 0)))
         return NULL;
     erase_abi_tags(name);
     return g_strdup(name->str);
@@ -46,14 +46,24 @@ static void cut_clone_suffix(char *symbol)
     }
 }
 
-char *function_name(const char *symbol)
+static char *readable(const char *symbol, int options)
 {
     static const char glibc_internal[] = "__GI_";
     if (g_str_has_prefix(symbol, glibc_internal))
         symbol += strlen(glibc_internal);
     g_autofree char *plain = g_strndup(symbol, strcspn(symbol, "@"));
     cut_clone_suffix(plain);
-    return demangled(plain) ?: g_steal_pointer(&plain);
+    return demangled(plain, options) ?: g_steal_pointer(&plain);
+}
+
+char *function_name(const char *symbol)
+{
+    return readable(symbol, 0);
+}
+
+char *function_signature(const char *symbol)
+{
+    return readable(symbol, DMGL_PARAMS);
 }
 
 Dwarf_Die die_declaration(Dwarf_Die *die)
@@ -76,7 +86,7 @@ static char *linkage_name(Dwarf_Die *die)
     const char *symbol =
         dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute)
                              ?: dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
-    return symbol ? demangled(symbol) : NULL;
+    return symbol ? demangled(symbol, 0) : NULL;
 }
 
 static const char *scope_name(Dwarf_Die *scope, const char *member)

@@ -178,6 +178,25 @@ uint64_t space_function_named(Space *space, uint64_t caller, const char *name)
     return found;
 }
 
+static void search_load(Space *space, unsigned index, const char *name, FunctionSearch *search)
+{
+    const Load *load = opened_load(space, index);
+    /* The loader has a private strlen and malloc, and comes before the C library. */
+    if (load && load->mapping->inode && !strstr(load->mapping->path, "/ld-linux") &&
+        !search->entry_count && !search->problem)
+        module_search(load->module, load->bias, name, search);
+}
+
+void space_search(Space *space, const char *name, FunctionSearch *search)
+{
+    search->entry_count = 0;
+    for (unsigned i = 0; i < space->loads->len; i++)
+        if (strcmp(g_array_index(space->loads, Load, i).mapping->path, space->image->program) == 0)
+            search_load(space, i, name, search);
+    for (unsigned i = space->loads->len; i-- > 0;) /* libraries are loaded from the top down */
+        search_load(space, i, name, search);
+}
+
 void space_locations(Space *space, uint64_t address, GArray *locations)
 {
     g_array_set_size(locations, 0);

@@ -178,6 +178,17 @@ unsigned capture_thread_count(const Capture *capture)
     return count;
 }
 
+GPtrArray *capture_images(Capture *capture)
+{
+    GPtrArray *images = g_ptr_array_new_with_free_func((GDestroyNotify)image_unref);
+    for (unsigned i = 0; i < capture->subjects->len; i++) {
+        Image *image = subject_image(capture->subjects->pdata[i], capture->files);
+        if (image)
+            g_ptr_array_add(images, image);
+    }
+    return images;
+}
+
 int capture_exit_fd(const Capture *capture)
 {
     return capture->epoll_fd;

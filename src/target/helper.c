@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { FRONT_NICENESS = 10 };
+
 /* Both processes keep a descriptor for each library of each target. */
 static void raise_descriptor_limit(void)
 {
@@ -24,10 +26,11 @@ static void become_helper(void)
     prctl(PR_SET_TIMERSLACK, 1); /* or our moments would drift toward the target's own timers */
 }
 
-bool helper_start(Helper *helper, char *const *command, GError **error)
+bool helper_start(Helper *helper, char *const *command, bool gated, GError **error)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    int ends[2], gate[2] = {-1, -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 ||
+        (gated && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0))
         return fail(error, "cannot make a socket: %s. Raise `ulimit -n`.", g_strerror(errno));
     sigset_t all, before;
     sigfillset(&all);
@@ -36,16 +39,24 @@ bool helper_start(Helper *helper, char *const *command, GError **error)
     int fork_errno = errno;
     helper->socket = ends[helper->pid == 0];
     close(ends[helper->pid != 0]);
+    helper->gate = gate[helper->pid == 0];
+    if (gated)
+        close(gate[helper->pid != 0]);
     if (command && helper->pid == 0) /* first, so that it inherits none of what follows */
-        command_start(&helper->command, command, &before);
+        command_start(&helper->command, command, &before, helper->gate);
     if (command)
         command_release_descriptors();
     raise_descriptor_limit();
     if (helper->pid == 0) {
+        if (gated)
+            close(helper->gate);
         become_helper();
         return true;
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
+    /* Debug info can wait until the command is done with the CPUs. */
+    if (command)
+        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + FRONT_NICENESS);
     if (helper->pid > 0)
         return true;
     close(helper->socket);

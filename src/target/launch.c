@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,7 +32,14 @@ G_GNUC_NORETURN static void become_command(char *const *argv, const sigset_t *ma
     _exit(write(report_fd, &number, sizeof number) > 0 ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE);
 }
 
-void command_start(Command *command, char *const *argv, const sigset_t *mask)
+static void wait_at(int gate)
+{
+    pid_t pid = getpid();
+    if (gate >= 0 && send(gate, &pid, sizeof pid, MSG_NOSIGNAL) > 0)
+        recv(gate, &pid, 1, 0);
+}
+
+void command_start(Command *command, char *const *argv, const sigset_t *mask, int gate)
 {
     int report[2];
     struct sigaction on_child;
@@ -43,8 +51,10 @@ void command_start(Command *command, char *const *argv, const sigset_t *mask)
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* Yama lets us trace an orphan only if it stays ours */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
     command->pid = fork();
-    if (command->pid == 0)
+    if (command->pid == 0) {
+        wait_at(gate);
         become_command(argv, mask, &on_child, report[1]);
+    }
     if (command->pid < 0)
         command->start_errno = errno;
     close(report[1]);

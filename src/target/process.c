@@ -74,6 +74,13 @@ unsigned subject_thread_count(const Subject *subject)
     return subject->tids->len;
 }
 
+Image *subject_image(Subject *subject, Files *files)
+{
+    proc_list(subject->home.task_fd, subject->tids);
+    layout_begin(subject->layout, subject->tids, files);
+    return layout_end(subject->layout, subject->tids, files);
+}
+
 bool subject_has_exited(const Subject *subject)
 {
     struct pollfd exited = {.fd = subject->pid_fd, .events = POLLIN};

@@ -13,6 +13,7 @@ void subject_free(Subject *subject);
 pid_t subject_pid(const Subject *subject);
 int subject_dir_fd(const Subject *subject);
 unsigned subject_thread_count(const Subject *subject); /* when it was last looked at */
+Image *subject_image(Subject *subject, Files *files);  /* a new reference, or NULL */
 bool subject_has_exited(const Subject *subject);
 
 /* Looks at all threads, or only at those that were lively last time. */

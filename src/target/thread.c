@@ -336,7 +336,9 @@ static Verdict try_capture(Attempt *attempt)
     if (attempt->stat.state == 'R') /* it has just left the CPU */
         task_stat(home->task_fd, thread->tid, &attempt->stat);
     bool suspended = attempt->stat.state == 'T';
-    facts->state = suspended || attempt->stat.state == 't' ? SEEN_STOPPED : SEEN_ASLEEP;
+    /* Otherwise the tracer is most likely our own lookout, which holds it only for a moment. */
+    bool debugged = attempt->stat.state == 't' && attempt->tools->no_stop;
+    facts->state = suspended || debugged ? SEEN_STOPPED : SEEN_ASLEEP;
     if (suspended ? !attempt->tools->no_stop
                   : may_stop && attempt->stat.state != 'D' &&
                         guard_stop_is_harmless(home->task_fd, thread->tid, &glance->call))

@@ -18,7 +18,7 @@ MAY_INCLUDE = {
     "unwind": "arch prologue snapshot symbols",
     "values": "arch model snapshot symbols unwind",
     "resolve": "arch model snapshot symbols unwind values python",
-    "sampler": "arch model snapshot python target resolve",
+    "sampler": "arch model snapshot python target symbols resolve",
     "analysis": "model",
     "report": "model analysis",
     "cli": "model sampler analysis report",
