@@ -70,7 +70,7 @@ static Elf_Scn *find_table(Elf *elf, GElf_Word type, GElf_Shdr *header)
 /* A fully static interpreter has only the other table, which in most programs is large. */
 static void find_symbols(Elf *elf, uint64_t addresses[static SYMBOL_COUNT])
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     Elf_Data *data = elf_getdata(
         find_table(elf, SHT_DYNSYM, &header) ?: find_table(elf, SHT_SYMTAB, &header), NULL);
     GElf_Sym symbol;

@@ -218,13 +218,13 @@ static void add_frames(Resolver *resolver, const Activations *thread, unsigned i
 }
 
 static const Stack *add_python(Resolver *resolver, const ThreadSnapshot *thread,
-                               const CallSite **sites, const Stack *native)
+                               const CallSite **sites, unsigned count, const Stack *native)
 {
     g_auto(PythonStack) python = {0};
     g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(NativeGroup));
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     python_stack_read(&python, thread->python);
-    for (unsigned i = 0, depth = 0; i < resolver->native_frames->len; depth += sites[i++]->count) {
+    for (unsigned i = 0, depth = 0; i < count; depth += sites[i++]->count) {
         NativeGroup group = {&g_array_index(resolver->native_frames, NativeFrame, i),
                              native->frames + depth, sites[i]->count};
         g_array_append_val(groups, group);
@@ -249,7 +249,7 @@ const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GA
         .vectors = &thread->facts.vectors,
         .memory = &memory.reader,
     };
-    g_autofree const CallSite **sites = g_new(const CallSite *, activations.frame_count);
+    g_autofree const CallSite **sites = g_new0(const CallSite *, activations.frame_count);
     unsigned depth = 0;
     for (unsigned i = 0; i < activations.frame_count; i++) {
         sites[i] = call_site(resolver, program, native_frame_address(&activations.frames[i]),
@@ -262,7 +262,7 @@ const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GA
     for (unsigned i = activations.frame_count; i-- > 0;)
         add_frames(resolver, &activations, i, sites[i], &depth);
     Stack stack = {(const Frame *const *)resolver->frames->pdata, resolver->frames->len, cut};
-    return thread->python ? add_python(resolver, thread, sites, &stack)
+    return thread->python ? add_python(resolver, thread, sites, activations.frame_count, &stack)
                           : recording_stack(resolver->recording, &stack);
 }
 

@@ -73,10 +73,11 @@ static const char *path_below(const char *path, const char *folder)
 static char *mapped_path(const char *const *maps, const char *path)
 {
     for (; maps && *maps; maps++) {
-        g_auto(GStrv) sides = g_strsplit(*maps, "=", 2);
-        const char *rest = path_below(path, sides[0]);
+        const char *equals = strchrnul(*maps, '=');
+        g_autofree char *old = g_strndup(*maps, equals - *maps);
+        const char *rest = *equals ? path_below(path, old) : NULL;
         if (rest) {
-            g_autofree char *joined = g_build_filename(sides[1], rest, NULL);
+            g_autofree char *joined = g_build_filename(equals + 1, rest, NULL);
             return g_canonicalize_filename(joined, NULL);
         }
     }

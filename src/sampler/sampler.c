@@ -64,7 +64,7 @@ Recording *sampler_run(const SamplerOptions *options, int *status, GError **erro
     if (options->command)
         note_command(recording, options, &helper.command, status);
     counting_finish(counting, recording);
-    if (helper.command.start_errno) {
+    if (options->command && helper.command.start_errno) {
         *status = command_explain(&helper.command, options->command[0], error);
         return NULL;
     }

@@ -28,8 +28,8 @@ static void *client_function(const char *name)
 static int on_progress(Client *client, long done, long total)
 {
     void *(*get_data)(Client *) = client_function("debuginfod_get_user_data");
-    const Downloader *downloader = get_data(client);
-    return !downloader->progress(downloader->module, done, total);
+    const Downloader *downloader = get_data ? get_data(client) : NULL;
+    return downloader && !downloader->progress(downloader->module, done, total);
 }
 
 Downloader *downloader_new(DownloadProgress *progress)

@@ -63,7 +63,8 @@ static void test_plt_entries(void)
     g_autoptr(OwnImage) image = own_image_new();
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     elf_version(EV_CURRENT);
-    Module *module = module_open(maps_find(image->mappings, (uint64_t)test_plt_entries), -1, notes);
+    Module *module =
+        module_open(maps_find(image->mappings, (uint64_t)test_plt_entries), -1, notes, NULL);
     GElf_Shdr plt;
     g_assert_true(section_named(module->elf, ".plt.sec", &plt) ||
                   section_named(module->elf, ".plt", &plt));
