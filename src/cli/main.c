@@ -1,7 +1,11 @@
 #include "options.h"
+#include "paths.h"
+#include "pausesample/diff_report.h"
+#include "pausesample/store.h"
 #include "terminal.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -84,29 +88,86 @@ static Recording *record(const Options *options, int *status, GError **error)
     return recording;
 }
 
-static bool sample(const Options *options, FILE *stream, int *status, GError **error)
+static void warn(const char *notice)
+{
+    fprintf(stderr, "pausesample: warning: %s\n", notice);
+}
+
+static Recording *load(const Options *options, unsigned first, unsigned count, GError **error)
+{
+    return store_load((const char *const *)options->files->pdata + first, count,
+                      &(LoadOptions){options->no_args, warn}, error);
+}
+
+/* For refusing --view pause=N before the work begins. */
+static unsigned most_pauses(const Options *options)
+{
+    if (options->action == ACTION_REPORT)
+        return UINT_MAX;
+    return options->until_sure ? MAX(options->pauses, MAX_PAUSES_UNTIL_SURE) : options->pauses;
+}
+
+static bool save(const Recording *recording, Outfile *file, GError **error)
+{
+    signal(SIGXFSZ, SIG_IGN); /* past `ulimit -f`, fail as on a full disk */
+    store_write(recording, outfile_stream(file));
+    return outfile_commit(file, error);
+}
+
+static bool write_report(const Options *options, const Recording *recording, Outfile *out,
+                         GError **error)
 {
     ReportOptions report = report_options(options);
-    if (!report_check(&report,
-                      options->until_sure ? MAX(options->pauses, MAX_PAUSES_UNTIL_SURE)
-                                          : options->pauses,
-                      error))
-        return false;
-    g_autoptr(Outfile) out = outfile_open(options->output, stream, 0666, error);
-    g_autoptr(Recording) recording = out ? record(options, status, error) : NULL;
-    if (!recording)
-        return false;
     AnalysisOptions choice = analysis_options(options);
     g_autoptr(Analysis) analysis = analysis_new(recording, &choice, error);
     return analysis && report_write(analysis, &report, outfile_stream(out), error) &&
            outfile_commit(out, error);
 }
 
+/* Samples or loads a run, saves it and reports on it. */
+static bool examine(const Options *options, FILE *stream, int *status, GError **error)
+{
+    ReportOptions report = report_options(options);
+    if (!report_check(&report, most_pauses(options), error))
+        return false;
+    g_autoptr(Outfile) out = outfile_open(options->output, stream, 0666, error);
+    g_autoptr(Outfile) saved =
+        out && options->save ? outfile_open(options->save, stdout, 0600, error) : NULL;
+    if (!out || (options->save && !saved))
+        return false;
+    g_autoptr(Recording) recording = options->action == ACTION_REPORT
+                                         ? load(options, 0, options->files->len, error)
+                                         : record(options, status, error);
+    if (!recording)
+        return false;
+    /* The pauses may be hard to take again, so neither failure keeps the other from its turn. */
+    bool kept = !saved || save(recording, saved, error);
+    return write_report(options, recording, out, kept ? error : NULL) && kept;
+}
+
+static bool compare(const Options *options, GError **error)
+{
+    ReportOptions report = report_options(options);
+    AnalysisOptions choice = analysis_options(options);
+    if (!diff_report_check(&report, error))
+        return false;
+    g_autoptr(Outfile) out = outfile_open(options->output, stdout, 0666, error);
+    g_autoptr(Recording) earlier = out ? load(options, BEFORE, 1, error) : NULL;
+    g_autoptr(Recording) later = earlier ? load(options, AFTER, 1, error) : NULL;
+    g_autoptr(Analysis) before = later ? analysis_new(earlier, &choice, error) : NULL;
+    g_autoptr(Analysis) after = before ? analysis_new(later, &choice, error) : NULL;
+    if (!after)
+        return false;
+    g_autoptr(Diff) diff = diff_new(before, after);
+    diff_report_write(diff, &report, outfile_stream(out));
+    return outfile_commit(out, error);
+}
+
 /* Standard output is left to the command, and standard error has no buffer: use a copy. */
 static bool sample_command(const Options *options, int *status, GError **error)
 {
     FILE *copy = fdopen(fcntl(report_fd(options), F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
-    bool reported = sample(options, copy ? copy : stderr, status, error);
+    bool reported = examine(options, copy ? copy : stderr, status, error);
     if (copy)
         fclose(copy);
     return reported;
@@ -118,10 +179,14 @@ static bool act(const Options *options, int *status, GError **error)
         options_print_help(stdout);
     else if (options->action == ACTION_VERSION)
         puts("pausesample " VERSION);
+    else if (!paths_check(options, error))
+        return false;
+    else if (options->action == ACTION_DIFF)
+        return compare(options, error);
     else if (options->command)
         return sample_command(options, status, error);
     else
-        return sample(options, stdout, status, error);
+        return examine(options, stdout, status, error);
     return true;
 }
 

@@ -32,36 +32,46 @@ enum {
     VERSION,
 };
 
+enum {
+    SAMPLING = 1 << ACTION_SAMPLE,
+    ONE_RUN = SAMPLING | 1 << ACTION_REPORT,
+    ALWAYS = ONE_RUN | 1 << ACTION_DIFF,
+};
+
 typedef struct {
     int key;
     const char *name, *value, *help;
+    unsigned actions; /* those that take it */
 } Option;
 
 static const Option table[] = {
-    {'p', "pid", "PID[,PID]", "the running processes to sample"},
-    {'n', "pauses", "N", "how many pauses (default 20)"},
-    {'d', "duration", "T", "spread them over T: 1.5s, 500ms, 3m (default 2s, or the command)"},
-    {DELAY, "delay", "T", "wait before starting"},
-    {CHILDREN, "children", NULL, "sample descendants too (default for a command)"},
-    {NO_CHILDREN, "no-children", NULL, "sample the command's own process only"},
-    {UNTIL_SURE, "until-sure", NULL, "add pauses, up to 1,280, until the top finding is sure"},
-    {COUNT, "count", "FUNCTION", "count its real calls; up to four functions"},
-    {NO_STOP, "no-stop", NULL, "never stop the target; uses perf_event_open"},
-    {NO_ARGS, "no-args", NULL, "record no values, for reports that will be shared"},
-    {'f', "format", "F", "text or json (default: by the ending of -o, else text)"},
-    {'o', "output", "FILE", "write the report there"},
-    {VIEW, "view", "V", "findings (default), tree, imports, pauses or pause=N"},
-    {MINE, "mine", "PATTERN", "count matching functions, files or modules as yours"},
-    {NOT_MINE, "not-mine", "PATTERN", "count them as library code"},
-    {THREAD, "thread", "PATTERN", "only threads with this name or id"},
-    {IDLE, "idle", NULL, "count idle threads too"},
-    {NATIVE, "native", NULL, "show the Python interpreter's own C frames"},
-    {SOURCE_MAP, "source-map", "OLD=NEW", "the sources that were in OLD are now in NEW"},
-    {SEED, "seed", "N", "repeat the same random moments"},
-    {COLOR, "color", "WHEN", "auto (default), always or never"},
-    {'q', "quiet", NULL, "show no progress"},
-    {'h', "help", NULL, "show this help"},
-    {VERSION, "version", NULL, "show the version"},
+    {'p', "pid", "PID[,PID]", "the running processes to sample", SAMPLING},
+    {'n', "pauses", "N", "how many pauses (default 20)", SAMPLING},
+    {'d', "duration", "T", "spread them over T: 1.5s, 500ms, 3m (default 2s, or the command)",
+     SAMPLING},
+    {DELAY, "delay", "T", "wait before starting", SAMPLING},
+    {CHILDREN, "children", NULL, "sample descendants too (default for a command)", SAMPLING},
+    {NO_CHILDREN, "no-children", NULL, "sample the command's own process only", SAMPLING},
+    {UNTIL_SURE, "until-sure", NULL, "add pauses, up to 1,280, until the top finding is sure",
+     SAMPLING},
+    {COUNT, "count", "FUNCTION", "count its real calls; up to four functions", SAMPLING},
+    {NO_STOP, "no-stop", NULL, "never stop the target; uses perf_event_open", SAMPLING},
+    {NO_ARGS, "no-args", NULL, "record no values, for reports that will be shared", ALWAYS},
+    {'f', "format", "F", "text or json (default: by the ending of -o, else text)", ALWAYS},
+    {'o', "output", "FILE", "write the report there", ALWAYS},
+    {'s', "save", "FILE", "also save the recording, for `report` and `diff`", ONE_RUN},
+    {VIEW, "view", "V", "findings (default), tree, imports, pauses or pause=N", ONE_RUN},
+    {MINE, "mine", "PATTERN", "count matching functions, files or modules as yours", ALWAYS},
+    {NOT_MINE, "not-mine", "PATTERN", "count them as library code", ALWAYS},
+    {THREAD, "thread", "PATTERN", "only threads with this name or id", ALWAYS},
+    {IDLE, "idle", NULL, "count idle threads too", ALWAYS},
+    {NATIVE, "native", NULL, "show the Python interpreter's own C frames", ALWAYS},
+    {SOURCE_MAP, "source-map", "OLD=NEW", "the sources that were in OLD are now in NEW", SAMPLING},
+    {SEED, "seed", "N", "repeat the same random moments", SAMPLING},
+    {COLOR, "color", "WHEN", "auto (default), always or never", ALWAYS},
+    {'q', "quiet", NULL, "show no progress", ALWAYS},
+    {'h', "help", NULL, "show this help", ALWAYS},
+    {VERSION, "version", NULL, "show the version", ALWAYS},
 };
 
 void options_print_help(FILE *out)
@@ -69,7 +79,10 @@ void options_print_help(FILE *out)
     fputs("Pause a slow program a few times, and name the lines that keep showing up.\n\n"
           "  pausesample -n 10 -p 4711            ten pauses of a running process\n"
           "  pausesample -- COMMAND [ARG...]      run it, and report on standard error\n"
-          "  pausesample -p 4711 --view pauses    every stack, with its arguments\n\n",
+          "  pausesample -p 4711 --view pauses    every stack, with its arguments\n"
+          "  pausesample -s a.pause -- COMMAND    also save the recording\n"
+          "  pausesample report FILE...           report on recordings, merged; - is stdin\n"
+          "  pausesample diff BEFORE AFTER        did the fix work?\n\n",
           out);
     for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {
         g_autofree char *usage =
@@ -121,6 +134,9 @@ static bool apply(Options *options, int key, char *value, GError **error)
         break;
     case 'o':
         options->output = value;
+        break;
+    case 's':
+        options->save = value;
         break;
     case VIEW:
         options->view = value;
@@ -179,6 +195,39 @@ static bool refuse(int key, const char *word, GError **error)
     return fail_usage(error, "unknown option %s. See `pausesample --help`.", word);
 }
 
+static bool check_fits(Action action, int key, GError **error)
+{
+    const Option *option = table;
+    while (option->key != key)
+        option++;
+    if (option->actions & 1 << action)
+        return true;
+    if (option->actions == SAMPLING)
+        return fail_usage(error,
+                          "--%s is for sampling, and these pauses are taken already. Leave it out, "
+                          "or give it when you record.",
+                          option->name);
+    return fail_usage(error, "diff takes no --%s. Leave it out, or use `pausesample report`.",
+                      option->name);
+}
+
+/* The first word may name an action, also after options. */
+static bool take_word(Options *options, Action *action, char *word, GError **error)
+{
+    if (*action != ACTION_SAMPLE)
+        g_ptr_array_add(options->files, word);
+    else if (g_str_equal(word, "report"))
+        *action = ACTION_REPORT;
+    else if (g_str_equal(word, "diff"))
+        *action = ACTION_DIFF;
+    else
+        return fail_usage(error,
+                          "unexpected argument '%s'. Name processes as `-p PID[,PID...]`, put `--` "
+                          "before a command, or `report` before a recording.",
+                          word);
+    return true;
+}
+
 static bool parse_options(Options *options, int argc, char **argv, GError **error)
 {
     struct option longs[G_N_ELEMENTS(table) + 1] = {0};
@@ -188,18 +237,36 @@ static bool parse_options(Options *options, int argc, char **argv, GError **erro
         if (table[i].key < FIRST_LONG)
             g_string_append_printf(letters, "%c%s", table[i].key, table[i].value ? ":" : "");
     }
+    Action action = ACTION_SAMPLE;
+    g_autoptr(GArray) given = g_array_new(FALSE, FALSE, sizeof(int));
     for (int key; (key = getopt_long(argc, argv, letters->str, longs, NULL)) != -1;) {
-        if (key == NOT_AN_OPTION)
-            return fail_usage(error,
-                              "unexpected argument '%s'. Name processes as `-p PID[,PID...]`, or "
-                              "put `--` before a command.",
-                              optarg);
         if (key == '?' || key == ':')
             return refuse(key, argv[optind - 1], error);
-        if (!apply(options, key, optarg, error))
+        if (key == NOT_AN_OPTION ? !take_word(options, &action, optarg, error)
+                                 : !apply(options, key, optarg, error))
             return false;
+        if (key != NOT_AN_OPTION)
+            g_array_append_val(given, key);
     }
+    if (options->action != ACTION_SAMPLE) /* --help or --version */
+        return true;
+    options->action = action;
+    for (unsigned i = 0; i < given->len; i++)
+        if (!check_fits(action, g_array_index(given, int, i), error))
+            return false;
     return true;
+}
+
+static bool choose_files(Options *options, char **rest, GError **error)
+{
+    for (; *rest; rest++)
+        g_ptr_array_add(options->files, *rest);
+    if (options->action == ACTION_DIFF && options->files->len != 2)
+        return fail_usage(error, "diff takes two recordings: `pausesample diff BEFORE AFTER`. Make "
+                                 "them with --save FILE.");
+    return options->files->len > 0 ||
+           fail_usage(error, "report takes recordings: `pausesample report FILE...`, or - for "
+                             "standard input. Make one with --save FILE.");
 }
 
 static bool choose_target(Options *options, char **rest, GError **error)
@@ -221,6 +288,7 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
 {
     *options = (Options){
         .pids = g_array_new(FALSE, FALSE, sizeof(pid_t)),
+        .files = g_ptr_array_new(),
         .pauses = DEFAULT_PAUSES,
         .seed = g_random_int(),
         .mine = g_ptr_array_new_null_terminated(1, NULL, TRUE),
@@ -231,12 +299,15 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
     };
     if (!parse_options(options, argc, argv, error))
         return false;
+    if (options->action == ACTION_REPORT || options->action == ACTION_DIFF)
+        return choose_files(options, argv + optind, error);
     return options->action != ACTION_SAMPLE || choose_target(options, argv + optind, error);
 }
 
 void options_clear(Options *options)
 {
     g_clear_pointer(&options->pids, g_array_unref);
+    g_clear_pointer(&options->files, g_ptr_array_unref);
     g_clear_pointer(&options->mine, g_ptr_array_unref);
     g_clear_pointer(&options->not_mine, g_ptr_array_unref);
     g_clear_pointer(&options->source_maps, g_ptr_array_unref);

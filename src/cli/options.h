@@ -4,7 +4,7 @@
 #include "pausesample/report.h"
 #include "pausesample/sampler.h"
 
-typedef enum { ACTION_SAMPLE, ACTION_HELP, ACTION_VERSION } Action;
+typedef enum { ACTION_SAMPLE, ACTION_REPORT, ACTION_DIFF, ACTION_HELP, ACTION_VERSION } Action;
 typedef enum { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER } ColorChoice;
 
 typedef struct {
@@ -16,7 +16,8 @@ typedef struct {
     uint32_t seed;
     bool children, no_children, no_stop, no_args, until_sure, idle, native, quiet;
     ColorChoice color;
-    const char *format, *output, *view;
+    const char *format, *output, *save, *view;
+    GPtrArray *files;                                             /* to report on or compare */
     GPtrArray *mine, *not_mine, *threads, *counted, *source_maps; /* NULL-terminated */
 } Options;
 

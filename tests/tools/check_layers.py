@@ -19,11 +19,12 @@ MAY_INCLUDE = {
     "values": "arch model snapshot symbols unwind",
     "resolve": "arch model snapshot symbols unwind values python",
     "sampler": "arch model snapshot python target symbols resolve",
-    "analysis": "model",
-    "report": "model analysis",
-    "cli": "model sampler analysis report",
+    "store": "model",
+    "analysis": "model diff",
+    "report": "model analysis diff diff_report",
+    "cli": "model sampler store analysis report diff_report",
 }
-HEADER_OWNERS = {"prologue": "arch"}
+HEADER_OWNERS = {"prologue": "arch", "diff": "analysis", "diff_report": "report"}
 
 CONFINED = {
     r"\b(ptrace|fork|waitid|waitpid|process_vm_readv)\(": "target",

@@ -1,0 +1,16 @@
+/* Recordings in files. docs/recordings.md describes the format. */
+#pragma once
+
+#include "pausesample/model.h"
+
+/* Errors in writing are left in the stream. */
+void store_write(const Recording *recording, FILE *out);
+
+typedef struct {
+    bool no_values;                   /* leave out all that --no-args would not have recorded */
+    void (*warn)(const char *notice); /* told of a file that is cut off; may be NULL */
+} LoadOptions;
+
+/* Reads the files as one Recording, which has at least one pause. "-" is standard input. */
+Recording *store_load(const char *const *paths, unsigned count, const LoadOptions *options,
+                      GError **error);

@@ -1,0 +1,21 @@
+/* The sites of two runs, matched and counted. */
+#pragma once
+
+#include "pausesample/diff.h"
+#include "state.h"
+
+/* The pauses of both runs that saw something. */
+typedef struct {
+    PauseCount pauses[SIDES];
+    uint64_t pattern; /* a hash of which they were */
+    const Finding *finding[SIDES];
+} Evidence;
+
+typedef struct {
+    const Site *busiest[SIDES];
+    Match match;
+    Evidence anywhere, innermost;
+} Pair;
+
+/* Of Pair, in order of appearance. */
+GPtrArray *diff_pairs(const Analysis *const analyses[SIDES]);

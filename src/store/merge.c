@@ -1,0 +1,188 @@
+/* Ids stay as they were seen. A pause holds the threads of one run only, so equal ids in
+ * different runs never meet in one. */
+#include "merge.h"
+
+#include "schema.h"
+
+#include <math.h>
+#include <string.h>
+
+struct Merger {
+    Recording *whole;
+    bool no_values;
+    unsigned parts;
+    double runs;           /* of a whole command; a part may be a merger itself */
+    GHashTable *copies;    /* a Frame or Stack of the current part -> the whole's */
+    GHashTable *disagreed; /* files whose text differs between the parts */
+};
+
+Merger *merger_new(bool no_values)
+{
+    Merger *merger = g_new(Merger, 1);
+    *merger = (Merger){recording_new(), no_values, .copies = g_hash_table_new(NULL, NULL),
+                       .disagreed = g_hash_table_new(NULL, NULL)};
+    return merger;
+}
+
+void merger_free(Merger *merger)
+{
+    g_clear_pointer(&merger->whole, recording_free);
+    g_hash_table_unref(merger->copies);
+    g_hash_table_unref(merger->disagreed);
+    g_free(merger);
+}
+
+static const Frame *copy_frame(Merger *merger, const Frame *frame)
+{
+    const Frame *copy = g_hash_table_lookup(merger->copies, frame);
+    if (!copy) {
+        Frame own = *frame;
+        own.location = recording_location(merger->whole, frame->location);
+        own.arg_count = merger->no_values ? 0 : frame->arg_count;
+        copy = recording_frame(merger->whole, &own);
+        g_hash_table_insert(merger->copies, (void *)frame, (void *)copy);
+    }
+    return copy;
+}
+
+static const Stack *copy_stack(Merger *merger, const Stack *stack)
+{
+    const Stack *copy = g_hash_table_lookup(merger->copies, stack);
+    if (!copy) {
+        g_autofree const Frame **frames = g_new(const Frame *, stack->depth);
+        for (unsigned i = 0; i < stack->depth; i++)
+            frames[i] = copy_frame(merger, stack->frames[i]);
+        Stack own = *stack;
+        own.frames = frames;
+        copy = recording_stack(merger->whole, &own);
+        g_hash_table_insert(merger->copies, (void *)stack, (void *)copy);
+    }
+    return copy;
+}
+
+static const Call *copy_call(Merger *merger, const Call *call)
+{
+    if (!call)
+        return NULL;
+    /* A futex is named by its symbol, which is no value. */
+    Call bare = {.name = call->name,
+                 .on = g_strcmp0(call->name, "futex") == 0 ? call->on : NULL,
+                 .for_gil = call->for_gil};
+    return recording_call(merger->whole, merger->no_values ? &bare : call);
+}
+
+static const Process *copy_process(Merger *merger, const Process *process)
+{
+    Process own = *process;
+    g_autofree char *first = own.command ? g_strndup(own.command, strcspn(own.command, " ")) : NULL;
+    if (merger->no_values)
+        own.command = first;
+    return recording_process(merger->whole, &own);
+}
+
+static void copy_pause(Merger *merger, const Pause *pause, double start)
+{
+    g_autofree Sample *samples = g_memdup2(pause->samples, pause->sample_count * sizeof *samples);
+    for (unsigned s = 0; s < pause->sample_count; s++) {
+        Sample *sample = &samples[s];
+        sample->process = copy_process(merger, sample->process);
+        sample->stack = copy_stack(merger, sample->stack);
+        sample->call = copy_call(merger, sample->call);
+        sample->name = recording_text(merger->whole, sample->name);
+        sample->loading = recording_text(merger->whole, sample->loading);
+    }
+    recording_add_pause(merger->whole, start + pause->time, samples, pause->sample_count);
+}
+
+static void copy_sources(Merger *merger, const Recording *part)
+{
+    g_autoptr(GArray) sources = sources_listed(part);
+    for (unsigned i = 0; i < sources->len; i++) {
+        const SourceLine *source = &g_array_index(sources, SourceLine, i);
+        const char *file = recording_text(merger->whole, source->file);
+        const char *known = recording_source(merger->whole, file, source->line);
+        if (known && strcmp(known, source->text) != 0 &&
+            g_hash_table_add(merger->disagreed, (char *)file)) {
+            g_hash_table_remove(merger->whole->sources, file);
+            recording_add_note(merger->whole,
+                               "%s differs between the recordings, so its lines may not match and "
+                               "none is quoted. `pausesample diff` compares two versions.",
+                               file);
+        }
+        if (!g_hash_table_contains(merger->disagreed, file))
+            source_restore(merger->whole, source);
+    }
+}
+
+static void add_count(Recording *whole, CallCount count)
+{
+    count.function = recording_text(whole, count.function);
+    count.process = recording_text(whole, count.process);
+    count.caveat = recording_text(whole, count.caveat);
+    g_array_append_val(whole->counts, count);
+}
+
+static int furthest_first(gconstpointer left, gconstpointer right)
+{
+    const FileProgress *a = left, *b = right;
+    uint64_t ours = a->last_position - a->first_position;
+    uint64_t theirs = b->last_position - b->first_position;
+    return (ours < theirs) - (ours > theirs);
+}
+
+static void add_progress(Recording *whole, FileProgress file, double start)
+{
+    file.path = recording_text(whole, file.path);
+    file.first_time += start;
+    file.last_time += start;
+    if (file.last_time > file.first_time)
+        g_array_append_val(whole->progress, file);
+}
+
+static void add_totals(Merger *merger, const Recording *part)
+{
+    Recording *whole = merger->whole;
+    bool first = merger->parts++ == 0;
+    whole->pauses_wanted = MIN((uint64_t)whole->pauses_wanted + part->pauses_wanted, INT_MAX);
+    whole->seconds += part->seconds;
+    whole->stopped_us += part->stopped_us;
+    whole->whole_command = (first || whole->whole_command) && part->whole_command;
+    if (first || whole->ending == ENDED_ON_SCHEDULE || part->ending == ENDED_BY_USER)
+        whole->ending = part->ending;
+    merger->runs += part->command_seconds > 0 ? part->seconds / part->command_seconds : 1;
+    /* The mean run, so that a diff can set three runs against one. */
+    whole->command_seconds = first ? part->command_seconds
+                             : whole->whole_command && merger->runs > 0
+                                 ? whole->seconds / merger->runs
+                                 : 0;
+}
+
+void merger_add(Merger *merger, const Recording *part)
+{
+    Recording *whole = merger->whole;
+    double start = whole->seconds;
+    if (whole->pauses->len > 0)
+        start = fmax(start, recording_pause(whole, whole->pauses->len - 1)->time);
+    for (unsigned p = 0; p < part->pauses->len; p++)
+        copy_pause(merger, recording_pause(part, p), start);
+    g_hash_table_remove_all(merger->copies);
+    for (unsigned i = 0; i < part->notes->len; i++)
+        recording_add_note(whole, "%s", (const char *)part->notes->pdata[i]);
+    for (unsigned i = 0; i < part->counts->len; i++)
+        add_count(whole, g_array_index(part->counts, CallCount, i));
+    for (unsigned i = 0; i < part->progress->len && !merger->no_values; i++)
+        add_progress(whole, g_array_index(part->progress, FileProgress, i), start);
+    copy_sources(merger, part);
+    add_totals(merger, part);
+}
+
+Recording *merger_finish(Merger *merger)
+{
+    g_array_sort(merger->whole->progress, furthest_first);
+    if (merger->parts > 1)
+        recording_add_note(merger->whole,
+                           "%u recordings are merged, one after the other. Every pause weighs the "
+                           "same.",
+                           merger->parts);
+    return g_steal_pointer(&merger->whole);
+}
