@@ -56,6 +56,49 @@ typedef struct {
     bool guessed;
 } Step;
 
+/* ---- System calls ---- */
+
+enum { KEPT_OBJECTS = 4 };
+
+/* The system calls of several samples. */
+typedef struct {
+    const char *name;                  /* the first one's */
+    const char *objects[KEPT_OBJECTS]; /* the first few distinct files, sockets or locks */
+    const char *detail;
+    uint64_t least_bytes, most_bytes;
+    unsigned samples, object_count;
+    bool names_vary, more_objects, details_vary;
+} CallSummary;
+
+/* A NULL call adds nothing. */
+void call_summary_add(CallSummary *summary, const Call *call);
+
+/* ---- Locks ---- */
+
+/* Where the holder of a mutex was while a finding's line waited for it. */
+typedef struct {
+    const Sample *sample;     /* the first */
+    const Location *location; /* the user's innermost frame; NULL if the sample was missed */
+    const Location *library;  /* what that calls, if it is always the same */
+    CallSummary call;
+    unsigned pauses, waiting, next_pause;
+    bool several_threads;
+} Holder;
+
+typedef struct {
+    const Sample *sample;
+    const Location *location, *caller; /* the user's innermost frame, and the next or NULL */
+} Stuck;
+
+/* A cycle of waits that lasted for two pauses or more, until its threads were last seen. */
+typedef struct {
+    GArray *threads; /* of Stuck; each waits for the next, and the last for the first */
+    unsigned first_pause, last_pause;
+} Deadlock;
+
+/* The thread in the same pause that holds the mutex that `waiter` waits for, or NULL. */
+const Sample *sample_holder(const Pause *pause, const Sample *waiter);
+
 /* ---- Python imports ---- */
 
 /* What the innermost import of a sample is doing. */
@@ -91,12 +134,26 @@ typedef struct {
     const Location *callee; /* the user's function that the line calls */
     const Location *inner;  /* the user's innermost named function, if that is another */
     Step library;           /* where the user's code calls into a library */
-    const Call *call;
+    CallSummary call;
     const char *loading; /* the library that the dynamic loader works on */
-    bool on_others;      /* the same call was also made on other files or sockets */
     bool gap;            /* there are frames between `callee` and `inner` */
     unsigned samples;
 } Route;
+
+/* What most of a finding's samples were doing, by the table in knowledge.c. */
+typedef struct {
+    const char *activity, *question; /* NULL if no row is borne out */
+    unsigned samples;
+    CallSummary calls; /* where their objects belong to the activity */
+    char *type;        /* of the object that is created and destroyed, or NULL */
+} Doing;
+
+/* A function that was seen with equal arguments in different calls. */
+typedef struct {
+    const Location *location;
+    const char *arguments; /* "(a=1, b=2)" */
+    unsigned calls;        /* at least so many; 0 if there is no such function */
+} Repeat;
 
 typedef struct {
     Step step; /* the line to change */
@@ -104,6 +161,7 @@ typedef struct {
     unsigned process_count, thread_count;
     GArray *pauses; /* of unsigned: the indexes of those that saw it */
     Range share;
+    Range thread_share; /* of the working time of the threads that it was seen in */
     Confidence confidence;
     unsigned waiting; /* how many of step.samples used no CPU */
     bool polling;     /* its threads do nothing but wake and sleep again */
@@ -115,10 +173,22 @@ typedef struct {
     GArray *chain;   /* of Step: the callers that its samples share, innermost first */
     GArray *callers; /* of Step: the callers beyond `chain`, where they differ; most seen first */
     GArray *routes;  /* of Route, most seen first */
+    Doing doing;
+    Repeat repeat;
+    GArray *holders; /* of Holder, most seen first */
+    struct {
+        unsigned samples, most_waiters;
+        CallSummary locks;
+    } blocks; /* its samples that held a mutex for which other threads waited */
     /* If the line is an import: its samples by their innermost import, most seen first. */
     GArray *modules, *packages; /* of NameCount */
     unsigned activities[ACTIVITY_COUNT];
 } Finding;
+
+static inline bool finding_holds_lock(const Finding *finding)
+{
+    return finding->blocks.samples >= 2 && finding->blocks.samples * 2 > finding->step.samples;
+}
 
 /* ---- The prefix tree ----
  * It holds the user's frames, with recursion folded, and the library function that they call. */
@@ -149,7 +219,7 @@ typedef struct {
     const Location *location; /* the user's innermost frame, a named one if there is any */
     bool mine;                /* false if there is none, and `location` is a library's */
     const char *thread_name;
-    const Call *call;
+    CallSummary call;
     unsigned threads; /* those that did nothing else */
     unsigned seen;    /* pauses */
 } IdlePlace;
@@ -176,6 +246,7 @@ typedef struct Analysis {
     const Recording *recording;
     GPtrArray *processes; /* of const Process *, in order of appearance */
     GArray *findings;     /* of Finding, best first */
+    GArray *deadlocks;    /* of Deadlock */
     TreeNode *tree;
     GArray *programs;   /* of Program, most seen first */
     GPtrArray *imports; /* of Import, one for each module, most seen first */
@@ -209,6 +280,19 @@ Role analysis_role(const Analysis *analysis, unsigned pause, unsigned sample);
 bool analysis_counts(const Analysis *analysis, Role role);
 bool analysis_pause_is_usable(const Analysis *analysis, unsigned pause);
 bool analysis_is_mine(const Analysis *analysis, const Process *process, const Location *location);
+
+typedef struct {
+    unsigned seen; /* pauses that were inside the function */
+    Range seconds; /* for one call; an end that the pauses do not support is 0 */
+} CallTime;
+
+CallTime analysis_call_time(const Analysis *analysis, const CallCount *count);
+
+/* Whether the whole program would gain what this finding's share suggests. */
+static inline bool finding_has_speedup(const Analysis *analysis, const Finding *finding)
+{
+    return !analysis->parallel && finding->holders->len == 0;
+}
 
 /* "running", "waiting", "idle" or "stopped". */
 const char *sample_state_name(const Sample *sample, Role role);

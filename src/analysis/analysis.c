@@ -9,6 +9,7 @@ static AnalysisState *state_new(const AnalysisOptions *options)
     state->claims_needed = g_hash_table_new(NULL, NULL);
     state->site_table = key_table_new(g_free);
     state->path_table = key_table_new(path_free);
+    state->chore_matches = key_table_new(g_free);
     state->sites = g_ptr_array_new();
     state->paths = g_ptr_array_new();
     state->sightings = g_array_new(FALSE, FALSE, sizeof(Sighting));
@@ -28,6 +29,7 @@ static void state_free(AnalysisState *state)
     g_hash_table_unref(state->site_table);
     g_hash_table_unref(state->path_table);
     g_clear_pointer(&state->nodes, g_hash_table_unref);
+    g_hash_table_unref(state->chore_matches);
     g_ptr_array_unref(state->sites);
     g_ptr_array_unref(state->paths);
     g_array_unref(state->sightings);
@@ -40,6 +42,8 @@ Analysis *analysis_new(const Recording *recording, const AnalysisOptions *option
     analysis->processes = g_ptr_array_new();
     analysis->findings = g_array_new(FALSE, FALSE, sizeof(Finding));
     g_array_set_clear_func(analysis->findings, finding_clear);
+    analysis->deadlocks = g_array_new(FALSE, FALSE, sizeof(Deadlock));
+    g_array_set_clear_func(analysis->deadlocks, deadlock_clear);
     analysis->programs = g_array_new(FALSE, FALSE, sizeof(Program));
     analysis->imports = g_ptr_array_new();
     analysis->idle = g_array_new(FALSE, FALSE, sizeof(IdlePlace));
@@ -52,6 +56,7 @@ Analysis *analysis_new(const Recording *recording, const AnalysisOptions *option
         return NULL;
     ownership_judge(analysis, options);
     paths_collect(analysis);
+    deadlocks_find(analysis);
     findings_choose(analysis);
     tree_build(analysis);
     imports_collect(analysis);
@@ -64,6 +69,7 @@ void analysis_free(Analysis *analysis)
 {
     g_ptr_array_unref(analysis->processes);
     g_array_unref(analysis->findings);
+    g_array_unref(analysis->deadlocks);
     g_array_unref(analysis->programs);
     g_ptr_array_unref(analysis->imports);
     g_array_unref(analysis->idle);

@@ -5,8 +5,6 @@
  * the weight of the samples that no earlier finding explains. */
 #include "state.h"
 
-#include <string.h>
-
 enum { MAX_FINDINGS = 5, LOOP_LINES = 3 };
 static const double NEARLY_ALL = 0.75, EVERYWHERE = 0.9, EPSILON = 1e-9;
 
@@ -41,31 +39,11 @@ static Tally *tally_of(const Chooser *chooser, const Site *site)
     return &chooser->tallies[site->index];
 }
 
-/* The last part of a qualified name, outside template arguments; *owner is the part before. */
-static const char *last_name(const char *function, const char **owner)
-{
-    const char *name = *owner = function;
-    int nesting = 0;
-    for (const char *c = function; *c; c++) {
-        nesting += (*c == '<') - (*c == '>');
-        if (nesting == 0 && c[0] == ':' && c[1] == ':') {
-            *owner = name;
-            name = c + 2;
-        }
-    }
-    return name;
-}
-
 static void tally_lifetime(Tally *tally, const Link *callee, double weight)
 {
-    if (!callee->site || !callee->site->location.function)
-        return;
-    const char *owner, *name = last_name(callee->site->location.function, &owner);
-    size_t length = strcspn(name, "<");
-    if (name[0] == '~')
-        tally->in_destructor += weight;
-    else if (name != owner && !strncmp(name, owner, length) && strchr("<:", owner[length]))
-        tally->in_constructor += weight;
+    Lifetime lifetime = lifetime_of(callee->site ? callee->site->location.function : NULL);
+    tally->in_constructor += lifetime == LIFETIME_BEGINS ? weight : 0;
+    tally->in_destructor += lifetime == LIFETIME_ENDS ? weight : 0;
 }
 
 static void tally_path(Chooser *chooser, const Path *path)

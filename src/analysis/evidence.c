@@ -1,11 +1,13 @@
 /* What the pauses say about a chosen site: when, how sure, called by whom, and doing what. */
 #include "state.h"
 
+#include <math.h>
+
 /* A path through the chosen site. */
 typedef struct {
     const Path *path;
     unsigned position;
-} Visit;
+} Passage;
 
 int choice_position(const Choice *choice, const Path *path)
 {
@@ -51,44 +53,44 @@ static int compare_steps(gconstpointer a, gconstpointer b)
 }
 
 /* The distinct callers `distance` frames outside the site. */
-static GArray *callers_at(const GArray *visits, unsigned distance)
+static GArray *callers_at(const GArray *passages, unsigned distance)
 {
     GArray *callers = array_new(sizeof(Step), step_clear);
     g_autoptr(GHashTable) places = key_table_new(g_free);
-    for (unsigned v = 0; v < visits->len; v++) {
-        const Visit *visit = &g_array_index(visits, Visit, v);
-        if (visit->position + distance >= visit->path->length)
+    for (unsigned v = 0; v < passages->len; v++) {
+        const Passage *passage = &g_array_index(passages, Passage, v);
+        if (passage->position + distance >= passage->path->length)
             continue;
-        const Link *link = &visit->path->links[visit->position + distance];
-        step_add(element_for(callers, places, (Key){{link->site}}), link, visit->path->samples);
+        const Link *link = &passage->path->links[passage->position + distance];
+        step_add(element_for(callers, places, (Key){{link->site}}), link, passage->path->samples);
     }
     g_array_sort(callers, compare_steps);
     return callers;
 }
 
-static void keep_visits_from(GArray *visits, unsigned distance, const Location *caller)
+static void keep_passages_from(GArray *passages, unsigned distance, const Location *caller)
 {
     unsigned kept = 0;
-    for (unsigned v = 0; v < visits->len; v++) {
-        Visit visit = g_array_index(visits, Visit, v);
-        unsigned at = visit.position + distance;
-        if (at < visit.path->length && &visit.path->links[at].site->location == caller)
-            g_array_index(visits, Visit, kept++) = visit;
+    for (unsigned v = 0; v < passages->len; v++) {
+        Passage passage = g_array_index(passages, Passage, v);
+        unsigned at = passage.position + distance;
+        if (at < passage.path->length && &passage.path->links[at].site->location == caller)
+            g_array_index(passages, Passage, kept++) = passage;
     }
-    g_array_set_size(visits, kept);
+    g_array_set_size(passages, kept);
 }
 
 /* Follows the callers outward for as long as one keeps 90% of the samples. */
-static void trace_callers(Finding *finding, GArray *visits)
+static void trace_callers(Finding *finding, GArray *passages)
 {
     for (unsigned distance = 1;; distance++) {
-        GArray *callers = callers_at(visits, distance);
+        GArray *callers = callers_at(passages, distance);
         Step *top = (Step *)callers->data;
         if (callers->len == 0 || top->samples < 0.9 * finding->step.samples) {
             finding->callers = callers;
             return;
         }
-        keep_visits_from(visits, distance, top->location);
+        keep_passages_from(passages, distance, top->location);
         g_array_append_val(finding->chain, *top);
         top->args = NULL;
         g_array_unref(callers);
@@ -123,8 +125,7 @@ static void add_route(GArray *routes, GHashTable *places, const Sighting *sighti
     Route *route = element_for(routes, places, key);
     route->callee = callee;
     route->inner = inner;
-    route->on_others |= route->samples > 0 && route->call != call;
-    route->call = call;
+    call_summary_add(&route->call, call);
     route->loading = loading;
     route->gap |= named < position - 2;
     route->samples++;
@@ -156,7 +157,16 @@ static void widen_loop(Finding *finding, int line)
     finding->loop.last = MAX(last, line);
 }
 
-static void read_sightings(Finding *finding, const Analysis *analysis, const Choice *choice)
+/* Threads may move in step, so n pauses are never more than n observations. */
+static Range thread_share(unsigned samples, unsigned samples_of_its_threads, unsigned pauses)
+{
+    unsigned of = MIN(samples_of_its_threads, pauses);
+    double share = (double)samples / MAX(samples_of_its_threads, 1);
+    return stats_share((unsigned)lround(share * of), of);
+}
+
+static void read_sightings(Finding *finding, const Analysis *analysis, const Choice *choice,
+                           GArray *visits)
 {
     g_autoptr(GHashTable) places = key_table_new(g_free);
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
@@ -182,6 +192,7 @@ static void read_sightings(Finding *finding, const Analysis *analysis, const Cho
         g_hash_table_add(pids, GINT_TO_POINTER(sighting->sample->process->pid));
         finding->waiting += sighting->sample->state == THREAD_WAITING;
         polling += sighting->role == ROLE_POLLING;
+        g_array_append_vals(visits, &(Visit){sighting, position}, 1);
         add_route(finding->routes, places, sighting, position);
         if (choice->site->location.import)
             imports_explain(analysis, finding, sighting->sample);
@@ -192,10 +203,12 @@ static void read_sightings(Finding *finding, const Analysis *analysis, const Cho
     finding->process_count = g_hash_table_size(pids);
     finding->polling = polling * 2 > finding->step.samples;
     finding->share = stats_share(pauses.count, analysis->usable);
+    finding->thread_share =
+        thread_share(finding->step.samples, samples_of_its_threads, analysis->usable);
     finding->confidence = confidence_of(analysis, finding, samples_of_its_threads);
 }
 
-Finding finding_new(const Analysis *analysis, const Choice *choice)
+Finding finding_new(Analysis *analysis, const Choice *choice)
 {
     Finding finding = {
         .step.location = &choice->site->location,
@@ -203,23 +216,29 @@ Finding finding_new(const Analysis *analysis, const Choice *choice)
         .pauses = array_new(sizeof(unsigned), NULL),
         .chain = array_new(sizeof(Step), step_clear),
         .routes = array_new(sizeof(Route), clear_route),
+        .holders = array_new(sizeof(Holder), NULL),
         .modules = array_new(sizeof(NameCount), NULL),
         .packages = array_new(sizeof(NameCount), NULL),
     };
-    g_autoptr(GArray) visits = array_new(sizeof(Visit), NULL);
+    g_autoptr(GArray) passages = array_new(sizeof(Passage), NULL);
     for (unsigned p = 0; p < analysis->state->paths->len; p++) {
         const Path *path = analysis->state->paths->pdata[p];
         int position = choice_position(choice, path);
         if (position < 0)
             continue;
-        Visit visit = {path, position};
-        g_array_append_val(visits, visit);
+        Passage passage = {path, position};
+        g_array_append_val(passages, passage);
         step_add(&finding.step, &path->links[position], path->samples);
         if (!finding.process)
             finding.process = path->process;
     }
-    trace_callers(&finding, visits);
-    read_sightings(&finding, analysis, choice);
+    trace_callers(&finding, passages);
+    g_autoptr(GArray) visits = array_new(sizeof(Visit), NULL);
+    read_sightings(&finding, analysis, choice, visits);
+    chores_explain(analysis, &finding, visits);
+    locks_explain(analysis, &finding, visits);
+    if (finding.holders->len == 0) /* it is the holder's work that a cache would save */
+        repeats_explain(analysis, &finding, visits);
     return finding;
 }
 
@@ -231,6 +250,8 @@ void finding_clear(gpointer data)
     g_array_unref(finding->chain);
     g_array_unref(finding->callers);
     g_array_unref(finding->routes);
+    g_array_unref(finding->holders);
+    g_free(finding->doing.type);
     g_array_unref(finding->modules);
     g_array_unref(finding->packages);
 }

@@ -131,6 +131,7 @@ static const Stack *fold_stack(Folder *folder, const Sample *sample)
                 GINT_TO_POINTER(sample->tid == sample->process->pid)}};
     Folded *folded = key_table_get(folder->state->folded, key, sizeof *folded, &added);
     if (added) {
+        folded->raw = sample->stack;
         folded->imports = python_import_activity(sample, &folded->activity);
         folded->sleeps = python_sleeps(folder->raw, sample->stack);
         folded->phase = phase_frame(folder, sample, is_python);
@@ -151,6 +152,17 @@ static GHashTable *find_pythons(const Recording *raw)
                 g_hash_table_add(pythons, (gpointer)pause->samples[s].process);
     }
     return pythons;
+}
+
+/* After a stop the kernel resumes a timed wait as restart_syscall. It is still the same call. */
+static void name_resumed_call(Sample *sample, const GArray *earlier)
+{
+    if (!sample->call || g_strcmp0(sample->call->name, "restart_syscall") != 0 || earlier->len == 0)
+        return;
+    const Sample *before = thread_in_pause(&g_array_index(earlier, Pause, earlier->len - 1),
+                                           sample->process, sample->tid);
+    if (before && before->call && before->stack == sample->stack && sample->wakeups == 0)
+        sample->call = before->call;
 }
 
 static void clear_pause(gpointer pause)
@@ -178,6 +190,7 @@ const Recording *fold_recording(AnalysisState *state, const Recording *raw, bool
             if (python_waits_for_gil(sample))
                 sample->call = gil_call(&folder, sample->call);
             sample->stack = fold_stack(&folder, sample);
+            name_resumed_call(sample, state->recording.pauses);
         }
         g_array_append_val(state->recording.pauses, pause);
     }

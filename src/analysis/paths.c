@@ -108,6 +108,14 @@ Path *path_of(Analysis *analysis, const Sample *sample)
     return path;
 }
 
+const Site *telling_site(const Path *path)
+{
+    for (unsigned i = 0; i < path->length; i++)
+        if (!path->links[i].site->location.unnamed)
+            return path->links[i].site;
+    return path->links[0].site;
+}
+
 void path_free(gpointer path)
 {
     g_free(((Path *)path)->links);

@@ -32,6 +32,16 @@ size_t patterns_match(const char *const *patterns, const char *text);
 bool starts_with_any(const char *text, const char *const *prefixes);
 bool contains_any(const char *text, const char *const *parts);
 
+/* ---- names.c ---- */
+
+typedef enum { LIFETIME_NONE, LIFETIME_BEGINS, LIFETIME_ENDS } Lifetime;
+
+/* Without template arguments and the C library's prefixes: "__GI___libc_malloc" is "malloc". */
+char *bare_name(const char *function);
+/* Whether it is a constructor or a destructor, and of which type. */
+Lifetime lifetime_of(const char *function);
+char *type_name(const char *function);
+
 /* ---- python.c ---- */
 
 const Location *python_innermost(const Stack *stack);
@@ -53,6 +63,7 @@ bool python_import_activity(const Sample *sample, Activity *activity);
 typedef struct {
     Key key;
     Stack stack;
+    const Stack *raw;
     const Frame *phase; /* what to blame if none of the user's code is on it, or NULL */
     Activity activity;  /* if `imports` */
     bool imports, sleeps, in_python;
@@ -151,6 +162,8 @@ typedef struct {
 } Sighting;
 
 Path *path_of(Analysis *analysis, const Sample *sample);
+/* The innermost that has a name. */
+const Site *telling_site(const Path *path);
 void paths_collect(Analysis *analysis);
 void path_free(gpointer path);
 
@@ -172,8 +185,26 @@ void findings_choose(Analysis *analysis);
 int choice_position(const Choice *choice, const Path *path);
 /* Whether `path` ends on one of its neighbours. */
 bool choice_is_beside(const Choice *choice, const Path *path);
-Finding finding_new(const Analysis *analysis, const Choice *choice);
+Finding finding_new(Analysis *analysis, const Choice *choice);
 void finding_clear(gpointer data);
+
+/* ---- chores.c, locks.c, repeats.c ---- */
+
+/* A sample at a finding's site. */
+typedef struct {
+    const Sighting *sighting;
+    unsigned position; /* of the site among the links of its path */
+} Visit;
+
+/* `visits` are in time order. */
+void chores_explain(const Analysis *analysis, Finding *finding, const GArray *visits);
+void locks_explain(Analysis *analysis, Finding *finding, const GArray *visits);
+void repeats_explain(const Analysis *analysis, Finding *finding, const GArray *visits);
+
+const Sample *thread_in_pause(const Pause *pause, const Process *process, int tid);
+void deadlocks_find(Analysis *analysis);
+void deadlock_clear(gpointer deadlock);
+bool is_deadlocked(const Analysis *analysis, const Sighting *sighting);
 
 /* ---- imports.c ---- */
 
@@ -192,7 +223,9 @@ struct AnalysisState {
     GStringChunk *names;
     GHashTable *folded, *made, *imports;
     GHashTable *generated; /* the Locations that python_is_generated() */
+    GHashTable *chore_matches;
     bool count_idle;
+    bool has_holders;   /* some sample names the holder of a mutex */
     bool serves;        /* an event loop was seen working */
     size_t *first_role; /* for each pause, its place in `roles` */
     uint8_t *roles;

@@ -45,3 +45,35 @@ void step_clear(gpointer step)
 {
     g_free(((Step *)step)->args);
 }
+
+static void add_object(CallSummary *summary, const char *object)
+{
+    unsigned i = 0;
+    while (i < summary->object_count && summary->objects[i] != object)
+        i++;
+    if (i < summary->object_count)
+        return;
+    if (i < KEPT_OBJECTS)
+        summary->objects[summary->object_count++] = object;
+    else
+        summary->more_objects = true;
+}
+
+void call_summary_add(CallSummary *summary, const Call *call)
+{
+    if (!call)
+        return;
+    if (summary->samples++ == 0)
+        summary->name = call->name;
+    summary->names_vary |= call->name != summary->name;
+    if (call->on)
+        add_object(summary, call->on);
+    if (call->detail) {
+        summary->details_vary |= summary->detail && summary->detail != call->detail;
+        summary->detail = call->detail;
+    }
+    if (call->bytes) {
+        summary->least_bytes = MIN(summary->least_bytes ?: call->bytes, call->bytes);
+        summary->most_bytes = MAX(summary->most_bytes, call->bytes);
+    }
+}

@@ -143,6 +143,20 @@ static void excuse_pipe_waits(const Pause *pause, uint8_t *roles)
     }
 }
 
+/* Whatever a thread waits for while others wait for its mutex, it holds them up. */
+static void count_holders(const Analysis *analysis, const Pause *pause, uint8_t *roles)
+{
+    for (unsigned s = 0; s < pause->sample_count; s++) {
+        const Sample *holder = sample_holder(pause, &pause->samples[s]);
+        if (!holder)
+            continue;
+        analysis->state->has_holders = true;
+        uint8_t *role = &roles[holder - pause->samples];
+        if (*role == ROLE_IDLE || *role == ROLE_POLLING)
+            *role = ROLE_WORKING;
+    }
+}
+
 /* How likely a wait is to be the one that the others are waiting for. */
 static unsigned rank_of_wait(const Sample *sample)
 {
@@ -178,6 +192,7 @@ static void assign_roles(const Analysis *analysis, const Pause *pause, uint8_t *
         if (roles[s] != ROLE_MISSED && roles[s] != ROLE_LEFT_OUT)
             roles[s] = role_of(&pause->samples[s], thread_of(analysis, &pause->samples[s]), scene);
     excuse_pipe_waits(pause, roles);
+    count_holders(analysis, pause, roles);
     if (scene->to_its_end)
         count_awaited(analysis, pause, roles);
 }

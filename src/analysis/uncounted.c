@@ -7,14 +7,6 @@ typedef struct {
     PauseCount pauses;
 } Place;
 
-static const Site *telling_site(const Path *path)
-{
-    for (unsigned i = 0; i < path->length; i++)
-        if (!path->links[i].site->location.unnamed)
-            return path->links[i].site;
-    return path->links[0].site;
-}
-
 static void add_idle(Analysis *analysis, GHashTable *places, GHashTable *placed_threads,
                      const Sample *sample, unsigned pause)
 {
@@ -22,12 +14,15 @@ static void add_idle(Analysis *analysis, GHashTable *places, GHashTable *placed_
     bool added;
     Place *place = key_table_get(places, (Key){{site}}, sizeof *place, &added);
     if (added) {
-        IdlePlace first = {
-            sample->process, &site->location, site->mine, sample->name, sample->call, 0, 0};
+        IdlePlace first = {.process = sample->process,
+                           .location = &site->location,
+                           .mine = site->mine,
+                           .thread_name = sample->name};
         place->index = analysis->idle->len;
         g_array_append_val(analysis->idle, first);
     }
     IdlePlace *idle = &g_array_index(analysis->idle, IdlePlace, place->index);
+    call_summary_add(&idle->call, sample->call);
     pause_count_add(&place->pauses, pause);
     idle->seen = place->pauses.count;
     Thread *thread = thread_of(analysis, sample);

@@ -58,6 +58,8 @@ Wait wait_of(const Sample *sample)
     const char *call = sample->call ? sample->call->name : NULL;
     if (!call || sample->call->for_gil)
         return WAIT_NONE;
+    if (sample->holder)
+        return WAIT_LOCK;
     bool running = sample->state == THREAD_RUNNING;
     /* On a CPU, a futex call is waking another thread and a read is copying: both are work. */
     if (g_strv_contains(VAGUE_CALLS, call))

@@ -4,16 +4,16 @@
 
 #include <math.h>
 
-enum { INDENT = 3, TEXT_AT = 14, CALLERS_WITH_ARGUMENTS = 3, MORE_COLUMNS = 12 };
+enum { INDENT = 3, CALLERS_WITH_ARGUMENTS = 3, MORE_COLUMNS = 12 };
 
 /* Ranges beyond this share give speedups too large to mean much. */
 static const double NEARLY_ALL = 0.9;
 
-static void start_row(Page *page, const char *title)
+void start_row(Page *page, const char *title)
 {
     page_move_to(page, INDENT);
     page_put(page, FAINT, "%s", title);
-    page_move_to(page, TEXT_AT);
+    page_move_to(page, ROW_TEXT_AT);
 }
 
 static void write_title(Page *page, const Analysis *analysis, const Finding *finding,
@@ -60,13 +60,24 @@ static void append_speedup(GString *out, Range share)
         g_string_append_printf(out, " Without it, %.1fx to %.1fx faster.", low, high);
 }
 
+/* Whether the program gains depends on what it waits for, which the pauses do not show. */
+static void append_thread_share(GString *out, const Finding *finding)
+{
+    if (finding_holds_lock(finding))
+        g_string_append(out, " Shortening it also frees the threads that wait.");
+    else if (finding->waiting * 2 <= finding->step.samples)
+        g_string_append_printf(out, " Without it, %s %.0f-%.0f%% less to do.",
+                               finding->thread_count == 1 ? "that thread has" : "its threads have",
+                               finding->thread_share.low * 100, finding->thread_share.high * 100);
+}
+
 static void write_cost(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%u of %u pauses%s: about %.0f-%.0f%% of the time", finding->pauses->len,
                     analysis->usable, finding->own_time ? ", apart from its callees" : "",
                     finding->share.low * 100, finding->share.high * 100);
-    if (!analysis->parallel)
+    if (finding_has_speedup(analysis, finding))
         append_speedup(g_string_append_c(text, '.'), finding->share);
     else if (finding->thread_count == 1)
         g_string_append(text, ", in one thread.");
@@ -74,6 +85,8 @@ static void write_cost(Page *page, const Analysis *analysis, const Finding *find
         g_string_append_printf(text, ", in %.1f of %u threads at once.",
                                (double)finding->step.samples / finding->pauses->len,
                                analysis->working_threads);
+    if (!finding_has_speedup(analysis, finding) && finding->holders->len == 0)
+        append_thread_share(text, finding);
     if (finding->loop.seen > finding->pauses->len)
         g_string_append_printf(text, " Lines %d-%d together are on %u.", finding->loop.first,
                                finding->loop.last, finding->loop.seen);
@@ -111,7 +124,7 @@ static void write_chain(Page *page, const Analysis *analysis, const Finding *fin
     page_flow(page, PLAIN, lines, "%s", chain);
     const Location *caller = g_array_index(finding->chain, Step, first).location;
     if (rows > 1 && !is_same_line(caller, finding->step.location))
-        write_source(page, analysis->recording, caller, TEXT_AT - 2);
+        write_source(page, analysis->recording, caller, ROW_TEXT_AT - 2);
 }
 
 static void write_callers(Page *page, const Finding *finding, unsigned rows)
@@ -162,10 +175,9 @@ static char *route_label(const Route *route, bool *late)
     }
     if (out->len == 0)
         g_string_append(out, "its own code");
-    if (route->call) {
-        g_autofree char *call = call_label(route->call);
-        g_string_append_printf(out, ", system call %s%s", call,
-                               route->on_others ? " and others" : "");
+    if (route->call.samples > 0) {
+        g_autofree char *call = calls_label(&route->call);
+        g_string_append_printf(out, ", system call %s", call);
     }
     return g_string_free(out, FALSE);
 }
@@ -174,7 +186,7 @@ static void write_routes(Page *page, const Finding *finding, unsigned rows, bool
 {
     const GArray *routes = finding->routes;
     const Route *first = &g_array_index(routes, Route, 0);
-    if (routes->len == 1 && !first->callee && !first->library.location && !first->call)
+    if (routes->len == 1 && !first->callee && !first->library.location && !first->call.samples)
         return;
     unsigned shown = routes->len > rows ? MAX(rows - 1, 1) : routes->len;
     unsigned left = finding->step.samples;
@@ -260,11 +272,14 @@ bool write_finding(Page *page, const Analysis *analysis, unsigned index, unsigne
     bool is_import = finding->step.location->import;
     if (is_import)
         write_import(page, finding, rows);
+    write_doing(page, finding, rows);
     if (!is_import || finding->waiting * 2 > finding->step.samples)
         write_routes(page, finding, rows, &late);
+    write_locks(page, analysis, finding, rows);
     write_chain(page, analysis, finding, rows);
     write_callers(page, finding, rows);
     write_arguments(page, finding, ARGS_SAME, rows, &late);
     write_arguments(page, finding, ARGS_VARIED, rows, &late);
+    write_questions(page, finding, rows);
     return late;
 }

@@ -1,5 +1,6 @@
 /* --format json. It is written a thread at a time, so memory does not grow with the run. */
 #include "formats.h"
+#include "wording.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -145,6 +146,53 @@ static json_t *import_json(const Import *import)
                      activities_json(import->activities));
 }
 
+static json_t *range_json(Range range)
+{
+    return json_pack("{s:f, s:f}", "low", rounded(range.low, 1e4), "high",
+                     rounded(range.high, 1e4));
+}
+
+static json_t *objects_json(const CallSummary *calls)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < calls->object_count; i++)
+        json_array_append_new(list, json_string(calls->objects[i]));
+    return list;
+}
+
+static json_t *holders_json(const GArray *holders)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < holders->len; i++) {
+        const Holder *holder = &g_array_index(holders, Holder, i);
+        bool in_call = holder->call.samples * 2 > holder->pauses && !holder->call.names_vary;
+        json_array_append_new(
+            list, with(location_json(holder->location ?: &(Location){0}),
+                       json_pack("{s:i, s:i, s:s?}", "tid", holder->sample->tid, "seen",
+                                 holder->pauses, "call", in_call ? holder->call.name : NULL)));
+    }
+    return list;
+}
+
+static json_t *explanation_json(const Finding *finding)
+{
+    g_autofree char *activity = activity_label(&finding->doing),
+                    *question = question_label(finding);
+    const Repeat *repeat = &finding->repeat;
+    json_t *repeated = repeat->calls
+                           ? json_pack("{s:s, s:s, s:i}", "function", repeat->location->function,
+                                       "arguments", repeat->arguments, "calls", repeat->calls)
+                           : NULL;
+    json_t *holding = finding_holds_lock(finding)
+                          ? json_pack("{s:o, s:i}", "locks", objects_json(&finding->blocks.locks),
+                                      "waiters", finding->blocks.most_waiters)
+                          : NULL;
+    return json_pack("{s:s?, s:s?, s:o, s:o?, s:o, s:o?, s:o}", "activity", activity, "question",
+                     question, "on", objects_json(&finding->doing.calls), "repeated", repeated,
+                     "holders", holders_json(finding->holders), "holding", holding, "thread_share",
+                     range_json(finding->thread_share));
+}
+
 static json_t *finding_json(const Analysis *analysis, const Finding *finding)
 {
     json_t *pauses = json_array(), *chain = json_array();
@@ -155,12 +203,13 @@ static json_t *finding_json(const Analysis *analysis, const Finding *finding)
         json_array_append_new(chain, step_json(&g_array_index(finding->chain, Step, i)));
     const Location *location = finding->step.location;
     Range share = finding->share;
-    json_t *speedup = analysis->parallel
+    json_t *speedup = !finding_has_speedup(analysis, finding)
                           ? NULL
                           : json_pack("{s:f, s:f}", "low", rounded(1 / (1 - share.low), 100),
                                       "high", rounded(1 / (1 - share.high), 100));
     return with(
-        with(step_json(&finding->step), finding_import_json(finding)),
+        with(with(step_json(&finding->step), finding_import_json(finding)),
+             explanation_json(finding)),
         json_pack("{s:i, s:i, s:{s:f, s:f}, s:o?, s:s, s:o, s:i, s:s?, s:i, s:b, s:s?, s:o}",
                   "seen", finding->pauses->len, "of", analysis->usable, "share", "low",
                   rounded(share.low, 1e4), "high", rounded(share.high, 1e4), "speedup", speedup,
@@ -207,6 +256,64 @@ static json_t *missed_json(const GArray *missed)
     return list;
 }
 
+static json_t *deadlocks_json(const GArray *deadlocks)
+{
+    json_t *list = json_array();
+    for (unsigned d = 0; d < deadlocks->len; d++) {
+        const Deadlock *deadlock = &g_array_index(deadlocks, Deadlock, d);
+        json_t *threads = json_array();
+        for (unsigned i = 0; i < deadlock->threads->len; i++) {
+            const Stuck *stuck = &g_array_index(deadlock->threads, Stuck, i);
+            const Sample *sample = stuck->sample;
+            json_array_append_new(
+                threads, with(json_pack("{s:i, s:i, s:s?, s:s?, s:i}", "pid", sample->process->pid,
+                                        "tid", sample->tid, "name", sample->name, "lock",
+                                        sample->call->on, "holder", sample->holder),
+                              location_json(stuck->location)));
+        }
+        json_array_append_new(list, json_pack("{s:i, s:i, s:o}", "first_pause",
+                                              deadlock->first_pause + 1, "last_pause",
+                                              deadlock->last_pause + 1, "threads", threads));
+    }
+    return list;
+}
+
+static json_t *progress_json(const GArray *files)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < files->len; i++) {
+        const FileProgress *file = &g_array_index(files, FileProgress, i);
+        json_array_append_new(list,
+                              json_pack("{s:s?, s:i, s:I, s:I, s:I, s:f, s:f}", "path", file->path,
+                                        "pid", file->pid, "size", (json_int_t)file->size,
+                                        "first_position", (json_int_t)file->first_position,
+                                        "last_position", (json_int_t)file->last_position, "seconds",
+                                        rounded(file->last_time - file->first_time, 1e6),
+                                        "bytes_per_second", round(progress_rate(file))));
+    }
+    return list;
+}
+
+static json_t *counts_json(const Analysis *analysis)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < analysis->recording->counts->len; i++) {
+        const CallCount *count = &g_array_index(analysis->recording->counts, CallCount, i);
+        Range each = analysis_call_time(analysis, count).seconds;
+        json_t *per_call = each.high > 0 ? json_pack("{s:f, s:f}", "low", rounded(each.low, 1e9),
+                                                     "high", rounded(each.high, 1e9))
+                                         : NULL;
+        json_array_append_new(
+            list, json_pack("{s:s?, s:I, s:f, s:b, s:f, s:b, s:s?, s:s?, s:o?}", "function",
+                            count->function, "count", (json_int_t)count->count, "seconds",
+                            rounded(count->seconds, 1e6), "whole_run", count->whole_run,
+                            "cost_seconds", rounded(count->cost_seconds, 1e6), "during_pauses",
+                            count->during_pauses, "process", count->process, "caveat",
+                            count->caveat, "seconds_per_call", per_call));
+    }
+    return list;
+}
+
 static void write_run(const Analysis *analysis, FILE *out)
 {
     static const char *const ENDINGS[] = {"schedule", "user", "exit"};
@@ -222,6 +329,8 @@ static void write_run(const Analysis *analysis, FILE *out)
     put(out, ",\n \"programs\": ", programs_json(analysis->programs));
     put(out, ",\n \"notes\": ", notes);
     put(out, ",\n \"missed\": ", missed_json(analysis->missed));
+    put(out, ",\n \"deadlocks\": ", deadlocks_json(analysis->deadlocks));
+    put(out, ",\n \"progress\": ", progress_json(recording->progress));
 }
 
 void json_write(const Analysis *analysis, const ReportOptions *options G_GNUC_UNUSED, FILE *out)
@@ -235,7 +344,8 @@ void json_write(const Analysis *analysis, const ReportOptions *options G_GNUC_UN
     fputs("],\n \"imports\": [", out);
     for (unsigned i = 0; i < analysis->imports->len; i++)
         put(out, i ? ",\n  " : "\n  ", import_json(analysis->imports->pdata[i]));
-    fputs("],\n \"calls\": [],\n \"pauses\": [", out);
+    put(out, "],\n \"calls\": ", counts_json(analysis));
+    fputs(",\n \"pauses\": [", out);
     for (unsigned p = 0; p < analysis->recording->pauses->len && !ferror(out); p++)
         write_pause(analysis, p, out);
     fputs("]}\n", out);

@@ -5,13 +5,15 @@
 #include <string.h>
 
 enum { MOST_CELLS = 30, NUMBER_COLUMNS = 3, CONFIDENCE_COLUMNS = 8, GAP = 2, LEAST_LABEL = 24 };
-enum { PROGRAMS_NAMED = 6 };
+enum { LEAST_CELLS = 12, PROGRAMS_NAMED = 6 };
 
 typedef struct {
     unsigned place_columns;
     unsigned count_at, count_columns;
     unsigned cells; /* of the strip */
 } Layout;
+
+typedef enum { IN_FULL, WITHOUT_FUNCTION, ACTIVITY_ALONE } Brevity;
 
 /* A cell stands for one pause, or for several in a row when there are many. */
 static char *strip_of(const Analysis *analysis, const Finding *finding, unsigned cells)
@@ -42,8 +44,20 @@ static void write_strip(Page *page, const char *strip)
     }
 }
 
-/* The function that holds the line, and what the line mostly calls. */
-static char *describe(const Analysis *analysis, const Finding *finding)
+static void append_activity(GString *out, const Finding *finding, bool with_objects)
+{
+    g_autofree char *activity = activity_label(&finding->doing);
+    g_autofree char *objects = objects_label(&finding->doing.calls, false);
+    append_separator(out, " ");
+    g_string_append(out, activity);
+    if (*objects && with_objects)
+        g_string_append_printf(out, " (%s)", objects);
+    if (finding_holds_lock(finding) && finding->holders->len == 0)
+        g_string_append(out, " with a lock held");
+}
+
+/* What the line is doing and the function that holds it, or else what it mostly calls. */
+static char *describe(const Analysis *analysis, const Finding *finding, Brevity brevity)
 {
     const Location *location = finding->step.location, *context = location->line ? location : NULL;
     for (unsigned i = 0; !context && i < finding->chain->len; i++)
@@ -56,6 +70,11 @@ static char *describe(const Analysis *analysis, const Finding *finding)
         append_separator(out, " ");
         return g_string_free(g_string_append(out, location->function), FALSE);
     }
+    if (finding->doing.activity) {
+        append_activity(out, finding, brevity != ACTIVITY_ALONE);
+        context = brevity == IN_FULL ? context : NULL;
+        g_string_append(out, context ? "," : "");
+    }
     if (context && is_module_level(context)) {
         append_separator(out, " ");
         g_string_append(out, "at module level");
@@ -66,30 +85,42 @@ static char *describe(const Analysis *analysis, const Finding *finding)
     }
     const Route *route = &g_array_index(finding->routes, Route, 0);
     const Location *callee = route->callee ? route->callee : route->library.location;
-    if (callee && route->samples * 2 > finding->step.samples) {
+    if (!finding->doing.activity && callee && route->samples * 2 > finding->step.samples) {
         g_autofree char *function = short_function(callee);
         append_separator(out, ", ");
         if (route->loading)
             g_string_append_printf(out, "loading %s", base_name(route->loading));
         else if (callee->import)
             g_string_append(out, function);
-        else if (callee->unnamed && route->call && route->call->name)
-            g_string_append_printf(out, "calling %s", route->call->name);
+        else if (callee->unnamed && route->call.name)
+            g_string_append_printf(out, "calling %s", route->call.name);
         else
             g_string_append_printf(out, "calling %s", function);
     }
     return g_string_free(out, FALSE);
 }
 
+static char *description_within(const Analysis *analysis, const Finding *finding, unsigned columns)
+{
+    for (Brevity brevity = IN_FULL;; brevity++) {
+        char *label = describe(analysis, finding, brevity);
+        if (brevity == ACTIVITY_ALONE || text_width(label) <= columns)
+            return label;
+        g_free(label);
+    }
+}
+
 static Layout lay_out(const Page *page, const Analysis *analysis)
 {
     Layout layout = {0};
-    size_t label_columns = 0;
+    size_t label_columns = 0, activity_columns = 0;
     for (unsigned i = 0; i < analysis->findings->len; i++) {
         const Finding *finding = &g_array_index(analysis->findings, Finding, i);
         g_autofree char *place = short_place(finding->step.location);
-        g_autofree char *label = describe(analysis, finding);
+        g_autofree char *label = describe(analysis, finding, IN_FULL);
         layout.place_columns = MAX(layout.place_columns, text_width(place));
+        g_autofree char *brief = describe(analysis, finding, ACTIVITY_ALONE);
+        activity_columns = MAX(activity_columns, finding->doing.activity ? text_width(brief) : 0);
         label_columns = MAX(label_columns, text_width(label));
     }
     g_autofree char *widest = g_strdup_printf("%u/%u", analysis->usable, analysis->usable);
@@ -97,6 +128,12 @@ static Layout lay_out(const Page *page, const Analysis *analysis)
     int room = (int)page->width - (int)layout.count_columns - CONFIDENCE_COLUMNS - 2 * GAP;
     layout.cells = CLAMP(room - LEAST_LABEL, 0, MOST_CELLS);
     layout.cells = MIN(layout.cells, analysis->recording->pauses->len);
+    /* A strip that sums up pauses anyway gives way to the words. */
+    if (layout.cells < analysis->recording->pauses->len && activity_columns > 0)
+        layout.cells =
+            MIN((int)layout.cells,
+                MAX(room - (int)(NUMBER_COLUMNS + layout.place_columns + GAP + activity_columns),
+                    LEAST_CELLS));
     unsigned wanted = NUMBER_COLUMNS + layout.place_columns + GAP + label_columns;
     layout.count_at =
         MIN(MAX(wanted, LEAST_LABEL), (unsigned)MAX(room - (int)layout.cells, 0)) + GAP;
@@ -124,7 +161,6 @@ static void write_row(Page *page, const Analysis *analysis, unsigned index, cons
 {
     const Finding *finding = &g_array_index(analysis->findings, Finding, index);
     g_autofree char *place = short_place(finding->step.location);
-    g_autofree char *label = describe(analysis, finding);
     g_autofree char *count = g_strdup_printf("%u/%u", finding->pauses->len, analysis->usable);
     g_autofree char *strip = strip_of(analysis, finding, layout->cells);
     unsigned width = page->width;
@@ -132,6 +168,7 @@ static void write_row(Page *page, const Analysis *analysis, unsigned index, cons
     page_put(page, PLAIN, "%u. ", index + 1);
     page_put(page, PLACE, "%s", place);
     page_move_to(page, NUMBER_COLUMNS + layout->place_columns + GAP);
+    g_autofree char *label = description_within(analysis, finding, page_room(page));
     page_put(page, PLAIN, "%s", label);
     page->width = width;
     page_move_to(page, layout->count_at);

@@ -100,8 +100,10 @@ static void append_idle_place(GString *out, const Analysis *analysis, const Idle
         g_string_append_printf(out, " in %s", function);
     if (place->mine && place->location->line)
         g_string_append_printf(out, ", %s", line);
-    if (place->call && place->call->name)
-        g_string_append_printf(out, " (%s)", place->call->name);
+    if (place->call.name) {
+        g_autofree char *call = calls_label(&place->call);
+        g_string_append_printf(out, " (%s)", call);
+    }
 }
 
 static void write_idle(Page *page, const Analysis *analysis, unsigned max_lines)

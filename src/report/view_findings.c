@@ -45,7 +45,7 @@ static void write_advice(Page *page, const Analysis *analysis, unsigned lines)
         page_flow(page, FAINT, lines,
                   "%u of %u pauses were in imports: --view imports shows each module.",
                   analysis->importing.seen, analysis->usable);
-    if (analysis->findings->len == 0)
+    if (analysis->findings->len == 0 || analysis->deadlocks->len > 0)
         return;
     if (in_library * 2 > counted && analysis->samples.with_lines * 2 >= counted)
         page_flow(page, FAINT, lines,
@@ -54,22 +54,29 @@ static void write_advice(Page *page, const Analysis *analysis, unsigned lines)
                   in_library, counted);
     if (analysis->parallel)
         page_flow(page, FAINT, lines,
-                  "No speedup is given: one thread's share is not the whole program's.");
+                  "No speedup is given: the program gains only if it is waiting on those threads.");
     if (has_lead(analysis))
         page_flow(page, FAINT, lines, "A lead may be chance. More pauses (-n) will tell.");
-    page_flow(page, FAINT, lines,
-              "Counts are pauses, not calls. Is that work needed? Fix one thing and run again.");
+    const Finding *first = &g_array_index(analysis->findings, Finding, 0);
+    bool countable =
+        analysis->recording->counts->len == 0 && first->step.location->language == LANGUAGE_NATIVE;
+    page_flow(page, FAINT, lines, "Counts are pauses, not calls%s. Fix one thing and run again.",
+              countable                          ? " (for those: --count FUNCTION)"
+              : analysis->recording->counts->len ? ", apart from the real calls"
+                                                 : "");
 }
 
 static void write_report(Page *page, const Analysis *analysis, Detail detail, unsigned tree_lines)
 {
     write_heading(page, analysis, detail.remark_lines);
     page_end_line(page);
+    write_deadlocks(page, analysis, detail.remark_lines);
     write_programs(page, analysis);
     if (analysis->findings->len > 0)
         write_overview(page, analysis);
     else
         page_flow(page, PLAIN, detail.remark_lines, "%s", why_no_finding(analysis));
+    write_counts(page, analysis, detail.remark_lines);
     bool late = false;
     for (unsigned i = 0; i < MIN(analysis->findings->len, detail.findings); i++) {
         page_end_line(page);
@@ -85,6 +92,7 @@ static void write_report(Page *page, const Analysis *analysis, Detail detail, un
     page_end_line(page);
     if (late)
         write_late_legend(page);
+    write_progress(page, analysis, detail.remark_lines);
     write_uncounted(page, analysis,
                     analysis->samples.counted ? MIN(detail.remark_lines, 3) : detail.remark_lines);
     write_advice(page, analysis, detail.remark_lines);

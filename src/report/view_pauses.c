@@ -41,7 +41,7 @@ static void write_frame(Listing *listing, const Sample *sample, unsigned index)
         write_source(page, listing->analysis->recording, location, SOURCE_AT);
 }
 
-static void write_thread(Listing *listing, const Sample *sample, Role role)
+static void write_thread(Listing *listing, const Pause *pause, const Sample *sample, Role role)
 {
     Page *page = listing->page;
     g_autoptr(GString) text = g_string_new(NULL);
@@ -52,6 +52,11 @@ static void write_thread(Listing *listing, const Sample *sample, Role role)
     if (sample->call) {
         g_autofree char *call = call_label(sample->call);
         g_string_append_printf(text, " in %s", call);
+    }
+    const Sample *holder = sample_holder(pause, sample);
+    if (holder) {
+        g_autofree char *thread = thread_label(holder);
+        g_string_append_printf(text, ", held by %s", thread);
     }
     if (sample->loading)
         g_string_append_printf(text, ", loading %s", base_name(sample->loading));
@@ -80,7 +85,7 @@ static void write_pause(Listing *listing, unsigned index)
         if (role == ROLE_IDLE && !listing->in_full && !analysis_counts(analysis, role))
             idle++;
         else if (role != ROLE_LEFT_OUT)
-            write_thread(listing, &pause->samples[s], role);
+            write_thread(listing, pause, &pause->samples[s], role);
     }
     if (idle > 0) {
         page_move_to(page, THREAD_AT);
@@ -92,6 +97,7 @@ static void write_pause(Listing *listing, unsigned index)
 static void write_listing(Listing listing, unsigned first, unsigned end)
 {
     write_heading(listing.page, listing.analysis, UNLIMITED);
+    write_deadlocks(listing.page, listing.analysis, UNLIMITED);
     for (unsigned p = first; p < end && !ferror(listing.page->out); p++)
         write_pause(&listing, p);
     if (listing.late) {

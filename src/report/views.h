@@ -23,6 +23,16 @@ void write_overview(Page *page, const Analysis *analysis);
 void write_programs(Page *page, const Analysis *analysis);
 /* `rows` is the most lines for each part of it. Returns whether it showed a late value. */
 bool write_finding(Page *page, const Analysis *analysis, unsigned index, unsigned rows);
+/* The rows of a finding: a title, then text from this column on. */
+enum { ROW_TEXT_AT = 14 };
+void start_row(Page *page, const char *title);
+void write_doing(Page *page, const Finding *finding, unsigned rows);
+void write_locks(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows);
+void write_questions(Page *page, const Finding *finding, unsigned rows);
+/* Each writes nothing if there is nothing to say. */
+void write_deadlocks(Page *page, const Analysis *analysis, unsigned max_threads);
+void write_progress(Page *page, const Analysis *analysis, unsigned max_lines);
+void write_counts(Page *page, const Analysis *analysis, unsigned max_lines);
 /* The repeated branches of the prefix tree. */
 void write_shared_stacks(Page *page, const Analysis *analysis, unsigned max_lines);
 void write_source(Page *page, const Recording *recording, const Location *location,

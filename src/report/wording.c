@@ -152,12 +152,6 @@ char *step_label(const Step *step)
     return g_string_free(out, FALSE);
 }
 
-char *call_label(const Call *call)
-{
-    const char *name = call->name ? call->name : "a system call";
-    return call->on ? g_strdup_printf("%s on %s", name, call->on) : g_strdup(name);
-}
-
 char *activities_label(const unsigned counts[ACTIVITY_COUNT], bool in_full)
 {
     static const char *const PHRASES[ACTIVITY_COUNT] = {

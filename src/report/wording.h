@@ -19,8 +19,27 @@ char *short_place(const Location *location);
 /* "store_record:88". */
 char *step_label(const Step *step);
 
-/* "fdatasync on /data/shop.db". */
+/* "db.c:88 in store_record". */
+char *line_label(const Location *location);
+
+/* "thread 41 (importer)". */
+char *thread_label(const Sample *sample);
+
+/* "read on /data/shop.db, 4096 bytes". */
 char *call_label(const Call *call);
+char *calls_label(const CallSummary *calls);
+
+/* "/data/shop.db, shop.db-journal and the folder"; empty if the calls name nothing. */
+char *objects_label(const CallSummary *calls, bool with_folders);
+
+/* "creating and destroying a Buffer"; NULL if it is not known. */
+char *activity_label(const Doing *doing);
+
+/* What an expert would ask about the finding, or NULL. */
+char *question_label(const Finding *finding);
+
+/* In bytes a second. */
+double progress_rate(const FileProgress *file);
 
 /* "3x running, 1x reading", largest first; or `in_full`, "3x running module code, ...". */
 char *activities_label(const unsigned counts[ACTIVITY_COUNT], bool in_full);

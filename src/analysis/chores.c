@@ -1,0 +1,204 @@
+/* Finds the row of the knowledge table that a finding's samples bear out. */
+#include "chores.h"
+
+#include <string.h>
+
+enum { TINY_BYTES = 128 };
+
+/* For each row, which of its lists a frame, a stack or a system call matches. */
+enum { NAMED = 1, ALSO = 2, WITHIN = 4 };
+typedef struct {
+    Key key;
+    uint8_t rows[MAX_CHORES];
+} Matches;
+
+static bool list_matches(const char *list, const char *name, const Location *location)
+{
+    g_auto(GStrv) patterns = g_strsplit(list ?: "", " ", -1);
+    for (char **pattern = patterns; *pattern; pattern++) {
+        const char *path = location ? location->file ?: location->module : NULL;
+        const char *text = strchr(*pattern, '/') ? path : name;
+        if (text && **pattern && g_pattern_match_simple(*pattern, text))
+            return true;
+    }
+    return false;
+}
+
+static const Matches *location_matches(GHashTable *cache, const Location *location)
+{
+    bool added, python = location->language == LANGUAGE_PYTHON;
+    Key key = {{location->function, location->file, location->module}};
+    Matches *matches = key_table_get(cache, key, sizeof *matches, &added);
+    if (!added)
+        return matches;
+    /* A Python function called `free` is not the C library's: its file must tell. */
+    g_autofree char *name = location->function && !python ? bare_name(location->function) : NULL;
+    for (unsigned row = 0; row < CHORE_COUNT; row++)
+        matches->rows[row] = (list_matches(CHORES[row].functions, name, location) ? NAMED : 0) |
+                             (list_matches(CHORES[row].also, name, location) ? ALSO : 0) |
+                             (list_matches(CHORES[row].within, name, location) ? WITHIN : 0);
+    return matches;
+}
+
+/* The only function that a line of C calls, or NULL. */
+static char *only_call(const char *line)
+{
+    static const char *const KEYWORDS[] = {"if",     "for",    "while", "switch",
+                                           "return", "sizeof", NULL};
+    g_autofree char *only = NULL;
+    for (const char *c = line; *c; c++) {
+        size_t length = strspn(c, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+        if (length == 0)
+            continue;
+        g_autofree char *word = g_strndup(c, length);
+        c += length - 1;
+        if (c[1 + strspn(c + 1, " ")] != '(' || g_strv_contains(KEYWORDS, word))
+            continue;
+        if (only && !g_str_equal(only, word))
+            return NULL;
+        if (!only)
+            only = g_steal_pointer(&word);
+    }
+    return g_steal_pointer(&only);
+}
+
+/* Without its debug info, libc's variants of strlen and the like have no name. The line has it. */
+static void match_source(Matches *matches, const Recording *recording, const Path *path)
+{
+    const Location *callee = path->library.site ? &path->library.site->location : NULL;
+    const Location *at = path->links[0].frame->location;
+    if (!callee || !callee->unnamed || !callee->module || !strstr(callee->module, "/libc.so"))
+        return;
+    g_autofree char *name = only_call(recording_source(recording, at->file, at->line) ?: "");
+    for (unsigned row = 0; name && row < CHORE_COUNT; row++)
+        matches->rows[row] |= list_matches(CHORES[row].functions, name, NULL) ? NAMED : 0;
+}
+
+/* It reads the raw stack, since the interpreter's hidden frames say what a Python line does. */
+static const Matches *stack_matches(const Analysis *analysis, const Sighting *sighting)
+{
+    GHashTable *cache = analysis->state->chore_matches;
+    bool added;
+    const char *call = sighting->sample->call ? sighting->sample->call->name : NULL;
+    Key key = {{sighting->path, call, NULL, cache}};
+    Matches *matches = key_table_get(cache, key, sizeof *matches, &added);
+    if (!added)
+        return matches;
+    match_source(matches, analysis->recording, sighting->path);
+    const Stack *raw = folded_of(sighting->sample)->raw;
+    const Link *own = &sighting->path->links[0];
+    bool under_user = true;
+    for (unsigned i = 0; i < raw->depth; i++) {
+        under_user &= raw->frames[i] != own->frame || !own->site->mine;
+        const Matches *frame = location_matches(cache, raw->frames[i]->location);
+        for (unsigned row = 0; row < CHORE_COUNT; row++)
+            matches->rows[row] |= frame->rows[row] & (under_user ? NAMED | ALSO | WITHIN : WITHIN);
+    }
+    for (unsigned row = 0; row < CHORE_COUNT; row++) {
+        const Chore *chore = &CHORES[row];
+        if ((!chore->functions && !chore->calls) || list_matches(chore->calls, call, NULL))
+            matches->rows[row] |= NAMED;
+    }
+    return matches;
+}
+
+/* What the samples say for one row. */
+typedef struct {
+    unsigned fitting, also;
+    CallSummary calls;
+    const Location *constructor, *destructor;
+} Support;
+
+static bool is_of_type(const Location *seen, const Location *location)
+{
+    if (!seen)
+        return true;
+    g_autofree char *a = type_name(seen->function), *b = type_name(location->function);
+    return g_str_equal(a, b);
+}
+
+static bool add_lifetime(Support *support, const Path *path, int position)
+{
+    const Site *callee = position ? path->links[position - 1].site : path->library.site;
+    Lifetime lifetime = callee ? lifetime_of(callee->location.function) : LIFETIME_NONE;
+    if (lifetime == LIFETIME_NONE ||
+        !is_of_type(support->constructor ?: support->destructor, &callee->location))
+        return false;
+    *(lifetime == LIFETIME_BEGINS ? &support->constructor : &support->destructor) =
+        &callee->location;
+    return true;
+}
+
+static bool holds(const Analysis *analysis, Condition condition, const Sighting *sighting)
+{
+    const Sample *sample = sighting->sample;
+    bool busy_in_call = sample->state == THREAD_RUNNING && sample->call;
+    switch (condition) {
+    case IF_WAITING:
+        return sample->state == THREAD_WAITING;
+    case IF_ASLEEP:
+        return wait_of(sample) == WAIT_SLEEP;
+    case IF_POLLING:
+        return sighting->role == ROLE_POLLING && wait_of(sample) != WAIT_SLEEP;
+    case IF_ALWAYS_ASLEEP:
+        return sighting->role == ROLE_POLLING && wait_of(sample) == WAIT_SLEEP;
+    case IF_LOCKED:
+        return sighting->role == ROLE_LOCKED;
+    case IF_DEADLOCKED:
+        return is_deadlocked(analysis, sighting);
+    case IF_TINY: /* an eventfd or a timer takes no more than 8 bytes */
+        return busy_in_call && sample->call->bytes && sample->call->bytes <= TINY_BYTES &&
+               !g_str_has_prefix(sample->call->on ?: "", "anon_inode:");
+    case IF_SAME_OBJECT:
+        return busy_in_call && sample->call->on;
+    default:
+        return true;
+    }
+}
+
+static void add_support(Support *supports, const Analysis *analysis, const Visit *visit)
+{
+    const Sighting *sighting = visit->sighting;
+    const Matches *matches = stack_matches(analysis, sighting);
+    for (unsigned row = 0; row < CHORE_COUNT; row++) {
+        const Chore *chore = &CHORES[row];
+        Support *support = &supports[row];
+        bool fits =
+            matches->rows[row] & NAMED && (!chore->within || matches->rows[row] & WITHIN) &&
+            (chore->when == IF_TEMPORARY ? add_lifetime(support, sighting->path, visit->position)
+                                         : holds(analysis, chore->when, sighting));
+        support->fitting += fits;
+        support->also += !fits && matches->rows[row] & ALSO;
+        if (fits && chore->object == OBJECT_OF_CALL)
+            call_summary_add(&support->calls, sighting->sample->call);
+    }
+}
+
+static bool is_borne_out(const Chore *chore, const Support *support, unsigned samples)
+{
+    if (chore->when == IF_SAME_OBJECT && support->calls.object_count != 1)
+        return false;
+    if (chore->when == IF_TEMPORARY && !(support->constructor && support->destructor))
+        return false;
+    return support->fitting >= 2 && support->fitting * 5 >= samples &&
+           (support->fitting + support->also) * 2 > samples;
+}
+
+void chores_explain(const Analysis *analysis, Finding *finding, const GArray *visits)
+{
+    if (finding->step.location->import)
+        return;
+    g_autofree Support *supports = g_new0(Support, CHORE_COUNT);
+    for (unsigned v = 0; v < visits->len; v++)
+        add_support(supports, analysis, &g_array_index(visits, Visit, v));
+    for (unsigned row = 0; row < CHORE_COUNT; row++) {
+        const Support *support = &supports[row];
+        if (!is_borne_out(&CHORES[row], support, visits->len))
+            continue;
+        finding->doing = (Doing){CHORES[row].activity, CHORES[row].question,
+                                 support->fitting + support->also, support->calls, NULL};
+        if (CHORES[row].object == OBJECT_OF_TYPE)
+            finding->doing.type = type_name(support->constructor->function);
+        return;
+    }
+}

@@ -1,0 +1,266 @@
+/* Functions that are called again with the same arguments: candidates for a cache.
+ *
+ * One long call shows the same arguments in every pause too. So two samples count as two calls
+ * only where something proves it. */
+#include "state.h"
+
+#include <string.h>
+
+enum { CALLEES_TRIED = 2, CALLERS_TRIED = 3, PAUSES_SEARCHED = 16 };
+
+/* ---- Values ---- */
+
+static bool is_number(const char *value)
+{
+    return g_ascii_isdigit(value[value[0] == '-']) && !g_str_has_prefix(value, "0x");
+}
+
+static bool is_flag(const char *value)
+{
+    static const char *const FLAGS[] = {"NULL",  "None", "nullopt", "true",
+                                        "false", "True", "False",   NULL};
+    return g_strv_contains(FLAGS, value);
+}
+
+static char *outside_quotes(const char *value)
+{
+    GString *out = g_string_new(NULL);
+    bool quoted = false;
+    for (const char *c = value; *c; c++) {
+        if (quoted && *c == '\\' && c[1])
+            c++;
+        else if (*c == '"')
+            quoted = !quoted;
+        else if (!quoted)
+            g_string_append_c(out, *c);
+    }
+    return g_string_free(out, FALSE);
+}
+
+/* Whether the text shows the whole value, so that equal texts mean equal values. */
+static bool is_exact(const Arg *arg, Language language)
+{
+    /* A pointer may lead to more than the one item that is shown. */
+    static const char *const GAPS[] = {"...", "?", "0x", "size=", "&", NULL};
+    if (!arg->name || !arg->value || arg->late)
+        return false;
+    g_autofree char *bare = outside_quotes(arg->value);
+    if (contains_any(bare, GAPS))
+        return false;
+    if (language == LANGUAGE_PYTHON) /* any other word is the name of a type */
+        return is_number(arg->value) || is_flag(arg->value) || strchr(arg->value, '"');
+    return !g_str_equal(arg->value, "\"\"") && !g_str_equal(arg->value, "{}"); /* a buffer */
+}
+
+/* "(a=1, b=2)", interned; NULL unless all are exact and one says more than yes or no. */
+static const char *signature_of(const Analysis *analysis, GHashTable *known, const Frame *frame)
+{
+    gpointer signature = NULL;
+    if (g_hash_table_lookup_extended(known, frame, NULL, &signature))
+        return signature;
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool exact = true, telling = false;
+    for (unsigned a = 0; exact && a < frame->arg_count; a++) {
+        const Arg *arg = &frame->args[a];
+        exact = is_exact(arg, frame->location->language);
+        if (exact) {
+            telling |= !is_flag(arg->value);
+            g_string_append_printf(text, "%s%s=%s", a ? ", " : "(", arg->name, arg->value);
+        }
+    }
+    if (exact && telling)
+        signature =
+            g_string_chunk_insert_const(analysis->state->names, g_string_append_c(text, ')')->str);
+    g_hash_table_insert(known, (gpointer)frame, signature);
+    return signature;
+}
+
+/* ---- Proofs that two samples of one thread are in different calls ---- */
+
+typedef struct {
+    const Sighting *sighting;
+    unsigned link;
+} Activation;
+
+static const Frame *frame_of(Activation activation)
+{
+    return activation.sighting->path->links[activation.link].frame;
+}
+
+static unsigned index_of(const Stack *stack, const Frame *frame)
+{
+    unsigned i = 0;
+    while (i < stack->depth && stack->frames[i] != frame)
+        i++;
+    return i;
+}
+
+/* The next caller that every way of taking a sample would show. */
+static const Frame *next_caller(const Stack *stack, unsigned *index, Language language)
+{
+    while (++*index < stack->depth) {
+        const Frame *frame = stack->frames[*index];
+        if (frame->guessed)
+            return NULL;
+        if (!frame->tail_call && frame->location->language == language)
+            return frame;
+    }
+    return NULL;
+}
+
+/* A caller stands still during the call. What its pointers lead to may change, though. */
+static bool values_differ(const Frame *a, const Frame *b)
+{
+    Language language = a->location->language;
+    for (unsigned i = 0; a != b && i < MIN(a->arg_count, b->arg_count); i++) {
+        const Arg *x = &a->args[i], *y = &b->args[i];
+        if (x->name == y->name && x->value != y->value && is_exact(x, language) &&
+            is_exact(y, language) && (language == LANGUAGE_PYTHON || is_number(x->value)))
+            return true;
+    }
+    return false;
+}
+
+static bool callers_differ(Activation first, Activation second)
+{
+    const Stack *a = first.sighting->sample->stack, *b = second.sighting->sample->stack;
+    if (a == b)
+        return false;
+    Language language = frame_of(first)->location->language;
+    unsigned i = index_of(a, frame_of(first)), j = index_of(b, frame_of(second));
+    for (;;) {
+        const Frame *x = next_caller(a, &i, language), *y = next_caller(b, &j, language);
+        if (!x || !y)
+            return false;
+        if (x->location != y->location || values_differ(x, y))
+            return true;
+    }
+}
+
+/* In Python the calling line must be gone too: a generator comes and goes while it runs. */
+static bool is_outside(const Stack *stack, Activation activation)
+{
+    const Location *function = frame_of(activation)->location;
+    const Location *caller = activation.sighting->path->links[activation.link + 1].frame->location;
+    bool python = function->language == LANGUAGE_PYTHON;
+    for (unsigned i = 0; i < stack->depth; i++) {
+        const Location *at = stack->frames[i]->location;
+        if (at->function == function->function || stack->frames[i]->guessed ||
+            (python && at == caller))
+            return false;
+    }
+    return stack->depth > 0 && !stack->cut && (!python || python_innermost(stack));
+}
+
+static bool left_between(const Analysis *analysis, Activation first, Activation second)
+{
+    const Sample *sample = first.sighting->sample;
+    unsigned end = MIN(second.sighting->pause, first.sighting->pause + PAUSES_SEARCHED);
+    for (unsigned p = first.sighting->pause + 1; p < end; p++) {
+        const Sample *between =
+            thread_in_pause(recording_pause(analysis->recording, p), sample->process, sample->tid);
+        if (between && is_outside(between->stack, first))
+            return true;
+    }
+    return false;
+}
+
+/* A generator or coroutine is resumed from many places within one call. A line that calls the
+ * function by name, and neither iterates nor awaits, starts a call of its own. */
+static bool may_be_resumed(const Analysis *analysis, Activation activation)
+{
+    static const char *const RESUMING[] = {"for ", "await ", "yield ", "with ", NULL};
+    const Location *function = frame_of(activation)->location;
+    if (function->language != LANGUAGE_PYTHON)
+        return false;
+    const Location *caller = activation.sighting->path->links[activation.link + 1].frame->location;
+    const char *line = recording_source(analysis->recording, caller->file, caller->line);
+    const char *dot = strrchr(function->function, '.');
+    g_autofree char *call = g_strconcat(dot ? dot + 1 : function->function, "(", NULL);
+    return !line || !strstr(line, call) || contains_any(line, RESUMING);
+}
+
+/* ---- Counting ---- */
+
+typedef struct {
+    Key key;
+    Repeat repeat;
+    unsigned samples;
+} Group; /* one function with one signature */
+
+typedef struct {
+    Key key;
+    Activation last;
+} Caller; /* one thread in one Group */
+
+typedef struct {
+    const Analysis *analysis;
+    GHashTable *signatures, *groups, *callers;
+    GPtrArray *in_order; /* of Group */
+} Search;
+
+static void add_activation(Search *search, Activation now)
+{
+    const Link *link = &now.sighting->path->links[now.link];
+    const Location *at = link->frame->location;
+    const Sample *sample = now.sighting->sample;
+    /* The instructions of an inlined call mingle with its caller's. */
+    if (!link->site->mine || !at->function || at->inlined || link->frame->guessed)
+        return;
+    const char *signature = signature_of(search->analysis, search->signatures, link->frame);
+    if (!signature)
+        return;
+    bool added;
+    Key key = {{at->function, at->file, sample->process, signature}};
+    Group *group = key_table_get(search->groups, key, sizeof *group, &added);
+    if (added) {
+        group->repeat = (Repeat){at, signature, 0};
+        g_ptr_array_add(search->in_order, group);
+    }
+    Caller *caller = key_table_get(search->callers, (Key){{group, GINT_TO_POINTER(sample->tid)}},
+                                   sizeof *caller, &added);
+    group->samples++;
+    group->repeat.calls +=
+        added ||
+        ((callers_differ(caller->last, now) || left_between(search->analysis, caller->last, now)) &&
+         !may_be_resumed(search->analysis, now));
+    caller->last = now;
+}
+
+/* The most repeated call of a function whose repeated calls hold a quarter of the samples. */
+static Repeat best_repeat(const GPtrArray *groups, unsigned samples)
+{
+    g_autoptr(GHashTable) repeated = g_hash_table_new(NULL, NULL);
+    Repeat best = {0};
+    for (unsigned round = 0; round < 2; round++) {
+        for (unsigned g = 0; g < groups->len; g++) {
+            const Group *group = groups->pdata[g];
+            gpointer function = (gpointer)group->repeat.location->function;
+            unsigned held = GPOINTER_TO_UINT(g_hash_table_lookup(repeated, function));
+            if (group->repeat.calls < 2)
+                continue;
+            if (round == 0)
+                g_hash_table_insert(repeated, function, GUINT_TO_POINTER(held + group->samples));
+            else if (held * 4 >= samples && group->repeat.calls > best.calls)
+                best = group->repeat;
+        }
+    }
+    return best;
+}
+
+void repeats_explain(const Analysis *analysis, Finding *finding, const GArray *visits)
+{
+    g_autoptr(GHashTable) signatures = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) groups = key_table_new(g_free);
+    g_autoptr(GHashTable) callers = key_table_new(g_free);
+    g_autoptr(GPtrArray) in_order = g_ptr_array_new();
+    Search search = {analysis, signatures, groups, callers, in_order};
+    for (unsigned v = 0; v < visits->len; v++) {
+        const Visit *visit = &g_array_index(visits, Visit, v);
+        /* The outermost function is a whole program or thread. */
+        unsigned end = MIN(visit->position + CALLERS_TRIED + 1, visit->sighting->path->length - 1);
+        for (unsigned i = visit->position - MIN(visit->position, CALLEES_TRIED); i < end; i++)
+            add_activation(&search, (Activation){visit->sighting, i});
+    }
+    finding->repeat = best_repeat(in_order, visits->len);
+}

@@ -1,0 +1,212 @@
+"""Findings say why: the activity and its question, locks, repeated calls, progress and counts.
+
+Where a test needs most of a line's samples in an activity, the program spends three quarters of
+that line's time there or more. Then 100 pauses fall to a half less than once in a million runs."""
+
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import (PAUSESAMPLE, TARGETS, each_python, marked_lines, needs_root, report, sample,
+                     status_field, wait_until)
+
+MANY = {"n": 100, "duration": "200ms"}
+
+
+@pytest.fixture
+def c_program(build):
+    return build("reasons.c", "-O0", "-g", "-fno-builtin")
+
+
+@pytest.fixture
+def disk():
+    """A folder whose syncs take time, which those of a tmpfs do not."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder)
+
+
+@pytest.fixture
+def data(tmp_path):
+    path = tmp_path / "data.bin"
+    path.touch()
+    os.truncate(path, 10**9)
+    return path
+
+
+def first(process, *args, **options):
+    return sample(process, *args, **MANY, **options)["findings"][0]
+
+
+def activities(process, **options):
+    return [f["activity"] for f in sample(process, **MANY, **options)["findings"]]
+
+
+def flowing(text):
+    return " ".join(text.split())
+
+
+LIBC = [("allocate", "allocating and freeing memory"), ("format", "formatting text"),
+        ("scan", "scanning a string"), ("sort", "sorting"), ("compile", "compiling a regex"),
+        ("nibble", "making tiny reads"), ("gulp", "reading"), ("drip", "making tiny writes"),
+        ("reopen", "reopening a file"), ("spin", "polling"), ("doze", "sleeping")]
+
+
+@pytest.mark.parametrize("mode, activity", LIBC)
+def test_c(c_program, start, data, mode, activity):
+    assert activity in activities(start(c_program, mode, data))
+
+
+@needs_root
+@pytest.mark.parametrize("mode, activity", LIBC[:5])
+def test_c_without_the_debug_info_of_libc(c_program, start, mode, activity):
+    hide = 'mount -t tmpfs none /usr/lib/debug; exec "$@"'
+    hidden = ["unshare", "--mount", "sh", "-c", hide, "-"]
+    process = start(*hidden, c_program, mode)
+    assert activity in activities(process, command=[*hidden, PAUSESAMPLE])
+
+
+@pytest.mark.parametrize("mode, activity", [
+    ("copy", "copying a container"), ("sort", "sorting"), ("compile", "compiling a regex"),
+    ("format", "formatting text"), ("throw", "throwing exceptions"),
+    ("temporary", "creating and destroying a Canvas")])
+def test_cpp(build, start, mode, activity):
+    finding = first(start(build("reasons.cpp", "-O1", "-g"), mode))
+    assert finding["activity"] == activity
+    assert "?" in finding["question"]
+
+
+def test_rust(build, start):
+    process = start(build("planted/word_count.rs", "-O", "-g"))
+    found = [f["activity"] for f in sample(process, n=300, duration="600ms")["findings"]]
+    assert {"copying a container", "formatting text"} <= set(found)
+
+
+@each_python
+def test_python(python, start):
+    for mode, activity in [("duplicate", "copying a container"), ("wait", "sleeping in a loop"),
+                           ("compile_again", "compiling a regex")]:
+        process = start(python, TARGETS / "reasons.py", mode)
+        assert sample(process, n=40, duration="80ms")["findings"][0]["activity"] == activity
+        process.kill()
+
+
+def test_plain_computing_has_no_activity(c_program, start):
+    finding = first(start(c_program, "once"))
+    assert (finding["activity"], finding["question"]) == (None, None)
+
+
+def test_sqlite_without_a_transaction(start, disk):
+    database = disk / "shop.db"
+    rows = start("seq", "-f", "insert into t values(%.0f);", "1e9", ready=False)
+    process = start("sqlite3", "-cmd", "create table t(a)", database, stdin=rows.stdout,
+                    ready=False)
+    wait_until(lambda: database.exists() and database.stat().st_size > 0)
+    finding = first(process)
+    assert finding["activity"] == "syncing the database's files"
+    assert "transaction" in finding["question"]
+    assert any(path.startswith(str(database)) for path in finding["on"])
+    assert re.search(r"^1\. .*syncing the database's files", report(process, **MANY), re.M)
+
+
+def test_syncing(c_program, start, disk):
+    finding = first(start(c_program, "flush", disk / "log"))
+    assert (finding["activity"], finding["on"]) == ("syncing to disk", [str(disk / "log")])
+
+
+def test_calls_are_decoded_and_sizes_do_not_split_a_route(c_program, start, data):
+    text = flowing(report(start(c_program, "nibble", data), **MANY))
+    assert len(re.findall(rf"system call read on {data}, \d to \d bytes", text)) == 1
+    sleeper = start(c_program, "doze")
+    wait_until(lambda: status_field(sleeper.pid, "State") == "S")
+    for view in ("findings", "pauses"):
+        text = flowing(report(sleeper, "--view", view, "--no-stop"))
+        assert "clock_nanosleep for 90.0 s" in text
+    resumed = flowing(report(sleeper))
+    assert "system call clock_nanosleep" in resumed and "restart_syscall" not in resumed
+
+
+def test_the_idle_line_names_what_is_awaited(build, start, tmp_path):
+    text = flowing(report(start(build("waits.c", "-O1", "-g"), "all", tmp_path / "fifo")))
+    assert re.search(r"Idle, not counted: .*\((wait4 on child \d+|recvfrom on tcp|poll for)", text)
+
+
+def test_progress_through_a_file(c_program, start, data):
+    process = start(c_program, "nibble", data)
+    file, = sample(process)["progress"]
+    assert (file["path"], file["size"]) == (str(data), 10**9)
+    moved = file["last_position"] - file["first_position"]
+    assert moved > 0 and file["bytes_per_second"] == pytest.approx(moved / file["seconds"], 0.01)
+    assert re.search(rf"Reading {data}: from [\d.]+% to [\d.]+% of 1.0 GB in .*B/s\. At that rate",
+                     flowing(report(process)))
+
+
+def test_waiters_lead_to_the_sleeping_holder(build, start):
+    process = start(build("planted/lock_holder.c", "-O2", "-g"))
+    waits, sleeps = marked_lines("planted/lock_holder.c", "BLAME")
+    result = sample(process, **MANY)
+    holder, waiter = result["findings"][:2]
+    assert (holder["line"], holder["activity"]) == (sleeps, "sleeping")
+    assert holder["holding"]["locks"] == waiter["on"] == ["cache_lock"]
+    assert (waiter["line"], waiter["activity"]) == (waits, "waiting for a lock")
+    assert waiter["holders"][0]["line"] == sleeps
+    assert holder["speedup"] is None and result["deadlocks"] == []
+    assert re.search(rf"Held by thread \d+.* at lock_holder.c:{sleeps} in refresh_entry, waiting "
+                     "in clock_nanosleep for 5.0 ms", flowing(report(process, **MANY)))
+
+
+def test_a_std_mutex_held_while_computing(build, start):
+    process = start(build("reasons.cpp", "-O1", "-g"), "lock")
+    wait_until(lambda: "held by" in report(process, "--view", "pauses", n=1, duration="1ms"))
+    findings = sample(process, **MANY)["findings"]
+    lines = marked_lines("reasons.cpp", "HOLDER")
+    assert findings[0]["line"] in lines and findings[0]["holding"]["locks"] == ["index_lock"]
+    waiter, = [f for f in findings if f["holders"]]
+    assert [waiter["line"]] == marked_lines("reasons.cpp", "WAITER")
+    assert waiter["holders"][0]["line"] in lines and waiter["holders"][0]["tid"] == process.pid
+
+
+def test_a_holder_is_never_idle(c_program, start):
+    finding = first(start(c_program, "hold_while_idle"))
+    assert [finding["line"]] == marked_lines("reasons.c", "HOLDER")
+
+
+def test_deadlock(build, start):
+    process = start(build("waits.c", "-O1", "-g"), "deadlock")
+    result = sample(process)
+    (a, b), = [deadlock["threads"] for deadlock in result["deadlocks"]]
+    assert (a["holder"], b["holder"]) == (b["tid"], a["tid"])
+    assert {a["lock"], b["lock"]} == {"accounts", "ledger"}
+    assert a["function"] == "lock_both" and result["findings"][0]["activity"] == "deadlocked"
+    text = report(process)
+    assert text.index("Deadlock: 2 threads wait for each other") < text.index("Where the time")
+    assert (f"thread {a['tid']} waits for {a['lock']}, held by thread {b['tid']}, "
+            f"at waits.c:{a['line']}") in flowing(text)
+    assert sample(process, n=1)["deadlocks"] == []
+
+
+def test_a_thread_that_locks_twice(c_program, start):
+    text = report(start(c_program, "relock"))
+    assert "waits for journal, held by itself" in text and "faster" not in text
+
+
+def test_equal_arguments_in_different_calls(c_program, start):
+    process = start(c_program, "again")
+    repeated = first(process)["repeated"]
+    assert (repeated["function"], repeated["arguments"]) == ("price", '(item=7, currency="EUR")')
+    assert "Could the result be cached?" in flowing(report(process, **MANY))
+
+
+@pytest.mark.parametrize("mode", ["once", "by_pointer"])
+def test_no_cache_without_proof(c_program, start, mode):
+    assert first(start(c_program, mode))["repeated"] is None
+
+
+@pytest.mark.parametrize("mode, function", [
+    ("again", "spin"), ("one_generator", None), ("same_size", None)])
+def test_caching_in_python(start, mode, function):
+    repeated = first(start(shutil.which("python3"), TARGETS / "reasons.py", mode))["repeated"]
+    assert (repeated and repeated["function"]) == function

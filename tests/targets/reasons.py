@@ -1,0 +1,61 @@
+"""reasons.py MODE: one slow habit for each mode."""
+
+import copy
+import re
+import sys
+import time
+
+
+def spin(rounds):
+    while_left = rounds
+    while while_left:
+        while_left -= 1
+
+
+def rows(rounds):
+    while True:
+        yield sum(range(rounds))
+
+
+def size_of(items):
+    return sum(range(10000 + len(items)))
+
+
+def duplicate():
+    settings = {str(i): [i] for i in range(200)}
+    while True:
+        copy.deepcopy(settings)
+
+
+def compile_again():
+    while True:
+        re.purge()
+        re.compile("^[a-z]+(-[0-9]{1,8})*$")
+
+
+def wait():
+    while True:
+        time.sleep(0.001)
+
+
+def again():
+    while True:
+        spin(5000)
+        spin(5000)
+
+
+def one_generator():
+    source = rows(10000)
+    while True:
+        next(source)
+        next(source)
+
+
+def same_size():
+    while True:
+        size_of([1])
+        size_of([2])
+
+
+print("ready", flush=True)
+globals()[sys.argv[1]]()
