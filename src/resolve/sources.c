@@ -92,6 +92,7 @@ void sources_want(Sources *sources, const SourceOrigin *origin, const Location *
     if (!file) {
         file = g_new(SourceFile, 1);
         const Image *image = origin->image;
+        g_assert(origin->path);
         char *mapped = mapped_path(sources->maps, origin->path);
         *file =
             (SourceFile){.path = location->file,

@@ -43,7 +43,8 @@ Downloader *downloader_new(DownloadProgress *progress)
         .set_data = client_function("debuginfod_set_user_data"),
         .find = client_function("debuginfod_find_debuginfo"),
     };
-    downloader->client = downloader->set_data ? downloader->begin() : NULL;
+    bool whole = downloader->begin && downloader->set_progress && downloader->set_data;
+    downloader->client = whole ? downloader->begin() : NULL;
     if (downloader->client) {
         downloader->set_data(downloader->client, downloader);
         downloader->set_progress(downloader->client, on_progress);

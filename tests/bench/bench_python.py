@@ -62,4 +62,5 @@ def bench_agreement(table):
             if ours != theirs:
                 print("  differ:", set(ours) ^ set(theirs))
             target.send_signal(signal.SIGCONT)
-    table.target(f"stops of {stops} with the same functions, files and lines", agreed, "", least=stops)
+    table.target(f"stops of {stops} with the same functions, files and lines",
+                 agreed, "", least=stops)

@@ -13,9 +13,9 @@ from harness import ROOT, sample, status_field, wait_until
 
 STOPS = int(os.environ.get("GDB_STOPS", 6))
 PYTHON_WORK = """
-import ast, json, re, sqlite3, zlib
+import ast, inspect, json, re
 print("ready", flush=True)
-source = open(ast.__file__).read()
+source = inspect.getsource(ast)
 while True:
     tree = ast.parse(source)
     text = json.dumps([ast.dump(node) for node in tree.body], indent=1)
@@ -95,11 +95,12 @@ def compare_stops(target, tally, remarks):
         time.sleep(delays.uniform(0.01, 0.05))
         target.send_signal(signal.SIGSTOP)
         wait_until(lambda: status_field(target.pid, "State") == "T")
-        ours = sample(target, n=1, duration="1ms")["pauses"][0]["threads"]
+        ours = sample(target, "--native", n=1, duration="1ms")["pauses"][0]["threads"]
         theirs = gdb_stacks(target.pid)
         for thread in ours:
             assert thread["complete"], thread
-            compare(thread["frames"], theirs[str(thread["tid"])], tally, remarks)
+            native = [frame for frame in thread["frames"] if frame["language"] == "native"]
+            compare(native, theirs[str(thread["tid"])], tally, remarks)
         target.send_signal(signal.SIGCONT)
 
 

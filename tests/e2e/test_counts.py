@@ -36,7 +36,8 @@ def test_exact_for_a_command_its_threads_and_a_late_library(build, program):
 @needs_perf
 def test_through_a_wrapper_and_without_root(program, unprivileged):
     script = f"{unprivileged(program)[-1]} once; exit $?"
-    assert counts(whole_run(["tick"], "sh", "-c", script, command=unprivileged())) == {"tick": 10000}
+    result = whole_run(["tick"], "sh", "-c", script, command=unprivileged())
+    assert counts(result) == {"tick": 10000}
 
 
 @needs_perf

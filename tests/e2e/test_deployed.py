@@ -74,7 +74,8 @@ def test_other_namespaces_with_other_files_at_the_same_paths(start, tmp_path):
     for side in ("inside", "outside"):
         (tmp_path / side).mkdir()
         (tmp_path / side / "loop.c").write_text(
-            f'void {side}(void) {{ for (;;); }} int main() {{ write(1, "ready\\n", 6); {side}(); }}')
+            f'void {side}(void) {{ for (;;); }}\n'
+            f'int main() {{ write(1, "ready\\n", 6); {side}(); }}')
         tool("gcc", "-g", "-w", f"-fdebug-prefix-map={tmp_path}/inside={tmp_path}/outside",
              "loop.c", "-o", "loop", cwd=tmp_path / side)
         tool("objcopy", "--only-keep-debug", "loop", "loop.debug", cwd=tmp_path / side)

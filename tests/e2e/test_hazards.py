@@ -17,10 +17,12 @@ BUSY = """read_file pipe_stream epoll_race seccomp_race queued_signals self_sign
     real_eintr stopped stop_continue heartbeat thread_churn exec exec_from_thread zombie_leader
     vfork_parent already_traced""".split()
 # What a stop can still disturb; docs/safety.md says why.
-ONLY_WITHOUT_STOPS = "read_zero read_urandom getrandom sendfile ignored_signal signal_thread".split()
+ONLY_WITHOUT_STOPS = """read_zero read_urandom getrandom sendfile ignored_signal
+    signal_thread""".split()
 
 CPUS = sorted(os.sched_getaffinity(0))
-MODES = [pytest.param([], id="default"), pytest.param(["--no-stop"], id="no-stop", marks=needs_perf)]
+MODES = [pytest.param([], id="default"),
+         pytest.param(["--no-stop"], id="no-stop", marks=needs_perf)]
 
 
 @pytest.fixture

@@ -120,7 +120,7 @@ def test_target_outlives_any_blow_to_the_sampler(build, start, blow):
     target = start(build("hazards.c", "-O2", "-g"), "epoll_race", 1000)
     delays = random.Random(blow)
     for _ in range(5):
-        sampler = subprocess.Popen([PAUSESAMPLE, "-p", str(target.pid), "-n", "100000", "-d", "1ms"],
+        sampler = subprocess.Popen([PAUSESAMPLE, "-p", str(target.pid), "-n100000", "-d1ms"],
                                    stdout=subprocess.DEVNULL, process_group=0)
         try:
             wait_until(lambda: has_helper(sampler.pid))

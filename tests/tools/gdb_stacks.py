@@ -1,8 +1,22 @@
 """Run inside gdb: prints every thread's frames and integer arguments as one line of JSON."""
 
 import json
+import re
 
 import gdb
+
+
+def is_destroyed(frame, symbol):
+    """In a calling frame, gdb reads a scratch register as if the call had left it alone."""
+    newer = frame.newer()
+    while newer and newer.type() == gdb.INLINE_FRAME:
+        newer = newer.newer()
+    frame.select()
+    try:
+        gdb.parse_and_eval(f"&{symbol.name}")
+    except gdb.error as error:
+        return newer and re.search(r"register \$(r[acd]x|r[sd]i|r[89]|r1[01])\b", str(error))
+    return False
 
 
 def integer_arguments(frame):
@@ -16,7 +30,7 @@ def integer_arguments(frame):
         if symbol.is_argument and symbol.type.strip_typedefs().code == gdb.TYPE_CODE_INT:
             try:
                 value = symbol.value(frame)
-                if not value.is_optimized_out:
+                if not value.is_optimized_out and not is_destroyed(frame, symbol):
                     yield symbol.name, int(value.format_string(format="d" if
                                            value.type.strip_typedefs().is_signed else "u"))
             except (gdb.error, ValueError):
@@ -43,6 +57,7 @@ def frames():
 
 
 gdb.execute("set backtrace past-main on")
+gdb.execute("set language c")
 stacks = {}
 for thread in gdb.selected_inferior().threads():
     thread.switch()
