@@ -134,7 +134,8 @@ typedef struct {
     const Location *callee; /* the user's function that the line calls */
     const Location *inner;  /* the user's innermost named function, if that is another */
     Step library;           /* where the user's code calls into a library */
-    CallSummary call;
+    const Call *call;       /* the last sample's */
+    CallSummary calls;
     const char *loading; /* the library that the dynamic loader works on */
     bool gap;            /* there are frames between `callee` and `inner` */
     unsigned samples;

@@ -125,7 +125,8 @@ static void add_route(GArray *routes, GHashTable *places, const Sighting *sighti
     Route *route = element_for(routes, places, key);
     route->callee = callee;
     route->inner = inner;
-    call_summary_add(&route->call, call);
+    route->call = call;
+    call_summary_add(&route->calls, call);
     route->loading = loading;
     route->gap |= named < position - 2;
     route->samples++;

@@ -63,13 +63,19 @@ static void add_waiters(Finding *finding, const Pause *pause, const Sample *hold
     finding->blocks.most_waiters = MAX(finding->blocks.most_waiters, waiters);
 }
 
+/* Threads are read one after another, so the holder may be back in the queue by then. */
+static bool has_passed_it_on(const Sample *holder, const Sample *waiter)
+{
+    return holder != waiter && holder->call == waiter->call && waiter->call->on;
+}
+
 void locks_explain(Analysis *analysis, Finding *finding, const GArray *visits)
 {
     for (unsigned v = 0; analysis->state->has_holders && v < visits->len; v++) {
         const Sighting *sighting = g_array_index(visits, Visit, v).sighting;
         const Pause *pause = recording_pause(analysis->recording, sighting->pause);
         const Sample *holder = sample_holder(pause, sighting->sample);
-        if (holder)
+        if (holder && !has_passed_it_on(holder, sighting->sample))
             add_holder(analysis, finding->holders, holder, sighting->pause);
         add_waiters(finding, pause, sighting->sample);
     }

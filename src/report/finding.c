@@ -175,8 +175,8 @@ static char *route_label(const Route *route, bool *late)
     }
     if (out->len == 0)
         g_string_append(out, "its own code");
-    if (route->call.samples > 0) {
-        g_autofree char *call = calls_label(&route->call);
+    if (route->calls.samples > 0) {
+        g_autofree char *call = calls_label(&route->calls);
         g_string_append_printf(out, ", system call %s", call);
     }
     return g_string_free(out, FALSE);
@@ -186,7 +186,7 @@ static void write_routes(Page *page, const Finding *finding, unsigned rows, bool
 {
     const GArray *routes = finding->routes;
     const Route *first = &g_array_index(routes, Route, 0);
-    if (routes->len == 1 && !first->callee && !first->library.location && !first->call.samples)
+    if (routes->len == 1 && !first->callee && !first->library.location && !first->calls.samples)
         return;
     unsigned shown = routes->len > rows ? MAX(rows - 1, 1) : routes->len;
     unsigned left = finding->step.samples;

@@ -92,8 +92,8 @@ static char *describe(const Analysis *analysis, const Finding *finding, Brevity 
             g_string_append_printf(out, "loading %s", base_name(route->loading));
         else if (callee->import)
             g_string_append(out, function);
-        else if (callee->unnamed && route->call.name)
-            g_string_append_printf(out, "calling %s", route->call.name);
+        else if (callee->unnamed && route->calls.name)
+            g_string_append_printf(out, "calling %s", route->calls.name);
         else
             g_string_append_printf(out, "calling %s", function);
     }

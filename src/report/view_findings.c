@@ -62,7 +62,7 @@ static void write_advice(Page *page, const Analysis *analysis, unsigned lines)
         analysis->recording->counts->len == 0 && first->step.location->language == LANGUAGE_NATIVE;
     page_flow(page, FAINT, lines, "Counts are pauses, not calls%s. Fix one thing and run again.",
               countable                          ? " (for those: --count FUNCTION)"
-              : analysis->recording->counts->len ? ", apart from the real calls"
+              : analysis->recording->counts->len ? ", except under \"Real calls\""
                                                  : "");
 }
 

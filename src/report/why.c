@@ -53,7 +53,7 @@ static void write_holders(Page *page, const Analysis *analysis, const GArray *ho
 void write_locks(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows)
 {
     write_holders(page, analysis, finding->holders, rows);
-    if (!finding_holds_lock(finding))
+    if (!finding_holds_lock(finding) || finding->holders->len > 0)
         return;
     g_autofree char *locks = objects_label(&finding->blocks.locks, true);
     unsigned waiters = finding->blocks.most_waiters;

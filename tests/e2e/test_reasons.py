@@ -3,6 +3,7 @@
 Where a test needs most of a line's samples in an activity, the program spends three quarters of
 that line's time there or more. Then 100 pauses fall to a half less than once in a million runs."""
 
+import json
 import os
 import re
 import shutil
@@ -11,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (PAUSESAMPLE, TARGETS, each_python, marked_lines, needs_root, report, sample,
-                     status_field, wait_until)
+from harness import (PAUSESAMPLE, TARGETS, each_python, marked_lines, needs_perf, needs_root,
+                     report, run, sample, status_field, wait_until)
 
 MANY = {"n": 100, "duration": "200ms"}
 
@@ -166,6 +167,7 @@ def test_a_std_mutex_held_while_computing(build, start):
     assert findings[0]["line"] in lines and findings[0]["holding"]["locks"] == ["index_lock"]
     waiter, = [f for f in findings if f["holders"]]
     assert [waiter["line"]] == marked_lines("reasons.cpp", "WAITER")
+    assert waiter["speedup"] is None and findings[0]["thread_share"]["high"] > 0.5
     assert waiter["holders"][0]["line"] in lines and waiter["holders"][0]["tid"] == process.pid
 
 
@@ -210,3 +212,20 @@ def test_no_cache_without_proof(c_program, start, mode):
 def test_caching_in_python(start, mode, function):
     repeated = first(start(shutil.which("python3"), TARGETS / "reasons.py", mode))["repeated"]
     assert (repeated and repeated["function"]) == function
+
+
+@needs_perf
+def test_real_calls_and_the_time_of_one(c_program, start):
+    process = start(c_program, "again")
+    result = run("-n", 50, "-d", "200ms", "-p", process.pid, "--count", "price", "-f", "json",
+                 status=None)
+    if "breakpoint" in result.stderr and result.returncode:
+        pytest.skip(result.stderr)
+    call, = json.loads(result.stdout)["calls"]
+    assert (call["function"], call["whole_run"]) == ("price", False)
+    assert call["count"] > 0 and call["cost_seconds"] > 0
+    text = flowing(report(process, "--count", "price"))
+    assert re.search(r"price: \d+ calls? in a window of .* Counting cost", text)
+    if call["count"] >= 10:  # it does nothing else, so a call is the window over the count
+        each = call["seconds"] / call["count"]
+        assert call["seconds_per_call"]["high"] == pytest.approx(each, rel=0.15)

@@ -31,7 +31,7 @@ static void check_fits(const Analysis *analysis, const char *view, unsigned widt
         g_assert_cmpuint(text_width(*line), <=, width);
     if (!view)
         g_assert_cmpuint(g_strv_length(lines) - 1, <=, 70);
-    if (!view && width >= 60) /* it was not simply cut off */
+    if (!view && width >= 60 && analysis->deadlocks->len == 0) /* it was not simply cut off */
         g_assert_nonnull(strstr(text, "Counts are pauses"));
 }
 
@@ -86,6 +86,80 @@ static void test_nothing_to_find(void)
     PAUSES(recording, 3, {"main:4 libc/accept", "accept"});
     check_says(recording, NULL, "Every thread was idle");
     check_says(recording, NULL, "1 thread in main, app.c:4 (accept)");
+}
+
+static void test_counts(void)
+{
+    g_autoptr(Recording) recording = recording_new();
+    PAUSES(recording, 5, {"main:1 a:10"});
+    PAUSES(recording, 5, {"main:2 b:20"});
+    recording->whole_command = true;
+    CallCount count = {"a", "app", 1000, 1, 0.005, true, true, "A caveat."};
+    g_array_append_val(recording->counts, count);
+    check_says(recording, NULL,
+               "a: 1000 calls in the whole run of 1.0 s. On 5 of 10 pauses, so about 271 us to 729 "
+               "us a call.");
+    check_says(recording, NULL, "toward this function. A caveat.");
+    g_array_index(recording->counts, CallCount, 0).cost_seconds = 0.2;
+    check_says(recording, NULL, "so at most 729 us a call.");
+}
+
+static void test_share_of_a_thread(void)
+{
+    g_autoptr(Recording) recording = recording_new();
+    PAUSES(recording, 5, {"main:1 a:10"}, {"main:2 b:20"});
+    PAUSES(recording, 5, {"main:2 b:20"}, {"main:1 a:10"});
+    check_says(recording, NULL, "Without it, its threads have 27-73% less to do.");
+}
+
+/* Threads 1 and 2 wait for each other in the pauses marked x. */
+static unsigned deadlocks_in(const char *pauses, const char *stack)
+{
+    g_autoptr(Recording) recording = recording_new();
+    for (unsigned p = 0; pauses[p]; p++) {
+        PAUSES(recording, 1, {stack, "futex"}, {stack, "futex"});
+        recording_pause(recording, p)->samples[0].holder = 2;
+        recording_pause(recording, p)->samples[1].holder = pauses[p] == 'x';
+    }
+    g_autoptr(Analysis) analysis = analyze(recording);
+    check_fits(analysis, NULL, 60);
+    return analysis->deadlocks->len;
+}
+
+static void test_deadlocks(void)
+{
+    g_assert_cmpuint(deadlocks_in("..xx", "main:1 libc/pthread_mutex_lock"), ==, 1);
+    g_assert_cmpuint(deadlocks_in("x.x", "main:1 libc/pthread_mutex_lock"), ==, 0);
+    g_assert_cmpuint(deadlocks_in("xxx.", "main:1 libc/pthread_mutex_lock"), ==, 0);
+    g_assert_cmpuint(deadlocks_in("xxxx", "main:1 libc/pthread_mutex_timedlock"), ==, 0);
+}
+
+static unsigned repeated_calls(const char *first, const char *between, const char *last)
+{
+    g_autoptr(Recording) recording = recording_new();
+    PAUSES(recording, 3, {first});
+    PAUSES(recording, 1, {between});
+    PAUSES(recording, 3, {last});
+    g_autoptr(Analysis) analysis = analyze(recording);
+    return g_array_index(analysis->findings, Finding, 0).repeat.calls;
+}
+
+static void test_repeated_calls(void)
+{
+    static const char *const NO_PROOF[] = {"",   "\"late\"", "0x7f00",   "{size=3}",
+                                           "&5", "true",     "{a=1,...}"};
+    const char *call = "main:1 f:9,n=4";
+    g_assert_cmpuint(repeated_calls(call, "main:2", call), ==, 2);
+    g_assert_cmpuint(repeated_calls(call, call, "main:2 f:9,n=4"), ==, 2);
+    g_assert_cmpuint(repeated_calls("main:1 g:5,i=1 f:9,n=4", NULL, "main:1 g:5,i=2 f:9,n=4"), ==,
+                     2);
+    g_assert_cmpuint(repeated_calls(call, NULL, call), ==, 0);
+    g_assert_cmpuint(repeated_calls(call, "main:1 f:10,n=4", call), ==, 0);
+    g_assert_cmpuint(repeated_calls(call, "main:2", "main:1 f:9,n=5"), ==, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(NO_PROOF); i++) {
+        g_autofree char *stack = g_strconcat("main:1 f:9,n=", NO_PROOF[i], NULL);
+        g_assert_cmpuint(repeated_calls(stack, "main:2", stack), ==, 0);
+    }
 }
 
 static char *random_stack(GRand *random)
@@ -162,6 +236,10 @@ int main(int argc, char **argv)
     g_test_add_func("/report/cost", test_cost);
     g_test_add_func("/report/several-processes", test_several_processes);
     g_test_add_func("/report/nothing-to-find", test_nothing_to_find);
+    g_test_add_func("/report/counts", test_counts);
+    g_test_add_func("/report/share-of-a-thread", test_share_of_a_thread);
+    g_test_add_func("/report/deadlocks", test_deadlocks);
+    g_test_add_func("/report/repeated-calls", test_repeated_calls);
     g_test_add_func("/report/always-fits", test_always_fits);
     g_test_add_func("/report/large", test_large);
     g_test_add_func("/report/refusals", test_refusals);
