@@ -40,38 +40,38 @@ enum {
 
 typedef struct {
     int key;
-    const char *name, *value, *help;
     unsigned actions; /* those that take it */
+    const char *name, *value, *help;
 } Option;
 
 static const Option table[] = {
-    {'p', "pid", "PID[,PID]", "the running processes to sample", SAMPLING},
-    {'n', "pauses", "N", "how many pauses (default 20)", SAMPLING},
-    {'d', "duration", "T", "spread them over T: 1.5s, 500ms, 3m (default 2s, or the command)",
-     SAMPLING},
-    {DELAY, "delay", "T", "wait before starting", SAMPLING},
-    {CHILDREN, "children", NULL, "sample descendants too (default for a command)", SAMPLING},
-    {NO_CHILDREN, "no-children", NULL, "sample the command's own process only", SAMPLING},
-    {UNTIL_SURE, "until-sure", NULL, "add pauses, up to 1,280, until the top finding is sure",
-     SAMPLING},
-    {COUNT, "count", "FUNCTION", "count its real calls; up to four functions", SAMPLING},
-    {NO_STOP, "no-stop", NULL, "never stop the target; uses perf_event_open", SAMPLING},
-    {NO_ARGS, "no-args", NULL, "record no values, for reports that will be shared", ALWAYS},
-    {'f', "format", "F", "text or json (default: by the ending of -o, else text)", ALWAYS},
-    {'o', "output", "FILE", "write the report there", ALWAYS},
-    {'s', "save", "FILE", "also save the recording, for `report` and `diff`", ONE_RUN},
-    {VIEW, "view", "V", "findings (default), tree, imports, pauses or pause=N", ONE_RUN},
-    {MINE, "mine", "PATTERN", "count matching functions, files or modules as yours", ALWAYS},
-    {NOT_MINE, "not-mine", "PATTERN", "count them as library code", ALWAYS},
-    {THREAD, "thread", "PATTERN", "only threads with this name or id", ALWAYS},
-    {IDLE, "idle", NULL, "count idle threads too", ALWAYS},
-    {NATIVE, "native", NULL, "show the Python interpreter's own C frames", ALWAYS},
-    {SOURCE_MAP, "source-map", "OLD=NEW", "the sources that were in OLD are now in NEW", SAMPLING},
-    {SEED, "seed", "N", "repeat the same random moments", SAMPLING},
-    {COLOR, "color", "WHEN", "auto (default), always or never", ALWAYS},
-    {'q', "quiet", NULL, "show no progress", ALWAYS},
-    {'h', "help", NULL, "show this help", ALWAYS},
-    {VERSION, "version", NULL, "show the version", ALWAYS},
+    {'p', SAMPLING, "pid", "PID[,PID]", "the running processes to sample"},
+    {'n', SAMPLING, "pauses", "N", "how many pauses (default 20)"},
+    {'d', SAMPLING, "duration", "T",
+     "spread them over T: 1.5s, 500ms, 3m (default 2s, or the command)"},
+    {DELAY, SAMPLING, "delay", "T", "wait before starting"},
+    {CHILDREN, SAMPLING, "children", NULL, "sample descendants too (default for a command)"},
+    {NO_CHILDREN, SAMPLING, "no-children", NULL, "sample the command's own process only"},
+    {UNTIL_SURE, SAMPLING, "until-sure", NULL,
+     "add pauses, up to 1,280, until the top finding is sure"},
+    {COUNT, SAMPLING, "count", "FUNCTION", "count its real calls; up to four functions"},
+    {NO_STOP, SAMPLING, "no-stop", NULL, "never stop the target; uses perf_event_open"},
+    {NO_ARGS, ALWAYS, "no-args", NULL, "record no values, for reports that will be shared"},
+    {'f', ALWAYS, "format", "F", "text or json (default: by the ending of -o, else text)"},
+    {'o', ALWAYS, "output", "FILE", "write the report there"},
+    {'s', ONE_RUN, "save", "FILE", "also save the recording, for `report` and `diff`"},
+    {VIEW, ONE_RUN, "view", "V", "findings (default), tree, imports, pauses or pause=N"},
+    {MINE, ALWAYS, "mine", "PATTERN", "count matching functions, files or modules as yours"},
+    {NOT_MINE, ALWAYS, "not-mine", "PATTERN", "count them as library code"},
+    {THREAD, ALWAYS, "thread", "PATTERN", "only threads with this name or id"},
+    {IDLE, ALWAYS, "idle", NULL, "count idle threads too"},
+    {NATIVE, ALWAYS, "native", NULL, "show the Python interpreter's own C frames"},
+    {SOURCE_MAP, SAMPLING, "source-map", "OLD=NEW", "the sources that were in OLD are now in NEW"},
+    {SEED, SAMPLING, "seed", "N", "repeat the same random moments"},
+    {COLOR, ALWAYS, "color", "WHEN", "auto (default), always or never"},
+    {'q', ALWAYS, "quiet", NULL, "show no progress"},
+    {'h', ALWAYS, "help", NULL, "show this help"},
+    {VERSION, ALWAYS, "version", NULL, "show the version"},
 };
 
 void options_print_help(FILE *out)

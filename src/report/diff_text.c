@@ -75,7 +75,7 @@ static void write_activity(Page *page, const Finding *finding)
 
 static void write_quote(Page *page, const char *mark, const Presence *presence)
 {
-    if (!presence->source)
+    if (!presence->source || !presence->location)
         return;
     page_move_to(page, LABEL_COLUMNS);
     page_put(page, FAINT, "%s%d | ", mark, presence->location->line);
