@@ -59,9 +59,14 @@ static void write_site(Page *page, const Location *location)
         page_put(page, PLAIN, " %s%s", location->import ? "" : "in ", function);
 }
 
-/* What the line mostly did, if that was a system call or a library's function. */
+/* What the line mostly did: in words, or else as a system call or a library's function. */
 static void write_activity(Page *page, const Finding *finding)
 {
+    g_autofree char *words = finding ? activity_label(&finding->doing) : NULL;
+    if (words) {
+        page_put(page, PLAIN, ", %s", words);
+        return;
+    }
     const Route *route =
         finding && finding->routes->len ? &g_array_index(finding->routes, Route, 0) : NULL;
     if (!route || route->samples * 2 <= finding->step.samples)
