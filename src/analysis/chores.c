@@ -197,7 +197,7 @@ void chores_explain(const Analysis *analysis, Finding *finding, const GArray *vi
             continue;
         finding->doing = (Doing){CHORES[row].activity, CHORES[row].question,
                                  support->fitting + support->also, support->calls, NULL};
-        if (CHORES[row].object == OBJECT_OF_TYPE)
+        if (CHORES[row].object == OBJECT_OF_TYPE && support->constructor)
             finding->doing.type = type_name(support->constructor->function);
         return;
     }
