@@ -115,8 +115,9 @@ typedef struct {
     GArray *pauses;   /* of Pause, in time order */
     GPtrArray *notes; /* of const char *: whole sentences that every report must show */
     unsigned pauses_wanted;
-    double seconds;    /* how long sampling lasted */
-    double stopped_us; /* all stops of all threads together */
+    unsigned merged_runs; /* timed runs that follow one another in it; 0 means one */
+    double seconds;       /* how long sampling lasted */
+    double stopped_us;    /* all stops of all threads together */
     Ending ending;
     /* The pauses are spread over a command's run from start to end. `seconds` is then its length,
      * `ending` is ENDED_BY_EXIT, and fewer pauses than wanted mean that it was too short. */

@@ -95,7 +95,7 @@ static const Frame *phase_frame(Folder *folder, const Sample *sample, bool is_py
 static void fold_frames(Folder *folder, Folded *folded, const Sample *sample, bool hide_interpreter)
 {
     const Stack *raw = sample->stack;
-    const Frame **frames = g_new(const Frame *, raw->depth), **next = frames + raw->depth;
+    const Frame **frames = g_new(const Frame *, raw->depth + 1), **next = frames + raw->depth;
     const Location *caller = NULL; /* the nearest Python frame outside, importlib apart */
     for (unsigned i = raw->depth; i-- > 0;) {
         const Frame *frame = raw->frames[i];

@@ -32,6 +32,12 @@ static const char *const LINKED_FUNCTIONS[] = {
     "_start", "start_thread", "clone", "clone3", "malloc",
     "calloc", "realloc",      "free",  "cfree",  NULL};
 
+/* gdb names no module where it knows the line. These are how Debian built the C library. */
+static const char *const LIBC_FOLDERS[] = {"./nptl/",   "./csu/",    "../csu/",         "./libio/",
+                                           "./malloc/", "./stdlib/", "./stdio-common/", "./posix/",
+                                           "./string/", "./elf/",    "./time/",         "./locale/",
+                                           "./wcsmbs/", "./misc/",   "./io/",           NULL};
+
 static const char *const SYSTEM_FOLDERS[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/",
                                              "/lib64/",  "/bin/",     "/sbin/",     NULL};
 
@@ -43,7 +49,10 @@ static bool is_runtime(const Location *location)
         contains_any(location->file, RUNTIME_FILES) ||
         starts_with_any(function, RUNTIME_NAMESPACES))
         return true;
-    if (location->file)
+    bool from_dump = !module && location->language == LANGUAGE_NATIVE;
+    if (from_dump && starts_with_any(location->file, LIBC_FOLDERS))
+        return true;
+    if (location->file && !from_dump)
         return false;
     return !function || g_str_has_suffix(function, "@plt") ||
            starts_with_any(function, LINKED_PREFIXES) ||

@@ -8,7 +8,7 @@
 enum { TIMER_RATE = 20, POLLING_RATE = 50 };
 
 typedef struct {
-    unsigned pauses;
+    unsigned pauses, runs;
     bool has_work;   /* some thread does more than sit in a slow wait */
     bool has_server; /* some thread waits for events */
     bool to_its_end; /* a command was sampled from start to end */
@@ -50,8 +50,8 @@ static bool wakes_faster_than(const Thread *thread, unsigned rate)
 /* It is there for most of the run, and seldom wakes or works. */
 static bool is_dormant(const Thread *thread, const Scene *scene)
 {
-    return thread->samples * 2 > scene->pauses && thread->busy * 10 <= thread->samples &&
-           !wakes_faster_than(thread, TIMER_RATE);
+    return thread->samples * 2 > scene->pauses / scene->runs &&
+           thread->busy * 10 <= thread->samples && !wakes_faster_than(thread, TIMER_RATE);
 }
 
 static bool only_sleeps(const Thread *thread)
@@ -118,6 +118,7 @@ static bool observe_all(Analysis *analysis, const char *const *patterns)
 static Scene survey(const Analysis *analysis)
 {
     Scene scene = {.pauses = analysis->recording->pauses->len,
+                   .runs = MAX(analysis->recording->merged_runs, 1),
                    .to_its_end = analysis->recording->whole_command};
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, analysis->state->threads);

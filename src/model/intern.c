@@ -53,8 +53,9 @@ void interner_free(Interner *interner)
 
 static const void *intern(Recording *recording, const void *bytes, size_t size)
 {
+    static const max_align_t nothing;
     if (size == 0)
-        return NULL;
+        return &nothing;
     Blob *blob = g_hash_table_lookup(recording->interner->blobs, &(Blob){bytes, size});
     if (!blob) {
         blob = g_malloc(sizeof *blob + size);

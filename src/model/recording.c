@@ -34,7 +34,9 @@ void recording_free(Recording *recording)
 
 void recording_add_pause(Recording *recording, double time, const Sample *samples, unsigned count)
 {
-    Pause pause = {time, g_memdup2(samples, count * sizeof *samples), count};
+    Pause pause = {time, g_new(Sample, count + 1), count};
+    for (unsigned i = 0; i < count; i++)
+        pause.samples[i] = samples[i];
     g_array_append_val(recording->pauses, pause);
 }
 

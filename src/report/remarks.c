@@ -11,6 +11,8 @@ static void append_processes(GString *out, const GPtrArray *processes)
     unsigned named = processes->len > PROCESSES_NAMED ? 1 : processes->len;
     for (unsigned i = 0; i < named; i++) {
         const Process *process = processes->pdata[i];
+        if (process->pid == 0) /* another tool's dump */
+            continue;
         g_autofree char *name = text_shortened(process->name ? process->name : "?", NAME_COLUMNS);
         append_separator(out, ", ");
         g_string_append_printf(out, "%s (pid %d)", name, process->pid);
@@ -38,14 +40,16 @@ void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
     g_autofree char *stopped = text_duration(recording->stopped_us / 1e6);
     g_autoptr(GString) text = g_string_new(NULL);
     append_processes(text, analysis->processes);
-    g_string_append_printf(text, "%u pause%s in %s, %u working thread%s", pauses, plural(pauses),
-                           lasted, working, plural(working));
+    g_string_append_printf(text, "%u pause%s", pauses, plural(pauses));
+    if (recording->seconds > 0)
+        g_string_append_printf(text, " in %s", lasted);
+    g_string_append_printf(text, ", %u working thread%s", working, plural(working));
     if (analysis->idle_threads > 0)
         g_string_append_printf(text, ", %u idle", analysis->idle_threads);
     if (recording->stopped_us > 0)
         g_string_append_printf(text, ". Stopped for %s in all.", stopped);
     else
-        g_string_append(text, ". Never stopped.");
+        g_string_append(text, recording->seconds > 0 ? ". Never stopped." : ".");
     page_flow(page, STRONG, MAX(max_lines, 3), "%s", text->str);
     const Process *only = analysis->processes->len == 1 ? analysis->processes->pdata[0] : NULL;
     if (only && only->command && strchr(only->command, ' '))

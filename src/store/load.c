@@ -1,8 +1,8 @@
 /* From file names to one Recording: decompress, pick a reader by the content, merge. */
 #include "pausesample/store.h"
 
+#include "dump.h"
 #include "merge.h"
-#include "readers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,6 +20,9 @@ typedef struct {
 /* The first that recognizes a file reads it. */
 static const InputKind KINDS[] = {
     {saved_recognize, saved_read},
+    {eu_stack_recognize, eu_stack_read},
+    {gdb_recognize, gdb_read},
+    {folded_recognize, folded_read},
 };
 
 /* Appends a chunk. Returns its size, 0 at the end or -1. */
@@ -30,7 +33,7 @@ static int read_chunk(gzFile file, Input *input, GString *text, GError **error)
     gzerror(file, &code);
     input->cut_off |= code == Z_BUF_ERROR;
     if (code == Z_ERRNO) {
-        fail(error, "cannot read %s: %s. Give a file that --save wrote.", input->name,
+        fail(error, "cannot read %s: %s. Give a recording or a stack dump.", input->name,
              g_strerror(number));
         return -1;
     }
@@ -46,16 +49,17 @@ static int read_chunk(gzFile file, Input *input, GString *text, GError **error)
 static const InputKind *recognize(const Input *input, const GString *start, GError **error)
 {
     if (start->len == 0 && !input->cut_off) {
-        fail(error, "%s is empty. Make a recording with --save FILE.", input->name);
+        fail(error,
+             "%s is empty. Make a recording with --save FILE, or give stacks from gdb or eu-stack, "
+             "or folded ones.",
+             input->name);
         return NULL;
     }
     bool is_binary = strlen(start->str) < MIN(start->len, 32);
     for (size_t i = 0; i < G_N_ELEMENTS(KINDS) && !is_binary; i++)
         if (KINDS[i].recognize(start->str))
             return &KINDS[i];
-    fail(error,
-         "%s is not a recording. Make one with --save FILE; a report from -o cannot be read.",
-         input->name);
+    dump_refuse(input->name, error);
     return NULL;
 }
 
@@ -78,7 +82,7 @@ static bool read_path(const char *path, Input *input, Recording *recording, GErr
     if (fd < 0)
         return fail(error, "cannot read %s: %s. %s", input->name, g_strerror(errno),
                     errno == EACCES ? "Only its owner may read a recording: ask for a copy."
-                                    : "Give a file that --save wrote.");
+                                    : "Give a recording or a stack dump.");
     gzFile file = gzdopen(fd, "r");
     bool ok = read_stream(file, input, recording, error);
     gzclose(file);

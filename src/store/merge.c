@@ -144,6 +144,8 @@ static void add_totals(Merger *merger, const Recording *part)
     Recording *whole = merger->whole;
     bool first = merger->parts++ == 0;
     whole->pauses_wanted = MIN((uint64_t)whole->pauses_wanted + part->pauses_wanted, INT_MAX);
+    if (part->seconds > 0) /* dumps of one process make one run together */
+        whole->merged_runs = MIN((uint64_t)whole->merged_runs + MAX(part->merged_runs, 1), INT_MAX);
     whole->seconds += part->seconds;
     whole->stopped_us += part->stopped_us;
     whole->whole_command = (first || whole->whole_command) && part->whole_command;

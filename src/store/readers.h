@@ -15,3 +15,9 @@ typedef struct {
 /* `start` is the text's first 64 KiB. */
 bool saved_recognize(const char *start);
 bool saved_read(Input *input, Recording *recording, GError **error);
+bool eu_stack_recognize(const char *start);
+bool eu_stack_read(Input *input, Recording *recording, GError **error);
+bool gdb_recognize(const char *start);
+bool gdb_read(Input *input, Recording *recording, GError **error);
+bool folded_recognize(const char *start);
+bool folded_read(Input *input, Recording *recording, GError **error);

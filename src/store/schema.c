@@ -61,6 +61,7 @@ static const Field PROCESS[] = {
 
 static const Field RUN[] = {
     FIELD(Recording, pauses_wanted, INT, .limit = INT_MAX),
+    FIELD(Recording, merged_runs, INT, .limit = INT_MAX),
     FIELD(Recording, seconds, DOUBLE),
     FIELD(Recording, stopped_us, DOUBLE),
     FIELD(Recording, ending, INT, .limit = ENDED_BY_EXIT),

@@ -209,3 +209,12 @@ def test_killed_run_keeps_the_older_file(busy, start, file_of, tmp_path):
     sampler.kill()
     sampler.wait()
     assert older.read_bytes() == b"older" and os.listdir(tmp_path) == [older.name]
+
+
+def test_a_thread_that_is_idle_in_each_run_is_idle_in_the_merger(build, start, tmp_path):
+    paths = [tmp_path / name for name in "ab"]
+    for path in paths:
+        report(start(build("blocked.c", "-O2", "-g"), "waits"), "--save", path)
+    states = {thread["state"] for thread in threads(loaded(*paths))
+              if any(frame["function"] == "in_sleep" for frame in thread["frames"])}
+    assert states == {"idle"}

@@ -1,0 +1,181 @@
+#include "dump.h"
+
+#include <string.h>
+
+/* A dump does not say whether a thread runs, but its innermost function tells a wait. */
+static const Call *call_of(Recording *recording, const Location *innermost)
+{
+    static const char *const waits[][2] = {
+        {"epoll_wait", "epoll_wait"},
+        {"epoll_pwait", "epoll_pwait"},
+        {"poll", "poll"},
+        {"ppoll", "ppoll"},
+        {"select", "select"},
+        {"select_nocancel", "select"},
+        {"pselect", "pselect6"},
+        {"pselect64", "pselect6"},
+        {"accept", "accept"},
+        {"accept4", "accept4"},
+        {"nanosleep", "nanosleep"},
+        {"nanosleep_nocancel", "nanosleep"},
+        {"clock_nanosleep", "clock_nanosleep"},
+        {"pause", "pause"},
+        {"wait4", "wait4"},
+        {"waitpid", "wait4"},
+        {"waitid", "waitid"},
+        {"sigsuspend", "rt_sigsuspend"},
+        {"sigtimedwait", "rt_sigtimedwait"},
+        {"sigwait", "rt_sigtimedwait"},
+        {"do_sigwait", "rt_sigtimedwait"},
+        {"sigwaitinfo", "rt_sigtimedwait"},
+        {"read", "read"},
+        {"read_nocancel", "read"},
+        {"recv", "recvfrom"},
+        {"recvfrom", "recvfrom"},
+        {"recvmsg", "recvmsg"},
+        {"io_getevents", "io_getevents"},
+        {"fsync", "fsync"},
+        {"fdatasync", "fdatasync"},
+        {"pthread_join", "futex"},
+        {"sem_wait", "futex"},
+    };
+    static const char *const futex_waits[] = {
+        "futex_wait",          "futex_abstimed_wait", "futex_reltimed_wait",   "lll_lock_wait",
+        "lll_mutex_lock_wait", "pthread_cond_wait",   "pthread_cond_timedwait"};
+    const char *name = innermost->function ?: "";
+    bool in_libc = !innermost->file || strstr(innermost->file, "sysdeps/") ||
+                   strstr(innermost->file, "nptl/") || *name == '_';
+    name += strspn(name, "_");
+    name += g_str_has_prefix(name, "libc_") ? strlen("libc_") : 0;
+    for (size_t i = 0; in_libc && i < G_N_ELEMENTS(waits); i++)
+        if (strcmp(name, waits[i][0]) == 0)
+            return recording_call(recording, &(Call){.name = waits[i][1]});
+    for (size_t i = 0; in_libc && i < G_N_ELEMENTS(futex_waits); i++)
+        if (g_str_has_prefix(name, futex_waits[i]))
+            return recording_call(recording, &(Call){.name = "futex"});
+    return NULL;
+}
+
+/* syscall() says nothing itself; libaio and std::sync call it to wait. */
+static const Call *call_of_stack(Recording *recording, const Stack *stack)
+{
+    const Location *innermost = stack->frames[0]->location;
+    if (g_strcmp0(innermost->function, "syscall") != 0 || stack->depth < 2)
+        return call_of(recording, innermost);
+    const Location *caller = stack->frames[1]->location;
+    if (caller->module && strstr(caller->module, "libaio"))
+        return recording_call(recording, &(Call){.name = "io_getevents"});
+    return caller->function && strstr(caller->function, "futex_wait")
+               ? recording_call(recording, &(Call){.name = "futex"})
+               : NULL;
+}
+
+Dump dump_begin(Input *input, Recording *recording)
+{
+    return (Dump){input,
+                  recording,
+                  .thread.process = recording_process(recording, &(Process){0}),
+                  .frames = g_ptr_array_new(),
+                  .samples = g_array_new(FALSE, FALSE, sizeof(Sample)),
+                  .tids = g_hash_table_new(NULL, NULL)};
+}
+
+void dump_clear(Dump *dump)
+{
+    g_ptr_array_unref(dump->frames);
+    g_array_unref(dump->samples);
+    g_hash_table_unref(dump->tids);
+}
+
+void dump_add_frame(Dump *dump, Location location, const GArray *args)
+{
+    location.unnamed =
+        !location.function || !*location.function || strcmp(location.function, "??") == 0;
+    if (location.unnamed)
+        location.function = NULL;
+    if (!location.file || !*location.file)
+        location = (Location){.function = location.function,
+                              .module = location.module,
+                              .language = location.language,
+                              .inlined = location.inlined,
+                              .unnamed = location.unnamed};
+    Frame frame = {.location = recording_location(dump->recording, &location),
+                   .args = args ? (const Arg *)args->data : NULL,
+                   .arg_count = args ? args->len : 0};
+    g_ptr_array_add(dump->frames, (Frame *)recording_frame(dump->recording, &frame));
+}
+
+void dump_mark_last_inlined(Dump *dump)
+{
+    if (dump->frames->len == 0)
+        return;
+    gpointer *last = &dump->frames->pdata[dump->frames->len - 1];
+    Frame frame = *(const Frame *)*last;
+    Location location = *frame.location;
+    location.inlined = true;
+    frame.location = recording_location(dump->recording, &location);
+    *last = (Frame *)recording_frame(dump->recording, &frame);
+}
+
+static void add_pauses(Dump *dump, unsigned times)
+{
+    Spent *spent = dump->input->spent;
+    const Sample *samples = (const Sample *)dump->samples->data;
+    if (dump->samples->len == 0)
+        return;
+    for (unsigned i = 0; i < dump->samples->len; i++)
+        spent->work +=
+            work_of_stack(samples[i].stack) + (uint64_t)times * work_of_sample(&samples[i], i);
+    spent->pauses += times;
+    for (unsigned i = 0; i < times && spent->pauses <= MAX_STORED_PAUSES; i++)
+        recording_add_pause(dump->recording, 0, samples, dump->samples->len);
+    g_array_set_size(dump->samples, 0);
+    g_hash_table_remove_all(dump->tids);
+}
+
+void dump_end_thread(Dump *dump)
+{
+    Sample sample = dump->thread;
+    if (dump->frames->len > 0) {
+        if (g_hash_table_contains(dump->tids, GINT_TO_POINTER(sample.tid)))
+            add_pauses(dump, 1);
+        sample.stack =
+            recording_stack(dump->recording, &(Stack){(const Frame *const *)dump->frames->pdata,
+                                                      dump->frames->len, dump->cut});
+        sample.call = call_of_stack(dump->recording, sample.stack);
+        sample.state = sample.call ? THREAD_WAITING : THREAD_RUNNING;
+        g_array_append_val(dump->samples, sample);
+        g_hash_table_add(dump->tids, GINT_TO_POINTER(sample.tid));
+    }
+    g_ptr_array_set_size(dump->frames, 0);
+    dump->thread = (Sample){.process = sample.process};
+    dump->cut = NULL;
+}
+
+void dump_end_pause(Dump *dump, unsigned times)
+{
+    dump_end_thread(dump);
+    add_pauses(dump, times);
+}
+
+bool dump_check(const Dump *dump, GError **error)
+{
+    return budget_check(dump->input->spent, dump->input->name, error);
+}
+
+bool dump_refuse(const char *name, GError **error)
+{
+    return fail(error,
+                "%s is not a recording and holds no stacks. Expected a file from --save, the "
+                "output of gdb's `bt` or `thread apply all bt` (lines like `#0 f (x=1) at a.c:3`), "
+                "of eu-stack, or folded stacks (`main;f 12`).",
+                name);
+}
+
+bool dump_finish(Dump *dump, GError **error)
+{
+    dump_end_pause(dump, 1);
+    dump->recording->pauses_wanted = dump->recording->pauses->len;
+    return dump_check(dump, error) &&
+           (dump->recording->pauses->len > 0 || dump_refuse(dump->input->name, error));
+}
