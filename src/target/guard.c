@@ -42,7 +42,7 @@ bool guard_call_is_fragile(int task_fd, pid_t tid, const Syscall *call)
 bool guard_moves_bulk(int task_fd, pid_t tid, const TaskStat *stat)
 {
     char io[PROC_TEXT_SIZE];
-    if (stat->system_ticks <= stat->user_ticks || !task_read(task_fd, tid, "io", io))
+    if (stat->system_ticks <= 2 * stat->user_ticks + 1 || !task_read(task_fd, tid, "io", io))
         return false;
     return proc_field(io, "rchar", 10) > proc_field(io, "syscr", 10) * BULK_BYTES ||
            proc_field(io, "wchar", 10) > proc_field(io, "syscw", 10) * BULK_BYTES;

@@ -16,7 +16,8 @@ enum {
 
 struct Thread {
     pid_t tid;
-    bool guarded; /* a stop could cut one of its calls short */
+    bool guarded;    /* a stop could cut one of its calls short */
+    bool moves_bulk; /* for now, it looks as if it could */
     bool dormant;
     uint64_t runs;     /* at the last pause */
     unsigned own_runs; /* that our last stop has added since */
@@ -74,8 +75,9 @@ static void update_guard(Thread *thread, const Home *home, Tools *tools, const T
         return;
     if (!glance->running)
         thread->guarded = guard_call_is_fragile(home->task_fd, thread->tid, &glance->call);
-    else if (guard_moves_bulk(home->task_fd, thread->tid, stat))
-        thread->guarded = perf_sees_kernel(tools_perf(tools)); /* only a hint: lose no samples */
+    else /* only a hint, so it must lose no samples, and is judged anew each time */
+        thread->moves_bulk = guard_moves_bulk(home->task_fd, thread->tid, stat) &&
+                             perf_sees_kernel(tools_perf(tools));
 }
 
 bool thread_survey(Thread *thread, const Home *home, Tools *tools)
@@ -326,6 +328,7 @@ static Verdict try_capture(Attempt *attempt)
     update_guard(thread, home, attempt->tools, &attempt->stat, glance);
     bool may_stop = !attempt->tools->no_stop && !thread->guarded;
     if (glance->running) {
+        may_stop &= !thread->moves_bulk;
         placement_note_busy(&attempt->tools->placement, attempt->stat.cpu);
         if (may_stop)
             return read_stopped(attempt);
