@@ -150,6 +150,8 @@ static inline const Pause *recording_pause(const Recording *recording, unsigned 
     return &g_array_index(recording->pauses, Pause, index);
 }
 
+void recording_sort_progress(Recording *recording);
+
 /* The same note twice is kept once. */
 void recording_add_note(Recording *recording, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

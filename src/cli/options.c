@@ -81,7 +81,7 @@ void options_print_help(FILE *out)
           "  pausesample -- COMMAND [ARG...]      run it, and report on standard error\n"
           "  pausesample -p 4711 --view pauses    every stack, with its arguments\n"
           "  pausesample -s a.pause -- COMMAND    also save the recording\n"
-          "  pausesample report FILE...           report on recordings, merged; - is stdin\n"
+          "  pausesample report FILE...           on recordings or gdb stacks, merged; - is stdin\n"
           "  pausesample diff BEFORE AFTER        did the fix work?\n\n",
           out);
     for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {

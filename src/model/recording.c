@@ -74,3 +74,16 @@ const char *recording_source(const Recording *recording, const char *file, int l
     GHashTable *lines = g_hash_table_lookup(recording->sources, file);
     return lines ? g_hash_table_lookup(lines, GINT_TO_POINTER(line)) : NULL;
 }
+
+static int furthest_first(gconstpointer left, gconstpointer right)
+{
+    const FileProgress *a = left, *b = right;
+    uint64_t ours = a->last_position - a->first_position;
+    uint64_t theirs = b->last_position - b->first_position;
+    return (ours < theirs) - (ours > theirs);
+}
+
+void recording_sort_progress(Recording *recording)
+{
+    g_array_sort(recording->progress, furthest_first);
+}

@@ -30,12 +30,6 @@ static uint64_t thread_of(const Python *python, const ThreadFacts *facts)
     return nearest;
 }
 
-static uint64_t word_at(const Python *python, uint64_t address)
-{
-    Fetch word = fetcher_peek(python->fetcher, address, WORD);
-    return fetched_word(&word, 0);
-}
-
 /* Gives the frames that have no anchor yet to the evaluation loop at `anchor`. */
 static void close_group(Python *python, unsigned *first, uint64_t anchor)
 {
@@ -64,7 +58,7 @@ static void walk_frames(Python *python, uint64_t address, uint64_t cframe)
         }
         if (layout->minor == 11 && fetched_number(&frame.bytes, layout->frame.is_entry, 1)) {
             close_group(python, &group, cframe);
-            cframe = word_at(python, cframe + layout->cframe.previous);
+            cframe = fetcher_word(python->fetcher, cframe + layout->cframe.previous);
         }
         address = fetched_word(&frame.bytes, layout->frame.previous);
     }
@@ -111,13 +105,13 @@ static void copy_frames(Python *python, const Runner *runner)
         return;
     uint64_t cframe = layout->thread.cframe ? fetched_word(&state, layout->thread.cframe) : 0;
     walk_frames(python,
-                cframe ? word_at(python, cframe + layout->cframe.frame)
+                cframe ? fetcher_word(python->fetcher, cframe + layout->cframe.frame)
                        : fetched_word(&state, layout->thread.frame),
                 cframe);
     identify_frames(python);
     if (cframe && python->half_built && python->frames->len == 0) { /* a loop is just starting */
-        cframe = word_at(python, cframe + layout->cframe.previous);
-        walk_frames(python, word_at(python, cframe + layout->cframe.frame), cframe);
+        cframe = fetcher_word(python->fetcher, cframe + layout->cframe.previous);
+        walk_frames(python, fetcher_word(python->fetcher, cframe + layout->cframe.frame), cframe);
         identify_frames(python);
     }
 }
@@ -139,7 +133,7 @@ static void find_slots(Python *python, CopiedFrame *frame)
         const Parameter *parameter = &code->parameters[i];
         uint64_t slot =
             frame->bytes.address + python->layout.frame.locals + (uint64_t)WORD * parameter->slot;
-        CopiedValue value = {.address = untagged(word_at(python, slot))};
+        CopiedValue value = {.address = untagged(fetcher_word(python->fetcher, slot))};
         if (parameter->in_cell)
             value.cell = fetcher_want(python->fetcher, value.address,
                                       python->layout.object.cell_value + WORD);

@@ -98,6 +98,12 @@ Fetch fetcher_peek(Fetcher *fetcher, uint64_t address, uint32_t size)
     return part_of(window, address, size);
 }
 
+uint64_t fetcher_word(Fetcher *fetcher, uint64_t address)
+{
+    Fetch word = fetcher_peek(fetcher, address, sizeof(uint64_t));
+    return fetched_word(&word, 0);
+}
+
 uint64_t fetched_number(const Fetch *fetch, uint64_t offset, size_t size)
 {
     uint64_t number = 0;

@@ -18,6 +18,8 @@ void fetcher_run(Fetcher *fetcher);
 /* For walking a list: fetches now, unless it has these bytes by luck. */
 Fetch fetcher_peek(Fetcher *fetcher, uint64_t address, uint32_t size);
 
+uint64_t fetcher_word(Fetcher *fetcher, uint64_t address); /* the same; 0 if unreadable */
+
 /* 0 beyond what was fetched. */
 uint64_t fetched_number(const Fetch *fetch, uint64_t offset, size_t size);
 

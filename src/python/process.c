@@ -1,7 +1,7 @@
 /* What is learnt about a process before each pause: where its interpreter and threads are. */
 #include "state.h"
 
-enum { MAX_RUNNERS = 100000, MAX_INTERPRETERS = 1000, WORD = 8 };
+enum { MAX_RUNNERS = 100000, MAX_INTERPRETERS = 1000 };
 
 static Python *python_new(const Interpreter *interpreter, const Mapping *first, FetchMany *fetch,
                           bool arguments)
@@ -35,24 +35,19 @@ void python_free(Python *python)
     g_free(python);
 }
 
-static uint64_t word_at(const Python *python, uint64_t address)
-{
-    Fetch word = fetcher_peek(python->fetcher, address, WORD);
-    return fetched_word(&word, 0);
-}
-
 static void add_runners(Python *python, uint64_t runtime, uint64_t interpreter)
 {
     const PythonLayout *layout = &python->layout;
     Runner runner = {
-        .address = word_at(python, interpreter + layout->interpreter.threads),
-        .gil = layout->minor <= 11 ? runtime + layout->runtime.gil
-                                   : word_at(python, interpreter + layout->interpreter.gil),
+        .address = fetcher_word(python->fetcher, interpreter + layout->interpreter.threads),
+        .gil = layout->minor <= 11
+                   ? runtime + layout->runtime.gil
+                   : fetcher_word(python->fetcher, interpreter + layout->interpreter.gil),
     };
     while (runner.address && python->runners->len < MAX_RUNNERS) {
-        runner.thread = word_at(python, runner.address + layout->thread.id);
+        runner.thread = fetcher_word(python->fetcher, runner.address + layout->thread.id);
         g_array_append_val(python->runners, runner);
-        runner.address = word_at(python, runner.address + layout->thread.next);
+        runner.address = fetcher_word(python->fetcher, runner.address + layout->thread.next);
     }
 }
 
@@ -63,16 +58,19 @@ static void list_runners(Python *python, pid_t tid)
     uint64_t runtime = python->base + python->interpreter->runtime;
     fetcher_reset(python->fetcher, tid, NULL);
     g_array_set_size(python->runners, 0);
-    python->main_thread = word_at(python, runtime + layout->runtime.main_thread);
+    python->main_thread = fetcher_word(python->fetcher, runtime + layout->runtime.main_thread);
     if (layout->runtime.offset_of_threads) {
-        layout->interpreter.gil = word_at(python, runtime + layout->runtime.offset_of_gil);
-        layout->interpreter.next = word_at(python, runtime + layout->runtime.offset_of_next);
-        layout->interpreter.threads = word_at(python, runtime + layout->runtime.offset_of_threads);
+        layout->interpreter.gil =
+            fetcher_word(python->fetcher, runtime + layout->runtime.offset_of_gil);
+        layout->interpreter.next =
+            fetcher_word(python->fetcher, runtime + layout->runtime.offset_of_next);
+        layout->interpreter.threads =
+            fetcher_word(python->fetcher, runtime + layout->runtime.offset_of_threads);
     }
-    uint64_t interpreter = word_at(python, runtime + layout->runtime.interpreters);
+    uint64_t interpreter = fetcher_word(python->fetcher, runtime + layout->runtime.interpreters);
     for (int i = 0; interpreter && i < MAX_INTERPRETERS; i++) {
         add_runners(python, runtime, interpreter);
-        interpreter = word_at(python, interpreter + layout->interpreter.next);
+        interpreter = fetcher_word(python->fetcher, interpreter + layout->interpreter.next);
     }
 }
 

@@ -34,14 +34,6 @@ void progress_add(Progress *progress, const FilePosition *position, double time)
     file->size = position->size;
 }
 
-static int furthest_first(gconstpointer left, gconstpointer right)
-{
-    const FileProgress *a = left, *b = right;
-    uint64_t ours = a->last_position - a->first_position,
-             theirs = b->last_position - b->first_position;
-    return (ours < theirs) - (ours > theirs);
-}
-
 void progress_finish(Progress *progress)
 {
     GArray *kept = progress->recording->progress;
@@ -54,7 +46,7 @@ void progress_finish(Progress *progress)
             file->last_time > file->first_time)
             g_array_append_vals(kept, file, 1);
     }
-    g_array_sort(kept, furthest_first);
+    recording_sort_progress(progress->recording);
     g_array_set_size(kept, MIN(kept->len, MAX_KEPT));
     g_hash_table_unref(progress->files);
     g_free(progress);

@@ -122,14 +122,6 @@ static void add_count(Recording *whole, CallCount count)
     g_array_append_val(whole->counts, count);
 }
 
-static int furthest_first(gconstpointer left, gconstpointer right)
-{
-    const FileProgress *a = left, *b = right;
-    uint64_t ours = a->last_position - a->first_position;
-    uint64_t theirs = b->last_position - b->first_position;
-    return (ours < theirs) - (ours > theirs);
-}
-
 static void add_progress(Recording *whole, FileProgress file, double start)
 {
     file.path = recording_text(whole, file.path);
@@ -180,7 +172,7 @@ void merger_add(Merger *merger, const Recording *part)
 
 Recording *merger_finish(Merger *merger)
 {
-    g_array_sort(merger->whole->progress, furthest_first);
+    recording_sort_progress(merger->whole);
     if (merger->parts > 1)
         recording_add_note(merger->whole,
                            "%u recordings are merged, one after the other. Every pause weighs the "
