@@ -56,8 +56,8 @@ void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
         page_flow(page, FAINT, 1, "%s", only->command);
 
     if (recording->whole_command && pauses < recording->pauses_wanted)
-        page_flow(page, WARNING, max_lines, "The run was too short for %u pauses: it gave %u.",
-                  recording->pauses_wanted, pauses);
+        page_flow(page, WARNING, max_lines, "The run was too short for %u pause%s: it gave %u.",
+                  recording->pauses_wanted, plural(recording->pauses_wanted), pauses);
     else if (recording->ending != ENDED_ON_SCHEDULE && pauses < recording->pauses_wanted)
         page_flow(page, WARNING, max_lines, "%s after %u of %u pauses.",
                   recording->ending == ENDED_BY_USER ? "Interrupted" : "The program exited", pauses,

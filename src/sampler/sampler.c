@@ -71,7 +71,7 @@ Recording *sampler_run(const SamplerOptions *options, int *status, GError **erro
     if (options->children && !target_lists_children())
         recording_add_note(recording, "Child processes were not sampled: this kernel does not list "
                                       "them (it lacks CONFIG_PROC_CHILDREN).");
-    if (recording->pauses->len > 0)
+    if (recording->pauses->len > 0 || recording->whole_command)
         return g_steal_pointer(&recording);
     fail_without_pauses(options, recording->ending, error);
     return NULL;

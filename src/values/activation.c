@@ -190,7 +190,7 @@ bool activation_init(Activation *activation, DebugCache *cache, const Activation
         .pc = native_frame_address(frame) - scopes.bias,
         .fuel = fuel,
     };
-    if (frame->guessed)
+    if (frame->guessed || activation->function->untrusted)
         return true;
     Machine *machine = &activation->machine;
     machine->registers = frame->registers;

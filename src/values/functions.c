@@ -115,6 +115,7 @@ static void read_compiler(Function *function)
     Dwarf_Attribute attribute;
     const char *producer = dwarf_formstring(
         dwarf_attr(dwarf_diecu(&function->die, &unit, NULL, NULL), DW_AT_producer, &attribute));
+    function->untrusted = producer && g_str_has_prefix(producer, "Go ");
     if (!producer || !g_str_has_prefix(producer, "GNU ")) {
         function->optimised = dwarf_hasattr(&function->die, DW_AT_call_all_calls) ||
                               dwarf_hasattr(&function->die, DW_AT_GNU_all_call_sites);

@@ -275,3 +275,7 @@ def test_dlopen_never_gets_the_other_librarys_name(build, tmp_path, options):
 def test_looking_up_a_symbol_is_not_loading(build):
     result = record(build("loads.c", "-g"), "lookup", options=["-n", 100])
     assert {t["loading"] for t in threads(result) if "main" in functions(t)} == {None}
+
+
+def test_a_command_too_short_for_any_pause_still_gets_a_report():
+    assert len(json.loads(run("-f", "json", "--", "true").stderr)["pauses"]) <= 20
