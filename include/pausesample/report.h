@@ -9,6 +9,7 @@ typedef struct {
     const char *view;   /* --view, or NULL */
     unsigned width;     /* terminal columns */
     bool color;
+    bool to_terminal;
 } ReportOptions;
 
 /* Refuses an unknown format or view, and a pause beyond `pause_count`, as bad usage.

@@ -170,6 +170,7 @@ void path_free(gpointer path);
 /* ---- steps.c ---- */
 
 void step_add(Step *step, const Link *link, unsigned samples);
+void step_add_frame(Step *step, const Frame *frame, unsigned samples);
 void step_clear(gpointer step);
 
 /* ---- choose.c, evidence.c ---- */

@@ -28,11 +28,16 @@ void step_add(Step *step, const Link *link, unsigned samples)
 {
     step->location = &link->site->location;
     step->mine = link->site->mine;
-    step->samples += samples;
     step->recursive |= link->recursive;
-    step->guessed |= link->frame->guessed;
-    for (unsigned i = 0; i < link->frame->arg_count; i++) {
-        const Arg *arg = &link->frame->args[i];
+    step_add_frame(step, link->frame, samples);
+}
+
+void step_add_frame(Step *step, const Frame *frame, unsigned samples)
+{
+    step->samples += samples;
+    step->guessed |= frame->guessed;
+    for (unsigned i = 0; i < frame->arg_count; i++) {
+        const Arg *arg = &frame->args[i];
         if (!arg->name)
             continue;
         ArgValues *seen = values_for(step, arg, i);

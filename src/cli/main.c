@@ -127,13 +127,14 @@ static bool write_report(const Options *options, const Recording *recording, Out
 /* Samples or loads a run, saves it and reports on it. */
 static bool examine(const Options *options, FILE *stream, int *status, GError **error)
 {
-    ReportOptions report = report_options(options);
-    if (!report_check(&report, most_pauses(options), error))
-        return false;
     g_autoptr(Outfile) out = outfile_open(options->output, stream, 0666, error);
+    ReportOptions report = report_options(options);
+    report.to_terminal = out && isatty(fileno(outfile_stream(out)));
+    if (!out || !report_check(&report, most_pauses(options), error))
+        return false;
     g_autoptr(Outfile) saved =
-        out && options->save ? outfile_open(options->save, stdout, 0600, error) : NULL;
-    if (!out || (options->save && !saved))
+        options->save ? outfile_open(options->save, stdout, 0600, error) : NULL;
+    if (options->save && !saved)
         return false;
     g_autoptr(Recording) recording = options->action == ACTION_REPORT
                                          ? load(options, 0, options->files->len, error)

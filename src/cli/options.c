@@ -44,6 +44,8 @@ typedef struct {
     const char *name, *value, *help;
 } Option;
 
+#define MORE_HELP "\n                           "
+
 static const Option table[] = {
     {'p', SAMPLING, "pid", "PID[,PID]", "the running processes to sample"},
     {'n', SAMPLING, "pauses", "N", "how many pauses (default 20)"},
@@ -57,10 +59,14 @@ static const Option table[] = {
     {COUNT, SAMPLING, "count", "FUNCTION", "count its real calls; up to four functions"},
     {NO_STOP, SAMPLING, "no-stop", NULL, "never stop the target; uses perf_event_open"},
     {NO_ARGS, ALWAYS, "no-args", NULL, "record no values, for reports that will be shared"},
-    {'f', ALWAYS, "format", "F", "text or json (default: by the ending of -o, else text)"},
+    {'f', ALWAYS, "format", "F",
+     "text, json, svg, dot, folded, speedscope, pprof or" MORE_HELP
+     "callgrind (default: by the ending of -o, else text)"},
     {'o', ALWAYS, "output", "FILE", "write the report there"},
     {'s', ONE_RUN, "save", "FILE", "also save the recording, for `report` and `diff`"},
-    {VIEW, ONE_RUN, "view", "V", "findings (default), tree, imports, pauses or pause=N"},
+    {VIEW, ONE_RUN, "view", "V",
+     "findings (default), tree, flat, bottom-up, imports, pauses," MORE_HELP
+     "pause=N, callers=FUNCTION or source=FUNCTION"},
     {MINE, ALWAYS, "mine", "PATTERN", "count matching functions, files or modules as yours"},
     {NOT_MINE, ALWAYS, "not-mine", "PATTERN", "count them as library code"},
     {THREAD, ALWAYS, "thread", "PATTERN", "only threads with this name or id"},

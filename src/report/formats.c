@@ -2,22 +2,38 @@
 
 typedef struct {
     const char *name;
-    const char *ending; /* of an output file that implies it */
+    const char *endings; /* of an output file that implies it; the first row that fits wins */
     void (*write)(const Analysis *analysis, const ReportOptions *options, FILE *out);
+    bool binary;
 } Format;
 
 /* The first is the default, and the only one with views. */
 static const Format FORMATS[] = {
-    {"text", ".txt", views_write},
-    {"json", ".json", json_write},
+    {"text", ".txt", views_write, false},
+    {"speedscope", ".speedscope.json .speedscope", speedscope_write, false},
+    {"json", ".json", json_write, false},
+    {"svg", ".svg", svg_write, false},
+    {"dot", ".dot .gv", dot_write, false},
+    {"folded", ".folded .collapsed", folded_write, false},
+    {"pprof", ".pb.gz .pprof", pprof_write, true},
+    {"callgrind", ".callgrind", callgrind_write, false},
 };
+
+static bool is_implied(const Format *format, const char *path)
+{
+    g_auto(GStrv) endings = g_strsplit(format->endings, " ", 0);
+    for (char **ending = endings; path && *ending; ending++)
+        if (g_str_has_suffix(path, *ending))
+            return true;
+    return false;
+}
 
 static const Format *find_format(const ReportOptions *options, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (const Format *format = FORMATS; format < FORMATS + G_N_ELEMENTS(FORMATS); format++) {
         if (options->format ? g_str_equal(options->format, format->name)
-                            : options->path && g_str_has_suffix(options->path, format->ending))
+                            : is_implied(format, options->path))
             return format;
         g_string_append_printf(names, "%s%s", names->len ? ", " : "", format->name);
     }
@@ -35,6 +51,9 @@ bool report_check(const ReportOptions *options, unsigned pause_count, GError **e
         return false;
     if (options->view && format != FORMATS)
         return fail_usage(error, "--view is for text reports. Leave it out, or use --format text");
+    if (format->binary && options->to_terminal)
+        return fail_usage(error, "%s is a binary format, not for a terminal. Give -o FILE",
+                          format->name);
     return true;
 }
 
@@ -44,6 +63,8 @@ bool report_write(const Analysis *analysis, const ReportOptions *options, FILE *
     /* A run that ended early may lack the pause that was asked for. That is not bad usage. */
     if (!report_check(options, analysis->recording->pauses->len, &refusal))
         return fail(error, "%s", refusal->message);
+    if (!views_check_function(analysis, options, error))
+        return false;
     find_format(options, NULL)->write(analysis, options, out);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "views.h"
 #include "formats.h"
+#include "functions.h"
 
 #include <string.h>
 
@@ -21,11 +22,23 @@ static bool check_pause(const char *argument, unsigned pause_count, GError **err
                       given, pause_count);
 }
 
+static bool check_function(const char *argument, unsigned pause_count G_GNUC_UNUSED, GError **error)
+{
+    return *argument || fail_usage(error, "this view needs a function's name after the =. "
+                                          "--view flat lists them");
+}
+
 /* The first is the default. */
 static const View VIEWS[] = {
-    {"findings", NULL, view_findings, NULL}, {"tree", NULL, view_tree, NULL},
-    {"pauses", NULL, view_pauses, NULL},     {"pause", "N", view_pause, check_pause},
+    {"findings", NULL, view_findings, NULL},
+    {"tree", NULL, view_tree, NULL},
+    {"pauses", NULL, view_pauses, NULL},
+    {"pause", "N", view_pause, check_pause},
     {"imports", NULL, view_imports, NULL},
+    {"flat", NULL, view_flat, NULL},
+    {"bottom-up", NULL, view_bottom_up, NULL},
+    {"callers", "FUNCTION", view_callers, check_function},
+    {"source", "FUNCTION", view_source, check_function},
 };
 
 static const View *find_view(const char *text, const char **argument, GError **error)
@@ -53,6 +66,15 @@ bool views_check(const ReportOptions *options, unsigned pause_count, GError **er
     const char *argument;
     const View *view = find_view(options->view, &argument, error);
     return view && (!view->check || view->check(argument, pause_count, error));
+}
+
+bool views_check_function(const Analysis *analysis, const ReportOptions *options, GError **error)
+{
+    const char *argument;
+    if (find_view(options->view, &argument, NULL)->check != check_function)
+        return true;
+    g_autoptr(Profile) profile = profile_new(analysis);
+    return function_find(profile, argument, error) != NULL;
 }
 
 void views_write(const Analysis *analysis, const ReportOptions *options, FILE *out)

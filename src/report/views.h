@@ -7,6 +7,10 @@
 /* `argument` is what follows the = in --view, or NULL. */
 void view_findings(Page *page, const Analysis *analysis, const char *argument);
 void view_tree(Page *page, const Analysis *analysis, const char *argument);
+void view_flat(Page *page, const Analysis *analysis, const char *argument);
+void view_bottom_up(Page *page, const Analysis *analysis, const char *argument);
+void view_callers(Page *page, const Analysis *analysis, const char *argument);
+void view_source(Page *page, const Analysis *analysis, const char *argument);
 void view_imports(Page *page, const Analysis *analysis, const char *argument);
 void view_pauses(Page *page, const Analysis *analysis, const char *argument);
 void view_pause(Page *page, const Analysis *analysis, const char *argument);

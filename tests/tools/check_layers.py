@@ -20,11 +20,12 @@ MAY_INCLUDE = {
     "resolve": "arch model snapshot symbols unwind values python",
     "sampler": "arch model snapshot python target symbols resolve",
     "store": "model",
-    "analysis": "model diff",
-    "report": "model analysis diff diff_report",
+    "analysis": "model profile diff",
+    "report": "model analysis profile diff diff_report",
     "cli": "model sampler store analysis report diff_report",
 }
-HEADER_OWNERS = {"prologue": "arch", "diff": "analysis", "diff_report": "report"}
+HEADER_OWNERS = {"profile": "analysis",
+                 "prologue": "arch", "diff": "analysis", "diff_report": "report"}
 
 CONFINED = {
     r"\b(ptrace|fork|waitid|waitpid|process_vm_readv)\(": "target",

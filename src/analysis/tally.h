@@ -1,0 +1,17 @@
+/* Counting in two passes: each distinct stack marks its Tallies once, and each sample then only
+ * raises those. */
+#pragma once
+
+#include "pausesample/profile.h"
+
+typedef struct {
+    const Profile *profile;
+    const Trace *trace; /* the one that is marking */
+    GPtrArray *marked;
+} Counter;
+
+/* Calls `mark` for each Trace, then counts the pauses of the Tallies that it marked. */
+void tally_traces(const Profile *profile, void (*mark)(Counter *counter, void *data), void *data);
+/* Marks with the arguments of the Trace's frame. A Trace's second mark on a Tally is ignored. */
+void tally_mark(Counter *counter, Tally *tally, unsigned frame);
+void tally_clear(Tally *tally);

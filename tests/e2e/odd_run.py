@@ -1,0 +1,64 @@
+"""One recording for the tests of views and exports, with odd bytes in every kind of text."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from harness import TARGETS, run, threads, wait_for_line, wait_until
+
+PAUSES = 12
+ODD = b"</script>\"';\n\x1b[1m\xff"
+SHOWN = "</script>\"';\\n\\x1b[1m\\xff"
+ODD_FUNCTION = "(1) &lt;" + SHOWN + "\uffff"
+ODD_THREAD = "</script>\";\\n\\x1b\\xff'"
+
+
+class Saved:
+    """A recording, and its stacks as the JSON report gives them."""
+
+    def __init__(self, path):
+        self.path = path
+        self.json = json.loads(self.report("-f", "json"))
+        self.samples = [thread for thread in threads(self.json)
+                        if thread["frames"] and thread["state"] != "idle"]
+
+    def report(self, *args, **options):
+        return run("report", self.path, *args, **options).stdout
+
+    def export(self, name):
+        path = self.path.with_name(name)
+        self.report("-o", path)
+        return path
+
+
+def both_spin(pid):
+    stats = [path.read_bytes().rpartition(b")")[2].split()
+             for path in Path(f"/proc/{pid}/task").glob("*/stat")]
+    user_ticks = 11
+    return all(int(fields[user_ticks]) >= 3 for fields in stats)
+
+
+def record_odd_run(folder, *args):
+    program = folder / "views"
+    subprocess.run(["clang", "-O0", "-g", "-pthread", TARGETS / "views.c", "-o", program],
+                   check=True)
+    name = b"(1) &lt;" + ODD + "\uffff".encode()
+    subprocess.run(["objcopy", "--redefine-sym", b"renamed=" + name, program], check=True)
+    with subprocess.Popen([program, *args], stdout=subprocess.PIPE, bufsize=0) as process:
+        try:
+            assert wait_for_line(process.stdout) == "ready"
+            wait_until(lambda: both_spin(process.pid))
+            run("-n", PAUSES, "-d", "300ms", "-p", process.pid, "-s", folder / "odd.pause",
+                "-o", os.devnull)
+        finally:
+            process.kill()
+    return Saved(folder / "odd.pause")
+
+
+def record_python_run(folder):
+    """Real code that nobody wrote for these tests: imports from the standard library."""
+    run("-n", 60, "-s", folder / "python.pause", "-o", os.devnull, "--", "/usr/bin/python3", "-c",
+        "import asyncio, unittest, pydoc, http.server, ast, inspect\n"
+        "for _ in range(5): ast.dump(ast.parse(inspect.getsource(pydoc)))")
+    return Saved(folder / "python.pause")
