@@ -14,7 +14,8 @@ BUILD_PACKAGES := build-essential pkgconf libdw-dev libunwind-dev libglib2.0-dev
 	zlib1g-dev libiberty-dev
 TEST_PACKAGES := python3-pytest clang lld rustc gcc-multilib musl-tools dwz libc6-dbg \
 	python3-dbg python3-dev python3-venv python3-pandas python3-scipy nodejs \
-	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux
+	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux \
+	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium
 LINT_PACKAGES := clang-format clang-tidy flake8
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
@@ -84,8 +85,15 @@ unit: $(UNIT_TESTS)
 	prove --exec '' $(UNIT_TESTS)
 
 # After the unit tests, since many of these tests need a CPU to themselves.
-e2e: $(PROGRAM) | $(if $(filter test,$(MAKECMDGOALS)),unit)
+e2e: $(PROGRAM) | speedscope $(if $(filter test,$(MAKECMDGOALS)),unit)
 	PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) -m pytest -q -rs tests/e2e $(PYTEST_FLAGS)
+
+# The viewer that checks our export. Sanitized builds share it.
+.PHONY: speedscope
+speedscope: build/speedscope/node_modules/speedscope/package.json
+build/speedscope/node_modules/speedscope/package.json: | libraries
+	npm install --prefix build/speedscope --no-save --no-package-lock --no-audit --no-fund \
+		--ignore-scripts speedscope@1.25.0
 
 pythons:
 	@tests/tools/install-pythons $(abspath build/pythons) 3.8 3.9 3.10 3.11 3.12 3.13 3.14

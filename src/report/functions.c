@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_OFFERED = 8, COMPARED_BYTES = 64 };
+enum { MOST_OFFERED = 5, COMPARED_BYTES = 64 };
 
 char *function_full_name(const Function *function)
 {
@@ -117,11 +117,11 @@ static char *offer(GPtrArray *functions)
     for (unsigned f = 0; f < MIN(functions->len, MOST_OFFERED); f++) {
         const Function *function = functions->pdata[f];
         g_autofree char *name = function_unique_name(function);
-        g_string_append_printf(out, "\n  %s  (%u pause%s)", name, function->inclusive.seen,
-                               plural(function->inclusive.seen));
+        g_string_append_printf(out, "%s %s (%u pause%s)", f ? "," : "", name,
+                               function->inclusive.seen, plural(function->inclusive.seen));
     }
     if (functions->len > MOST_OFFERED)
-        g_string_append_printf(out, "\n  and %u more", functions->len - MOST_OFFERED);
+        g_string_append_printf(out, " and %u more", functions->len - MOST_OFFERED);
     return g_string_free(out, FALSE);
 }
 

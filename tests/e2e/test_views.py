@@ -106,14 +106,14 @@ def test_odd_names_are_shown_and_can_be_asked_for(odd):
 
 def test_an_unknown_function_gets_near_names(odd):
     result = run("report", odd.path, "--view", "callers=decsend", status=1)
-    assert "no pause saw" in result.stderr and "  descend  (12 pauses)" in result.stderr
+    assert "no pause saw" in result.stderr and "Near names: descend (12 pauses)" in result.stderr
     assert result.stdout == "" and "spin" not in result.stderr
     assert "name" in run("report", odd.path, "--view", "source=", status=2).stderr
 
 
 def test_an_ambiguous_function_gets_names_that_work(python):
     error = run("report", python.path, "--view", "callers=<module>", status=1).stderr
-    offered = re.findall(r"^  (<module>@.*)  \((\d+) pause", error, re.M)
+    offered = re.findall(r"(<module>@\S+) \((\d+) pause", error)
     assert len(offered) >= 2, error
     for name, seen in offered:
         assert has(view(python, f"callers={name}"), rf" *{seen} #\S+ +=> ")
