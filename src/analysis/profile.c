@@ -87,8 +87,10 @@ static void mark_functions(Counter *counter, void *data G_GNUC_UNUSED)
 {
     const Trace *trace = counter->trace;
     tally_mark(counter, &trace->functions[0]->exclusive, 0);
-    for (unsigned i = 0; i < trace->depth; i++)
-        tally_mark(counter, &trace->functions[i]->inclusive, i);
+    for (unsigned i = 0; i < trace->depth; i++) {
+        Tally *inclusive = &trace->functions[i]->inclusive;
+        inclusive->step.recursive |= !tally_mark(counter, inclusive, i);
+    }
 }
 
 Profile *profile_new(const Analysis *analysis)

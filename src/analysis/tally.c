@@ -1,11 +1,11 @@
 #include "tally.h"
 #include "state.h"
 
-void tally_mark(Counter *counter, Tally *tally, unsigned frame)
+bool tally_mark(Counter *counter, Tally *tally, unsigned frame)
 {
     const Trace *trace = counter->trace;
     if (tally->mark == trace->index + 1)
-        return;
+        return false;
     tally->mark = trace->index + 1;
     g_ptr_array_add(counter->marked, tally);
     const Frame *seen = trace->sample->stack->frames[frame];
@@ -13,6 +13,7 @@ void tally_mark(Counter *counter, Tally *tally, unsigned frame)
     tally->step.location = seen->location;
     tally->step.mine = tally->step.mine || analysis_is_mine(counter->profile->analysis,
                                                             trace->sample->process, seen->location);
+    return true;
 }
 
 static void add_pause(Tally *tally, unsigned pause)

@@ -12,6 +12,6 @@ typedef struct {
 
 /* Calls `mark` for each Trace, then counts the pauses of the Tallies that it marked. */
 void tally_traces(const Profile *profile, void (*mark)(Counter *counter, void *data), void *data);
-/* Marks with the arguments of the Trace's frame. A Trace's second mark on a Tally is ignored. */
-void tally_mark(Counter *counter, Tally *tally, unsigned frame);
+/* Marks with the arguments of the Trace's frame. False if it had marked this Tally already. */
+bool tally_mark(Counter *counter, Tally *tally, unsigned frame);
 void tally_clear(Tally *tally);

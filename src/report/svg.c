@@ -11,13 +11,9 @@ typedef struct {
     unsigned level, start; /* in samples from the left */
 } Box;
 
-/* XML cannot hold U+FFFE and U+FFFF, even as entities. */
 static void put_escaped(FILE *out, const char *text)
 {
-    g_autoptr(GString) allowed = g_string_new(text);
-    g_string_replace(allowed, "\xef\xbf\xbe", "\\ufffe", 0);
-    g_string_replace(allowed, "\xef\xbf\xbf", "\\uffff", 0);
-    g_autofree char *escaped = g_markup_escape_text(allowed->str, -1);
+    g_autofree char *escaped = g_markup_escape_text(text, -1);
     fputs(escaped, out);
 }
 

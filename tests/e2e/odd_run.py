@@ -10,7 +10,8 @@ from harness import TARGETS, run, threads, wait_for_line, wait_until
 PAUSES = 12
 ODD = b"</script>\"';\n\x1b[1m\xff"
 SHOWN = "</script>\"';\\n\\x1b[1m\\xff"
-ODD_FUNCTION = "(1) &lt;" + SHOWN + "\uffff"
+SYMBOL = b"(1) &lt; <" + ODD + "\ufffe".encode()
+ODD_FUNCTION = "(1) &lt; <" + SHOWN + "\\ufffe"
 ODD_THREAD = "</script>\";\\n\\x1b\\xff'"
 
 
@@ -43,8 +44,7 @@ def record_odd_run(folder, *args):
     program = folder / "views"
     subprocess.run(["clang", "-O0", "-g", "-pthread", TARGETS / "views.c", "-o", program],
                    check=True)
-    name = b"(1) &lt;" + ODD + "\uffff".encode()
-    subprocess.run(["objcopy", "--redefine-sym", b"renamed=" + name, program], check=True)
+    subprocess.run(["objcopy", "--redefine-sym", b"renamed=" + SYMBOL, program], check=True)
     with subprocess.Popen([program, *args], stdout=subprocess.PIPE, bufsize=0) as process:
         try:
             assert wait_for_line(process.stdout) == "ready"

@@ -74,7 +74,7 @@ def test_svg_boxes_are_as_wide_as_their_samples_and_rest_on_their_callers(saved)
 def test_svg_keeps_odd_text(odd):
     tips = [title.text for title in ElementTree.parse(odd.export("out.svg")).iter(SVG + "title")]
     assert tips[0].startswith(f"all\n{PAUSES} of {PAUSES} pauses, {2 * PAUSES} samples")
-    assert any(tip.startswith(ODD_FUNCTION.replace("\uffff", "\\uffff\n")) for tip in tips)
+    assert any(tip.startswith(ODD_FUNCTION + "\n") for tip in tips)
     assert any('text="</script>' in tip and "\\xff.c:1" in tip for tip in tips)
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import functions, marked_lines, run
-from odd_run import ODD, ODD_FUNCTION, PAUSES, SHOWN, record_odd_run, record_python_run
+from odd_run import ODD_FUNCTION, PAUSES, SHOWN, SYMBOL, record_odd_run, record_python_run
 
 ALL = rf"{PAUSES} #1-{PAUSES} +"
 VIEWS = ["flat", "bottom-up", "callers=descend", "source=descend", "source=in_odd_file"]
@@ -99,7 +99,7 @@ def test_views_fit_and_hold_no_control_characters(odd, name, columns):
 
 def test_odd_names_are_shown_and_can_be_asked_for(odd):
     assert ODD_FUNCTION in functions(odd.samples[-1])
-    text = view(odd, os.fsdecode(b"callers=(1) &lt;" + ODD + "\uffff".encode()))
+    text = view(odd, os.fsdecode(b"callers=" + SYMBOL))
     assert f"=> {ODD_FUNCTION}" in text and SHOWN.partition("/")[2] + ".c" in text
     assert 'text="</script>\\"\';\\n\\x1b[1m\\xff"' in text
 
