@@ -16,7 +16,7 @@ TEST_PACKAGES := python3-pytest clang lld rustc gcc-multilib musl-tools dwz libc
 	python3-dbg python3-dev python3-venv python3-pandas python3-scipy nodejs \
 	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux \
 	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium
-LINT_PACKAGES := clang-format clang-tidy flake8
+LINT_PACKAGES := clang-format clang-tidy flake8 eslint node-typescript
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
 # Expanded when first used, which is after `make deps` has run.
@@ -50,6 +50,9 @@ $(BUILD)/%.o: %.c | libraries $(GENERATED)
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# The compiler's own list of prerequisites misses what .incbin embeds.
+$(BUILD)/src/report/html_page.o: $(wildcard src/report/assets/*)
 
 $(BUILD)/generated/syscall_names.inc: | libraries
 	@mkdir -p $(@D)
@@ -134,10 +137,17 @@ fuzz/%: $(BUILD)/tests/fuzz/fuzz_%
 FORMATTED := $(shell find src include tests -name '*.[ch]' -o -name '*.cpp')
 TIDIED := $(filter-out tests/targets/%,$(filter %.c,$(FORMATTED)))
 
-lint: $(TIDIED:%=tidy/%)
+lint: $(TIDIED:%=tidy/%) lint-scripts
 	clang-format --dry-run --Werror $(FORMATTED)
 	$(PYTHON) -m flake8 .
 	$(PYTHON) tests/tools/check_layers.py
+
+# The scripts share one scope, so it is tsc that checks their names. Debian keeps eslint's modules
+# where only its own Node.js looks.
+.PHONY: lint-scripts
+lint-scripts:
+	NODE_PATH=/usr/share/nodejs eslint src/report/assets
+	tsc --allowJs --checkJs --noEmit --strict --target es2020 src/report/assets/*.js
 
 tidy/%: | libraries $(GENERATED)
 	@echo "TIDY $*"

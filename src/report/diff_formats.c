@@ -10,6 +10,7 @@ typedef struct {
 static const DiffFormat FORMATS[] = {
     {"text", ".txt", diff_text_write},
     {"json", ".json", diff_json_write},
+    {"html", ".html", diff_html_write},
 };
 
 static const DiffFormat *find_format(const ReportOptions *options)

@@ -5,3 +5,4 @@
 
 void diff_text_write(const Diff *diff, const ReportOptions *options, FILE *out);
 void diff_json_write(const Diff *diff, const ReportOptions *options, FILE *out);
+void diff_html_write(const Diff *diff, const ReportOptions *options, FILE *out);

@@ -12,6 +12,7 @@ static const Format FORMATS[] = {
     {"text", ".txt", views_write, false},
     {"speedscope", ".speedscope.json .speedscope", speedscope_write, false},
     {"json", ".json", json_write, false},
+    {"html", ".html .htm", html_write, false},
     {"svg", ".svg", svg_write, false},
     {"dot", ".dot .gv", dot_write, false},
     {"folded", ".folded .collapsed", folded_write, false},

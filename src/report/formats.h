@@ -4,6 +4,7 @@
 #include "pausesample/report.h"
 
 void json_write(const Analysis *analysis, const ReportOptions *options, FILE *out);
+void html_write(const Analysis *analysis, const ReportOptions *options, FILE *out);
 void svg_write(const Analysis *analysis, const ReportOptions *options, FILE *out);
 void dot_write(const Analysis *analysis, const ReportOptions *options, FILE *out);
 void folded_write(const Analysis *analysis, const ReportOptions *options, FILE *out);

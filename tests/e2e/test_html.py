@@ -1,0 +1,213 @@
+"""The HTML pages, in a real browser."""
+
+import json
+import re
+
+import pytest
+
+from browser import CHROMIUM, Browser
+from harness import ROOT, functions, report, run
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+
+VIEWS = ["findings", "flame", "tree", "bottom-up", "callers", "graph", "map", "source", "timeline"]
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with Browser() as started:
+        yield started
+
+
+@pytest.fixture
+def browser(chromium):
+    chromium.problems.clear()
+    chromium.appearance()
+    yield chromium
+    assert chromium.problems == []
+
+
+@pytest.fixture
+def record(build, start, tmp_path):
+    """record(source, *args) gives a recording of that target."""
+    def record_one(source, *args, n=30):
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.pause"
+        process = start(build(source, "-O0", "-g"), *args)
+        report(process, "-s", path, n=n)
+        process.kill()
+        return path
+
+    return record_one
+
+
+def show(browser, recording, *options):
+    """Opens the page of a recording, and gives its JSON report."""
+    page = recording.with_suffix(f".{len(options)}.html")
+    run("report", recording, "-o", page, *options)
+    browser.open(page)
+    return json.loads(run("report", recording, "-f", "json", *options).stdout)
+
+
+def pauses_in(result, function):
+    return sum(any(function in functions(thread) and thread["state"] != "idle"
+                   for thread in pause["threads"]) for pause in result["pauses"])
+
+
+def visit_every_view(browser):
+    """Selects something in each view. Gives the views' names."""
+    views = browser.each("[role=tab]", "e.id.slice(4)")
+    for view in views:
+        browser.press("Escape")
+        assert browser.texts("aside .pause") == []
+        browser.click(f"#tab-{view}")
+        browser.click("main button[data-fn]")
+        assert browser.texts("aside .stack li"), view
+        assert browser.texts("main .chosen"), view
+        assert not re.search(r"\b(undefined|NaN)\b|\[object ", browser.texts("main")[0]), view
+        assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), view
+    return views
+
+
+def rows(browser):
+    """The pauses and self pauses of each function in a tree."""
+    return {name: (int(seen or 0), int(own or 0)) for name, seen, own in browser.each(
+        "main .row",
+        "[e.querySelector('.link'), ...e.children].slice(0, 3).map(cell => cell.textContent)")}
+
+
+@pytest.mark.parametrize("width, scheme", [(1280, "light"), (380, "dark")])
+def test_every_view_leads_to_pauses(browser, record, width, scheme):
+    browser.appearance(width=width, scheme=scheme)
+    show(browser, record("planted/lock_holder.c"))
+    assert visit_every_view(browser) == VIEWS
+
+
+def test_it_opens_on_the_findings_of_the_text_report(browser, record):
+    result = show(browser, record("planted/copied_config.cpp"))
+    first = result["findings"][0]
+    assert browser.texts(".finding .seen") == [
+        f"{finding['seen']} of {finding['of']} pauses" for finding in result["findings"]]
+    assert first["source"].strip() in browser.texts(".finding > .quote")[0]
+    assert browser.texts(".finding .ask")[0] == first["question"]
+    assert first["activity"] in browser.texts(".finding")[0]
+    assert browser.texts(".finding .chain button")[0].startswith("main:")
+    browser.click(".finding h2 button")
+    listed = [int(text.split()[1]) for text in browser.texts("aside summary b")]
+    assert listed == first["pauses"][:25]
+    assert 'user="guest"' in browser.texts("aside .args > span")
+    browser.click("#tab-source")
+    assert first["source"] in browser.texts("main .chosen")[0]
+
+
+@pytest.mark.parametrize("source", ["recursion.c", "idle_pool.c", "lock_holder.c"])
+def test_a_pause_counts_once_and_idle_threads_not_at_all(browser, record, source):
+    result = show(browser, record(f"planted/{source}"))
+    browser.click("#tab-bottom-up")
+    mine = {frame["function"] for pause in result["pauses"] for thread in pause["threads"]
+            for frame in thread["frames"] if frame["mine"]}
+    shown = rows(browser)
+    assert mine & set(shown)
+    for function in mine:
+        assert shown.get(function, (0, 0))[0] == pauses_in(result, function), function
+
+
+def test_idle_threads_count_when_asked(browser, record):
+    recording = record("planted/idle_pool.c")
+    shown = []
+    for options in ([], ["--idle"]):
+        show(browser, recording, *options)
+        browser.click("#tab-bottom-up")
+        shown.append(set(rows(browser)))
+    assert shown[0] < shown[1]
+
+
+def test_flame_graph_zooms_searches_and_inverts_by_keyboard(browser, record):
+    result = show(browser, record("demo.c"))
+    browser.press("/", *"find_cus")
+    assert set(browser.texts(".flame .match")) == {"find_customer"}
+    assert browser.texts("#matches")[0].startswith(
+        f"Found in {pauses_in(result, 'find_customer')} of ")
+    browser.press("Tab", "Tab", "Tab", "ArrowDown", "ArrowDown", "Enter")
+    assert len(browser.texts(".flame .outer")) == 2
+    assert browser.texts("aside h2") == browser.texts(".flame .zoomed")
+    browser.click(".flame .box", "find_customer")
+    assert browser.each(".flame .zoomed", "e.style.width") == ["100%"]
+    browser.click("[type=checkbox]")
+    assert "_start" not in browser.texts(".flame .box")[:2]
+    browser.press("Escape")
+    browser.evaluate("document.activeElement.blur()")
+    browser.press("5")
+    assert browser.texts(".subject h2") == ["find_customer"]
+    assert browser.texts(".pair .link")[0] == "add_order"
+
+
+def test_a_targets_text_stays_text(browser, record):
+    recording = record("markup.c", n=5)
+    result = show(browser, recording)
+    thread = result["pauses"][-1]["threads"][0]
+    frame = next(frame for frame in thread["frames"] if frame["function"] == "spin")
+    value = frame["args"][0]["value"]
+    assert all("</script>" in text for text in (value, frame["file"], thread["name"]))
+    visit_every_view(browser)
+    assert value in browser.texts("aside .value")
+    assert thread["name"] in browser.texts("aside summary")[0]
+    browser.click("#tab-source")
+    assert frame["file"] in browser.texts(".source .titles")[0]
+    assert browser.each("script, img", "e.tagName") == ["SCRIPT", "SCRIPT"]
+
+
+def test_the_page_admits_no_other_script(browser, record):
+    show(browser, record("markup.c", n=2))
+    browser.evaluate("""document.body.append(Object.assign(document.createElement('script'),
+                                                           {textContent: 'window.ran = true'}))""")
+    assert browser.evaluate("window.ran") is None
+    assert "Content Security Policy" in str(browser.problems.pop())
+
+
+def test_deep_recursion(browser, record):
+    result = show(browser, record("markup.c", 10000, n=3))
+    assert len(result["pauses"][0]["threads"][0]["frames"]) > 1000
+    visit_every_view(browser)
+    browser.click("#tab-bottom-up")
+    assert rows(browser)["ping"] == (pauses_in(result, "ping"), 0)
+
+
+def test_import_tree(browser, tmp_path):
+    (tmp_path / "outer.py").write_text("import inner\n")
+    (tmp_path / "inner.py").write_text("import time\ntime.sleep(0.5)\n")
+    recording = tmp_path / "python.pause"
+    run("-n", 20, "-s", recording, "--", "/usr/bin/python3", "-c", "import outer", cwd=tmp_path)
+    result = show(browser, recording)
+    assert visit_every_view(browser) == [*VIEWS, "imports"]
+    shown = rows(browser)
+    for entry in result["imports"]:
+        if entry["module"] in ("outer", "inner"):
+            assert shown.pop(f"import {entry['module']}") == (entry["seen"], entry["self"])
+    assert {"outer", "inner"} <= {entry["module"] for entry in result["imports"]}
+
+
+def test_every_field_of_a_recording(browser, tmp_path):
+    recording = tmp_path / "version1.pause"
+    recording.write_bytes((ROOT / "tests" / "recordings" / "version1.txt").read_bytes())
+    result = show(browser, recording)
+    text = browser.texts("main")[0]
+    assert result["notes"][0] in text
+    assert "Real calls" in text
+    for view in browser.each("[role=tab]", "e.id"):
+        browser.click(f"#{view}")
+
+
+def test_deadlock(browser, record):
+    show(browser, record("waits.c", "deadlock", n=5))
+    assert "Deadlock: 2 threads wait for each other" in browser.texts(".alarm")[0]
+
+
+def test_diff(browser, record, tmp_path):
+    before, after = record("demo.c"), record("planted/recursion.c")
+    run("diff", before, after, "-o", tmp_path / "diff.html")
+    changes = json.loads(run("diff", before, after, "-f", "json").stdout)["changes"]
+    browser.open(tmp_path / "diff.html")
+    assert browser.texts(".badge") == [change["verdict"] for change in changes]
+    assert visit_every_view(browser) == ["changes", "flame"]
+    assert "find_customer" in browser.texts(".flame .shrank")
+    assert browser.texts(".flame .grew")
