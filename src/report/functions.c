@@ -43,6 +43,18 @@ static bool is_last_part(const char *part, const char *text, const char *separat
 
 typedef enum { FIT_NONE, FIT_END, FIT_SHORT, FIT_WHOLE } Fit;
 
+/* "json.decoder.py_scanstring", as Python programmers spell it. */
+static bool is_dotted_name(const char *given, const Location *location, const char *name)
+{
+    if (!location->file || !g_str_has_suffix(location->file, ".py"))
+        return false;
+    g_autofree char *module = g_strndup(location->file, strlen(location->file) - strlen(".py"));
+    g_autoptr(GString) dotted = g_string_new(g_strdelimit(module, "/", '.'));
+    g_string_replace(dotted, ".__init__", "", 0);
+    g_string_append_printf(dotted, ".%s", name);
+    return is_last_part(given, dotted->str, ".");
+}
+
 static Fit fit_name(const Function *function, const char *given)
 {
     g_autofree char *whole = function_full_name(function);
@@ -51,8 +63,9 @@ static Fit fit_name(const Function *function, const char *given)
         return FIT_WHOLE;
     if (g_str_equal(given, brief))
         return FIT_SHORT;
-    return is_last_part(given, whole, ":.") || is_last_part(given, brief, ":.") ? FIT_END
-                                                                                : FIT_NONE;
+    bool ends = is_last_part(given, whole, ":.") || is_last_part(given, brief, ":.") ||
+                is_dotted_name(given, function->location, whole);
+    return ends ? FIT_END : FIT_NONE;
 }
 
 /* Names and paths may hold an @ too, so each one is tried as the separator. */

@@ -21,13 +21,13 @@ char *profile_title(const Profile *profile);
 /* A view whose rows start with counts. */
 typedef struct {
     Page *page;
-    const Analysis *analysis;
+    const Profile *profile;
     int digits;
     unsigned cell; /* the columns of one count with its pauses */
     bool late;
 } Table;
 
-Table table_start(Page *page, const Analysis *analysis);
+Table table_start(Page *page, const Profile *profile);
 /* The titles of one or two cells, and of what follows them. */
 void table_titles(Table *table, const char *first, const char *second, const char *rest);
 /* A NULL Tally leaves the cell empty. */

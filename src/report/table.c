@@ -5,13 +5,14 @@
 
 enum { GAP = 2, NARROWEST_CELL = 11, WIDEST_CELL = 26, LEAST_ARGUMENT_ROOM = 12 };
 
-Table table_start(Page *page, const Analysis *analysis)
+Table table_start(Page *page, const Profile *profile)
 {
+    const Analysis *analysis = profile->analysis;
     write_heading(page, analysis, UNLIMITED);
     page_end_line(page);
     int digits = g_snprintf(NULL, 0, "%u", analysis->recording->pauses->len);
-    unsigned needed = MAX(NARROWEST_CELL, 3 * digits + sizeof " #-,..." - 1 + 1);
-    return (Table){page, analysis, digits, MAX(needed, MIN(page->width / 5, WIDEST_CELL)), false};
+    unsigned needed = MAX(NARROWEST_CELL, 3 * digits + sizeof " #-,...");
+    return (Table){page, profile, digits, MAX(needed, MIN(page->width / 5, WIDEST_CELL)), false};
 }
 
 void table_titles(Table *table, const char *first, const char *second, const char *rest)
@@ -68,7 +69,11 @@ void table_end(Table *table)
     page_flow(page, FAINT, UNLIMITED,
               "Counts are pauses, not calls; recursion and threads count once. After # come the "
               "pauses themselves: --view pause=N shows one.");
+    if (table->profile->hides_frames)
+        page_flow(page, FAINT, UNLIMITED,
+                  "The Python interpreter's own work counts as that of the frame that called it. "
+                  "--native shows it apart.");
     if (table->late)
         write_late_legend(page);
-    write_uncounted(page, table->analysis, UNLIMITED);
+    write_uncounted(page, table->profile->analysis, UNLIMITED);
 }

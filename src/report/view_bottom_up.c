@@ -42,7 +42,7 @@ void view_bottom_up(Page *page, const Analysis *analysis, const char *argument G
 {
     g_autoptr(Profile) profile = profile_new(analysis);
     g_autoptr(Branch) root = profile_bottom_up(profile);
-    Table table = table_start(page, analysis);
+    Table table = table_start(page, profile);
     page_flow(page, FAINT, UNLIMITED,
               "Innermost functions, each above its callers: < is the only caller, + one of "
               "several.");

@@ -39,7 +39,7 @@ void view_callers(Page *page, const Analysis *analysis, const char *argument)
     g_autoptr(Profile) profile = profile_new(analysis);
     const Function *function = function_find(profile, argument, NULL);
     g_autoptr(Branch) calls = profile_calls(profile, CALLS_BY_LINE, function);
-    Table table = table_start(page, analysis);
+    Table table = table_start(page, profile);
     write_callers(&table, calls, function);
     page_end_line(page);
     table_put_count(&table, &function->inclusive);

@@ -15,7 +15,7 @@ void view_flat(Page *page, const Analysis *analysis, const char *argument G_GNUC
     g_autoptr(Profile) profile = profile_new(analysis);
     g_autoptr(GPtrArray) functions = g_ptr_array_copy(profile->functions, NULL, NULL);
     g_ptr_array_sort(functions, compare_functions);
-    Table table = table_start(page, analysis);
+    Table table = table_start(page, profile);
     page_flow(page, FAINT, UNLIMITED,
               "Inclusive: pauses in the function or in what it calls. Exclusive: pauses in its "
               "own code.");

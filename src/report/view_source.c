@@ -109,7 +109,7 @@ void view_source(Page *page, const Analysis *analysis, const char *argument)
         Branch *line = innermost->children->pdata[i];
         g_hash_table_insert(own, GUINT_TO_POINTER(line->line), &line->tally);
     }
-    Listing listing = {.table = table_start(page, analysis),
+    Listing listing = {.table = table_start(page, profile),
                        .recording = analysis->recording,
                        .start = function->location,
                        .own = own};

@@ -6,7 +6,8 @@ import re
 import pytest
 
 from harness import functions, marked_lines, run
-from odd_run import ODD_FUNCTION, PAUSES, SHOWN, SYMBOL, record_odd_run, record_python_run
+from odd_run import (ODD_FUNCTION, PAUSES, SHOWN, SYMBOL, record_odd_run,
+                     record_python_run)
 
 ALL = rf"{PAUSES} #1-{PAUSES} +"
 VIEWS = ["flat", "bottom-up", "callers=descend", "source=descend", "source=in_odd_file"]
@@ -125,3 +126,17 @@ def test_deep_recursion_stays_short(tmp_path):
         text = view(deep, name)
         assert len(text.splitlines()) < 40 and has(text, rf"{ALL}.*descend"), text
     assert deep.report("-f", "svg").count("<g>") < 30
+
+
+def test_a_python_function_is_found_with_its_module(python):
+    text = view(python, "callers=ast.dump")
+    assert "=> dump  ast.py" in text and "--native" in text
+
+
+@pytest.mark.parametrize("name", ["flat", "bottom-up", "callers=f5000", "source=f5000"])
+def test_many_pauses_and_deep_stacks(tmp_path, name):
+    deep = ";".join(f"f{level}" for level in range(10000))
+    (tmp_path / "stacks").write_text(f"{deep} 1000\nf0;f5000 99000\n")
+    text = run("report", tmp_path / "stacks", "--view", name).stdout
+    assert has(text, r" *(100000|99000) #\S+ .*f5000"), text[:2000]
+    assert max(map(len, text.splitlines())) <= 100 and len(text.splitlines()) < 10020
