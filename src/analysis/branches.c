@@ -95,9 +95,10 @@ static void mark_calls(Counter *counter, void *data)
     for (unsigned i = 0; i < trace->depth; i++) {
         const Function *callee = trace->functions[i];
         const Function *caller = i + 1 < trace->depth ? trace->functions[i + 1] : NULL;
+        bool enters = grower->outermost[callee->index] == i;
         if (grower->only && grower->only != caller && grower->only != callee)
             continue;
-        if (grower->grouping == CALLS_ENTERING ? grower->outermost[callee->index] != i : !caller)
+        if (grower->grouping == CALLS_ENTERING ? !enters : !caller)
             continue;
         int line = caller && grower->grouping != CALLS_BY_FUNCTION ? line_at(trace, i + 1) : 0;
         tally_mark(counter, &child_of(grower, &grower->root, caller, line, callee)->tally, i);

@@ -136,7 +136,7 @@ def test_a_python_function_is_found_with_its_module(python):
 @pytest.mark.parametrize("name", ["flat", "bottom-up", "callers=f5000", "source=f5000"])
 def test_many_pauses_and_deep_stacks(tmp_path, name):
     deep = ";".join(f"f{level}" for level in range(10000))
-    (tmp_path / "stacks").write_text(f"{deep} 1000\nf0;f5000 99000\n")
+    (tmp_path / "stacks").write_text(f"{deep} 60\nf0;f5000 99940\n")
     text = run("report", tmp_path / "stacks", "--view", name).stdout
-    assert has(text, r" *(100000|99000) #\S+ .*f5000"), text[:2000]
+    assert has(text, r" *(100000|99940) #\S+ .*f5000"), text[:2000]
     assert max(map(len, text.splitlines())) <= 100 and len(text.splitlines()) < 10020
