@@ -186,6 +186,16 @@ def test_import_tree(browser, tmp_path):
     assert {"outer", "inner"} <= {entry["module"] for entry in result["imports"]}
 
 
+def test_each_finding_lists_its_pauses(browser, tmp_path):
+    recording = tmp_path / "pandas.pause"
+    run("-n", 60, "-s", recording, "--", "/usr/bin/python3", "-c", "import pandas")
+    findings = show(browser, recording)["findings"]
+    assert findings
+    assert browser.each(".finding h2 button",
+                        "(e.click(), document.querySelector('aside .seen').textContent)") == [
+        f"{finding['seen']} of {finding['of']} pauses" for finding in findings]
+
+
 def test_every_field_of_a_recording(browser, tmp_path):
     recording = tmp_path / "version1.pause"
     recording.write_bytes((ROOT / "tests" / "recordings" / "version1.txt").read_bytes())

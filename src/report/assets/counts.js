@@ -16,7 +16,7 @@ function pausesIn(samples) {
 function seenLabel(runs, samples) {
   return runs.map(run => {
     const seen = pausesIn(samples.filter(sample => sample.pause.run === run));
-    return `${seen.toLocaleString('en')} of ${counted(run.usable, 'pause')} ${run.name}`.trim();
+    return `${seen} of ${counted(run.usable, 'pause')} ${run.name}`.trim();
   }).join(', ');
 }
 

@@ -29,7 +29,7 @@ function button(classes, action, ...children) {
 
 /** @param {number} count @param {string} noun */
 function counted(count, noun) {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** @param {number} share */
@@ -73,7 +73,7 @@ function paged(parent, items, size, draw, from = 0) {
     const more = button('more', () => {
       more.remove();
       paged(parent, items, size * 2, draw, from + size);
-    }, `Show more (${left.toLocaleString('en')} left)`);
+    }, `Show more (${left} left)`);
     parent.append(more);
   }
   return parent;

@@ -74,7 +74,10 @@ function findingCard(session, finding, index) {
   const {run} = session;
   const place = run.places[finding.location];
   const seen = new Set(finding.pauses);
-  const samples = samplesAt(run.samples.filter(sample => seen.has(sample.pause.index)), place);
+  const during = run.samples.filter(sample => seen.has(sample.pause.index));
+  const atPlace = samplesAt(during, place);
+  // A finding can stand for a phase, such as Python's shutdown, that is no frame of a stack.
+  const samples = pausesIn(atPlace) === seen.size ? atPlace : during;
   const [heading, ...lines] = finding.prose.trimEnd().split('\n');
   const title = unstyled(heading).replace(/^\d+\. /, '');
   const [opening, ...rows] = titledRows(lines);

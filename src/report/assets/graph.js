@@ -96,7 +96,7 @@ function drawEdge({from, to, seen, direct}, of, middle) {
       'stroke-width': 1 + 3 * seen / of}),
     svg('path', {d: adjacent ? `M${x2 - 5} ${y2 - 1}h10l-5 7z` : `M${x2} ${y2 - 5}v10l${-7 * side} -5z`,
       class: 'arrow'}),
-    svg('text', {x: (x1 + x2) / 2 + (adjacent ? 14 : bow * 0.75), y: midY + 4}, String(seen)),
+    svg('text', {x: (x1 + x2) / 2 + (adjacent ? 18 : bow * 0.75), y: midY + 4}, String(seen)),
   ];
 }
 
@@ -126,8 +126,10 @@ function graphView(session) {
     return box;
   }));
   picture.style.width = `${size.width}px`;
+  const frame = el('div', 'card scrolls', withArrowKeys(picture));
+  requestAnimationFrame(() => { frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2; });
   return el('div', '',
     hint(`The hot part: ${vertices.length} of ${counted(all.length, 'function')}. Numbers are ` +
       'pauses. A dashed call passes through functions that are left out.'),
-    el('div', 'card scrolls', withArrowKeys(picture)));
+    frame);
 }

@@ -11,7 +11,8 @@ function reportViews(session, report) {
   const timeline = {id: 'timeline', title: 'Timeline', draw: () => timelineView(session)};
   const imports = {id: 'imports', title: 'Imports', draw: () => importsView(session, report.imports)};
   const {run, samples} = session;
-  const first = report.findings.length ? run.places[report.findings[0].location].fn :
+  const first = report.findings.map(finding => run.places[finding.location].fn)
+    .find(fn => samples.some(sample => sample.stack.path.includes(fn))) ||
     groupSamples(samples, workingIn).map(group => group.key)[0];
   if (!first) return run.pauses.length ? [findings, timeline] : [findings];
   /** @param {string} id @param {string} title @param {typeof sourceView} view */

@@ -2,7 +2,7 @@
 
 /** @typedef {{fn?: Fn, place?: Place, samples: Sample[], title?: string}} Choice */
 
-const PAUSES_A_PAGE = 25, FRAMES_A_PAGE = 100;
+const PAUSES_A_PAGE = 25, FRAMES_A_PAGE = 100, FEWEST_FOLDED = 3;
 
 /** What every view is given. */
 class Session {
@@ -109,6 +109,22 @@ function lateTag() {
   return tag;
 }
 
+/**
+ * A library's inner frames start folded, so that the user's own are in sight.
+ * @param {Session} session @param {Run} run @param {Stack} stack
+ */
+function stackList(session, run, {frames, places}) {
+  const list = (/** @type {number[]} */ part) =>
+    paged(el('ol', 'stack'), part, FRAMES_A_PAGE, number => frameRow(session, run, number));
+  const chosen = session.choice && session.choice.fn;
+  const inner = places.findIndex(place => place.fn.mine || place.fn === chosen) - 1;
+  if (inner < FEWEST_FOLDED) return list(frames);
+  return el('div', '',
+    el('details', 'inner', el('summary', 'faint', `${inner} library frames, to ${places[0].fn.label}`),
+      list(frames.slice(0, inner))),
+    list(frames.slice(inner)));
+}
+
 /** @param {Session} session @param {Sample} sample @param {boolean} open */
 function pauseEntry(session, {pause, thread, stack, state, counts, call}, open) {
   const entry = el('details', 'pause', el('summary', '',
@@ -119,7 +135,7 @@ function pauseEntry(session, {pause, thread, stack, state, counts, call}, open) 
     entry.append(el('div', '',
       !counts && hint('This sample is not counted.'),
       call && el('p', 'syscall', call),
-      paged(el('ol', 'stack'), stack.frames, FRAMES_A_PAGE, n => frameRow(session, pause.run, n)),
+      stackList(session, pause.run, stack),
       stack.cut && el('p', 'warning', `The stack ends early: ${stack.cut}`)));
   };
   entry.addEventListener('toggle', fill);
