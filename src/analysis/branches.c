@@ -94,13 +94,14 @@ static void mark_calls(Counter *counter, void *data)
     find_outermost(grower, trace);
     for (unsigned i = 0; i < trace->depth; i++) {
         const Function *callee = trace->functions[i];
-        const Function *caller = i + 1 < trace->depth ? trace->functions[i + 1] : NULL;
+        bool called = i + 1 < trace->depth;
+        const Function *caller = called ? trace->functions[i + 1] : NULL;
         bool enters = grower->outermost[callee->index] == i;
         if (grower->only && grower->only != caller && grower->only != callee)
             continue;
-        if (grower->grouping == CALLS_ENTERING ? !enters : !caller)
+        if (grower->grouping == CALLS_ENTERING ? !enters : !called)
             continue;
-        int line = caller && grower->grouping != CALLS_BY_FUNCTION ? line_at(trace, i + 1) : 0;
+        int line = called && grower->grouping != CALLS_BY_FUNCTION ? line_at(trace, i + 1) : 0;
         tally_mark(counter, &child_of(grower, &grower->root, caller, line, callee)->tally, i);
     }
 }

@@ -60,7 +60,7 @@ static const Option table[] = {
     {NO_STOP, SAMPLING, "no-stop", NULL, "never stop the target; uses perf_event_open"},
     {NO_ARGS, ALWAYS, "no-args", NULL, "record no values, for reports that will be shared"},
     {'f', ALWAYS, "format", "F",
-     "text, json, svg, dot, folded, speedscope, pprof or" MORE_HELP
+     "text, json, html, svg, dot, folded, speedscope, pprof or" MORE_HELP
      "callgrind (default: by the ending of -o, else text)"},
     {'o', ALWAYS, "output", "FILE", "write the report there"},
     {'s', ONE_RUN, "save", "FILE", "also save the recording, for `report` and `diff`"},
