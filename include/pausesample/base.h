@@ -65,6 +65,7 @@ typedef struct Outfile Outfile;
 /* Fails at once if `path` cannot be written. NULL and "-" mean `fallback`, which stays open.
  * Links are followed; devices and pipes are written directly. */
 Outfile *outfile_open(const char *path, FILE *fallback, mode_t mode, GError **error);
+bool outfile_is_terminal(const Outfile *file);
 FILE *outfile_stream(Outfile *file);
 bool outfile_commit(Outfile *file, GError **error);
 /* Without a commit, an older file stays as it was. */

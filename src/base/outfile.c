@@ -108,6 +108,11 @@ Outfile *outfile_open(const char *path, FILE *fallback, mode_t mode, GError **er
     return g_steal_pointer(&file);
 }
 
+bool outfile_is_terminal(const Outfile *file)
+{
+    return file->stream && isatty(fileno(file->stream));
+}
+
 FILE *outfile_stream(Outfile *file)
 {
     if (!file->stream && !make_temporary(file)) {

@@ -129,7 +129,7 @@ static bool examine(const Options *options, FILE *stream, int *status, GError **
 {
     g_autoptr(Outfile) out = outfile_open(options->output, stream, 0666, error);
     ReportOptions report = report_options(options);
-    report.to_terminal = out && isatty(fileno(outfile_stream(out)));
+    report.to_terminal = out && outfile_is_terminal(out);
     if (!out || !report_check(&report, most_pauses(options), error))
         return false;
     g_autoptr(Outfile) saved =

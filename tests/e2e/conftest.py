@@ -14,6 +14,21 @@ from harness import NOBODY, PAUSESAMPLE, TARGETS, wait_for_line
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc"}
 
 
+@pytest.fixture(autouse=True)
+def same_signals_and_a_deadline():
+    """A shell starts background jobs with Ctrl-C ignored, and children would inherit that."""
+    def give_up(*_):
+        raise TimeoutError("the test hangs")
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
+        signal.signal(number, signal.SIG_DFL)
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(400)
+    yield
+    signal.alarm(0)
+
+
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     """build("planted/x.c", "-O2", "-g", cc="clang") gives the program, compiled once."""
