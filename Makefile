@@ -1,6 +1,7 @@
 # make            build build/pausesample      make test       run all tests
 # make deps       install what is missing      make sanitize   the tests under ASan and UBSan
 # make demo       sample a small slow program  make lint       format, lint and layering
+# make install    also uninstall, dist, deb    PREFIX and DESTDIR work as usual
 # make bench      speed beside peers           make fuzz       libFuzzer; FUZZ=name picks one
 
 BUILD ?= build
@@ -15,7 +16,8 @@ BUILD_PACKAGES := build-essential pkgconf libdw-dev libunwind-dev libglib2.0-dev
 TEST_PACKAGES := python3-pytest clang lld rustc gcc-multilib musl-tools dwz libc6-dbg \
 	python3-dbg python3-dev python3-venv python3-pandas python3-scipy nodejs \
 	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux \
-	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium
+	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium \
+	man-db zsh fish git
 LINT_PACKAGES := clang-format clang-tidy flake8 eslint node-typescript
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
@@ -37,7 +39,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(PROGRAM)
+all: $(PROGRAM) lessons
 
 $(PROGRAM): $(MAIN) $(ARCHIVE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES)
@@ -65,10 +67,10 @@ libraries: | $(filter deps,$(MAKECMDGOALS))
 		echo 'A compiler or library is missing. Run `make deps`, or on Debian and Ubuntu:'; \
 		echo '  sudo apt-get install $(BUILD_PACKAGES)'; exit 1; } >&2
 
-# Beside `demo` or `all`, installs only what building needs.
+# Beside goals that run no test, installs only what building needs.
 deps:
 	@tests/tools/install-packages $(BUILD_PACKAGES) \
-		$(if $(filter-out deps demo all,$(MAKECMDGOALS)),$(TEST_PACKAGES)) \
+		$(if $(filter-out deps demo all install dist deb,$(MAKECMDGOALS)),$(TEST_PACKAGES)) \
 		$(if $(filter fuzz,$(MAKECMDGOALS)),$(FUZZ_PACKAGES)) \
 		$(if $(filter lint format,$(MAKECMDGOALS)),$(LINT_PACKAGES))
 
@@ -76,6 +78,62 @@ demo: $(PROGRAM)
 	@$(CC) -O0 -g -o $(BUILD)/demo tests/targets/demo.c
 	@$(BUILD)/demo >/dev/null & pid=$$!; trap 'kill $$pid' EXIT; sleep 0.2; \
 		echo "$$ pausesample -n 10 -p $$pid"; $(PROGRAM) -n 10 -p $$pid
+
+# ---- The course ----
+
+# Its programs are slow on purpose and keep their debug info, whatever CFLAGS says.
+LESSONS := $(BUILD)/lessons
+LESSON_FILES := $(wildcard src/learn/lessons/*.* src/learn/lessons/Makefile)
+STEPS := $(patsubst src/learn/lessons/step%.patch,%,$(filter %.patch,$(LESSON_FILES)))
+
+.PHONY: lessons
+lessons: $(LESSONS)/scene.obj
+
+$(LESSONS)/scene.obj: $(LESSON_FILES) | libraries
+	@echo "CC src/learn/lessons"
+	@rm -rf $(LESSONS) && mkdir -p $(LESSONS)/stage0 && cp $(LESSON_FILES) $(LESSONS)
+	@cd $(LESSONS) && cp importer.c stage0 && for step in $(sort $(STEPS)); do \
+		mkdir stage$$step && \
+		patch -s -o stage$$step/importer.c stage$$((step - 1))/importer.c step$$step.patch || exit; done
+	@cd -P $(LESSONS) && $(MAKE) -s CC='$(CC)' PATH_FLAGS="'-fdebug-prefix-map=$$PWD=/pausesample-lessons'" \
+		all $(STEPS:%=stage%/importer) stage0/importer
+	@rm $(LESSONS)/scene $(LESSONS)/importer
+
+# ---- Installing ----
+
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/^.define VERSION "\(.*\)"/\1/p' src/cli/main.c)
+ROOT = $(DESTDIR)$(PREFIX)
+# Each is SOURCE:PLACE.
+SHARED_FILES := docs/pausesample.1:man/man1/pausesample.1 \
+	src/install/completion.bash:bash-completion/completions/pausesample \
+	src/install/completion.zsh:zsh/site-functions/_pausesample \
+	src/install/completion.fish:fish/vendor_completions.d/pausesample.fish
+
+.PHONY: install uninstall dist deb
+install: all
+	install -D -m 755 $(PROGRAM) "$(ROOT)/bin/pausesample"
+	rm -rf "$(ROOT)/lib/pausesample"
+	install -d "$(ROOT)/lib/pausesample"
+	cp -R $(LESSONS)/. "$(ROOT)/lib/pausesample"
+	chmod -R u=rwX,go=rX "$(ROOT)/lib/pausesample"
+	for file in $(SHARED_FILES); do \
+		install -D -m 644 $${file%:*} "$(ROOT)/share/$${file#*:}" || exit; done
+
+uninstall:
+	rm -rf "$(ROOT)/bin/pausesample" "$(ROOT)/lib/pausesample"
+	for file in $(SHARED_FILES); do rm -f "$(ROOT)/share/$${file#*:}"; done
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/pausesample-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
+		--exclude=__pycache__ --transform='s|^|pausesample-$(VERSION)/|' Makefile README.md \
+		docs include src tests $(filter-out . .. .git .pytest_cache,$(wildcard .*))
+
+deb: all
+	rm -rf $(BUILD)/deb
+	$(MAKE) install DESTDIR=$(abspath $(BUILD))/deb/debian/pausesample PREFIX=/usr
+	src/install/make-deb $(BUILD)/deb $(VERSION)
 
 # ---- Tests ----
 
@@ -88,7 +146,7 @@ unit: $(UNIT_TESTS)
 	prove --exec '' $(UNIT_TESTS)
 
 # After the unit tests, since many of these tests need a CPU to themselves.
-e2e: $(PROGRAM) | speedscope $(if $(filter test,$(MAKECMDGOALS)),unit)
+e2e: all | speedscope $(if $(filter test,$(MAKECMDGOALS)),unit)
 	PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) -m pytest -q -rs tests/e2e $(PYTEST_FLAGS)
 
 # The viewer that checks our export. Sanitized builds share it.
@@ -101,7 +159,7 @@ build/speedscope/node_modules/speedscope/package.json: | libraries
 pythons:
 	@tests/tools/install-pythons $(abspath build/pythons) 3.8 3.9 3.10 3.11 3.12 3.13 3.14
 
-bench: $(PROGRAM)
+bench: all
 	@tests/tools/install-pythons $(abspath build/pythons) py-spy
 	PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) tests/bench/bench.py $(BENCH)
 
@@ -135,7 +193,7 @@ fuzz/%: $(BUILD)/tests/fuzz/fuzz_%
 
 # Target programs are slow or odd on purpose, and mark lines by comment: they are only formatted.
 FORMATTED := $(shell find src include tests -name '*.[ch]' -o -name '*.cpp')
-TIDIED := $(filter-out tests/targets/%,$(filter %.c,$(FORMATTED)))
+TIDIED := $(filter-out tests/targets/% src/learn/lessons/%,$(filter %.c,$(FORMATTED)))
 
 lint: $(TIDIED:%=tidy/%) lint-scripts
 	clang-format --dry-run --Werror $(FORMATTED)

@@ -14,3 +14,6 @@ typedef struct {
 /* Reads the files as one Recording, which has at least one pause. "-" is standard input. */
 Recording *store_load(const char *const *paths, unsigned count, const LoadOptions *options,
                       GError **error);
+
+/* One Recording from several that are pieces of the same run. */
+Recording *store_join(const GPtrArray *pieces);

@@ -81,6 +81,15 @@ bool command_has_ended(Command *command);
 /* Sets *error from start_errno, and returns the exit status for it. */
 int command_explain(const Command *command, const char *name, GError **error);
 
+/* ---- Programs of our own ---- */
+
+typedef enum { CHILD_SILENT, CHILD_HEARD } ChildOutput;
+
+/* Runs it in `folder`, which argv[0] may be relative to. It dies with us. 0 on failure. */
+pid_t child_start(char *const *argv, const char *folder, ChildOutput output, GError **error);
+bool child_wait(pid_t pid); /* whether it succeeded */
+void child_end(pid_t pid);
+
 /* ---- Counting calls ---- */
 
 typedef struct Counter Counter;

@@ -1,6 +1,7 @@
 #include "options.h"
 #include "paths.h"
 #include "pausesample/diff_report.h"
+#include "pausesample/learn.h"
 #include "pausesample/store.h"
 #include "terminal.h"
 
@@ -174,12 +175,24 @@ static bool sample_command(const Options *options, int *status, GError **error)
     return reported;
 }
 
+static bool learn(const Options *options, GError **error)
+{
+    if (options->list || options->copy)
+        return options->list ? learn_list(error) : learn_copy(options->copy, error);
+    CourseOptions course = {terminal_width(STDOUT_FILENO),
+                            terminal_wants_color(STDOUT_FILENO, options->color),
+                            isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)};
+    return learn_play(options->files->len ? options->files->pdata[0] : NULL, &course, error);
+}
+
 static bool act(const Options *options, int *status, GError **error)
 {
     if (options->action == ACTION_HELP)
         options_print_help(stdout);
     else if (options->action == ACTION_VERSION)
         puts("pausesample " VERSION);
+    else if (options->action == ACTION_LEARN)
+        return learn(options, error);
     else if (!paths_check(options, error))
         return false;
     else if (options->action == ACTION_DIFF)

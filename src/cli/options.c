@@ -1,6 +1,7 @@
 #include "options.h"
 
 #include "parse.h"
+#include "suggest.h"
 
 #include <getopt.h>
 #include <string.h>
@@ -29,13 +30,17 @@ enum {
     SOURCE_MAP,
     SEED,
     COLOR,
+    LIST,
+    COPY,
     VERSION,
 };
 
 enum {
     SAMPLING = 1 << ACTION_SAMPLE,
     ONE_RUN = SAMPLING | 1 << ACTION_REPORT,
-    ALWAYS = ONE_RUN | 1 << ACTION_DIFF,
+    REPORTS = ONE_RUN | 1 << ACTION_DIFF,
+    LEARNING = 1 << ACTION_LEARN,
+    ALWAYS = REPORTS | LEARNING,
 };
 
 typedef struct {
@@ -49,46 +54,48 @@ typedef struct {
 static const Option table[] = {
     {'p', SAMPLING, "pid", "PID[,PID]", "the running processes to sample"},
     {'n', SAMPLING, "pauses", "N", "how many pauses (default 20)"},
-    {'d', SAMPLING, "duration", "T",
-     "spread them over T: 1.5s, 500ms, 3m (default 2s, or the command)"},
+    {'d', SAMPLING, "duration", "T", "over how long: 500ms, 3m (default 2s, or the command)"},
     {DELAY, SAMPLING, "delay", "T", "wait before starting"},
     {CHILDREN, SAMPLING, "children", NULL, "sample descendants too (default for a command)"},
     {NO_CHILDREN, SAMPLING, "no-children", NULL, "sample the command's own process only"},
-    {UNTIL_SURE, SAMPLING, "until-sure", NULL,
-     "add pauses, up to 1,280, until the top finding is sure"},
+    {UNTIL_SURE, SAMPLING, "until-sure", NULL, "add pauses until the top finding is sure"},
     {COUNT, SAMPLING, "count", "FUNCTION", "count its real calls; up to four functions"},
     {NO_STOP, SAMPLING, "no-stop", NULL, "never stop the target; uses perf_event_open"},
-    {NO_ARGS, ALWAYS, "no-args", NULL, "record no values, for reports that will be shared"},
-    {'f', ALWAYS, "format", "F",
-     "text, json, html, svg, dot, folded, speedscope, pprof or" MORE_HELP
+    {NO_ARGS, REPORTS, "no-args", NULL, "record no values, for reports that will be shared"},
+    {'f', REPORTS, "format", "F",
+     "text json html svg dot folded speedscope pprof" MORE_HELP
      "callgrind (default: by the ending of -o, else text)"},
-    {'o', ALWAYS, "output", "FILE", "write the report there"},
+    {'o', REPORTS, "output", "FILE", "write the report there"},
     {'s', ONE_RUN, "save", "FILE", "also save the recording, for `report` and `diff`"},
     {VIEW, ONE_RUN, "view", "V",
-     "findings (default), tree, flat, bottom-up, imports, pauses," MORE_HELP
-     "pause=N, callers=FUNCTION or source=FUNCTION"},
-    {MINE, ALWAYS, "mine", "PATTERN", "count matching functions, files or modules as yours"},
-    {NOT_MINE, ALWAYS, "not-mine", "PATTERN", "count them as library code"},
-    {THREAD, ALWAYS, "thread", "PATTERN", "only threads with this name or id"},
-    {IDLE, ALWAYS, "idle", NULL, "count idle threads too"},
-    {NATIVE, ALWAYS, "native", NULL, "show the Python interpreter's own C frames"},
+     "findings (default) tree flat bottom-up imports pauses" MORE_HELP
+     "pause=N callers=FUNCTION source=FUNCTION"},
+    {MINE, REPORTS, "mine", "PATTERN", "count matching functions, files or modules as yours"},
+    {NOT_MINE, REPORTS, "not-mine", "PATTERN", "count them as library code"},
+    {THREAD, REPORTS, "thread", "PATTERN", "only threads with this name or id"},
+    {IDLE, REPORTS, "idle", NULL, "count idle threads too"},
+    {NATIVE, REPORTS, "native", NULL, "show the Python interpreter's own C frames"},
     {SOURCE_MAP, SAMPLING, "source-map", "OLD=NEW", "the sources that were in OLD are now in NEW"},
     {SEED, SAMPLING, "seed", "N", "repeat the same random moments"},
+    {LIST, LEARNING, "list", NULL, "learn: name the lessons"},
+    {COPY, LEARNING, "copy", "DIR", "learn: write out the lessons' sources"},
     {COLOR, ALWAYS, "color", "WHEN", "auto (default), always or never"},
     {'q', ALWAYS, "quiet", NULL, "show no progress"},
-    {'h', ALWAYS, "help", NULL, "show this help"},
+    {'h', ALWAYS, "help", NULL, "show this help; `man pausesample` has more"},
     {VERSION, ALWAYS, "version", NULL, "show the version"},
 };
+
+static const char *const SUBCOMMANDS[] = {"report", "diff", "learn", NULL}; /* as in Action */
 
 void options_print_help(FILE *out)
 {
     fputs("Pause a slow program a few times, and name the lines that keep showing up.\n\n"
-          "  pausesample -n 10 -p 4711            ten pauses of a running process\n"
-          "  pausesample -- COMMAND [ARG...]      run it, and report on standard error\n"
-          "  pausesample -p 4711 --view pauses    every stack, with its arguments\n"
-          "  pausesample -s a.pause -- COMMAND    also save the recording\n"
-          "  pausesample report FILE...           on recordings or gdb stacks, merged; - is stdin\n"
-          "  pausesample diff BEFORE AFTER        did the fix work?\n\n",
+          "  pausesample -n 10 -p 4711          ten pauses of a running process\n"
+          "  pausesample -- COMMAND [ARG...]    run it, and report on standard error\n"
+          "  pausesample -o r.html -p 4711      every view, in one page\n"
+          "  pausesample report FILE...         on recordings or gdb stacks; - is stdin\n"
+          "  pausesample diff BEFORE AFTER      did the fix work?\n"
+          "  pausesample learn [LESSON]         a course with live programs\n\n",
           out);
     for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {
         g_autofree char *usage =
@@ -141,6 +148,9 @@ static bool apply(Options *options, int key, char *value, GError **error)
     case 'o':
         options->output = value;
         break;
+    case COPY:
+        options->copy = value;
+        break;
     case 's':
         options->save = value;
         break;
@@ -186,6 +196,7 @@ static bool apply(Options *options, int key, char *value, GError **error)
         options->no_args |= key == NO_ARGS;
         options->native |= key == NATIVE;
         options->until_sure |= key == UNTIL_SURE;
+        options->list |= key == LIST;
         options->idle |= key == IDLE;
         options->quiet |= key == 'q';
     }
@@ -198,6 +209,15 @@ static bool refuse(int key, const char *word, GError **error)
         return fail_usage(error, "%s needs a value. See `pausesample --help`.", word);
     if (!g_str_has_prefix(word, "--"))
         return fail_usage(error, "unknown option -%c. See `pausesample --help`.", optopt);
+    const char *names[G_N_ELEMENTS(table) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+        names[i] = table[i].name;
+    g_autofree char *name = g_strndup(word + 2, strcspn(word + 2, "="));
+    const char *meant = nearest_word(name, names);
+    if (g_strcmp0(meant, name) == 0)
+        return fail_usage(error, "--%s takes no value. Leave out the =.", name);
+    if (meant)
+        return fail_usage(error, "unknown option %s. Did you mean --%s?", word, meant);
     return fail_usage(error, "unknown option %s. See `pausesample --help`.", word);
 }
 
@@ -208,6 +228,9 @@ static bool check_fits(Action action, int key, GError **error)
         option++;
     if (option->actions & 1 << action)
         return true;
+    if (action == ACTION_LEARN || option->actions == LEARNING)
+        return fail_usage(error, "--%s is %s `pausesample learn`. Leave it out.", option->name,
+                          action == ACTION_LEARN ? "not for" : "only for");
     if (option->actions == SAMPLING)
         return fail_usage(error,
                           "--%s is for sampling, and these pauses are taken already. Leave it out, "
@@ -220,18 +243,25 @@ static bool check_fits(Action action, int key, GError **error)
 /* The first word may name an action, also after options. */
 static bool take_word(Options *options, Action *action, char *word, GError **error)
 {
-    if (*action != ACTION_SAMPLE)
+    if (*action != ACTION_SAMPLE) {
         g_ptr_array_add(options->files, word);
-    else if (g_str_equal(word, "report"))
-        *action = ACTION_REPORT;
-    else if (g_str_equal(word, "diff"))
-        *action = ACTION_DIFF;
-    else
+        return true;
+    }
+    for (int i = 0; SUBCOMMANDS[i]; i++)
+        if (g_str_equal(word, SUBCOMMANDS[i]))
+            *action = ACTION_REPORT + i;
+    if (*action != ACTION_SAMPLE)
+        return true;
+    const char *meant = nearest_word(word, SUBCOMMANDS);
+    if (meant)
         return fail_usage(error,
-                          "unexpected argument '%s'. Name processes as `-p PID[,PID...]`, put `--` "
-                          "before a command, or `report` before a recording.",
-                          word);
-    return true;
+                          "unexpected argument '%s'. Did you mean `pausesample %s`? To run a "
+                          "program, put `--` before it.",
+                          word, meant);
+    return fail_usage(error,
+                      "unexpected argument '%s'. Name processes as `-p PID[,PID...]`, put `--` "
+                      "before a command, or `report` before a recording.",
+                      word);
 }
 
 static bool parse_options(Options *options, int argc, char **argv, GError **error)
@@ -305,6 +335,9 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
     };
     if (!parse_options(options, argc, argv, error))
         return false;
+    if (options->action == ACTION_LEARN)
+        return (options->files->len + options->list + !!options->copy <= 1 && optind == argc) ||
+               fail_usage(error, "learn takes one lesson, or --list, or --copy DIR.");
     if (options->action == ACTION_REPORT || options->action == ACTION_DIFF)
         return choose_files(options, argv + optind, error);
     return options->action != ACTION_SAMPLE || choose_target(options, argv + optind, error);

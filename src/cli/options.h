@@ -4,7 +4,14 @@
 #include "pausesample/report.h"
 #include "pausesample/sampler.h"
 
-typedef enum { ACTION_SAMPLE, ACTION_REPORT, ACTION_DIFF, ACTION_HELP, ACTION_VERSION } Action;
+typedef enum {
+    ACTION_SAMPLE,
+    ACTION_REPORT,
+    ACTION_DIFF,
+    ACTION_LEARN,
+    ACTION_HELP,
+    ACTION_VERSION
+} Action;
 typedef enum { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER } ColorChoice;
 
 typedef struct {
@@ -14,10 +21,10 @@ typedef struct {
     unsigned pauses;
     int64_t duration_ns, delay_ns; /* a duration of 0 is the command's whole run */
     uint32_t seed;
-    bool children, no_children, no_stop, no_args, until_sure, idle, native, quiet;
+    bool children, no_children, no_stop, no_args, until_sure, idle, native, quiet, list;
     ColorChoice color;
-    const char *format, *output, *save, *view;
-    GPtrArray *files;                                             /* to report on or compare */
+    const char *format, *output, *save, *view, *copy;
+    GPtrArray *files; /* to report on or compare, or the lesson */
     GPtrArray *mine, *not_mine, *threads, *counted, *source_maps; /* NULL-terminated */
 } Options;
 

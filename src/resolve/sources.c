@@ -149,7 +149,8 @@ const char *sources_line(Sources *sources, const Location *location)
     return line_at(file, location->line);
 }
 
-/* Debug info does not say where a function ends: take the brace that lines up with its start. */
+/* Debug info does not say where a function ends: take the brace that lines up with its start, or in
+ * Python the next line that does. */
 static int function_end(const SourceFile *file, const Location *location)
 {
     size_t indent = strspn(line_at(file, location->function_line), " \t");
@@ -157,6 +158,9 @@ static int function_end(const SourceFile *file, const Location *location)
     for (; line < location->line + MAX_LINES_AROUND && line_at(file, line + 1); line++) {
         const char *text = line_at(file, line);
         size_t depth = strspn(text, " \t");
+        if (location->language == LANGUAGE_PYTHON && line > location->line && depth <= indent &&
+            text[depth])
+            return line - 1;
         if (depth <= indent && text[depth] && g_str_has_suffix(text, "}"))
             break;
         if (depth <= indent && text[depth] == '}')
@@ -177,7 +181,7 @@ static void record_location(const SourceFile *file, Recording *recording, const 
     int line = location->line, start = location->function_line;
     if (!line_at(file, line))
         return;
-    if (start > 0 && start <= line)
+    if (start > 0 && start <= line && g_strcmp0(location->function, "<module>") != 0)
         record_lines(file, recording, MAX(start, line - MAX_LINES_AROUND),
                      function_end(file, location));
     else

@@ -138,3 +138,13 @@ Recording *store_load(const char *const *paths, unsigned count, const LoadOption
     }
     return merger_finish(merger);
 }
+
+Recording *store_join(const GPtrArray *pieces)
+{
+    g_autoptr(Merger) merger = merger_new(false);
+    for (unsigned i = 0; i < pieces->len; i++)
+        merger_add(merger, pieces->pdata[i]);
+    Recording *whole = merger_finish(merger);
+    whole->merged_runs = 0;
+    return whole;
+}

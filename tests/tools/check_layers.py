@@ -22,7 +22,8 @@ MAY_INCLUDE = {
     "store": "model",
     "analysis": "model profile diff",
     "report": "model analysis profile diff diff_report",
-    "cli": "model sampler store analysis report diff_report",
+    "learn": "model target sampler store analysis",
+    "cli": "model sampler store analysis report diff_report learn",
 }
 HEADER_OWNERS = {"profile": "analysis",
                  "prologue": "arch", "diff": "analysis", "diff_report": "report"}

@@ -1,0 +1,179 @@
+/* Plays lessons. A lesson is a file N-NAME.lesson: a title, then paragraphs of one line each, and
+ * lines that start with "@" and a word from ACTIONS. */
+#include "files.h"
+#include "room.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum { GO_ON, SKIP_THE_REST, FAILED } Next;
+
+static Next unless_failed(bool worked)
+{
+    return worked ? GO_ON : FAILED;
+}
+
+static Next do_start(Room *room, const char *argument, GError **error)
+{
+    g_auto(GStrv) argv = g_strsplit(argument, " ", -1);
+    return unless_failed(room_start(room, argv, error));
+}
+
+static Next do_source(Room *room, const char *argument, GError **error)
+{
+    return unless_failed(show_source(room, argument, error));
+}
+
+static Next do_pause(Room *room, const char *argument, GError **error)
+{
+    return unless_failed(room_pause(room, strtoul(argument, NULL, 10), error));
+}
+
+static Next do_guess(Room *room, const char *argument, GError **error)
+{
+    g_auto(GStrv) texts = g_strsplit(argument, "|", -1);
+    Range share;
+    return unless_failed(room_guess(room, texts, &share, error));
+}
+
+static Next do_tool(Room *room, const char *argument, GError **error)
+{
+    return unless_failed(
+        room_run_tool(room, argument) ||
+        fail(error, "the lesson cannot go on without that. The message above says what to do."));
+}
+
+static Next do_try(Room *room, const char *argument, GError **error G_GNUC_UNUSED)
+{
+    if (!room_run_tool(room, argument) && !room->left)
+        say(room, TONE_PLAIN,
+            "That is not allowed here, so take the lesson's word for what it would show.");
+    return GO_ON;
+}
+
+static Next do_enter(Room *room, const char *argument G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    g_free(ask(room, "Press Enter to find out."));
+    return GO_ON;
+}
+
+static Next do_needs(Room *room, const char *argument, GError **error G_GNUC_UNUSED)
+{
+    g_autofree char *path = g_find_program_in_path(argument);
+    if (!path)
+        say(room, TONE_PLAIN, "This lesson is skipped: it needs %s, which is not on the PATH.",
+            argument);
+    return path ? GO_ON : SKIP_THE_REST;
+}
+
+static Next do_stairs(Room *room, const char *argument G_GNUC_UNUSED, GError **error)
+{
+    return unless_failed(room_climb_stairs(room, error));
+}
+
+static const struct {
+    const char *word;
+    Next (*act)(Room *room, const char *argument, GError **error);
+} ACTIONS[] = {
+    {"@start", do_start},   /* a program, which runs until the next or the end */
+    {"@source", do_source}, /* lists a file */
+    {"@pause", do_pause},   /* the learner takes that many */
+    {"@guess", do_guess},   /* texts of the right lines, with | between them */
+    {"@tool", do_tool},     /* runs pausesample; $PID is the program */
+    {"@try", do_try},       /* the same, but it may be refused */
+    {"@enter", do_enter},   /* waits */
+    {"@needs", do_needs},   /* a program on the PATH */
+    {"@stairs", do_stairs}, /* the staircase */
+};
+
+static Next play_line(Room *room, const char *line, GError **error)
+{
+    size_t length = strcspn(line, " ");
+    for (size_t i = 0; i < G_N_ELEMENTS(ACTIONS); i++)
+        if (strlen(ACTIONS[i].word) == length && strncmp(line, ACTIONS[i].word, length) == 0)
+            return ACTIONS[i].act(room, line + length + (line[length] == ' '), error);
+    if (*line)
+        say(room, TONE_PLAIN, "%s", line);
+    return GO_ON;
+}
+
+typedef struct {
+    char *number, *name;
+    char **lines; /* the first is the title */
+} Lesson;
+
+static void lesson_clear(gpointer data)
+{
+    Lesson *lesson = data;
+    g_free(lesson->number);
+    g_free(lesson->name);
+    g_strfreev(lesson->lines);
+}
+
+static GArray *read_lessons(const char *folder)
+{
+    GArray *lessons = g_array_new(FALSE, FALSE, sizeof(Lesson));
+    g_array_set_clear_func(lessons, lesson_clear);
+    g_autoptr(GPtrArray) names = files_ending_in(folder, (const char *const[]){".lesson", NULL});
+    for (unsigned i = 0; i < names->len; i++) {
+        const char *file = names->pdata[i], *dash = strchr(file, '-');
+        g_autofree char *path = g_build_filename(folder, file, NULL), *text = NULL;
+        if (!dash || !g_file_get_contents(path, &text, NULL, NULL) || !*text)
+            continue;
+        Lesson lesson = {g_strndup(file, dash - file), g_strndup(dash + 1, strcspn(dash + 1, ".")),
+                         g_strsplit(text, "\n", -1)};
+        g_array_append_val(lessons, lesson);
+    }
+    return lessons;
+}
+
+bool learn_list(GError **error)
+{
+    g_autofree char *folder = lessons_folder(error);
+    if (!folder)
+        return false;
+    g_autoptr(GArray) lessons = read_lessons(folder);
+    for (unsigned i = 0; i < lessons->len; i++) {
+        const Lesson *lesson = &g_array_index(lessons, Lesson, i);
+        printf("%s %-12s %s\n", lesson->number, lesson->name, lesson->lines[0]);
+    }
+    return true;
+}
+
+static bool play(Room *room, const Lesson *lesson, GError **error)
+{
+    Next next = GO_ON;
+    say(room, TONE_STRONG, "Lesson %s. %s", lesson->number, lesson->lines[0]);
+    for (char **line = lesson->lines + 1; *line && next == GO_ON && !room->left; line++)
+        next = play_line(room, *line, error);
+    room_end_program(room);
+    return next != FAILED;
+}
+
+bool learn_play(const char *name, const CourseOptions *options, GError **error)
+{
+    g_autofree char *folder = lessons_folder(error);
+    if (!folder)
+        return false;
+    g_autoptr(GArray) lessons = read_lessons(folder);
+    g_autoptr(GPtrArray) pauses = g_ptr_array_new_with_free_func((GDestroyNotify)recording_free);
+    Room room = {*options, folder, .pauses = pauses};
+    bool found = false;
+    for (unsigned i = 0; i < lessons->len && !room.left; i++) {
+        const Lesson *lesson = &g_array_index(lessons, Lesson, i);
+        if (name && !g_str_equal(name, lesson->name) && !g_str_equal(name, lesson->number))
+            continue;
+        found = true;
+        if (!play(&room, lesson, error))
+            return false;
+        if (i + 1 == lessons->len || room.left)
+            break;
+        if (name)
+            say(&room, TONE_FAINT, "Next: pausesample learn %s", lesson[1].name);
+        else
+            g_free(ask(&room, "Press Enter for the next lesson."));
+    }
+    return found ||
+           fail_usage(error, "there is no lesson '%s'. `pausesample learn --list` names them.",
+                      name ?: "");
+}

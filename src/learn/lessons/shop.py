@@ -1,0 +1,7 @@
+"""A command that takes a long time to start."""
+
+import json
+
+import postcodes
+
+print(json.dumps({"postcodes": len(postcodes.DISTRICTS)}))

@@ -1,0 +1,120 @@
+/* The staircase. Stage N is built from the importer with step1.patch to stepN.patch applied. */
+#include "pausesample/target.h"
+#include "room.h"
+
+#include <string.h>
+
+enum { OWN_PAUSES = 3, SPREAD_PAUSES = 20, MAX_RUNS = 20 };
+#define ENOUGH_TIMING_NS (300 * NS_PER_MS)
+
+static char **importer(int stage, const char *times)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_autofree char *program = g_strdup_printf("./stage%d/importer", stage);
+    g_strv_builder_add_many(builder, program, "scene.obj", "scene.mtl", times, NULL);
+    return g_strv_builder_end(builder);
+}
+
+/* The best of as many runs as fit in a moment; 0 on failure. */
+static double time_stage(const Room *room, int stage, GError **error)
+{
+    g_auto(GStrv) argv = importer(stage, NULL);
+    int64_t best = INT64_MAX, began = clock_ns();
+    for (int run = 0; run < MAX_RUNS && clock_ns() - began < ENOUGH_TIMING_NS; run++) {
+        int64_t start = clock_ns();
+        pid_t pid = child_start(argv, room->folder, run == 0 ? CHILD_HEARD : CHILD_SILENT, error);
+        if (!pid)
+            return 0;
+        if (!child_wait(pid))
+            return fail(error, "%s failed. Install pausesample again.", argv[0]);
+        int64_t took = clock_ns() - start;
+        best = MIN(best, took);
+    }
+    return (double)best / NS_PER_S;
+}
+
+static char **read_patch(const Room *room, int step)
+{
+    g_autofree char *path = g_strdup_printf("%s/step%d.patch", room->folder, step), *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? g_strsplit(g_strchomp(text), "\n", -1)
+                                                        : NULL;
+}
+
+static char **removed_lines(char **patch)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (; *patch; patch++)
+        if (g_str_has_prefix(*patch, "- ") && strlen(*patch + strspn(*patch, "- ")) > 1)
+            g_strv_builder_add(builder, *patch + strspn(*patch, "- "));
+    return g_strv_builder_end(builder);
+}
+
+/* A patch starts with a paragraph that explains it. */
+static void show_patch(const Room *room, char **patch)
+{
+    g_autoptr(GString) reason = g_string_new(NULL);
+    for (; *patch && **patch; patch++)
+        g_string_append_printf(reason, "%s ", *patch);
+    say(room, TONE_PLAIN, "%s", g_strchomp(reason->str));
+    for (; *patch; patch++) {
+        char mark = **patch;
+        if (mark && !g_str_has_prefix(*patch, "---") && !g_str_has_prefix(*patch, "+++"))
+            show(room,
+                 mark == '-'   ? TONE_BAD
+                 : mark == '+' ? TONE_GOOD
+                               : TONE_FAINT,
+                 "  %s", mark == '@' ? "..." : *patch);
+    }
+    putchar('\n');
+    fflush(stdout);
+}
+
+static bool find_next_bug(Room *room, int stage, char **patch, double seconds, Range *share,
+                          GError **error)
+{
+    g_auto(GStrv) argv = importer(stage, "1000000000");
+    g_auto(GStrv) blamed = removed_lines(patch);
+    if (!room_start(room, argv, error) || !room_pause(room, OWN_PAUSES, error))
+        return false;
+    if (room->left)
+        return true;
+    /* An import has phases, so the pauses must cover at least one whole import. */
+    say(room, TONE_PLAIN, "pausesample now takes %d pauses of its own, spread over a whole import.",
+        SPREAD_PAUSES);
+    g_ptr_array_set_size(room->pauses, 0);
+    return room_sample(room, SPREAD_PAUSES, MAX(seconds, 0.5), error) &&
+           room_guess(room, blamed, share, error);
+}
+
+bool room_climb_stairs(Room *room, GError **error)
+{
+    say(room, TONE_FAINT,
+        "Timing the importer as it is. It prints a summary, which must never change:");
+    double first = time_stage(room, 0, error), seconds = first;
+    for (int stage = 0; seconds > 0; stage++) {
+        g_auto(GStrv) patch = read_patch(room, stage + 1);
+        g_autofree char *now = text_duration(seconds);
+        putchar('\n');
+        if (!patch) {
+            g_autofree char *before = text_duration(first);
+            say(room, TONE_STRONG, "From %s to %s: %.0f times faster.", before, now,
+                first / seconds);
+            return true;
+        }
+        say(room, TONE_STRONG, "Step %d. One import takes %s.", stage + 1, now);
+        Range share = {0};
+        if (!find_next_bug(room, stage, patch, seconds, &share, error))
+            return false;
+        room_end_program(room);
+        g_autofree char *answer = ask(room, "Press Enter to see the fix.");
+        if (!answer)
+            return true;
+        show_patch(room, patch);
+        double after = time_stage(room, stage + 1, error);
+        if (after > 0)
+            show(room, TONE_STRONG, "Predicted: %.1fx to %.1fx faster. Measured: %.1fx.",
+                 1 / (1 - share.low), 1 / (1 - share.high), seconds / after);
+        seconds = after;
+    }
+    return false;
+}
