@@ -1,8 +1,8 @@
 # make            build build/pausesample      make test       run all tests
 # make deps       install what is missing      make sanitize   the tests under ASan and UBSan
 # make demo       sample a small slow program  make lint       format, lint and layering
-# make install    also uninstall, dist, deb    PREFIX and DESTDIR work as usual
 # make bench      speed beside peers           make fuzz       libFuzzer; FUZZ=name picks one
+# make install    or uninstall, under PREFIX   make deb, dist  a package, a source tarball
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
