@@ -74,6 +74,13 @@ static void match_source(Matches *matches, const Recording *recording, const Pat
         matches->rows[row] |= list_matches(CHORES[row].functions, name, NULL) ? NAMED : 0;
 }
 
+/* This runs for every frame of every stack. A constant length lets it be vectorized. */
+static void merge_rows(uint8_t *restrict into, const uint8_t *restrict from, uint8_t mask)
+{
+    for (unsigned row = 0; row < MAX_CHORES; row++)
+        into[row] |= from[row] & mask;
+}
+
 /* It reads the raw stack, since the interpreter's hidden frames say what a Python line does. */
 static const Matches *stack_matches(const Analysis *analysis, const Sighting *sighting)
 {
@@ -91,8 +98,7 @@ static const Matches *stack_matches(const Analysis *analysis, const Sighting *si
     for (unsigned i = 0; i < raw->depth; i++) {
         under_user &= raw->frames[i] != own->frame || !own->site->mine;
         const Matches *frame = location_matches(cache, raw->frames[i]->location);
-        for (unsigned row = 0; row < CHORE_COUNT; row++)
-            matches->rows[row] |= frame->rows[row] & (under_user ? NAMED | ALSO | WITHIN : WITHIN);
+        merge_rows(matches->rows, frame->rows, under_user ? NAMED | ALSO | WITHIN : WITHIN);
     }
     for (unsigned row = 0; row < CHORE_COUNT; row++) {
         const Chore *chore = &CHORES[row];
