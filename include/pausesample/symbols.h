@@ -47,6 +47,9 @@ Scopes space_scopes(Space *space, uint64_t address);
  * address lies; NULL if there is none. The name lives as long as the Space. */
 const char *space_symbol(Space *space, uint64_t address, uint64_t *offset);
 
+/* gcc may split a function into a head and a body, NAME.part.N, which the head calls. */
+bool space_in_split_body(Space *space, uint64_t address);
+
 /* The function that code at `caller` reaches by this linkage name; 0 unless there is just one. */
 uint64_t space_function_named(Space *space, uint64_t caller, const char *name);
 

@@ -29,6 +29,7 @@ typedef struct {
     uint64_t address;
     const Location *callee; /* NULL for the innermost frame */
     unsigned count;
+    unsigned first_shown; /* 1 if the first is the head of the callee: no call in the source */
     const Location *locations[];
 } CallSite;
 
@@ -167,7 +168,7 @@ static CallSite *call_site_new(Resolver *resolver, Space *space, uint64_t addres
     GArray *locations = resolver->locations;
     space_locations(space, address, locations);
     CallSite *site = g_malloc(sizeof *site + locations->len * sizeof *site->locations);
-    *site = (CallSite){address, outermost_location(inner), locations->len};
+    *site = (CallSite){address, outermost_location(inner), locations->len, 0};
     for (unsigned scope = 0; scope < site->count; scope++) {
         CodeSpot spot = {address, scope};
         int object_line = 0;
@@ -179,7 +180,15 @@ static CallSite *call_site_new(Resolver *resolver, Space *space, uint64_t addres
         site->locations[scope] = intern_location(
             resolver, space, address, g_array_index(locations, Location, scope), object_line);
     }
+    const char *function = site->locations[0]->function;
+    site->first_shown = inner && function && function == site->callee->function &&
+                        space_in_split_body(space, inner->address);
     return site;
+}
+
+static unsigned shown_count(const CallSite *site)
+{
+    return site->count - site->first_shown;
 }
 
 static const CallSite *call_site(Resolver *resolver, Program *program, uint64_t address,
@@ -199,7 +208,7 @@ static void add_frames(Resolver *resolver, const Activations *thread, unsigned i
 {
     bool arguments = resolver->options.arguments &&
                      space_scopes(thread->space, site->address).function_count > 0;
-    for (unsigned scope = site->count; scope-- > 0;) {
+    for (unsigned scope = site->count; scope-- > site->first_shown;) {
         Frame frame = {.location = site->locations[scope],
                        .guessed = thread->frames[index].guessed,
                        .tail_call = thread->frames[index].reached_by == STEP_TAIL_CALL};
@@ -224,10 +233,11 @@ static const Stack *add_python(Resolver *resolver, const ThreadSnapshot *thread,
     g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(NativeGroup));
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     python_stack_read(&python, thread->python);
-    for (unsigned i = 0, depth = 0; i < count; depth += sites[i++]->count) {
+    for (unsigned i = 0, depth = 0; i < count; depth += shown_count(sites[i++])) {
         NativeGroup group = {&g_array_index(resolver->native_frames, NativeFrame, i),
-                             native->frames + depth, sites[i]->count};
-        g_array_append_val(groups, group);
+                             native->frames + depth, shown_count(sites[i])};
+        if (shown_count(sites[i]))
+            g_array_append_val(groups, group);
     }
     Loom loom = {resolver->recording, resolver->sources, thread->image};
     const char *cut = python_weave(&loom, &python, groups, native->cut, frames);
@@ -254,7 +264,7 @@ const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GA
     for (unsigned i = 0; i < activations.frame_count; i++) {
         sites[i] = call_site(resolver, program, native_frame_address(&activations.frames[i]),
                              i > 0 ? sites[i - 1] : NULL);
-        depth += sites[i]->count;
+        depth += shown_count(sites[i]);
     }
     g_ptr_array_set_size(resolver->frames, depth);
     jit_names_expire(resolver->jit);

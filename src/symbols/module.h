@@ -79,6 +79,7 @@ int module_download(Module *module, const void *build_id, size_t size, char **pa
 typedef struct {
     const char *name; /* as function_name gives it */
     uint64_t start, size;
+    bool split_body;
 } Symbol;
 
 bool module_symbol(Module *module, uint64_t address, Symbol *symbol);

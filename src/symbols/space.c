@@ -152,6 +152,13 @@ const char *space_symbol(Space *space, uint64_t address, uint64_t *offset)
     return symbol.name;
 }
 
+bool space_in_split_body(Space *space, uint64_t address)
+{
+    const Load *load = find_load(space, address);
+    Symbol symbol;
+    return load && module_symbol(load->module, address - load->bias, &symbol) && symbol.split_body;
+}
+
 /* Fails if the load's answer leaves doubt, or contradicts an earlier one. */
 static bool add_definition(const Load *load, const char *name, bool exported, uint64_t *found)
 {

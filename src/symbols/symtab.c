@@ -128,6 +128,6 @@ bool module_symbol(Module *module, uint64_t address, Symbol *symbol)
     Entry *entry = best_alias(module->symtab, range);
     if (!entry->name)
         entry->name = module_keep(module, function_name(entry->raw));
-    *symbol = (Symbol){entry->name, range->start, entry->size};
+    *symbol = (Symbol){entry->name, range->start, entry->size, strstr(entry->raw, ".part.")};
     return true;
 }

@@ -108,6 +108,16 @@ def test_cold_part(build, start):
         assert [frames["mostly_fine"]] == marked_lines(SOURCE, "COLD")
 
 
+def test_a_split_function_is_one_call(build, start):
+    program = build("split.c", *OPTIMISED, cc="gcc")
+    assert "settle.part." in tool("nm", program)
+    target = start(program)
+    for thread in stacks(target):
+        names = [frame["function"] for frame in own_frames(thread, "split.c")]
+        assert names[-2:] == ["settle", "main"] and names.count("settle") == 1
+    assert "recursive" not in report(target, "--view", "tree")
+
+
 def test_vdso(build, start):
     """Over half of the time is in the vdso: all 100 pauses miss it less than once in 1e30."""
     seen = stacks(start(build(SOURCE, *OPTIMISED), "vdso"), n=100)

@@ -46,13 +46,22 @@ def confuses_gdb(frame):
     return frame.type() == gdb.INLINE_FRAME and newer is not None and confuses_gdb(newer)
 
 
+def is_head(frame):
+    """gdb shows a function that gcc has split as two frames. pausesample shows the body alone."""
+    newer = frame.newer()
+    if not newer or newer.type() == gdb.INLINE_FRAME or newer.name() != frame.name():
+        return False
+    return ".part" in gdb.execute(f"info symbol {newer.pc()}", to_string=True)
+
+
 def frames():
     frame = gdb.newest_frame()
     while frame:
         place = frame.find_sal()
-        yield {"function": frame.name(), "line": place.line or None,
-               "file": place.symtab.filename if place.symtab else None,
-               "args": [] if confuses_gdb(frame) else list(integer_arguments(frame))}
+        if not is_head(frame):
+            yield {"function": frame.name(), "line": place.line or None,
+                   "file": place.symtab.filename if place.symtab else None,
+                   "args": [] if confuses_gdb(frame) else list(integer_arguments(frame))}
         frame = frame.older()
 
 
