@@ -283,6 +283,26 @@ Source activation_source(const Activation *activation, Dwarf_Die scope, Dwarf_At
     return source;
 }
 
+static bool is_slot_of_caller(const Machine *machine, const Dwarf_Op *op)
+{
+    if (op->atom == DW_OP_fbreg)
+        return machine->frame_base + op->number >= machine->cfa;
+    return op->atom == DW_OP_breg0 + ARCH_SP &&
+           machine->registers.value[ARCH_SP] + op->number >= machine->cfa;
+}
+
+bool activation_may_hold_pointer(const Activation *activation, const Source *source, Type *type)
+{
+    if (source->expression.count != 1 ||
+        !is_slot_of_caller(&activation->machine, source->expression.ops))
+        return false;
+    if (activation->function->is_rust)
+        return type->size > sizeof(uint64_t);
+    return type->die.addr &&
+           (dwarf_hasattr(&type->die, DW_AT_declaration) ||
+            die_number(&type->die, DW_AT_calling_convention, 0) == DW_CC_pass_by_reference);
+}
+
 /* ---- Storage ---- */
 
 static Piece constant_piece(Dwarf_Attribute attribute)

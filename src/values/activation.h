@@ -30,4 +30,8 @@ typedef struct {
 /* The answer holds for every activation with the same `pc` and `exact_pc`. */
 Source activation_source(const Activation *activation, Dwarf_Die scope, Dwarf_Attribute attribute);
 
+/* Some values are passed by a hidden pointer. If that is in a stack slot of the caller, LLVM may
+ * name the slot as the place of the value itself. */
+bool activation_may_hold_pointer(const Activation *activation, const Source *source, Type *type);
+
 void activation_locate(const Activation *activation, const Source *source, Storage *storage);

@@ -131,7 +131,9 @@ const GArray *values_arguments(Values *values, const Activations *thread, unsign
         fuel = MAX_CALLERS;
         context.formatter.late = false;
         activation_locate(&context.activation, &plan->sources[i], &storage);
-        bool known = format_value(&context.formatter, parameter->type, &storage);
+        bool known =
+            !activation_may_hold_pointer(&context.activation, &plan->sources[i], parameter->type) &&
+            format_value(&context.formatter, parameter->type, &storage);
         if (known)
             g_string_append_c(values->text, '\0');
         Arg arg = {parameter->name, known ? "" : NULL, context.formatter.late};

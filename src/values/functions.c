@@ -111,11 +111,12 @@ const GArray *debug_cache_parameters(DebugCache *cache, Dwarf_Die scope)
 /* gcc records its switches. LLVM describes call sites only when it optimises. */
 static void read_compiler(Function *function)
 {
-    Dwarf_Die unit;
+    Dwarf_Die unit = {0};
     Dwarf_Attribute attribute;
     const char *producer = dwarf_formstring(
         dwarf_attr(dwarf_diecu(&function->die, &unit, NULL, NULL), DW_AT_producer, &attribute));
     function->untrusted = producer && g_str_has_prefix(producer, "Go ");
+    function->is_rust = producer && dwarf_srclang(&unit) == DW_LANG_Rust;
     if (!producer || !g_str_has_prefix(producer, "GNU ")) {
         function->optimised = dwarf_hasattr(&function->die, DW_AT_call_all_calls) ||
                               dwarf_hasattr(&function->die, DW_AT_GNU_all_call_sites);

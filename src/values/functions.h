@@ -53,6 +53,7 @@ typedef struct {
     bool depth_measured;
     Expression frame_base;
     bool untrusted; /* its compiler is known to name registers that no longer hold the value */
+    bool is_rust;
     bool optimised;
     bool tracks_registers; /* its compiler noted when a register stops holding a variable */
     GArray *calls;         /* of CallSite, by return address */

@@ -140,6 +140,20 @@ def test_rust_types(build, start, level, compiler):
     assert shown >= right if level == "0" else shown & right
 
 
+@pytest.mark.parametrize("compiler", [*RUST_COMPILERS, "clang++", "g++"])
+def test_a_hidden_pointer_is_not_shown_as_the_value(build, start, compiler):
+    if compiler in RUST_COMPILERS:
+        program = build("values_by_pointer.rs", "-g", "-Copt-level=2", cc=compiler)
+    else:
+        program = build("values_by_pointer.cpp", "-g", "-O2", cc=compiler)
+    result = sample(start(program))
+    frames = frames_of(result, "values_by_pointer::seventh")
+    assert frames
+    for frame in frames:
+        assert arguments(frame)["large"] in (None, "{a=1, b=2, c=3}")
+        assert arguments(frame).get("text") in (None, '"castle"')
+
+
 @pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
 def test_implicit_pointers(build, start, version):
     program = build("values_implicit.c", "-O2", version)
