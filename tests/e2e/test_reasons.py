@@ -119,8 +119,10 @@ def test_syncing(c_program, start, disk):
 
 
 def test_calls_are_decoded_and_sizes_do_not_split_a_route(c_program, start, data):
-    text = flowing(report(start(c_program, "nibble", data), **MANY))
-    assert len(re.findall(rf"system call read on {data}, \d to \d bytes", text)) == 1
+    reader = start(c_program, "nibble", data)
+    route = re.compile(rf"system call read on {data}, \d to \d bytes")
+    # On a busy machine, a single read can last for a whole report.
+    wait_until(lambda: len(route.findall(flowing(report(reader, **MANY)))) == 1)
     sleeper = start(c_program, "doze")
     wait_until(lambda: status_field(sleeper.pid, "State") == "S")
     for view in ("findings", "pauses"):
