@@ -1,7 +1,7 @@
 /* Writes the importer's input: a hilly terrain, scene.obj, and its library, scene.mtl. */
 #include <stdio.h>
 
-enum { SIDE = 84, MATERIALS = 500 };
+enum { SIDE = 90, MATERIALS = 500 };
 
 static void write_library(FILE *out)
 {
