@@ -180,8 +180,8 @@ static CallSite *call_site_new(Resolver *resolver, Space *space, uint64_t addres
         site->locations[scope] = intern_location(
             resolver, space, address, g_array_index(locations, Location, scope), object_line);
     }
-    const char *function = site->locations[0]->function;
-    site->first_shown = inner && function && function == site->callee->function &&
+    site->first_shown = inner && site->count > 0 && site->callee->function &&
+                        site->callee->function == site->locations[0]->function &&
                         space_in_split_body(space, inner->address);
     return site;
 }
