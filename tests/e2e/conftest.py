@@ -41,7 +41,8 @@ def build(tmp_path_factory):
             program = tmp_path_factory.mktemp("build") / path.stem
             threads = [] if path.suffix == ".rs" else ["-pthread"]
             compiler = cc or COMPILERS[path.suffix]
-            subprocess.run([compiler, path, "-o", program, *flags, *threads], check=True)
+            subprocess.run([compiler, path, "-o", program, *flags, *threads], check=True,
+                           env={**os.environ, "RUSTC_BOOTSTRAP": "1"})
             built[key] = program
         return built[key]
 

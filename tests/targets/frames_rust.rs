@@ -1,4 +1,6 @@
 // A method inlined into a function in a module.
+#![allow(stable_features)]
+#![feature(bench_black_box)] // for Rust before 1.66, with RUSTC_BOOTSTRAP=1
 mod shop {
     use std::hint::black_box;
 

@@ -1,5 +1,7 @@
 // Build: rustc -O -g
 // A word list that is cloned for every lookup and a label that nobody reads, beside honest work.
+#![allow(stable_features)]
+#![feature(bench_black_box)] // for Rust before 1.66, with RUSTC_BOOTSTRAP=1
 use std::hint::black_box;
 
 #[inline(never)]
