@@ -43,9 +43,11 @@ static json_t *frame_json(const Analysis *analysis, const Process *process, cons
     static const char *const LANGUAGES[] = {"native", "python", "jit"};
     const Location *location = frame->location;
     json_t *args = json_array();
-    for (const Arg *arg = frame->args; arg != frame->args + frame->arg_count; arg++)
+    for (unsigned i = 0; i < frame->arg_count; i++) {
+        const Arg *arg = &frame->args[i];
         json_array_append_new(args, json_pack("{s:s?, s:s?, s:b}", "name", arg->name, "value",
                                               arg->value, "late", arg->late));
+    }
     return with(location_json(location),
                 json_pack("{s:s, s:b, s:b, s:b, s:b, s:o}", "language",
                           LANGUAGES[location->language], "inlined", location->inlined, "mine",
