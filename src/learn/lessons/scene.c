@@ -13,7 +13,8 @@ static void write_terrain(FILE *out)
 {
     for (int y = 0; y <= SIDE; y++)
         for (int x = 0; x <= SIDE; x++)
-            fprintf(out, "v %.6f %.6f %.6f\n", x * 1.25, y * 1.25, x * y % 17 * 0.125);
+            fprintf(out, "v %.6f %.6f %.6f\nvn %.6f %.6f %.6f\n", x * 1.25, y * 1.25,
+                    x * y % 17 * 0.125, y % 17 * -0.1, x % 17 * -0.1, 1.0);
     for (int y = 0; y < SIDE; y++) {
         fprintf(out, "usemtl ground_%d\n", y * 37 % MATERIALS);
         for (int x = 0; x < SIDE; x++) {
