@@ -37,6 +37,8 @@ typedef struct {
 } Image;
 
 Image *image_new(void);
+/* Appends a mapping, with a copy of its path. */
+void image_add_mapping(Image *image, Mapping mapping);
 Image *image_ref(Image *image);
 void image_unref(Image *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_unref)

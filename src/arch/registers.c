@@ -67,6 +67,7 @@ Registers arch_decode_perf_registers(Cursor *sample)
 /* The kernel's signal frame holds a ucontext that describes the very stack it lies on. */
 uint64_t arch_interrupted_sp(const void *stack, size_t size, uint64_t address)
 {
+    enum { MAX_ALTERNATE_STACK = 1 << 30 }; /* a greater size is some pointer, in no signal frame */
     enum { ALIGNMENT = 16, NEEDED = offsetof(ucontext_t, uc_mcontext.fpregs) };
     for (size_t at = -address % ALIGNMENT; at + NEEDED <= size; at += ALIGNMENT) {
         const char *context = (const char *)stack + at;
@@ -80,8 +81,8 @@ uint64_t arch_interrupted_sp(const void *stack, size_t size, uint64_t address)
         memcpy(&own, context + offsetof(ucontext_t, uc_stack), sizeof own);
         memcpy(&sp, context + offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP]), sizeof sp);
         uint64_t base = (uintptr_t)own.ss_sp;
-        if (address + ARCH_RED_ZONE - base < own.ss_size && address + at - base < own.ss_size &&
-            sp - base >= own.ss_size)
+        if (own.ss_size <= MAX_ALTERNATE_STACK && address + ARCH_RED_ZONE - base < own.ss_size &&
+            address + at - base < own.ss_size && sp - base >= own.ss_size)
             return sp;
     }
     return 0;

@@ -122,13 +122,20 @@ bool code_is_import(const Code *code)
            code->parameter_count > 0;
 }
 
-static void find_slots(Python *python, CopiedFrame *frame)
+/* Reports fold importlib's frames away. Only those of the innermost import tell what it is doing.
+ */
+static unsigned values_wanted(const Python *python, const Code *code, bool outside_an_import)
+{
+    bool folded =
+        outside_an_import && code->file && g_str_has_prefix(code->file, "<frozen importlib");
+    return python->arguments && !folded ? code->parameter_count : code_is_import(code);
+}
+
+static void find_slots(Python *python, CopiedFrame *frame, bool outside_an_import)
 {
     const Code *code = frame->code;
     frame->first_value = python->values->len;
-    frame->value_count = !frame->started     ? 0
-                         : python->arguments ? code->parameter_count
-                                             : code_is_import(code);
+    frame->value_count = frame->started ? values_wanted(python, code, outside_an_import) : 0;
     for (unsigned i = 0; i < frame->value_count; i++) {
         const Parameter *parameter = &code->parameters[i];
         uint64_t slot =
@@ -145,8 +152,12 @@ static void copy_values(Python *python)
 {
     const PythonLayout *layout = &python->layout;
     Fetcher *fetcher = python->fetcher;
-    for (unsigned i = 0; i < python->frames->len; i++)
-        find_slots(python, &g_array_index(python->frames, CopiedFrame, i));
+    bool outside_an_import = false;
+    for (unsigned i = 0; i < python->frames->len; i++) {
+        CopiedFrame *frame = &g_array_index(python->frames, CopiedFrame, i);
+        find_slots(python, frame, outside_an_import);
+        outside_an_import |= frame->started && code_is_import(frame->code);
+    }
     if (python->values->len == 0)
         return;
     CopiedValue *first = (CopiedValue *)python->values->data, *end = first + python->values->len;

@@ -100,8 +100,8 @@ static Image *take_image(const Receiver *receiver, Cursor *body)
         Mapping mapping;
         take_struct(body, &mapping, sizeof mapping);
         mapping.fd = our_file(receiver, mapping.fd);
-        mapping.path = g_string_chunk_insert_const(image->strings, take_text(body));
-        g_array_append_val(image->mappings, mapping);
+        mapping.path = take_text(body);
+        image_add_mapping(image, mapping);
     }
     return image;
 }

@@ -1,5 +1,7 @@
 #include "thinning.h"
 
+#include <math.h>
+
 struct Thinner {
     Recording *recording;
     GRand *random;
@@ -42,6 +44,7 @@ static void keep_only(Thinner *thinner, const bool *keep)
     GArray *pauses = thinner->recording->pauses;
     Pause *all = (Pause *)pauses->data;
     unsigned kept = 0;
+    g_hash_table_remove_all(thinner->wakeups);
     for (unsigned i = 0; i < pauses->len; i++) {
         Pause pause = all[i];
         all[i] = (Pause){0};
@@ -54,52 +57,41 @@ static void keep_only(Thinner *thinner, const bool *keep)
     g_array_set_size(pauses, kept);
 }
 
-/* The time that each pause stands for: halfway to either neighbour. */
-static double *spans_of(const Recording *recording, double end)
+/* Systematic sampling with a random offset. It steps through time, not through the pauses: each
+ * stands for the time halfway to its neighbours, so a stretch in which the helper was late keeps
+ * its weight. What a gap is owed goes to the pauses just after it. */
+static void choose(Thinner *thinner, unsigned wanted, double end, bool *keep)
 {
-    unsigned count = recording->pauses->len;
-    double *spans = g_new(double, count), from = 0;
+    const Recording *recording = thinner->recording;
+    unsigned count = recording->pauses->len, kept = 0;
+    double offset = g_rand_double(thinner->random);
     for (unsigned i = 0; i < count; i++) {
         double time = recording_pause(recording, i)->time;
-        double to = i + 1 < count ? (time + recording_pause(recording, i + 1)->time) / 2 : end;
-        spans[i] = to - from;
-        from = to;
-    }
-    return spans;
-}
-
-/* The step that fits `wanted` times into the spans, if no span counts for more than one step. */
-static double step_through(const double *spans, unsigned count, unsigned wanted)
-{
-    for (double step = G_MAXDOUBLE;;) {
-        double short_total = 0;
-        unsigned long_count = 0;
-        for (unsigned i = 0; i < count; i++) {
-            long_count += spans[i] > step;
-            short_total += spans[i] > step ? 0 : spans[i];
-        }
-        if (long_count >= wanted || short_total / (wanted - long_count) >= step)
-            return step;
-        step = short_total / (wanted - long_count);
+        double until = i + 1 < count ? (time + recording_pause(recording, i + 1)->time) / 2 : end;
+        keep[i] =
+            kept < wanted && ((kept + offset) * end / wanted < until || wanted - kept == count - i);
+        kept += keep[i];
     }
 }
 
-/* Systematic sampling with a random offset. It steps through time, not through the pauses: those
- * lie further apart wherever the helper was late, and that stretch must not lose its weight. */
-static void thin(Thinner *thinner, double end)
+/* The most by which any stretch of the run has more or fewer of the chosen pauses than its due. */
+static double unevenness(const Recording *recording, const bool *keep, unsigned wanted)
 {
-    unsigned count = thinner->recording->pauses->len, wanted = thinner->recording->pauses_wanted;
-    g_autofree double *spans = spans_of(thinner->recording, end);
-    g_autofree bool *keep = g_new0(bool, count);
-    double step = step_through(spans, count, wanted), ahead = step * g_rand_double(thinner->random);
-    for (unsigned i = 0, left = wanted; i < count && left > 0; i++) {
-        ahead -= MIN(spans[i], step);
-        keep[i] = ahead < 0 || left == count - i; /* rounding must not cost a pause */
-        ahead += keep[i] ? step : 0;
-        left -= keep[i];
+    double most = 0, least = 0;
+    for (unsigned i = 0, kept = 0; i < recording->pauses->len; i++) {
+        if (!keep[i])
+            continue;
+        double surplus = kept++ - wanted * recording_pause(recording, i)->time / recording->seconds;
+        least = MIN(least, surplus);
+        most = MAX(most, surplus + 1);
     }
-    g_hash_table_remove_all(thinner->wakeups);
-    keep_only(thinner, keep);
+    return most - least;
+}
+
+/* Well inside the 90% range of a large share, and beyond what the random moments cause alone. */
+static double tolerated_unevenness(unsigned pauses)
+{
+    return MAX(6, 0.6 * sqrt(pauses));
 }
 
 void thinner_step(Thinner *thinner)
@@ -108,12 +100,28 @@ void thinner_step(Thinner *thinner)
     unsigned count = recording->pauses->len;
     const Pause *last = recording_pause(recording, count - 1);
     inherit_wakeups(thinner, last);
-    if (count == 2 * recording->pauses_wanted)
-        thin(thinner, last->time + last->time / count / 2);
+    if (count < 2 * recording->pauses_wanted)
+        return;
+    g_autofree bool *keep = g_new(bool, count);
+    choose(thinner, recording->pauses_wanted, last->time + last->time / count / 2, keep);
+    keep_only(thinner, keep);
 }
 
 void thinner_finish(Thinner *thinner)
 {
-    if (thinner->recording->pauses->len > thinner->recording->pauses_wanted)
-        thin(thinner, thinner->recording->seconds);
+    Recording *recording = thinner->recording;
+    unsigned count = recording->pauses->len, most = MIN(count, recording->pauses_wanted);
+    g_autofree bool *keep = g_new(bool, count);
+    unsigned wanted = most;
+    for (;; wanted -= 1 + wanted / 32) {
+        choose(thinner, wanted, recording->seconds, keep);
+        if (unevenness(recording, keep, wanted) <= tolerated_unevenness(wanted))
+            break;
+    }
+    keep_only(thinner, keep);
+    if (wanted < most)
+        recording_add_note(recording,
+                           "Pauses could not keep up in part of the run. Only %u are kept, so "
+                           "that this part weighs as much as the rest.",
+                           wanted);
 }

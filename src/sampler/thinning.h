@@ -13,5 +13,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Thinner, thinner_free)
 /* After each new pause. At 2n, keeps n that are evenly spread in time. */
 void thinner_step(Thinner *thinner);
 
-/* After the last: the same, up to recording->seconds. */
+/* After the last: the same, up to recording->seconds. Where n cannot be spread evenly, because the
+ * helper fell behind, it keeps fewer: uneven pauses would give wrong shares. */
 void thinner_finish(Thinner *thinner);

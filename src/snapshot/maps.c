@@ -15,23 +15,22 @@ static bool take_number(const char **text, int base, char separator, uint64_t *v
     return *end == separator;
 }
 
-static const char *take_path(const char *text, const char *end, GStringChunk *paths, bool *deleted)
+/* Decodes the path in place. `last` is the path of the line before, which is usually the same. */
+static const char *take_path(GString *text, GStringChunk *paths, const char *last, bool *deleted)
 {
     static const char suffix[] = " (deleted)";
-    while (text < end && *text == ' ')
-        text++;
-    if (text == end)
+    if (text->len == 0)
         return "";
-    g_autoptr(GString) path = g_string_new_len(text, end - text);
-    *deleted = g_str_has_suffix(path->str, suffix);
+    *deleted = g_str_has_suffix(text->str, suffix);
     if (*deleted)
-        g_string_truncate(path, path->len - strlen(suffix));
-    g_string_replace(path, "\\012", "\n", 0); /* the only byte that the kernel escapes here */
-    return g_string_chunk_insert_const(paths, path->str);
+        g_string_truncate(text, text->len - strlen(suffix));
+    g_string_replace(text, "\\012", "\n", 0); /* the only byte that the kernel escapes here */
+    return g_str_equal(text->str, last) ? last : g_string_chunk_insert_const(paths, text->str);
 }
 
-static bool parse_line(const char *text, const char *end, GStringChunk *paths, Mapping *mapping)
+static bool parse_line(GString *line, GStringChunk *paths, const char *last_path, Mapping *mapping)
 {
+    const char *text = line->str, *end = text + line->len;
     uint64_t major, minor;
     *mapping = (Mapping){.fd = -1};
     if (!take_number(&text, 16, '-', &mapping->start) ||
@@ -46,23 +45,28 @@ static bool parse_line(const char *text, const char *end, GStringChunk *paths, M
         !take_number(&text, 16, ' ', &minor) || !take_number(&text, 10, ' ', &mapping->inode))
         return false;
     mapping->device = makedev(major, minor);
-    mapping->path = take_path(text, end, paths, &mapping->deleted);
+    g_string_erase(line, 0, text + strspn(text, " ") - line->str);
+    mapping->path = take_path(line, paths, last_path, &mapping->deleted);
     return mapping->start < mapping->end;
 }
 
 GArray *maps_parse(const char *text, GStringChunk *paths)
 {
     GArray *mappings = g_array_new(FALSE, FALSE, sizeof(Mapping));
+    g_autoptr(GString) line = g_string_new(NULL);
+    const char *last_path = "";
     uint64_t covered = 0;
     while (*text) {
         const char *end = strchrnul(text, '\n');
+        g_string_append_len(g_string_truncate(line, 0), text, end - text);
         Mapping mapping;
         /* The kernel repeats a range if it changes while the file is being read. */
-        if (parse_line(text, end, paths, &mapping) && mapping.end > covered) {
+        if (parse_line(line, paths, last_path, &mapping) && mapping.end > covered) {
             uint64_t overlap = covered > mapping.start ? covered - mapping.start : 0;
             mapping.start += overlap;
             mapping.offset += overlap;
             covered = mapping.end;
+            last_path = mapping.path;
             g_array_append_val(mappings, mapping);
         }
         text = end + (*end != '\0');

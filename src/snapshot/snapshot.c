@@ -10,6 +10,17 @@ Image *image_new(void)
     return image;
 }
 
+void image_add_mapping(Image *image, Mapping mapping)
+{
+    const GArray *all = image->mappings;
+    const char *last = all->len > 0 ? g_array_index(all, Mapping, all->len - 1).path : "";
+    /* A library's mappings come in a row, and comparing is much quicker than hashing. */
+    mapping.path = g_str_equal(mapping.path, last)
+                       ? last
+                       : g_string_chunk_insert_const(image->strings, mapping.path);
+    g_array_append_val(image->mappings, mapping);
+}
+
 Image *image_ref(Image *image)
 {
     return g_atomic_rc_box_acquire(image);

@@ -147,8 +147,7 @@ static Image *make_image(const Layout *layout, pid_t tid, const GArray *code, Fi
                          last->inode == mapping.inode && last->device == mapping.device;
         mapping.fd =
             same_file ? last->fd : files_open_mapped(files, layout->dir_fd, tid, code, &mapping);
-        mapping.path = g_string_chunk_insert_const(image->strings, mapping.path);
-        g_array_append_val(image->mappings, mapping);
+        image_add_mapping(image, mapping);
     }
     return image;
 }
@@ -243,13 +242,9 @@ static int compare_start(gconstpointer left, gconstpointer right)
 
 static void add_mappings(Image *image, const GArray *from, const GArray *others, bool keep_agreeing)
 {
-    for (unsigned i = 0; i < from->len; i++) {
-        Mapping mapping = g_array_index(from, Mapping, i);
-        if (overlaps(others, &mapping, keep_agreeing))
-            continue;
-        mapping.path = g_string_chunk_insert_const(image->strings, mapping.path);
-        g_array_append_val(image->mappings, mapping);
-    }
+    for (unsigned i = 0; i < from->len; i++)
+        if (!overlaps(others, &g_array_index(from, Mapping, i), keep_agreeing))
+            image_add_mapping(image, g_array_index(from, Mapping, i));
 }
 
 static Image *reconcile(const Image *before, const Image *after)
