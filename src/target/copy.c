@@ -70,7 +70,7 @@ size_t target_read_live(pid_t pid, uint64_t address, void *out, size_t size)
 static unsigned copy_some(pid_t tid, Fetch *const *items, unsigned count)
 {
     struct iovec local[MAX_AT_ONCE], remote[MAX_AT_ONCE];
-    count = MIN(count, MAX_AT_ONCE);
+    count = CLAMP(count, 1, MAX_AT_ONCE);
     for (unsigned i = 0; i < count; i++) {
         local[i] = (struct iovec){items[i]->bytes, items[i]->size};
         remote[i] = (struct iovec){(void *)(uintptr_t)items[i]->address, items[i]->size};
@@ -95,6 +95,8 @@ void copy_many(pid_t tid, Fetch *const *items, unsigned count)
 static void read_spans(Copier *copier, pid_t tid, const Span *spans, unsigned count)
 {
     Fetch fetches[MAX_RANGES], *items[MAX_RANGES];
+    if (count == 0)
+        return;
     for (size_t i = 0, at = copier->used; i < count; at += fetches[i++].size) {
         fetches[i] = (Fetch){spans[i].start, copier->bytes + at, spans[i].end - spans[i].start};
         items[i] = &fetches[i];

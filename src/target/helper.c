@@ -1,6 +1,7 @@
 #include "pausesample/target.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -8,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { FRONT_NICENESS = 10 };
+enum { FRONT_NICENESS = 10, EXPECTED_DESCRIPTORS = 16384 };
 
 /* Both processes keep a descriptor for each library of each target. */
 static void raise_descriptor_limit(void)
@@ -17,6 +18,12 @@ static void raise_descriptor_limit(void)
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/* Once a process has threads, each doubling of its table of descriptors stalls it for 20 ms. */
+static void widen_descriptor_table(int any_fd)
+{
+    close(fcntl(any_fd, F_DUPFD, MIN(EXPECTED_DESCRIPTORS, getdtablesize()) - 1));
 }
 
 static void become_helper(void)
@@ -50,6 +57,7 @@ bool helper_start(Helper *helper, char *const *command, bool gated, GError **err
     if (helper->pid == 0) {
         if (gated)
             close(helper->gate);
+        widen_descriptor_table(helper->socket);
         become_helper();
         return true;
     }

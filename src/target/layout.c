@@ -6,7 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MANY_MAPPINGS = 400 };
+enum { MANY_MAPPINGS = 400, READS_APART = 10 };
+#define MAX_STALE_NS (20 * NS_PER_MS)
 
 struct Layout {
     pid_t pid;
@@ -18,8 +19,10 @@ struct Layout {
     TaskStat leader;
     pid_t reader;
     Image *image;
-    uint64_t library_kb; /* just before the mappings were read, if they are many */
-    bool unloads;        /* it has been seen to drop code */
+    uint64_t library_kb;   /* just before the mappings were read, if they are many */
+    unsigned thread_count; /* likewise */
+    int64_t fresh_until_ns;
+    bool unloads; /* it has been seen to drop code */
 };
 
 Layout *layout_new(pid_t pid, int dir_fd, int task_fd, bool with_command_arguments)
@@ -215,10 +218,20 @@ static uint64_t amount_of_code(const Layout *layout)
     return proc_field(status, "VmLib", 10);
 }
 
+/* Pauses in quick succession would spend all their time on many mappings, so they share a reading
+ * while code and threads stay the same. Data that is mapped meanwhile is read late. */
 bool layout_begin(Layout *layout, const GArray *tids, Files *files)
 {
-    layout->library_kb = amount_of_code(layout);
-    return refresh(layout, tids, files);
+    uint64_t library_kb = amount_of_code(layout);
+    int64_t began_ns = clock_ns();
+    if (library_kb && library_kb == layout->library_kb && tids->len == layout->thread_count &&
+        began_ns < layout->fresh_until_ns)
+        return true;
+    layout->library_kb = library_kb;
+    layout->thread_count = tids->len;
+    bool read = refresh(layout, tids, files);
+    layout->fresh_until_ns = began_ns + MIN(READS_APART * (clock_ns() - began_ns), MAX_STALE_NS);
+    return read;
 }
 
 /* Whether a mapping of `others` overlaps this one: any at all, or one with other contents. */

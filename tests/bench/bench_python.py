@@ -35,6 +35,17 @@ def bench_import(table):
     table.target("longer under pausesample, 20 pauses", longer["pausesample"], "%", 5)
 
 
+def bench_even_pauses(table):
+    """-n 200 on that import: pauses that could be spread evenly"""
+    report = f"{SCRATCH.name}/report.json"
+    kept = []
+    for _ in range(5):
+        import_seconds(PAUSESAMPLE, "-n200", "-o", report, "--")
+        with open(report) as file:
+            kept.append(len(json.load(file)["pauses"]))
+    table.target("median of 5 runs", median(kept), "", least=200)
+
+
 def python_frames(pid):
     """py-spy knows no classes, and shows importlib's frames where we fold them."""
     ours = json.loads(subprocess.check_output(

@@ -133,16 +133,17 @@ def test_text_views():
 
 def test_shares_agree_with_importtime(profile):
     """An import is one stretch of time, and no stretch has over 8.5 of 200 pauses more or fewer
-    than its due. So chance cannot fail this. A machine too busy for that gives fewer pauses."""
-    command = [DEBIAN_PYTHON, "-X", "importtime", "-c", "import pandas, scipy.stats"]
-    runs = (profile(*command, n=200) for _ in range(20))
-    result = next(result for result in runs if len(result["pauses"]) == 200)
+    than its due, so chance cannot fail this. A build or a machine too slow for 200 even pauses
+    must say so, and be as even as promised for the rest."""
+    result = profile(DEBIAN_PYTHON, "-X", "importtime", "-c", "import pandas, scipy.stats", n=200)
+    kept = len(result["pauses"])
+    assert kept == 200 or any(f"Only {kept} are kept" in note for note in result["notes"])
     lines = re.findall(r"import time: +\d+ \| +(\d+) \| +(\S+)", result["stderr"])
     for module in ("pandas", "numpy", "scipy.stats"):
         timed = max(int(us) for us, name in lines if name == module) / 1e6 / result["seconds"]
-        sampled = imports(result)[module]["seen"] / 200
+        sampled = imports(result)[module]["seen"] / kept
         print(f"{module}: {sampled:.1%} of pauses, {timed:.1%} by -X importtime")
-        assert abs(sampled - timed) <= 0.05
+        assert abs(sampled - timed) <= 10 / kept
     assert {f["function"] for f in result["findings"][:2]} == {
         "import pandas", "import scipy.stats"}
 
