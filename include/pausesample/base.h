@@ -26,6 +26,8 @@ char *text_printable(const char *bytes);
 /* Appends `size` untrusted bytes as a printable C string literal, quotes included. */
 void text_append_quoted(GString *out, const char *bytes, size_t size);
 
+void texts_sort(GPtrArray *texts);
+
 /* The terminal columns that printable text takes. */
 size_t text_width(const char *text);
 

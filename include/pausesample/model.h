@@ -49,6 +49,7 @@ typedef struct {
     const char *name;
     const char *on; /* the file, socket or symbol that it concerns */
     bool for_gil;   /* it waits for Python's global interpreter lock */
+    bool for_peer;  /* a patient poll of one connected socket: no different from a read */
     /* Its other arguments in words: "4096 bytes", "for 2.0 ms". */
     const char *detail;
     uint64_t bytes; /* how many it asks to move */

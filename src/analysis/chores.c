@@ -142,6 +142,8 @@ static bool holds(const Analysis *analysis, Condition condition, const Sighting 
     switch (condition) {
     case IF_WAITING:
         return sample->state == THREAD_WAITING;
+    case IF_POLLING_PEER:
+        return sample->call && sample->call->for_peer;
     case IF_ASLEEP:
         return wait_of(sample) == WAIT_SLEEP;
     case IF_POLLING:

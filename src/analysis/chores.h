@@ -6,6 +6,7 @@
 typedef enum {
     ALWAYS,
     IF_WAITING,
+    IF_POLLING_PEER, /* for one connected socket */
     IF_ASLEEP,
     IF_ALWAYS_ASLEEP, /* in a thread that wakes only to sleep again */
     IF_POLLING,       /* the same, in a wait with a timeout */

@@ -134,6 +134,7 @@ static const Stack *fold_stack(Folder *folder, const Sample *sample)
         folded->raw = sample->stack;
         folded->imports = python_import_activity(sample, &folded->activity);
         folded->sleeps = python_sleeps(folder->raw, sample->stack);
+        folded->locks = python_locks(folder->raw, sample->stack);
         folded->phase = phase_frame(folder, sample, is_python);
         folded->in_python = is_python;
         /* Where Python's frames could not be read, the interpreter's are all there is. */

@@ -74,6 +74,8 @@ const Chore CHORES[] = {
                  "after each?"},
     {"connecting", .calls = "connect", .object = OBJECT_OF_CALL,
      .question = "Could one connection be kept and reused?"},
+    {"waiting for the other end", .when = IF_POLLING_PEER, .object = OBJECT_OF_CALL,
+     .question = "Why is it slow? Could requests be fewer or batched, or work go on meanwhile?"},
     {"waiting for input", .when = IF_WAITING, .calls = READ_CALLS, .object = OBJECT_OF_CALL,
      .question = "Why is the other end slow? Could requests be batched, or work go on meanwhile?"},
     {"waiting to write", .when = IF_WAITING, .calls = WRITE_CALLS, .object = OBJECT_OF_CALL,

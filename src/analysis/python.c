@@ -98,6 +98,18 @@ bool python_sleeps(const Recording *recording, const Stack *stack)
     return has_interpreter_frame(stack, SLEEP) || (source && strstr(source, "time.sleep("));
 }
 
+/* Queues, events and joins are built on the same locks, so only the line can tell. Libraries other
+ * than logging mostly use them to wait for work. */
+bool python_locks(const Recording *recording, const Stack *stack)
+{
+    const Location *at = python_innermost(stack);
+    const char *source = at ? recording_source(recording, at->file, at->line) : NULL;
+    if (!source || (python_is_library(at) && !strstr(at->file, "/logging/")))
+        return false;
+    return strstr(source, ".acquire(") ||
+           (g_str_has_prefix(source + strspn(source, " \t"), "with ") && !strchr(source, '('));
+}
+
 static bool is_extension_loader(const Frame *frame)
 {
     static const char *const LOADERS[] = {"ExtensionFileLoader", "BuiltinImporter", NULL};

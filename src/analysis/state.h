@@ -54,6 +54,7 @@ bool python_is_generated(const Location *location, const Process *process, bool 
 const char *python_phase(const Sample *sample, bool is_python);
 bool python_waits_for_gil(const Sample *sample);
 bool python_sleeps(const Recording *recording, const Stack *stack);
+bool python_locks(const Recording *recording, const Stack *stack);
 /* False if the sample is in no import. */
 bool python_import_activity(const Sample *sample, Activity *activity);
 
@@ -66,7 +67,7 @@ typedef struct {
     const Stack *raw;
     const Frame *phase; /* what to blame if none of the user's code is on it, or NULL */
     Activity activity;  /* if `imports` */
-    bool imports, sleeps, in_python;
+    bool imports, sleeps, locks, in_python;
 } Folded;
 
 const Recording *fold_recording(AnalysisState *state, const Recording *raw, bool native);

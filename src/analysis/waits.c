@@ -61,9 +61,13 @@ Wait wait_of(const Sample *sample)
     if (sample->holder)
         return WAIT_LOCK;
     bool running = sample->state == THREAD_RUNNING;
+    if (sample->call->for_peer)
+        return running ? WAIT_NONE : WAIT_INPUT;
     /* On a CPU, a futex call is waking another thread and a read is copying: both are work. */
     if (g_strv_contains(VAGUE_CALLS, call))
-        return running ? WAIT_NONE : wait_by_function(sample->stack);
+        return running                    ? WAIT_NONE
+               : folded_of(sample)->locks ? WAIT_LOCK
+                                          : wait_by_function(sample->stack);
     for (size_t rule = 0; rule < G_N_ELEMENTS(CALLS); rule++) {
         Wait wait = CALLS[rule].wait;
         if (strcmp(call, CALLS[rule].name) != 0)

@@ -87,3 +87,13 @@ char *text_duration(double seconds)
         return g_strdup_printf("%.1f s", seconds);
     return g_strdup_printf("%.1f min", seconds / 60);
 }
+
+static int compare_texts(gconstpointer left, gconstpointer right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+void texts_sort(GPtrArray *texts)
+{
+    g_ptr_array_sort(texts, compare_texts);
+}

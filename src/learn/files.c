@@ -25,11 +25,6 @@ char *lessons_folder(GError **error)
     return NULL;
 }
 
-static int compare_names(gconstpointer left, gconstpointer right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 GPtrArray *files_ending_in(const char *folder, const char *const *endings)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -38,7 +33,7 @@ GPtrArray *files_ending_in(const char *folder, const char *const *endings)
         for (const char *const *ending = endings; *ending; ending++)
             if (g_str_has_suffix(name, *ending))
                 g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, compare_names);
+    texts_sort(names);
     return names;
 }
 

@@ -135,6 +135,7 @@ const Call *recording_call(Recording *recording, const Call *call)
     own.detail = recording_text(recording, call->detail);
     own.bytes = call->bytes;
     own.for_gil = call->for_gil;
+    own.for_peer = call->for_peer;
     return intern(recording, &own, sizeof own);
 }
 

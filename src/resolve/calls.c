@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-enum { MAX_PATH_SHOWN = 512 };
+enum { MAX_PATH_SHOWN = 512, PATIENT_TIMEOUT_MS = 100 };
 
 struct Calls {
     Recording *recording;
@@ -172,6 +172,23 @@ static bool waits_for_gil(const ThreadSnapshot *thread)
     return python.waits_for_gil;
 }
 
+/* `name` is what descriptor_name() gave. */
+static bool is_connected(const char *name)
+{
+    return name &&
+           (g_str_has_prefix(name, "tcp ") || g_str_has_prefix(name, "udp ") ||
+            g_str_has_prefix(name, "unix ")) &&
+           !strstr(name, " socket at ");
+}
+
+/* Database and HTTP clients wait for a reply in this way. With a short timeout it is polling. */
+static bool polls_peer(const Call *call, const Syscall *syscall)
+{
+    int timeout_ms = (int)syscall->args[2];
+    return strcmp(call->name, "poll") == 0 && is_connected(call->on) &&
+           (timeout_ms < 0 || timeout_ms >= PATIENT_TIMEOUT_MS);
+}
+
 const Call *calls_describe(Calls *calls, const ThreadReader *thread)
 {
     const Syscall *syscall = &thread->thread->facts.syscall;
@@ -187,6 +204,7 @@ const Call *calls_describe(Calls *calls, const ThreadReader *thread)
         decode(thread, call.name, &on, &detail);
         call.on = descriptor_name(calls, thread->thread);
         call.bytes = arch_syscall_size(syscall);
+        call.for_peer = polls_peer(&call, syscall);
     }
     if (call.bytes)
         detail = g_strdup_printf("%" PRIu64 " byte%s", call.bytes, call.bytes == 1 ? "" : "s");

@@ -191,16 +191,11 @@ static void record_location(const SourceFile *file, Recording *recording, const 
     record_lines(file, recording, location->object_line, location->object_line);
 }
 
-static int compare_paths(gconstpointer left, gconstpointer right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static void note_newer(Recording *recording, GPtrArray *paths)
 {
     if (paths->len == 0)
         return;
-    g_ptr_array_sort(paths, compare_paths);
+    texts_sort(paths);
     g_autofree char *others = g_strdup_printf(" and %u more are", paths->len - 1);
     recording_add_note(recording,
                        "%s%s newer than the program, so the lines quoted may not be those that "

@@ -67,7 +67,8 @@ static const Call *copy_call(Merger *merger, const Call *call)
     /* A futex is named by its symbol, which is no value. */
     Call bare = {.name = call->name,
                  .on = g_strcmp0(call->name, "futex") == 0 ? call->on : NULL,
-                 .for_gil = call->for_gil};
+                 .for_gil = call->for_gil,
+                 .for_peer = call->for_peer};
     return recording_call(merger->whole, merger->no_values ? &bare : call);
 }
 

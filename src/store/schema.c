@@ -46,6 +46,7 @@ static const Field CALL[] = {
     FIELD(Call, name, TEXT, .required = true),
     FIELD(Call, on, TEXT),
     FIELD(Call, for_gil, FLAG),
+    FIELD(Call, for_peer, FLAG),
     FIELD(Call, detail, TEXT),
     FIELD(Call, bytes, UINT64),
     {0},

@@ -7,6 +7,7 @@
 #include "procfs.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 enum {
@@ -249,14 +250,25 @@ static void copy_pointees(Copier *copier, const CopyPlan *plan, const ThreadFact
     read_wanted(copier, facts->tid, &followed);
 }
 
+/* The one descriptor that the thread's call is about. */
+static bool find_descriptor(const ThreadFacts *facts, int *fd)
+{
+    const Syscall *call = &facts->syscall;
+    *fd = (int)call->args[0];
+    /* A struct pollfd starts with it. No other call that is restarted has a 1 in that place. */
+    if ((call->number == SYS_poll || call->number == SYS_restart_syscall) && call->args[1] == 1)
+        return target_read_live(facts->tid, call->args[0], fd, sizeof *fd) == sizeof *fd;
+    return arch_syscall_traits(call) & CALL_TAKES_FD;
+}
+
 void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts)
 {
     copier->count = copier->used = 0;
     facts->stack_cut = false;
     g_clear_pointer(&copier->fd_path, g_free);
-    /* A moment later the number may stand for another file. */
-    if (plan->pointees && arch_syscall_traits(&facts->syscall) & CALL_TAKES_FD)
-        copier->fd_path = task_fd_link(plan->task_fd, facts->tid, facts->syscall.args[0]);
+    int fd;
+    if (plan->pointees && find_descriptor(facts, &fd)) /* a moment later it may be another file */
+        copier->fd_path = task_fd_link(plan->task_fd, facts->tid, fd);
     copy_stack(copier, plan, facts, facts->registers.value[ARCH_SP]);
     const MemoryRange *stack = &copier->ranges[0];
     if (plan->python)

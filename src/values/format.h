@@ -1,7 +1,7 @@
 /* A value as text: bounded in length, and safe whatever the memory holds. */
 #pragma once
 
-#include "expression.h"
+#include "pausesample/expression.h"
 #include "types.h"
 
 typedef struct Formatter Formatter;

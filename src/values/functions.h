@@ -1,7 +1,7 @@
 /* What the debug info says about functions, learnt once for each. */
 #pragma once
 
-#include "expression.h"
+#include "pausesample/expression.h"
 #include "types.h"
 
 /* Owns all that is learnt. Each table is keyed by the address of a debugging entry. */

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import tempfile
 from pathlib import Path
 
@@ -93,6 +94,26 @@ def test_python(python, start):
         process = start(python, TARGETS / "reasons.py", mode)
         assert sample(process, n=40, duration="80ms")["findings"][0]["activity"] == activity
         process.kill()
+
+
+@each_python
+def test_a_python_lock_counts_and_an_event_does_not(python, start):
+    process = start(python, TARGETS / "reasons.py", "share_a_lock")
+    wait_until(lambda: activities(process) == ["waiting for a lock"])
+    assert [first(process)["line"]] == marked_lines("reasons.py", "WAITER")
+
+
+@pytest.mark.parametrize("timeout, activity", [(0.2, "waiting for the other end"),
+                                               (0.002, "polling")])
+def test_a_client_that_polls_its_socket(start, timeout, activity):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+        process = start("/usr/bin/python3", TARGETS / "reasons.py", "ask", port, timeout)
+        with server.accept()[0]:
+            finding = first(process)
+    assert [finding["line"]] == marked_lines("reasons.py", "CLIENT")
+    assert finding["activity"] == activity
+    assert activity == "polling" or finding["on"] == [f"tcp 127.0.0.1:{port}"]
 
 
 def test_plain_computing_has_no_activity(c_program, start):

@@ -1,6 +1,6 @@
 /* DWARF expressions: any operations with any operands, on a machine with some unknown registers. */
-#include "../../src/values/expression.h"
 #include "fuzz.h"
+#include "pausesample/expression.h"
 
 #include <string.h>
 

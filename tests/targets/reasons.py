@@ -2,7 +2,9 @@
 
 import copy
 import re
+import socket
 import sys
+import threading
 import time
 
 
@@ -55,6 +57,30 @@ def same_size():
     while True:
         size_of([1])
         size_of([2])
+
+
+def share_a_lock():
+    lock = threading.Lock()
+
+    def keep():
+        with lock:
+            threading.Event().wait()
+
+    threading.Thread(target=keep).start()
+    while not lock.locked():
+        pass
+    with lock:  # WAITER
+        pass
+
+
+def ask():
+    """A client with a timeout, of the server whose port is given."""
+    client = socket.create_connection(("127.0.0.1", int(sys.argv[2])), timeout=float(sys.argv[3]))
+    while True:
+        try:
+            client.recv(1)  # CLIENT
+        except socket.timeout:
+            pass
 
 
 print("ready", flush=True)

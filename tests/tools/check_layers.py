@@ -15,8 +15,9 @@ MAY_INCLUDE = {
     "python": "arch snapshot",
     "target": "arch snapshot python",
     "symbols": "arch prologue model snapshot",
-    "unwind": "arch prologue snapshot symbols",
-    "values": "arch model snapshot symbols unwind",
+    "expression": "arch snapshot",
+    "unwind": "arch prologue snapshot symbols expression",
+    "values": "arch model snapshot symbols expression unwind",
     "resolve": "arch model snapshot symbols unwind values python",
     "sampler": "arch model snapshot python target symbols resolve",
     "store": "model",
@@ -30,7 +31,8 @@ HEADER_OWNERS = {"profile": "analysis",
 
 CONFINED = {
     r"\b(ptrace|fork|waitid|waitpid|process_vm_readv)\(": "target",
-    r"#include <elfutils/|#include <(libelf|gelf|dwarf)\.h>": "symbols unwind values python",
+    r"#include <elfutils/|#include <(libelf|gelf|dwarf)\.h>":
+        "symbols expression unwind values python",
     r"#include <libunwind": "unwind",
     r"\b(stderr|getenv|g_getenv|exit)\b[(,)]": "cli",
     r"__x86_64__|\bREG_R[A-Z]+\b|[.>]orig_rax\b": "arch",

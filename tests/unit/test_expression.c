@@ -1,4 +1,4 @@
-#include "../../src/values/expression.h"
+#include "pausesample/expression.h"
 
 #include <string.h>
 

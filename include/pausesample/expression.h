@@ -1,7 +1,11 @@
-/* DWARF expressions, evaluated against a Machine that need be no real process. */
+/* DWARF expressions, of variables and of unwind tables, evaluated against a Machine that need be no
+ * real process. */
 #pragma once
 
-#include "dies.h"
+#include "pausesample/snapshot.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
 
 enum { MAX_PIECES = 16 };
 

@@ -1,4 +1,4 @@
-#include "expression.h"
+#include "pausesample/expression.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Arithmetic on the entries of a DWARF stack. What has no defined result fails. */
 #pragma once
 
-#include "expression.h"
+#include "pausesample/expression.h"
 
 static inline int64_t sign_extended(uint64_t bits, unsigned width)
 {
