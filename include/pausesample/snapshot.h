@@ -132,6 +132,8 @@ typedef struct {
 
 ThreadSnapshot *thread_snapshot_new(void);
 ThreadSnapshot *thread_snapshot_copy(const ThreadSnapshot *thread);
+/* The inode of the socket that `fd_path` stands for, or 0. */
+uint64_t thread_socket(const ThreadSnapshot *thread);
 void thread_snapshot_free(ThreadSnapshot *thread);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadSnapshot, thread_snapshot_free)
 

@@ -54,9 +54,11 @@ static bool is_dormant(const Thread *thread, const Scene *scene)
            thread->busy * 10 <= thread->samples && !wakes_faster_than(thread, TIMER_RATE);
 }
 
+/* A thread that was seen once or twice may have slept just once. */
 static bool only_sleeps(const Thread *thread)
 {
-    return thread->busy * 10 <= thread->samples && thread->event_waits == 0;
+    return thread->samples > 2 && thread->wakeups > 0 && thread->busy * 10 <= thread->samples &&
+           thread->event_waits == 0;
 }
 
 static bool is_polling(const Thread *thread)

@@ -228,9 +228,20 @@ static bool is_structure(const char *value)
     return value[strspn(value, "&")] == '{';
 }
 
-static bool passes(const ArgValues *arg, unsigned samples, ArgFilter filter)
+/* Equal names of a Python type do not show that the values were the same. */
+static bool is_type_name(const Step *step, const char *value)
 {
+    static const char *const CONSTANTS[] = {"None", "True", "False", "inf", "nan", NULL};
+    return step->location->language == LANGUAGE_PYTHON && !g_ascii_isdigit(value[0]) &&
+           !strpbrk(value, "-\"(") && !g_strv_contains(CONSTANTS, value);
+}
+
+static bool passes(const Step *step, const ArgValues *arg, ArgFilter filter)
+{
+    unsigned samples = step->samples;
     if (arg->known == 0 || arg->known < MIN(samples, 2) || is_bare_address(arg->values[0]))
+        return false;
+    if (!(filter & ARGS_VARIED) && is_type_name(step, arg->values[0]))
         return false;
     return filter & (arg->value_count > 1 ? ARGS_VARIED : ARGS_SAME) &&
            (filter & ARGS_STRUCTURES || !is_structure(arg->values[0]));
@@ -262,7 +273,7 @@ void append_arguments(GString *out, const Step *step, ArgFilter filter, bool *la
     unsigned shown = 0;
     for (unsigned a = 0; a < step->arg_count; a++) {
         const ArgValues *arg = &step->args[a];
-        if (!passes(arg, step->samples, filter))
+        if (!passes(step, arg, filter))
             continue;
         g_string_append_printf(out, "%s%s=", shown++ ? ", " : "(", arg->name);
         append_values(out, arg, step->samples);

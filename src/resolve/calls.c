@@ -3,11 +3,12 @@
 #include "pausesample/python.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 
 enum { MAX_PATH_SHOWN = 512, PATIENT_TIMEOUT_MS = 100 };
+
+static const char UNKNOWN_SOCKET[] = "a socket";
 
 struct Calls {
     Recording *recording;
@@ -71,16 +72,14 @@ void calls_free(Calls *calls)
 
 static const char *descriptor_name(Calls *calls, const ThreadSnapshot *thread)
 {
-    static const char prefix[] = "socket:[";
     const char *link = thread->fd_path;
-    if (!link || !g_str_has_prefix(link, prefix) || !calls->options->socket_name)
+    if (!thread_socket(thread) || !calls->options->socket_name)
         return link;
     const char *known = g_hash_table_lookup(calls->sockets, link);
     if (known)
         return known;
-    g_autofree char *name =
-        calls->options->socket_name(thread->image->pid, strtoull(link + strlen(prefix), NULL, 10));
-    known = recording_text(calls->recording, name ?: "a socket");
+    g_autofree char *name = calls->options->socket_name(thread->image->pid, thread_socket(thread));
+    known = recording_text(calls->recording, name ?: UNKNOWN_SOCKET);
     g_hash_table_insert(calls->sockets, g_strdup(link), (char *)known);
     return known;
 }
@@ -172,12 +171,12 @@ static bool waits_for_gil(const ThreadSnapshot *thread)
     return python.waits_for_gil;
 }
 
-/* `name` is what descriptor_name() gave. */
+/* `name` is what descriptor_name() gave. A socket that was soon gone is hardly a listening one. */
 static bool is_connected(const char *name)
 {
     return name &&
            (g_str_has_prefix(name, "tcp ") || g_str_has_prefix(name, "udp ") ||
-            g_str_has_prefix(name, "unix ")) &&
+            g_str_has_prefix(name, "unix ") || g_str_equal(name, UNKNOWN_SOCKET)) &&
            !strstr(name, " socket at ");
 }
 

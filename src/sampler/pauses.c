@@ -1,5 +1,6 @@
 #include "pauses.h"
 
+#include "peers.h"
 #include "schedule.h"
 #include "wire.h"
 
@@ -23,6 +24,7 @@ typedef struct {
     int socket, signal_fd;
     Command *command; /* NULL without one */
     Schedule schedule;
+    Peers peers;
     int64_t start_ns;
     bool mid_pause;
     Ending ending;
@@ -104,6 +106,7 @@ static bool take_pauses(void *data)
             run->ending = ENDED_BY_EXIT;
             break;
         }
+        peers_name(&run->peers, snapshot);
         if (snapshot->threads->len == 0 && run->command)
             schedule_skip(&run->schedule);
         else
@@ -172,11 +175,13 @@ void pauses_take(Capture *capture, const SamplerOptions *options, Helper *helper
                .command = options->command ? &helper->command : NULL};
     schedule_init(&run.schedule, options->pauses, options->duration_ns, options->seed);
     run.schedule.most = options->enough ? MAX_PAUSES_UNTIL_SURE : 0;
+    peers_init(&run.peers);
     Summary summary = sample(&run);
     sender_add_summary(run.sender, &summary);
     while (sender_flush(run.sender) && sender_queued_bytes(run.sender) > 0)
         poll(&(struct pollfd){socket, POLLOUT, 0}, 1, -1);
     schedule_clear(&run.schedule);
+    peers_clear(&run.peers);
     sender_free(run.sender);
     close(run.signal_fd);
 }

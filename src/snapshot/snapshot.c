@@ -59,6 +59,15 @@ ThreadSnapshot *thread_snapshot_copy(const ThreadSnapshot *thread)
     return copy;
 }
 
+uint64_t thread_socket(const ThreadSnapshot *thread)
+{
+    static const char prefix[] = "socket:[";
+    const char *link = thread->fd_path;
+    return link && g_str_has_prefix(link, prefix)
+               ? g_ascii_strtoull(link + sizeof prefix - 1, NULL, 10)
+               : 0;
+}
+
 void thread_snapshot_free(ThreadSnapshot *thread)
 {
     g_clear_pointer(&thread->image, image_unref);

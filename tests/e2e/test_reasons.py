@@ -7,14 +7,16 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import (PAUSESAMPLE, TARGETS, each_python, marked_lines, needs_perf, needs_root,
-                     report, run, sample, status_field, wait_until)
+from harness import (PAUSESAMPLE, TARGETS, children_of, each_python, marked_lines, needs_perf,
+                     needs_root, report, run, sample, status_field, threads, wait_until)
 
 MANY = {"n": 100, "duration": "200ms"}
 
@@ -114,6 +116,30 @@ def test_a_client_that_polls_its_socket(start, timeout, activity):
     assert [finding["line"]] == marked_lines("reasons.py", "CLIENT")
     assert finding["activity"] == activity
     assert activity == "polling" or finding["on"] == [f"tcp 127.0.0.1:{port}"]
+
+
+def test_a_brief_connection_is_named_while_the_front_process_is_behind(start):
+    with socket.create_server(("127.0.0.1", 0), backlog=1000) as server:
+        port = server.getsockname()[1]
+        process = start("/usr/bin/python3", TARGETS / "reasons.py", "ask_briefly", port)
+        sampler = start(PAUSESAMPLE, "-p", process.pid, "-d", 1, "-f", "json", ready=False)
+        wait_until(lambda: children_of(sampler.pid))
+        sampler.send_signal(signal.SIGSTOP)
+        time.sleep(1.2)
+        process.kill()
+        sampler.send_signal(signal.SIGCONT)
+        seen = threads(json.loads(sampler.communicate(timeout=60)[0]))
+    assert f"tcp 127.0.0.1:{port}" in [t["wait"]["on"] for t in seen if t["wait"]]
+
+
+def test_threads_that_sleep_once_are_in_no_loop(start):
+    process = start("/usr/bin/python3", TARGETS / "reasons.py", "sleep_once_each")
+    assert sample(process, n=30, duration="600ms")["findings"][0]["activity"] == "sleeping"
+
+
+def test_a_python_type_is_not_the_same_value(start):
+    process = start("/usr/bin/python3", TARGETS / "reasons.py", "method_of_many")
+    assert re.search(r"Same args +\S*total\(rounds=100000\)", report(process, **MANY))
 
 
 def test_plain_computing_has_no_activity(c_program, start):

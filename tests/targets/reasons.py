@@ -1,8 +1,10 @@
 """reasons.py MODE: one slow habit for each mode."""
 
+import contextlib
 import copy
 import re
 import socket
+import struct
 import sys
 import threading
 import time
@@ -81,6 +83,31 @@ def ask():
             client.recv(1)  # CLIENT
         except socket.timeout:
             pass
+
+
+def ask_briefly():
+    """One connection for each request, closed after 30 ms."""
+    while True:
+        with socket.create_connection(("127.0.0.1", int(sys.argv[2]))) as client:
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", 0, 30000))
+            with contextlib.suppress(OSError):
+                client.recv(1)
+
+
+def sleep_once_each():
+    while True:
+        handler = threading.Thread(target=time.sleep, args=[0.002])
+        handler.start()
+        handler.join()
+
+
+def method_of_many():
+    class Order:
+        def total(self, rounds):
+            return sum(range(rounds))
+
+    while True:
+        Order().total(100000)
 
 
 print("ready", flush=True)

@@ -1,0 +1,44 @@
+#include "peers.h"
+
+#include "pausesample/target.h"
+
+#define FIRST_ALLOWANCE_NS (10 * NS_PER_MS)
+
+enum { SHARE_OF_RUN = 20, MAX_NAMES = 10000 };
+
+void peers_init(Peers *peers)
+{
+    *peers = (Peers){.names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+}
+
+void peers_clear(Peers *peers)
+{
+    g_hash_table_unref(peers->names);
+}
+
+static void look_up(Peers *peers, const ThreadSnapshot *thread)
+{
+    int64_t began_ns = clock_ns();
+    if (g_hash_table_size(peers->names) == MAX_NAMES)
+        g_hash_table_remove_all(peers->names);
+    g_hash_table_insert(peers->names, g_strdup(thread->fd_path),
+                        target_socket_name(thread->image->pid, thread_socket(thread)));
+    peers->spent_ns += clock_ns() - began_ns;
+}
+
+void peers_name(Peers *peers, Snapshot *snapshot)
+{
+    int64_t allowed_ns = FIRST_ALLOWANCE_NS + snapshot->time_ns / SHARE_OF_RUN;
+    for (unsigned i = 0; i < snapshot->threads->len; i++) {
+        ThreadSnapshot *thread = snapshot->threads->pdata[i];
+        if (!thread_socket(thread))
+            continue;
+        if (peers->spent_ns < allowed_ns && !g_hash_table_contains(peers->names, thread->fd_path))
+            look_up(peers, thread);
+        const char *name = g_hash_table_lookup(peers->names, thread->fd_path);
+        if (name) {
+            g_free(thread->fd_path);
+            thread->fd_path = g_strdup(name);
+        }
+    }
+}
