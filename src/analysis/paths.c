@@ -39,6 +39,9 @@ static void set_library(Analysis *analysis, Path *path, const Stack *stack, unsi
     path->computes = true;
     for (unsigned i = 0; i < first_own; i++)
         path->computes &= stack->frames[i]->location->inlined;
+    while (first_own > 1 && python_is_wrapper(stack->frames[first_own - 1]->location) &&
+           stack->frames[first_own - 2]->location->language == LANGUAGE_PYTHON)
+        first_own--;
     if (first_own > 0) {
         const Frame *frame = stack->frames[first_own - 1];
         Site *function = site_at(analysis, path->process, frame->location, 0);

@@ -34,6 +34,12 @@ bool python_is_importlib(const Location *location)
            !g_str_equal(plain_name(location), "<module>");
 }
 
+bool python_is_wrapper(const Location *location)
+{
+    static const char *const NAMES[] = {"wrapper", "_wrapper", "wrapped", "inner", NULL};
+    return location->language == LANGUAGE_PYTHON && g_strv_contains(NAMES, plain_name(location));
+}
+
 bool python_is_library(const Location *location)
 {
     if (location->language != LANGUAGE_PYTHON)

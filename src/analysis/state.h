@@ -46,6 +46,8 @@ char *type_name(const char *function);
 
 const Location *python_innermost(const Stack *stack);
 bool python_is_importlib(const Location *location);
+/* What a decorator puts around the function that was asked for, going by the usual names. */
+bool python_is_wrapper(const Location *location);
 /* The standard library, installed packages and their C extensions. */
 bool python_is_library(const Location *location);
 /* Code that a library made with exec() has the same file name as that of `python -c`. */

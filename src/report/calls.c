@@ -35,7 +35,8 @@ char *objects_label(const CallSummary *calls, bool with_folders)
             folder = true;
             continue;
         }
-        bool brief = with_folders ? previous && share_folder(previous, object) : object[0] == '/';
+        bool brief = with_folders ? previous && share_folder(previous, object)
+                                  : object[0] == '/' && !g_str_has_prefix(object, "/dev/");
         append_separator(out, ", ");
         g_string_append(out, brief && *base_name(object) ? base_name(object) : object);
         previous = object;

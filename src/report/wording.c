@@ -109,6 +109,15 @@ static const char *telling_name(const char *path)
     return name;
 }
 
+/* "a.<locals>.b.<locals>.c" is b.c. */
+static char *short_python_function(const char *function)
+{
+    g_auto(GStrv) scopes = g_strsplit(function, ".<locals>.", -1);
+    unsigned count = g_strv_length(scopes);
+    g_autofree char *name = g_strjoinv(".", scopes + (MAX(count, 2) - 2));
+    return text_shortened(name, NAME_COLUMNS);
+}
+
 char *short_function(const Location *location)
 {
     if (!location->function)
@@ -117,7 +126,7 @@ char *short_function(const Location *location)
     if (is_module_level(location) && location->file)
         return text_shortened(telling_name(location->file), NAME_COLUMNS);
     if (location->language == LANGUAGE_PYTHON)
-        return text_shortened(location->function, NAME_COLUMNS);
+        return short_python_function(location->function);
     g_autoptr(GString) name = without_templates(location->function);
     const char *module = base_name(location->module);
     if (location->unnamed)

@@ -16,7 +16,8 @@ from pathlib import Path
 import pytest
 
 from harness import (PAUSESAMPLE, TARGETS, children_of, each_python, marked_lines, needs_perf,
-                     needs_root, report, run, sample, status_field, threads, wait_until)
+                     needs_root, report, run, sample, status_field, threads, wait_for_line,
+                     wait_until)
 
 MANY = {"n": 100, "duration": "200ms"}
 
@@ -140,6 +141,13 @@ def test_threads_that_sleep_once_are_in_no_loop(start):
 def test_a_python_type_is_not_the_same_value(start):
     process = start("/usr/bin/python3", TARGETS / "reasons.py", "method_of_many")
     assert re.search(r"Same args +\S*total\(rounds=100000\)", report(process, **MANY))
+
+
+def test_a_library_call_is_named_through_its_decorator(start):
+    process = start("/usr/bin/python3", TARGETS / "reasons.py", "decorated")
+    assert wait_for_line(process.stdout) == "loaded"
+    text = report(process, **MANY)
+    assert "in decorated.join_all" in text and re.search(r"Busy in +(\d+x )?concat\(", text)
 
 
 def test_plain_computing_has_no_activity(c_program, start):

@@ -110,5 +110,17 @@ def method_of_many():
         Order().total(100000)
 
 
+def decorated():
+    import pandas
+
+    def join_all(frames):
+        return pandas.concat(frames)
+
+    frames = [pandas.DataFrame({"a": [1]})] * 500
+    print("loaded", flush=True)
+    while True:
+        join_all(frames)
+
+
 print("ready", flush=True)
 globals()[sys.argv[1]]()
