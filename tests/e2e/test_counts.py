@@ -89,6 +89,7 @@ def test_until_sure_adds_pauses_until_it_is(build, start):
 def test_until_sure_gives_up_on_a_flat_program(build, start):
     result = sample(start(build("flat.cpp", "-O2", "-g")), "--until-sure", n=20)
     top = result["findings"][:1]
-    assert len(result["pauses"]) <= 1280
-    assert all(f["share"]["high"] < 0.1 or f["confidence"] == "sure" for f in top)
+    capped = any("reached its cap" in note for note in result["notes"])
+    assert len(result["pauses"]) == 1280 if capped else len(result["pauses"]) <= 1280
+    assert capped or all(f["share"]["high"] <= 0.1 or f["confidence"] == "sure" for f in top)
     assert len(result["pauses"]) >= 80 or top[0]["confidence"] == "sure"

@@ -84,10 +84,10 @@ def test_cpp(build, start, mode, activity):
     assert "?" in finding["question"]
 
 
-def test_rust(build, start):
-    process = start(build("planted/word_count.rs", "-O", "-g"))
-    found = [f["activity"] for f in sample(process, n=300, duration="600ms")["findings"]]
-    assert {"copying a container", "formatting text"} <= set(found)
+@pytest.mark.parametrize("mode, activity", [
+    ("copy", "copying a container"), ("format", "formatting text")])
+def test_rust(build, start, mode, activity):
+    assert first(start(build("reasons.rs", "-O", "-g"), mode))["activity"] == activity
 
 
 @each_python
