@@ -92,6 +92,22 @@ static Role role_of(const Sample *sample, const Thread *thread, const Scene *sce
     }
 }
 
+/* In the middle of an exec or of exiting, a process has no command line. It is no other process. */
+static void drop_transients(GPtrArray *processes)
+{
+    g_autoptr(GHashTable) settled = g_hash_table_new(NULL, NULL);
+    const Process **all = (const Process **)processes->pdata;
+    for (unsigned i = 0; i < processes->len; i++)
+        if (g_strcmp0(all[i]->command, "") != 0)
+            g_hash_table_add(settled, GINT_TO_POINTER(all[i]->pid));
+    unsigned kept = 0;
+    for (unsigned i = 0; i < processes->len; i++)
+        if (g_strcmp0(all[i]->command, "") != 0 ||
+            !g_hash_table_contains(settled, GINT_TO_POINTER(all[i]->pid)))
+            all[kept++] = all[i];
+    g_ptr_array_set_size(processes, kept);
+}
+
 /* Sets aside the samples that are left out or missed, and observes the others. */
 static bool observe_all(Analysis *analysis, const char *const *patterns)
 {
@@ -114,6 +130,7 @@ static bool observe_all(Analysis *analysis, const char *const *patterns)
                 observe(thread_of(analysis, sample), sample, pause->time);
         }
     }
+    drop_transients(analysis->processes);
     return analysis->processes->len > 0;
 }
 

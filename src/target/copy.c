@@ -22,6 +22,7 @@ enum {
     MAX_RANGES = 2 + MAX_POINTERS + MAX_FOLLOWED,
     CAPACITY = MAX_STACK + MAX_RANGES * (BLOCK + MERGE_GAP),
     MAX_AT_ONCE = 256,
+    SEEN_SLOTS = 64,
     WARM_BYTES = 512 * KIB,
 };
 
@@ -195,11 +196,20 @@ static void consider_stack(Wanted *wanted, const Copier *copier, const MemoryRan
     if (stack_start > stack->address)
         size = MIN(size, stack_start - stack->address);
     const uint8_t *bytes = copier->bytes + stack->offset;
-    uint64_t word;
-    for (size_t at = -stack->address % sizeof word;
-         at + sizeof word <= size && wanted->count < wanted->limit; at += sizeof word) {
+    /* Most words are small numbers, stack addresses, or repeats such as a recursion's return
+     * address. */
+    uint64_t lowest = g_array_index(wanted->mappings, Mapping, 0).start, seen[SEEN_SLOTS] = {0},
+             word;
+    for (size_t at = -stack->address % sizeof word; at + sizeof word <= size; at += sizeof word) {
         memcpy(&word, bytes + at, sizeof word);
+        uint64_t *slot = &seen[(word ^ word >> 8) / sizeof word % SEEN_SLOTS];
+        if ((word < lowest) | (word >> 56 != 0) | (word - stack->address < stack->size) |
+            (word == *slot))
+            continue;
+        *slot = word;
         consider(wanted, copier, word);
+        if (wanted->count == wanted->limit)
+            return;
     }
 }
 
@@ -279,7 +289,7 @@ void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts)
         arch_interrupted_sp(copier->bytes, MIN(stack->size, MAX_SCAN), stack->address);
     if (interrupted)
         copy_stack(copier, plan, facts, interrupted);
-    if (plan->pointees)
+    if (plan->pointees && plan->mappings->len > 0)
         copy_pointees(copier, plan, facts);
 }
 

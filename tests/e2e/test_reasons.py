@@ -29,7 +29,8 @@ def c_program(build):
 
 @pytest.fixture
 def disk():
-    """A folder whose syncs take time, which those of a tmpfs do not."""
+    """A folder whose syncs take time, which those of a tmpfs do not. Ask for it before `start`, so that
+    it outlasts the processes."""
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         yield Path(folder)
 
@@ -155,7 +156,7 @@ def test_plain_computing_has_no_activity(c_program, start):
     assert (finding["activity"], finding["question"]) == (None, None)
 
 
-def test_sqlite_without_a_transaction(start, disk):
+def test_sqlite_without_a_transaction(disk, start):
     database = disk / "shop.db"
     rows = start("seq", "-f", "insert into t values(%.0f);", "1e9", ready=False)
     process = start("sqlite3", "-cmd", "create table t(a)", database, stdin=rows.stdout,
@@ -168,7 +169,7 @@ def test_sqlite_without_a_transaction(start, disk):
     assert re.search(r"^1\. .*syncing the database's files", report(process, **MANY), re.M)
 
 
-def test_syncing(c_program, start, disk):
+def test_syncing(c_program, disk, start):
     finding = first(start(c_program, "flush", disk / "log"))
     assert (finding["activity"], finding["on"]) == ("syncing to disk", [str(disk / "log")])
 

@@ -55,6 +55,18 @@ static void test_the_lines_of_a_loop_rank_together(void)
     check(recording, "sort:11=3 draw:70=4");
 }
 
+static void test_an_exiting_process_is_no_second_one(void)
+{
+    g_autoptr(Recording) recording = recording_new();
+    PAUSES(recording, 3, {"main:1"});
+    Sample last = sketch_sample(recording, (Sketch){0}, 1);
+    last.process = recording_process(recording, &(Process){1, "app", "", ""});
+    recording_add_pause(recording, 1, &last, 1);
+    g_autoptr(Analysis) analysis = analyze(recording);
+    g_assert_cmpuint(analysis->processes->len, ==, 1);
+    g_assert_cmpstr(((const Process *)analysis->processes->pdata[0])->command, ==, "app");
+}
+
 static void test_recursion_counts_once(void)
 {
     g_autoptr(Recording) recording = recording_new();
@@ -173,6 +185,7 @@ int main(int argc, char **argv)
     g_test_add_func("/analysis/many-callers", test_a_helper_with_many_callers);
     g_test_add_func("/analysis/object", test_an_object_is_blamed_where_it_is_made);
     g_test_add_func("/analysis/loop", test_the_lines_of_a_loop_rank_together);
+    g_test_add_func("/analysis/exiting-process", test_an_exiting_process_is_no_second_one);
     g_test_add_func("/analysis/recursion", test_recursion_counts_once);
     g_test_add_func("/analysis/whose-code", test_whose_code);
     g_test_add_func("/analysis/idle", test_idle_threads);
