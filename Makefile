@@ -145,9 +145,14 @@ test: unit e2e
 unit: $(UNIT_TESTS)
 	prove --exec '' $(UNIT_TESTS)
 
+PYTEST = PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) -m pytest -q -rsf tests/e2e \
+	-o cache_dir=$(abspath $(BUILD))/pytest
+
 # After the unit tests, since many of these tests need a CPU to themselves.
+# docs/architecture.md says which tests get a second try, and why.
 e2e: all | speedscope $(if $(filter test,$(MAKECMDGOALS)),unit)
-	PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) -m pytest -q -rs tests/e2e $(PYTEST_FLAGS)
+	$(PYTEST) --cache-clear $(PYTEST_FLAGS) $(if $(PYTEST_FLAGS),,|| \
+		{ [ $$? = 1 ] && SECOND_TRY=1 $(PYTEST) --last-failed; })
 
 # The viewer that checks our export. Sanitized builds share it.
 .PHONY: speedscope

@@ -14,6 +14,15 @@ from harness import NOBODY, PAUSESAMPLE, TARGETS, wait_for_line
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc"}
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "one_try: of harm or wrong values, where once is too often")
+
+
+def pytest_runtest_setup(item):
+    if os.environ.get("SECOND_TRY") and item.get_closest_marker("one_try"):
+        pytest.fail("this test failed above, and gets no second try", pytrace=False)
+
+
 @pytest.fixture(autouse=True)
 def same_signals_and_a_deadline():
     """A shell starts background jobs with Ctrl-C ignored, and children would inherit that."""

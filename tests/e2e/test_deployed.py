@@ -46,6 +46,7 @@ def test_deleted_library_is_unwound_without_root(build, host, start, unprivilege
         assert any(name.startswith("library.so+0x") for name in functions(thread) if name)
 
 
+@pytest.mark.one_try
 def test_library_loaded_at_anothers_address(build, host, start):
     target = start(host, "swap", plugin(build, "alpha"), plugin(build, "beta"))
     pairs = {(caller, name) for thread in threads(sample(target, n=200, duration="600ms"))

@@ -8,6 +8,8 @@ import pytest
 
 from harness import PAUSESAMPLE, needs_perf, run, threads
 
+pytestmark = pytest.mark.one_try
+
 WAITS = """epoll_wait epoll_pwait epoll_pwait2 sigtimedwait semtimedop recv_timeout read_tcp_timeout
     send_timeout accept_timeout connect_unix_timeout connect_tcp_timeout close_linger tty_timeout
     nanosleep poll ppoll select futex_wait io_getevents io_uring_wait io_uring_submit_wait

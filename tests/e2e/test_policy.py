@@ -114,6 +114,7 @@ def test_short_count_is_owned_up_to_and_not_repeated(program, start):
     assert sum(thread["stopped_us"] > 0 for thread in threads(result)) < 10
 
 
+@pytest.mark.one_try
 @pytest.mark.parametrize("blow", ["SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGTSTP", "SIGSTOP"])
 def test_target_outlives_any_blow_to_the_sampler(build, start, blow):
     """The sampler pauses flat out, so most blows land during a stop."""

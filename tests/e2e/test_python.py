@@ -98,6 +98,7 @@ def test_order_among_c_frames(python, build, start):
         assert "_PyEval_EvalFrameDefault" in names[names.index("callback"):names.index("call_back")]
 
 
+@pytest.mark.one_try
 @each_python
 def test_no_frame_is_wrong_on_any_instruction(python, start):
     seen = threads(sample(start(python, SCRIPT, "churn"), n=1000, duration="300ms"))

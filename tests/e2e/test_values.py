@@ -8,6 +8,8 @@ import pytest
 
 from harness import arguments, frames_of, functions, needs_perf, report, sample, threads
 
+pytestmark = pytest.mark.one_try
+
 NAMED = {
     "minus12": "-12", "u13": "13", "letter": "'q'", "yes": "true", "most": str(2**64 - 1),
     "tenth": "0.1", "third": "0.33333334", "half": "0.5", "hello": r'"hello \"you\"\n"',
