@@ -107,9 +107,7 @@ static bool take_pauses(void *data)
             break;
         }
         peers_name(&run->peers, snapshot);
-        if (snapshot->threads->len == 0 && run->command)
-            schedule_skip(&run->schedule);
-        else
+        if (snapshot->threads->len > 0 || !run->command)
             sender_add_pause(run->sender, snapshot);
     }
     return true;

@@ -5,6 +5,9 @@
 #define MIN_FIRST_SLICE_NS (250 * NS_PER_US)
 #define MAX_FIRST_SLICE_NS (2 * NS_PER_MS)
 
+/* How much denser than n in the whole run the last pauses are, to leave the thinning a choice. */
+#define SURPLUS 1.1
+
 enum { MAX_SLICES_LATE = 4 };
 
 void schedule_init(Schedule *schedule, unsigned pauses, int64_t duration_ns, uint32_t seed)
@@ -21,15 +24,14 @@ void schedule_clear(Schedule *schedule)
     g_clear_pointer(&schedule->random, g_rand_free);
 }
 
-static void adapt(Schedule *schedule, int64_t now_ns)
+static int64_t next_open_moment(Schedule *schedule, int64_t now_ns)
 {
-    if (schedule->next == 2 * schedule->count) {
-        schedule->next = schedule->count;
-        schedule->slice_ns *= 2;
-    }
-    double late_ns = (double)now_ns - (schedule->origin_ns + schedule->next * schedule->slice_ns);
-    if (late_ns > MAX_SLICES_LATE * schedule->slice_ns)
-        schedule->origin_ns += late_ns; /* catching up would bunch the pauses */
+    if ((double)now_ns - schedule->origin_ns > MAX_SLICES_LATE * schedule->slice_ns)
+        schedule->origin_ns = (double)now_ns; /* catching up would bunch the pauses */
+    double from_ns = schedule->origin_ns;
+    schedule->slice_ns = MAX(schedule->slice_ns, from_ns / (SURPLUS * schedule->count));
+    schedule->origin_ns += schedule->slice_ns;
+    return (int64_t)(from_ns + g_rand_double(schedule->random) * schedule->slice_ns);
 }
 
 unsigned schedule_after_round(unsigned taken, unsigned most)
@@ -54,19 +56,13 @@ static bool start_round(Schedule *schedule)
 
 bool schedule_next(Schedule *schedule, int64_t now_ns, int64_t *moment_ns)
 {
-    if (schedule->open)
-        adapt(schedule, now_ns);
-    else if (schedule->next == schedule->count && !start_round(schedule))
+    if (schedule->open) {
+        *moment_ns = next_open_moment(schedule, now_ns);
+        return true;
+    }
+    if (schedule->next == schedule->count && !start_round(schedule))
         return false;
     double slices = schedule->next++ + g_rand_double(schedule->random);
     *moment_ns = (int64_t)(schedule->origin_ns + slices * schedule->slice_ns);
     return true;
-}
-
-void schedule_skip(Schedule *schedule)
-{
-    if (!schedule->open)
-        return;
-    schedule->next--;
-    schedule->origin_ns += schedule->slice_ns;
 }

@@ -1,8 +1,9 @@
 /* When to pause: at one uniformly random point in each of n equal slices. That is as unbiased
  * as n independent moments, but cannot bunch, and never locks onto a rhythm of the target.
  *
- * An open schedule is for a run of unknown length. Its slices start short, and double whenever
- * 2n pauses are held, which is when the front process drops half of them (thinning.h). */
+ * An open schedule is for a run of unknown length. Its slices start short, and then grow with the
+ * time so far: whenever the run ends, every part of it has had at least its due of n pauses. That
+ * takes the fewest pauses. The front process drops the surplus (thinning.h). */
 #pragma once
 
 #include "pausesample/base.h"
@@ -25,6 +26,3 @@ void schedule_clear(Schedule *schedule);
 
 /* The next moment. Like `now_ns`, it counts from the start. False after the last. */
 bool schedule_next(Schedule *schedule, int64_t now_ns, int64_t *moment_ns);
-
-/* The last moment gave no pause. */
-void schedule_skip(Schedule *schedule);

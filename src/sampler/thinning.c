@@ -103,7 +103,7 @@ void thinner_step(Thinner *thinner)
     if (count < 2 * recording->pauses_wanted)
         return;
     g_autofree bool *keep = g_new(bool, count);
-    choose(thinner, recording->pauses_wanted, last->time + last->time / count / 2, keep);
+    choose(thinner, recording->pauses_wanted, last->time + last->time / count, keep);
     keep_only(thinner, keep);
 }
 

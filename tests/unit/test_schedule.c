@@ -38,7 +38,7 @@ static Recording *simulate(unsigned wanted, int64_t length_ns, uint32_t seed, Co
 /* Lengths from 50 ms to hours. The seeds are fixed, so this cannot fail by chance. */
 static void test_every_part_is_as_likely(void)
 {
-    enum { WANTED = 20, RUNS = 500, PARTS = 25 };
+    enum { WANTED = 20, RUNS = 5000, PARTS = 25 };
     for (int64_t length = 50 * NS_PER_MS; length < 36000 * NS_PER_S; length = length * 47 / 10) {
         unsigned hits[PARTS] = {0};
         for (uint32_t seed = 0; seed < RUNS; seed++) {
@@ -50,8 +50,11 @@ static void test_every_part_is_as_likely(void)
                 hits[(int)(place * PARTS)]++;
             }
         }
-        for (unsigned part = 0; part < PARTS; part++)
-            g_assert_cmpfloat_with_epsilon(hits[part], (double)RUNS * WANTED / PARTS, 100);
+        for (unsigned part = 0, so_far = 0; part < PARTS; part++) {
+            so_far += hits[part];
+            g_assert_cmpfloat_with_epsilon((double)so_far / RUNS / WANTED, (part + 1.0) / PARTS,
+                                           0.01);
+        }
     }
 }
 
@@ -118,7 +121,7 @@ static void test_lateness_does_not_bunch(void)
     schedule_init(&schedule, 20, 0, 1);
     for (int i = 0; i < 10; i++) {
         g_assert_true(schedule_next(&schedule, late, &moment));
-        g_assert_cmpint((moment - late) / (2 * NS_PER_MS), ==, i);
+        g_assert_cmpint(moment, >=, late + i * late / 25);
     }
     schedule_clear(&schedule);
 }
