@@ -66,6 +66,21 @@ def test_the_table_is_what_the_headers_say(python):
     assert python_layouts.row(python) in (ROOT / "src" / "python" / "layouts.inc").read_text()
 
 
+@pytest.fixture(scope="module")
+def line_reader(tmp_path_factory):
+    library = tmp_path_factory.mktemp("lines") / "lines.so"
+    glib = subprocess.check_output(["pkg-config", "--cflags", "glib-2.0"], text=True).split()
+    subprocess.run(["gcc", "-shared", "-fPIC", "-Iinclude", *glib, "src/python/lines.c",
+                    "src/base/cursor.c", "-o", library], cwd=ROOT, check=True)
+    return library
+
+
+@each_python
+def test_every_instruction_has_the_line_that_python_gives_it(python, line_reader):
+    compared = subprocess.check_output([python, TARGETS / "python" / "lines.py", line_reader])
+    assert int(compared) > 5000
+
+
 @each_python
 def test_generators_and_coroutines(python, start):
     for thread in threads(settled(start(python, SCRIPT, "coroutine"))):
