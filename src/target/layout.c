@@ -14,6 +14,8 @@ struct Layout {
     int dir_fd, task_fd;
     bool with_command_arguments;
     GString *text, *spare_text;
+    GPtrArray
+        *witnessed; /* texts of the mappings, from stops of this pause, that differ from `text` */
     GStringChunk *paths;
     GArray *mappings;
     TaskStat leader;
@@ -34,6 +36,7 @@ Layout *layout_new(pid_t pid, int dir_fd, int task_fd, bool with_command_argumen
                        with_command_arguments,
                        .text = g_string_new(NULL),
                        .spare_text = g_string_new(NULL),
+                       .witnessed = g_ptr_array_new_with_free_func(g_free),
                        .paths = g_string_chunk_new(1024)};
     layout->mappings = maps_parse("", layout->paths);
     return layout;
@@ -43,6 +46,7 @@ void layout_free(Layout *layout)
 {
     g_string_free(layout->text, TRUE);
     g_string_free(layout->spare_text, TRUE);
+    g_ptr_array_unref(layout->witnessed);
     g_string_chunk_free(layout->paths);
     g_array_unref(layout->mappings);
     g_clear_pointer(&layout->image, image_unref);
@@ -155,16 +159,19 @@ static Image *make_image(const Layout *layout, pid_t tid, const GArray *code, Fi
     return image;
 }
 
+static bool read_maps_of(Layout *layout, pid_t tid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "%d/maps", tid);
+    return proc_read_all(layout->task_fd, path, layout->spare_text) && layout->spare_text->len > 0;
+}
+
 /* A main thread that has exited shows no mappings, so another may have to serve. */
 static pid_t read_maps(Layout *layout, const GArray *tids)
 {
-    for (unsigned i = 0; i < tids->len; i++) {
-        pid_t tid = g_array_index(tids, pid_t, i);
-        char path[32];
-        snprintf(path, sizeof path, "%d/maps", tid);
-        if (proc_read_all(layout->task_fd, path, layout->spare_text) && layout->spare_text->len > 0)
-            return tid;
-    }
+    for (unsigned i = 0; i < tids->len; i++)
+        if (read_maps_of(layout, g_array_index(tids, pid_t, i)))
+            return g_array_index(tids, pid_t, i);
     return 0;
 }
 
@@ -234,6 +241,13 @@ bool layout_begin(Layout *layout, const GArray *tids, Files *files)
     return read;
 }
 
+void layout_witness(Layout *layout)
+{
+    if (layout->unloads && layout->mappings->len < MANY_MAPPINGS &&
+        read_maps_of(layout, layout->reader) && !g_string_equal(layout->text, layout->spare_text))
+        g_ptr_array_add(layout->witnessed, g_strdup(layout->spare_text->str));
+}
+
 /* Whether a mapping of `others` overlaps this one: any at all, or one with other contents. */
 static bool overlaps(const GArray *others, const Mapping *mapping, bool only_if_different)
 {
@@ -280,6 +294,15 @@ static Image *reconcile(const Image *before, const Image *after)
     return image;
 }
 
+static void drop_contradicted(Image *image, const char *witnessed, GStringChunk *paths)
+{
+    g_autoptr(GArray) then = maps_parse(witnessed, paths);
+    g_autoptr(GArray) code = select_code(then);
+    for (unsigned i = image->mappings->len; i-- > 0;)
+        if (overlaps(code, &g_array_index(image->mappings, Mapping, i), true))
+            g_array_remove_index(image->mappings, i);
+}
+
 Image *layout_end(Layout *layout, const GArray *tids, Files *files)
 {
     if (!layout->image)
@@ -287,5 +310,11 @@ Image *layout_end(Layout *layout, const GArray *tids, Files *files)
     g_autoptr(Image) before = image_ref(layout->image);
     if (!layout->library_kb || layout->library_kb != amount_of_code(layout))
         refresh(layout, tids, files);
-    return layout->image == before ? g_steal_pointer(&before) : reconcile(before, layout->image);
+    if (layout->image == before && layout->witnessed->len == 0)
+        return g_steal_pointer(&before);
+    Image *image = reconcile(before, layout->image);
+    for (unsigned i = 0; i < layout->witnessed->len; i++)
+        drop_contradicted(image, layout->witnessed->pdata[i], layout->paths);
+    g_ptr_array_set_size(layout->witnessed, 0);
+    return image;
 }

@@ -16,6 +16,10 @@ const Image *layout_image(const Layout *layout); /* may be NULL */
 pid_t layout_reader(const Layout *layout);       /* the thread that showed them */
 uint64_t layout_stack_start(const Layout *layout);
 
+/* While a thread is stopped. A library may be swapped out and back between the other two calls, so
+ * for a process that has been seen to unload code, this reads the mappings once more. */
+void layout_witness(Layout *layout);
+
 /* After it: the code that was surely there. Where a file took another's place during the pause,
  * neither is in the Image. It is the same Image as long as nothing changes, and NULL if the
  * mappings could never be read. */

@@ -16,7 +16,6 @@ struct Subject {
     Home home;
     int dir_fd;
     int pid_fd; /* -1 before Linux 5.3 */
-    Layout *layout;
     GArray *tids;
     GHashTable *threads; /* tid -> Thread */
     GPtrArray *queue;    /* of Thread: still to be read in this pause or survey, last first */
@@ -39,7 +38,7 @@ Subject *subject_new(pid_t pid, int dir_fd, int epoll_fd, bool arguments)
     subject->pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
     epoll_ctl(epoll_fd, EPOLL_CTL_ADD, subject->pid_fd,
               &(struct epoll_event){.events = EPOLLIN | EPOLLONESHOT});
-    subject->layout = layout_new(pid, dir_fd, task_fd, arguments);
+    subject->home.layout = layout_new(pid, dir_fd, task_fd, arguments);
     subject->tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     subject->threads = new_thread_table();
     subject->queue = g_ptr_array_new();
@@ -51,7 +50,7 @@ void subject_free(Subject *subject)
     g_ptr_array_unref(subject->queue);
     g_hash_table_unref(subject->threads);
     g_array_unref(subject->tids);
-    layout_free(subject->layout);
+    layout_free(subject->home.layout);
     g_clear_pointer(&subject->home.plan.python, python_free);
     close(subject->pid_fd);
     close(subject->home.task_fd);
@@ -77,8 +76,8 @@ unsigned subject_thread_count(const Subject *subject)
 Image *subject_image(Subject *subject, Files *files)
 {
     proc_list(subject->home.task_fd, subject->tids);
-    layout_begin(subject->layout, subject->tids, files);
-    return layout_end(subject->layout, subject->tids, files);
+    layout_begin(subject->home.layout, subject->tids, files);
+    return layout_end(subject->home.layout, subject->tids, files);
 }
 
 bool subject_has_exited(const Subject *subject)
@@ -138,7 +137,7 @@ static void add_missed(const Subject *subject, const Image *image, Snapshot *sna
 
 static void finish_pause(Subject *subject, Files *files, Snapshot *snapshot)
 {
-    g_autoptr(Image) image = layout_end(subject->layout, subject->tids, files);
+    g_autoptr(Image) image = layout_end(subject->home.layout, subject->tids, files);
     if (snapshot->threads->len == subject->first_sample) {
         if (!image || snapshot->time_ns == TIME_OF_WARM_UP || subject_has_exited(subject))
             return;
@@ -159,7 +158,7 @@ static void finish_pause(Subject *subject, Files *files, Snapshot *snapshot)
 static void plan_copies(Subject *subject, Tools *tools)
 {
     CopyPlan *plan = &subject->home.plan;
-    const Layout *layout = subject->layout;
+    const Layout *layout = subject->home.layout;
     plan->mappings = layout_mappings(layout);
     plan->stack_start = layout_stack_start(layout);
     plan->python = python_prepare(plan->python, tools->pythons, layout_image(layout),
@@ -170,7 +169,7 @@ bool subject_capture(Subject *subject, Tools *tools, Files *files, Snapshot *sna
 {
     if (!subject->mid_pause) {
         queue_threads(subject);
-        if (!layout_begin(subject->layout, subject->tids, files))
+        if (!layout_begin(subject->home.layout, subject->tids, files))
             g_ptr_array_set_size(subject->queue, 0);
         plan_copies(subject, tools);
         subject->first_sample = snapshot->threads->len;

@@ -109,6 +109,8 @@ static StopResult read_stopped(const StopRequest *request, const siginfo_t *even
     if (request->plan.pointees && ptrace(PTRACE_GETFPREGS, tid, 0, &vectors) == 0)
         arch_decode_vectors(&vectors, &facts->vectors);
     copier_take(copier, &request->plan, facts);
+    if (facts->state == SEEN_RUNNING)
+        layout_witness(request->layout);
     return STOP_DONE;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "copy.h"
+#include "layout.h"
 
 typedef enum {
     STOP_DONE,
@@ -15,6 +16,7 @@ typedef struct {
     pid_t pid;
     bool on_our_cpu; /* then it cannot stop until we sleep */
     CopyPlan plan;
+    Layout *layout;
 } StopRequest;
 
 typedef struct {

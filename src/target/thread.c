@@ -255,7 +255,7 @@ static Verdict read_stopped(Attempt *attempt)
     ThreadFacts *facts = &attempt->out->facts;
     const Home *home = attempt->home;
     StopRequest request = {home->task_fd, home->pid, attempt->stat.cpu == sched_getcpu(),
-                           home->plan};
+                           home->plan, home->layout};
     StopOutcome outcome;
     placement_hurry(&attempt->tools->placement, true);
     StopResult result = stop_and_copy(&request, attempt->tools->copier, facts, &outcome);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "copy.h"
+#include "layout.h"
 #include "perf.h"
 #include "placement.h"
 
@@ -23,6 +24,7 @@ typedef struct {
     pid_t pid;
     int task_fd;
     CopyPlan plan;
+    Layout *layout;
 } Home;
 
 /* What we remember of a thread between pauses. */

@@ -46,13 +46,23 @@ def test_deleted_library_is_unwound_without_root(build, host, start, unprivilege
         assert any(name.startswith("library.so+0x") for name in functions(thread) if name)
 
 
-@pytest.mark.one_try
+def callers_and_plugins(build, host, start, seconds, n):
+    """From the 50th pause on: by then an unloading has been seen."""
+    target = start(host, "swap", plugin(build, "alpha"), plugin(build, "beta"), seconds)
+    return {(caller, name) for thread in threads(sample(target, n=n, duration="1s"))[50:]
+            for caller in ("first", "second") for name in ("alpha", "beta")
+            if {caller, name} <= set(functions(thread))}
+
+
 def test_library_loaded_at_anothers_address(build, host, start):
-    target = start(host, "swap", plugin(build, "alpha"), plugin(build, "beta"))
-    pairs = {(caller, name) for thread in threads(sample(target, n=200, duration="600ms"))
-             for caller in ("first", "second") for name in ("alpha", "beta")
-             if {caller, name} <= set(functions(thread))}
-    assert pairs == {("first", "alpha"), ("second", "beta")}
+    assert callers_and_plugins(build, host, start, 0.01, 300) == {
+        ("first", "alpha"), ("second", "beta")}
+
+
+@pytest.mark.one_try
+def test_library_swapped_out_and_back_within_a_pause(build, host, start):
+    assert callers_and_plugins(build, host, start, 0.00003, 2000) <= {
+        ("first", "alpha"), ("second", "beta")}
 
 
 @pytest.mark.parametrize("then", ["exit", "exec"])

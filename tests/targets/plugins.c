@@ -22,6 +22,7 @@ void run(double seconds)
 #else
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -57,8 +58,8 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "hold") == 0)
         first(argv[2], 1e9);
     while (strcmp(argv[1], "swap") == 0) {
-        first(argv[2], 0.01);
-        second(argv[3], 0.01);
+        first(argv[2], atof(argv[4]));
+        second(argv[3], atof(argv[4]));
     }
     before_exec();
     return argc > 2 ? execv(argv[2], argv + 2) : 0;

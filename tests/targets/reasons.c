@@ -33,7 +33,8 @@ static void scan(void)
         sink = strlen(text);
 }
 
-static int compare(const void *a, const void *b)
+// Quick, so that the time is qsort's own.
+__attribute__((optimize("O2"))) static int compare(const void *a, const void *b)
 {
     return *(const char *)a - *(const char *)b;
 }
