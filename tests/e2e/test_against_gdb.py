@@ -9,8 +9,6 @@ import subprocess
 import time
 from collections import Counter
 
-import pytest
-
 from harness import ROOT, sample, status_field, wait_until
 
 STOPS = int(os.environ.get("GDB_STOPS", 6))
@@ -106,7 +104,6 @@ def compare_stops(target, tally, remarks):
         target.send_signal(signal.SIGCONT)
 
 
-@pytest.mark.one_try
 def test_frames_and_integers_agree(build, start):
     """Stops fall at random, but the bounds lie many standard deviations below the usual result."""
     commands = [["/usr/bin/python3", "-c", PYTHON_WORK], ["python3-dbg", "-c", PYTHON_WORK]]
