@@ -78,7 +78,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(GString) text = resealed(data, size);
     g_autoptr(Recording) recording = load(text->str, text->len, 1 + size % 2, size % 5 == 0);
-    if (!recording)
+    if (!recording ||
+        recording->pauses->len > 1000) /* as folded stacks, one line can give a million */
         return 0;
     if (size % 2 == 0)
         check_round_trip(recording);
