@@ -40,8 +40,11 @@ static const Rule FUNCTIONS[] = {
     {"nanosleep", WAIT_SLEEP},      {"__poll", WAIT_POLL},
 };
 
-static Wait wait_by_function(const Stack *stack)
+static Wait wait_by_function(const Sample *sample)
 {
+    const Stack *stack = sample->stack;
+    if (folded_of(sample)->locks)
+        return WAIT_LOCK;
     for (unsigned i = 0; i < MIN(stack->depth, TELLING_FRAMES); i++) {
         if (stack->frames[i]->location->language == LANGUAGE_PYTHON)
             break;
@@ -65,9 +68,7 @@ Wait wait_of(const Sample *sample)
         return running ? WAIT_NONE : WAIT_INPUT;
     /* On a CPU, a futex call is waking another thread and a read is copying: both are work. */
     if (g_strv_contains(VAGUE_CALLS, call))
-        return running                    ? WAIT_NONE
-               : folded_of(sample)->locks ? WAIT_LOCK
-                                          : wait_by_function(sample->stack);
+        return running ? WAIT_NONE : wait_by_function(sample);
     for (size_t rule = 0; rule < G_N_ELEMENTS(CALLS); rule++) {
         Wait wait = CALLS[rule].wait;
         if (strcmp(call, CALLS[rule].name) != 0)

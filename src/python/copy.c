@@ -122,12 +122,11 @@ bool code_is_import(const Code *code)
            code->parameter_count > 0;
 }
 
-/* Reports fold importlib's frames away. Only those of the innermost import tell what it is doing.
- */
+/* Reports fold importlib's frames away, and need values only from the innermost import's. */
 static unsigned values_wanted(const Python *python, const Code *code, bool outside_an_import)
 {
     bool folded =
-        outside_an_import && code->file && g_str_has_prefix(code->file, "<frozen importlib");
+        outside_an_import && code->name && g_str_has_prefix(code->file, "<frozen importlib");
     return python->arguments && !folded ? code->parameter_count : code_is_import(code);
 }
 
