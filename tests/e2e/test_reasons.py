@@ -29,8 +29,8 @@ def c_program(build):
 
 @pytest.fixture
 def disk():
-    """A folder whose syncs take time, which those of a tmpfs do not. Ask for it before `start`, so that
-    it outlasts the processes."""
+    """A folder whose syncs take time, which those of a tmpfs do not.
+    Ask for it before `start`, so that it outlasts the processes."""
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         yield Path(folder)
 
