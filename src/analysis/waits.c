@@ -64,13 +64,11 @@ Wait wait_of(const Sample *sample)
     if (sample->holder)
         return WAIT_LOCK;
     bool running = sample->state == THREAD_RUNNING;
-    if (sample->call->for_peer)
-        return running ? WAIT_NONE : WAIT_INPUT;
     /* On a CPU, a futex call is waking another thread and a read is copying: both are work. */
     if (g_strv_contains(VAGUE_CALLS, call))
         return running ? WAIT_NONE : wait_by_function(sample);
     for (size_t rule = 0; rule < G_N_ELEMENTS(CALLS); rule++) {
-        Wait wait = CALLS[rule].wait;
+        Wait wait = sample->call->for_peer ? WAIT_INPUT : CALLS[rule].wait;
         if (strcmp(call, CALLS[rule].name) != 0)
             continue;
         if (wait == WAIT_POLL && folded_of(sample)->sleeps)

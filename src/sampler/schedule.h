@@ -2,8 +2,8 @@
  * as n independent moments, but cannot bunch, and never locks onto a rhythm of the target.
  *
  * An open schedule is for a run of unknown length. Its slices start short, and then grow with the
- * time so far: whenever the run ends, every part of it has had at least its due of n pauses. That
- * takes the fewest pauses. The front process drops the surplus (thinning.h). */
+ * time so far: whenever the run ends, every part of it has had at least its due of n pauses.
+ * The front process drops the surplus (thinning.h). */
 #pragma once
 
 #include "pausesample/base.h"

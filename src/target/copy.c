@@ -72,7 +72,7 @@ size_t target_read_live(pid_t pid, uint64_t address, void *out, size_t size)
 static unsigned copy_some(pid_t tid, Fetch *const *items, unsigned count)
 {
     struct iovec local[MAX_AT_ONCE], remote[MAX_AT_ONCE];
-    count = CLAMP(count, 1, MAX_AT_ONCE);
+    count = CLAMP(count, 1, MAX_AT_ONCE); /* never 0, but gcc cannot tell */
     for (unsigned i = 0; i < count; i++) {
         local[i] = (struct iovec){items[i]->bytes, items[i]->size};
         remote[i] = (struct iovec){(void *)(uintptr_t)items[i]->address, items[i]->size};
@@ -192,6 +192,8 @@ static void consider(Wanted *wanted, const Copier *copier, uint64_t word)
 static void consider_stack(Wanted *wanted, const Copier *copier, const MemoryRange *stack,
                            uint64_t stack_start)
 {
+    if (wanted->mappings->len == 0)
+        return;
     size_t size = MIN(stack->size, MAX_SCAN);
     if (stack_start > stack->address)
         size = MIN(size, stack_start - stack->address);
@@ -289,7 +291,7 @@ void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts)
         arch_interrupted_sp(copier->bytes, MIN(stack->size, MAX_SCAN), stack->address);
     if (interrupted)
         copy_stack(copier, plan, facts, interrupted);
-    if (plan->pointees && plan->mappings->len > 0)
+    if (plan->pointees)
         copy_pointees(copier, plan, facts);
 }
 
