@@ -46,10 +46,9 @@ def test_deleted_library_is_unwound_without_root(build, host, start, unprivilege
         assert any(name.startswith("library.so+0x") for name in functions(thread) if name)
 
 
-def callers_and_plugins(build, host, start, seconds, n):
-    """From the 50th pause on: by then an unloading has been seen."""
+def callers_and_plugins(build, host, start, seconds, n, skipped=0):
     target = start(host, "swap", plugin(build, "alpha"), plugin(build, "beta"), seconds)
-    return {(caller, name) for thread in threads(sample(target, n=n, duration="1s"))[50:]
+    return {(caller, name) for thread in threads(sample(target, n=n, duration="1s"))[skipped:]
             for caller in ("first", "second") for name in ("alpha", "beta")
             if {caller, name} <= set(functions(thread))}
 
@@ -61,7 +60,8 @@ def test_library_loaded_at_anothers_address(build, host, start):
 
 @pytest.mark.one_try
 def test_library_swapped_out_and_back_within_a_pause(build, host, start):
-    assert callers_and_plugins(build, host, start, 0.00003, 2000) <= {
+    """From the 50th pause on: by then an unloading has been seen."""
+    assert callers_and_plugins(build, host, start, 0.00003, 2000, skipped=50) <= {
         ("first", "alpha"), ("second", "beta")}
 
 

@@ -51,6 +51,7 @@ static void test_every_part_is_as_likely(void)
             }
         }
         for (unsigned part = 0, so_far = 0; part < PARTS; part++) {
+            g_assert_cmpfloat_with_epsilon((double)hits[part] * PARTS / RUNS / WANTED, 1, 0.25);
             so_far += hits[part];
             g_assert_cmpfloat_with_epsilon((double)so_far / RUNS / WANTED, (part + 1.0) / PARTS,
                                            0.01);
@@ -121,7 +122,8 @@ static void test_lateness_does_not_bunch(void)
     schedule_init(&schedule, 20, 0, 1);
     for (int i = 0; i < 10; i++) {
         g_assert_true(schedule_next(&schedule, late, &moment));
-        g_assert_cmpint(moment, >=, late + i * late / 25);
+        /* Each slice is a 22nd of the time so far. */
+        g_assert_cmpint((int)(log((double)moment / (double)late) / log(1 + 1.0 / 22)), ==, i);
     }
     schedule_clear(&schedule);
 }
