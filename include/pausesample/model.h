@@ -108,7 +108,7 @@ typedef struct {
     const char *caveat;  /* a sentence on calls that the count cannot include, or NULL */
 } CallCount;
 
-typedef enum { ENDED_ON_SCHEDULE, ENDED_BY_USER, ENDED_BY_EXIT } Ending;
+typedef enum { ENDED_ON_SCHEDULE, ENDED_BY_USER, ENDED_BY_EXIT, ENDED_BY_FAILURE } Ending;
 
 typedef struct Interner Interner;
 

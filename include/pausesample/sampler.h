@@ -31,5 +31,6 @@ typedef struct {
 } SamplerOptions;
 
 /* Fails if not even one pause could be taken. Either way, once a command was tried, *status is
- * what a shell would give for it. If finish_fd leaves it running, that is as for SIGTERM. */
+ * what a shell would give for it. If finish_fd leaves it running, that is as for SIGTERM.
+ * After a failure of ours in mid-run, the pauses so far are returned, and *error is set too. */
 Recording *sampler_run(const SamplerOptions *options, int *status, GError **error);

@@ -134,5 +134,6 @@ void helper_run_tracer(bool (*task)(void *data), void *data);
 /* Ends the helper, from within. */
 G_GNUC_NORETURN void helper_exit(void);
 
-/* Closes the socket and waits for the helper to be gone. */
-void helper_join(Helper *helper);
+/* Closes the socket and waits for the helper to be gone. Returns the signal that killed it, or 0.
+ */
+int helper_join(Helper *helper);

@@ -5,6 +5,7 @@
 #include "pausesample/store.h"
 #include "terminal.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -83,6 +84,10 @@ static Recording *record(const Options *options, int *status, GError **error)
         .finish_fd = options->command ? finish_beside_command() : finish_on_interrupt(),
         .progress = quiet ? NULL : progress_show,
     };
+    if (sampler.finish_fd < 0) {
+        fail(error, "cannot start: %s. Raise `ulimit -n`.", g_strerror(errno));
+        return NULL;
+    }
     Recording *recording = sampler_run(&sampler, status, error);
     if (sampler.progress)
         progress_erase();
@@ -142,9 +147,15 @@ static bool examine(const Options *options, FILE *stream, int *status, GError **
                                          : record(options, status, error);
     if (!recording)
         return false;
-    /* The pauses may be hard to take again, so neither failure keeps the other from its turn. */
+    /* The pauses may be hard to take again, so no failure keeps the next step from its turn. */
+    g_autoptr(GError) broken = g_steal_pointer(error);
     bool kept = !saved || save(recording, saved, error);
-    return write_report(options, recording, out, kept ? error : NULL) && kept;
+    bool written = write_report(options, recording, out, kept ? error : NULL);
+    if (broken && *error)
+        g_prefix_error(error, "%s Also: ", broken->message);
+    else if (broken)
+        *error = g_steal_pointer(&broken);
+    return kept && written && !*error;
 }
 
 static bool compare(const Options *options, GError **error)

@@ -92,20 +92,7 @@ static void on_interrupt(int number)
     eventfd_write(finish_fd, 1);
 }
 
-int finish_on_interrupt(void)
-{
-    finish_fd = eventfd(0, EFD_CLOEXEC);
-    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART | SA_RESETHAND};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    return finish_fd;
-}
-
-static void carry_on(int number G_GNUC_UNUSED)
-{
-}
-
-/* The command inherits what is ignored, and no handler. So this leaves it as it would be alone. */
+/* What nohup ignores stays ignored, also for a command, which inherits that and no handler. */
 static void catch_unless_ignored(int number, void (*handler)(int), int flags)
 {
     struct sigaction action;
@@ -113,10 +100,31 @@ static void catch_unless_ignored(int number, void (*handler)(int), int flags)
         sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
 }
 
+/* A hangup often comes twice, from the shell and from the kernel, so a second one must not kill. */
+static void finish_on_hangup(void)
+{
+    catch_unless_ignored(SIGHUP, on_interrupt, SA_RESTART);
+}
+
+int finish_on_interrupt(void)
+{
+    finish_fd = eventfd(0, EFD_CLOEXEC);
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART | SA_RESETHAND};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    finish_on_hangup();
+    return finish_fd;
+}
+
+static void carry_on(int number G_GNUC_UNUSED)
+{
+}
+
 int finish_beside_command(void)
 {
     finish_fd = eventfd(0, EFD_CLOEXEC);
     catch_unless_ignored(SIGTERM, on_interrupt, SA_RESTART | SA_RESETHAND);
+    finish_on_hangup();
     catch_unless_ignored(SIGINT, carry_on, SA_RESTART);
     catch_unless_ignored(SIGQUIT, carry_on, SA_RESTART);
     catch_unless_ignored(SIGPIPE, carry_on,

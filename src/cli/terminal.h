@@ -16,8 +16,9 @@ void progress_erase(void);
 bool download_show(const char *module, int64_t done, int64_t total);
 bool download_quietly(const char *module, int64_t done, int64_t total);
 
-/* Makes the first Ctrl-C or SIGTERM turn the returned descriptor readable. A second one kills. */
+/* Makes the first Ctrl-C or SIGTERM turn the returned descriptor readable. A second one kills.
+ * SIGHUP does the same, but never kills. Gives -1 and sets errno if descriptors have run out. */
 int finish_on_interrupt(void);
 
-/* The same for SIGTERM alone. Ctrl-C and Ctrl-\ are for the command, and we outlive them. */
+/* The same for SIGTERM and SIGHUP. Ctrl-C and Ctrl-\ are for the command, and we outlive them. */
 int finish_beside_command(void);

@@ -47,7 +47,7 @@ bool room_sample(Room *room, unsigned count, double seconds, GError **error)
         &unused, error);
     if (recording)
         g_ptr_array_add(room->pauses, recording);
-    return recording;
+    return recording && !*error;
 }
 
 Evidence room_evidence(const Room *room)

@@ -60,8 +60,10 @@ void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
                   recording->pauses_wanted, plural(recording->pauses_wanted), pauses);
     else if (recording->ending != ENDED_ON_SCHEDULE && pauses < recording->pauses_wanted)
         page_flow(page, WARNING, max_lines, "%s after %u of %u pauses.",
-                  recording->ending == ENDED_BY_USER ? "Interrupted" : "The program exited", pauses,
-                  recording->pauses_wanted);
+                  recording->ending == ENDED_BY_USER   ? "Interrupted"
+                  : recording->ending == ENDED_BY_EXIT ? "The program exited"
+                                                       : "Sampling failed",
+                  pauses, recording->pauses_wanted);
     if (analysis->samples.stopped > 0)
         page_flow(page, WARNING, max_lines,
                   "The program was stopped by a signal in %u sample%s; those show where it stood.",

@@ -26,6 +26,7 @@ typedef struct {
     const Process *process;
     Progress *progress;
     Thinner *thinner; /* NULL on a fixed schedule */
+    GError *failure;  /* what ended the pauses */
 } Collector;
 
 static const char *miss_reason(Miss miss)
@@ -190,6 +191,10 @@ static bool follow(Collector *collector, Receiver *receiver, const SamplerOption
 {
     Recording *recording = collector->recording;
     for (Event event; receiver_next(receiver, &event);) {
+        if (collector->failure && event.kind != EVENT_SUMMARY) {
+            g_clear_pointer(&event.thread, thread_snapshot_free);
+            continue;
+        }
         switch (event.kind) {
         case EVENT_THREAD:
             add_thread(collector, event.thread);
@@ -205,8 +210,15 @@ static bool follow(Collector *collector, Receiver *receiver, const SamplerOption
         case EVENT_POSITION:
             progress_add(collector->progress, &event.position, recording->seconds);
             break;
+        case EVENT_FAILURE:
+            fail(&collector->failure, "%s", event.failure);
+            if (!options->command) /* whose status is still to come */
+                return true;
+            break;
         case EVENT_SUMMARY:
             *command = event.summary.command;
+            if (collector->failure)
+                return true;
             recording->ending = event.summary.ending;
             recording->seconds = (double)event.summary.elapsed_ns / NS_PER_S;
             return true;
@@ -215,10 +227,22 @@ static bool follow(Collector *collector, Receiver *receiver, const SamplerOption
     return false;
 }
 
-Recording *collect_pauses(int socket, const SamplerOptions *options, Command *command)
+static void explain_death(int signal, GError **error)
+{
+    if (signal == SIGKILL)
+        fail(error, "the process that takes the pauses was killed by SIGKILL. If nobody sent "
+                    "that, memory or CPU time ran out: see `dmesg` and `ulimit -t`.");
+    else
+        fail(error,
+             "the process that takes the pauses crashed (%s). Check `ulimit -a` for a low "
+             "limit; otherwise this is a bug in pausesample.",
+             signal ? g_strsignal(signal) : "it exited in mid-run");
+}
+
+Recording *collect_pauses(Helper *helper, const SamplerOptions *options, GError **error)
 {
     Recording *recording = recording_new();
-    g_autoptr(Receiver) receiver = receiver_new(socket);
+    g_autoptr(Receiver) receiver = receiver_new(helper->socket);
     g_autoptr(Resolver) resolver =
         resolver_new(recording, &(ResolveOptions){.arguments = options->arguments,
                                                   .source_maps = options->source_maps,
@@ -238,9 +262,14 @@ Recording *collect_pauses(int socket, const SamplerOptions *options, Command *co
     recording->pauses_wanted = options->pauses;
     if (options->progress)
         options->progress(0, options->pauses);
-    if (!follow(&collector, receiver, options, command)) {
-        recording->ending = ENDED_BY_USER;
-        recording_add_note(recording, "The process that takes the pauses was killed.");
+    bool heard_out = follow(&collector, receiver, options, &helper->command);
+    int signal = helper_join(helper);
+    if (!heard_out && !collector.failure)
+        explain_death(signal, &collector.failure);
+    if (collector.failure) {
+        recording->ending = ENDED_BY_FAILURE;
+        recording_add_note(recording, "pausesample failed: %s", collector.failure->message);
+        g_propagate_error(error, collector.failure);
     }
     if (thinner)
         thinner_finish(thinner);

@@ -4,5 +4,6 @@
 #include "pausesample/sampler.h"
 #include "wire.h"
 
-/* Reads until the helper is done or gone. Its last word fills in `command`. */
-Recording *collect_pauses(int socket, const SamplerOptions *options, Command *command);
+/* Reads until the helper is done or gone, and joins it. Its last word fills in its `command`.
+ * Always returns the pauses taken; after a failure of ours it also sets *error. */
+Recording *collect_pauses(Helper *helper, const SamplerOptions *options, GError **error);

@@ -5,6 +5,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+static const char FILE_LOST[] = "cannot take over one of the target's files from the sampling "
+                                "process: Too many open files. Raise `ulimit -n`.";
+
 struct Receiver {
     int socket;
     GByteArray *body;
@@ -49,7 +52,7 @@ static bool receive_exactly(int socket, void *out, size_t size, int *fd)
         if (got <= 0)
             return false;
         struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-        if (rights)
+        if (rights && rights->cmsg_len == CMSG_LEN(sizeof *fd))
             memcpy(fd, CMSG_DATA(rights), sizeof *fd);
         rest = (struct iovec){(char *)rest.iov_base + got, rest.iov_len - got};
     }
@@ -134,6 +137,10 @@ bool receiver_next(Receiver *receiver, Event *event)
         gpointer id = GINT_TO_POINTER(header.id);
         switch (header.kind) {
         case WIRE_FILE:
+            if (fd < 0) { /* the kernel drops what it cannot deliver */
+                *event = (Event){EVENT_FAILURE, .failure = FILE_LOST};
+                return true;
+            }
             g_hash_table_insert(receiver->files, id, GINT_TO_POINTER(fd));
             break;
         case WIRE_IMAGE:
@@ -153,6 +160,9 @@ bool receiver_next(Receiver *receiver, Event *event)
             *event = (Event){.kind = EVENT_POSITION};
             take_struct(&body, &event->position, sizeof event->position);
             event->position.path = (char *)take_text(&body);
+            return true;
+        case WIRE_FAILURE:
+            *event = (Event){EVENT_FAILURE, .failure = (const char *)body.next};
             return true;
         case WIRE_SUMMARY:
             *event = (Event){.kind = EVENT_SUMMARY};

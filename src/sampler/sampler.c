@@ -58,8 +58,8 @@ Recording *sampler_run(const SamplerOptions *options, int *status, GError **erro
     }
     if (gated)
         counting_follow_command(counting, helper.gate);
-    g_autoptr(Recording) recording = collect_pauses(helper.socket, options, &helper.command);
-    helper_join(&helper);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Recording) recording = collect_pauses(&helper, options, &failure);
 
     if (options->command)
         note_command(recording, options, &helper.command, status);
@@ -71,8 +71,10 @@ Recording *sampler_run(const SamplerOptions *options, int *status, GError **erro
     if (options->children && !target_lists_children())
         recording_add_note(recording, "Child processes were not sampled: this kernel does not list "
                                       "them (it lacks CONFIG_PROC_CHILDREN).");
-    if (recording->pauses->len > 0 || recording->whole_command)
-        return g_steal_pointer(&recording);
-    fail_without_pauses(options, recording->ending, error);
-    return NULL;
+    bool has_pauses = recording->pauses->len > 0 || recording->whole_command;
+    if (failure)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    else if (!has_pauses)
+        fail_without_pauses(options, recording->ending, error);
+    return has_pauses ? g_steal_pointer(&recording) : NULL;
 }

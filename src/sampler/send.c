@@ -144,6 +144,11 @@ void sender_add_pause(Sender *sender, const Snapshot *snapshot)
     }
 }
 
+void sender_add_failure(Sender *sender, const char *message)
+{
+    enqueue(sender, WIRE_FAILURE, 0, message, strlen(message) + 1);
+}
+
 void sender_add_summary(Sender *sender, const Summary *summary)
 {
     enqueue(sender, WIRE_SUMMARY, 0, summary, sizeof *summary);

@@ -19,6 +19,9 @@ typedef struct Sender Sender;
 Sender *sender_new(int socket);
 void sender_free(Sender *sender);
 void sender_add_pause(Sender *sender, const Snapshot *snapshot);
+/* Tells the user that a failure of ours ends the pauses, in a message like fail()'s. Those sent so
+ * far are kept. The Summary must still follow. */
+void sender_add_failure(Sender *sender, const char *message);
 void sender_add_summary(Sender *sender, const Summary *summary);
 size_t sender_queued_bytes(const Sender *sender);
 
@@ -36,10 +39,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Receiver, receiver_free)
 
 /* A pause comes as its threads, one at a time, then its time, then its positions in files. */
 typedef struct {
-    enum { EVENT_THREAD, EVENT_PAUSE, EVENT_POSITION, EVENT_SUMMARY } kind;
+    enum { EVENT_THREAD, EVENT_PAUSE, EVENT_POSITION, EVENT_FAILURE, EVENT_SUMMARY } kind;
     ThreadSnapshot *thread; /* the caller frees it */
     int64_t time_ns;
     FilePosition position; /* its path lasts until the next event */
+    const char *failure;   /* so does this */
     Summary summary;
 } Event;
 
@@ -55,6 +59,7 @@ typedef enum {
     WIRE_THREAD,
     WIRE_PAUSE,
     WIRE_POSITION,
+    WIRE_FAILURE,
     WIRE_SUMMARY
 } WireKind;
 

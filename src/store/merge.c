@@ -142,7 +142,8 @@ static void add_totals(Merger *merger, const Recording *part)
     whole->seconds += part->seconds;
     whole->stopped_us += part->stopped_us;
     whole->whole_command = (first || whole->whole_command) && part->whole_command;
-    if (first || whole->ending == ENDED_ON_SCHEDULE || part->ending == ENDED_BY_USER)
+    if (first || whole->ending == ENDED_ON_SCHEDULE || part->ending == ENDED_BY_USER ||
+        part->ending == ENDED_BY_FAILURE)
         whole->ending = part->ending;
     merger->runs += part->command_seconds > 0 ? part->seconds / part->command_seconds : 1;
     /* The mean run, so that a diff can set three runs against one. */

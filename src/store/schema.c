@@ -65,7 +65,7 @@ static const Field RUN[] = {
     FIELD(Recording, merged_runs, INT, .limit = INT_MAX),
     FIELD(Recording, seconds, DOUBLE),
     FIELD(Recording, stopped_us, DOUBLE),
-    FIELD(Recording, ending, INT, .limit = ENDED_BY_EXIT),
+    FIELD(Recording, ending, INT, .limit = ENDED_BY_FAILURE),
     FIELD(Recording, whole_command, FLAG),
     FIELD(Recording, command_seconds, DOUBLE),
     {0},

@@ -61,6 +61,7 @@ bool helper_start(Helper *helper, char *const *command, bool gated, GError **err
         become_helper();
         return true;
     }
+    signal(SIGCHLD, SIG_DFL); /* if ignored, how the helper ended would be lost */
     sigprocmask(SIG_SETMASK, &before, NULL);
     /* Debug info can wait until the command is done with the CPUs. */
     if (command)
@@ -95,9 +96,11 @@ void helper_exit(void)
     _exit(0); /* the buffers and exit handlers belong to the other process */
 }
 
-void helper_join(Helper *helper)
+int helper_join(Helper *helper)
 {
+    int status = 0;
     close(helper->socket);
-    while (waitpid(helper->pid, NULL, 0) < 0 && errno == EINTR)
+    while (waitpid(helper->pid, &status, 0) < 0 && errno == EINTR)
         continue;
+    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }
