@@ -119,6 +119,8 @@ typedef struct {
     bool cut_call_short;     /* our stop made a transfer return a short count */
     pid_t holder;            /* of the mutex that it waits for, or 0 */
     uint32_t wakeups;
+    /* Since the thread began: on a CPU, and waiting for one. 0 if the kernel does not count. */
+    uint64_t cpu_ns, queued_ns;
     int64_t stopped_ns;
 } ThreadFacts;
 

@@ -161,11 +161,20 @@ bool task_glance(int task_fd, pid_t tid, Glance *glance)
     return task_read(task_fd, tid, "syscall", text) && proc_parse_syscall(text, glance);
 }
 
+Schedstat task_schedstat(int task_fd, pid_t tid)
+{
+    char text[PROC_TEXT_SIZE], *next = text;
+    Schedstat counts;
+    task_read(task_fd, tid, "schedstat", text);
+    counts.cpu_ns = strtoull(next, &next, 10);
+    counts.queued_ns = strtoull(next, &next, 10);
+    counts.runs = strtoull(next, &next, 10);
+    return counts;
+}
+
 uint64_t task_runs(int task_fd, pid_t tid)
 {
-    char text[PROC_TEXT_SIZE];
-    const char *last = task_read(task_fd, tid, "schedstat", text) ? strrchr(text, ' ') : NULL;
-    return last ? strtoull(last, NULL, 10) : 0;
+    return task_schedstat(task_fd, tid).runs;
 }
 
 static const char *find_field(const char *text, const char *name)

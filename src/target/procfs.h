@@ -49,7 +49,13 @@ typedef struct {
 bool proc_parse_syscall(const char *text, Glance *glance);
 bool task_glance(int task_fd, pid_t tid, Glance *glance);
 
-/* How often the thread has been given a CPU; 0 if the kernel does not count that. */
+/* All 0 if the kernel does not count. */
+typedef struct {
+    uint64_t cpu_ns, queued_ns;
+    uint64_t runs; /* how often the thread has been given a CPU */
+} Schedstat;
+
+Schedstat task_schedstat(int task_fd, pid_t tid);
 uint64_t task_runs(int task_fd, pid_t tid);
 
 /* The first or the last number on a "Name: 1 2 3" line of status or io; 0 if there is none. */

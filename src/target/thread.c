@@ -378,6 +378,9 @@ ThreadSnapshot *thread_capture(Thread *thread, const Home *home, Tools *tools)
         miss(&attempt, MISS_RESTLESS);
     uint64_t expected = thread->runs + thread->own_runs;
     out->facts.wakeups = thread->runs && attempt.runs > expected ? attempt.runs - expected : 0;
+    Schedstat counts = task_schedstat(home->task_fd, thread->tid);
+    out->facts.cpu_ns = counts.cpu_ns;
+    out->facts.queued_ns = counts.queued_ns;
     out->facts.holder = lock_owner(&out->facts);
     remember(thread, &attempt);
     return g_steal_pointer(&out);
