@@ -19,6 +19,7 @@ typedef struct {
     int object_line;   /* if this calls a destructor: the line that made the object */
     Language language;
     bool inlined;
+    bool approximate;   /* `line` is that of code nearby, or of a function with the same code */
     bool unnamed;       /* there is no symbol: `function` is "module+0xSTART", or NULL */
     bool interpreter;   /* native code of the Python interpreter itself */
     const char *import; /* in importlib's _find_and_load: the module that is being imported */

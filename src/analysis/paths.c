@@ -16,10 +16,12 @@ static Site *site_at(Analysis *analysis, const Process *process, const Location 
     if (added) {
         site->location = *location;
         site->location.line = line;
+        site->location.approximate = false;
         site->index = analysis->state->sites->len;
         site->mine = analysis_is_mine(analysis, process, location);
         g_ptr_array_add(analysis->state->sites, site);
     }
+    site->location.approximate |= line && location->approximate;
     return site;
 }
 

@@ -92,6 +92,7 @@ const Location *recording_location(Recording *recording, const Location *locatio
     own.object_line = location->object_line;
     own.language = location->language;
     own.inlined = location->inlined;
+    own.approximate = location->approximate;
     own.unnamed = location->unnamed;
     own.interpreter = location->interpreter;
     own.import = recording_text(recording, location->import);

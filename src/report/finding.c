@@ -41,7 +41,8 @@ static void write_title(Page *page, const Analysis *analysis, const Finding *fin
     page_put(page, STRONG, "%u. ", index + 1);
     g_autofree char *place = short_place(location);
     g_autofree char *path = location->file && location->line
-                                ? g_strdup_printf("%s:%d", location->file, location->line)
+                                ? g_strdup_printf("%s:%d%s", location->file, location->line,
+                                                  location->approximate ? " (approximate)" : "")
                                 : NULL;
     bool fits = path && text_width(path) + text_width(rest->str) <= page_room(page);
     page_put(page, PLACE, "%s", fits ? path : place);

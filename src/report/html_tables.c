@@ -79,11 +79,12 @@ unsigned html_location(HtmlTables *tables, const Process *process, const Locatio
     if (number)
         return number;
     g_autofree char *label = short_function(location);
-    json_t *row = json_pack(
-        "[iiiiiiii]", add_string(tables, location->function), add_string(tables, label),
-        add_string(tables, location->file), location->line, add_string(tables, location->module),
-        add_string(tables, location->import),
-        process && analysis_is_mine(tables->analysis, process, location), location->inlined);
+    json_t *row =
+        json_pack("[iiiiiiiii]", add_string(tables, location->function), add_string(tables, label),
+                  add_string(tables, location->file), location->line,
+                  add_string(tables, location->module), add_string(tables, location->import),
+                  process && analysis_is_mine(tables->analysis, process, location),
+                  location->inlined, location->approximate);
     return remember(known, location, add_row(tables, LOCATIONS, row));
 }
 

@@ -27,8 +27,9 @@ static json_t *line_json(int line)
 
 static json_t *location_json(const Location *location)
 {
-    return json_pack("{s:s?, s:s?, s:o, s:s?}", "function", location->function, "file",
-                     location->file, "line", line_json(location->line), "module", location->module);
+    return json_pack("{s:s?, s:s?, s:o, s:b, s:s?}", "function", location->function, "file",
+                     location->file, "line", line_json(location->line), "approximate",
+                     location->approximate, "module", location->module);
 }
 
 /* Adds the members of `more`, which it takes over. */

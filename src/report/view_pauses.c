@@ -28,6 +28,7 @@ static void write_frame(Listing *listing, const Sample *sample, unsigned index)
         g_string_append_printf(text, " at %s:%d", base_name(location->file), location->line);
     else if (location->module && !location->unnamed)
         g_string_append_printf(text, " in %s", base_name(location->module));
+    g_string_append(text, location->approximate ? " (approximate)" : "");
     g_string_append(text, location->inlined ? " (inlined)" : "");
     g_string_append(text, frame->tail_call ? " (tail call)" : "");
     g_string_append(text, frame->guessed ? " (guessed)" : "");

@@ -143,7 +143,8 @@ char *short_place(const Location *location)
     if (!location->line)
         return short_function(location);
     g_autofree char *file = text_shortened(telling_name(location->file), NAME_COLUMNS / 2);
-    return g_strdup_printf("%s:%d", file, location->line);
+    return g_strdup_printf("%s:%d%s", file, location->line,
+                           location->approximate ? " (approx.)" : "");
 }
 
 char *step_label(const Step *step)
@@ -154,6 +155,8 @@ char *step_label(const Step *step)
     GString *out = g_string_new(function);
     if (step->location->line && !step->location->import)
         g_string_append_printf(out, ":%d", step->location->line);
+    if (step->location->approximate)
+        g_string_append(out, " (approx.)");
     if (step->recursive)
         g_string_append(out, " (recursive)");
     if (step->guessed)

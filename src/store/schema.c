@@ -20,6 +20,7 @@ static const Field LOCATION[] = {
     FIELD(Location, object_line, INT, .limit = MAX_LINE),
     FIELD(Location, language, INT, .limit = LANGUAGE_JIT),
     FIELD(Location, inlined, FLAG),
+    FIELD(Location, approximate, FLAG),
     FIELD(Location, unnamed, FLAG),
     FIELD(Location, interpreter, FLAG),
     FIELD(Location, import, TEXT),

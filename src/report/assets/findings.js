@@ -58,7 +58,7 @@ function titledRows(lines) {
 function chainLinks(session, finding) {
   const places = finding.chain.map(number => session.run.places[number]).reverse();
   return paged(el('div', 'chain'), places, 40, place => el('span', '',
-    session.placeLink(place, place.fn.label + (place.line ? `:${place.line}` : ''))));
+    session.placeLink(place, place.fn.label + lineSuffix(place))));
 }
 
 /** @param {HTMLElement} list */

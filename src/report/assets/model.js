@@ -15,7 +15,7 @@
 /**
  * @typedef {{id: number, name: string, label: string, origin: string, mine: boolean,
  *   isImport: boolean}} Fn
- * @typedef {{fn: Fn, file: string, line: number, inlined: boolean}} Place
+ * @typedef {{fn: Fn, file: string, line: number, inlined: boolean, approximate: boolean}} Place
  * @typedef {{cut: string, frames: number[], places: Place[], path: Fn[]}} Stack
  *   `places` are innermost first. `path` is outermost first, with direct recursion folded.
  * @typedef {{label: string, samples: Sample[]}} Thread
@@ -58,6 +58,7 @@ class Run {
     /** @type {Place[]} */
     this.places = raw.locations.map(row => ({
       fn: functions.of(strings, row), file: strings[row[2]], line: row[3], inlined: Boolean(row[7]),
+      approximate: Boolean(row[8]),
     }));
     this.stacks = raw.stacks.map(row => this.readStack(row));
     const manyProcesses = new Set(raw.threads.slice(1).map(row => row[0])).size > 1;
@@ -118,12 +119,17 @@ class Run {
   }
 }
 
+/** @param {Place} place */
+function lineSuffix(place) {
+  return place.line ? `:${place.line}${place.approximate ? ' (approx.)' : ''}` : '';
+}
+
 /**
  * "db.c:88", or the library where there is no line.
  * @param {Place} place
  */
 function placeLabel(place) {
-  return place.line ? `${baseName(place.file)}:${place.line}` : place.fn.origin;
+  return place.line ? baseName(place.file) + lineSuffix(place) : place.fn.origin;
 }
 
 /** @param {Place} place */
