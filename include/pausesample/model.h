@@ -81,6 +81,10 @@ typedef struct {
     /* How often it got a CPU since the last pause, our own stops apart. At its first sighting
      * in a run this is 0. */
     unsigned wakeups;
+    /* Since the thread began: its time on a CPU, and ready but waiting for one. The kernel adds to
+     * the first at ticks and switches, and to the second when a wait ends. A sleeper that has not
+     * run since its last sample has neither. */
+    uint64_t cpu_ns, queued_ns;
 } Sample;
 
 typedef struct {
@@ -109,6 +113,14 @@ typedef struct {
     const char *caveat;  /* a sentence on calls that the count cannot include, or NULL */
 } CallCount;
 
+/* A cgroup's limit on CPU time, and its effect during the run. */
+typedef struct {
+    const char *cgroup;
+    double cpus;
+    uint64_t periods, throttled_periods;
+    double throttled_seconds; /* summed over the CPUs */
+} Quota;
+
 typedef enum { ENDED_ON_SCHEDULE, ENDED_BY_USER, ENDED_BY_EXIT, ENDED_BY_FAILURE } Ending;
 
 typedef struct Interner Interner;
@@ -125,6 +137,8 @@ typedef struct {
      * `ending` is ENDED_BY_EXIT, and fewer pauses than wanted mean that it was too short. */
     bool whole_command;
     double command_seconds; /* the wall time of a command that we ran to its end; otherwise 0 */
+    unsigned cpus;          /* on which the running threads were allowed */
+    Quota quota;            /* of the target's cgroups and their ancestors, the most throttled */
     GArray *progress;       /* of FileProgress, furthest first */
     GArray *counts;         /* of CallCount */
     GHashTable *sources;    /* file -> (line number -> text) */
@@ -153,6 +167,9 @@ static inline const Pause *recording_pause(const Recording *recording, unsigned 
 }
 
 void recording_sort_progress(Recording *recording);
+
+/* Adds to the Recording's, if it is of the same cgroup; otherwise the more throttled one stays. */
+void recording_add_quota(Recording *recording, Quota quota);
 
 /* The same note twice is kept once. */
 void recording_add_note(Recording *recording, const char *format, ...) G_GNUC_PRINTF(2, 3);

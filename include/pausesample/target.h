@@ -56,6 +56,22 @@ char *target_socket_name(pid_t pid, uint64_t inode);
 
 bool target_lists_children(void);
 
+/* ---- Limits on CPU time ---- */
+
+typedef struct {
+    char *name, *folder;
+    double cpus; /* its quota */
+} Cgroup;
+
+typedef struct {
+    uint64_t periods, throttled_periods, throttled_ns;
+} CgroupCounts;
+
+/* Of Cgroup: the process's own and its ancestors, if they are mounted here and have a quota.
+ * `proc` is where procfs is. */
+GPtrArray *cgroups_limiting(const char *proc, pid_t pid);
+bool cgroup_read(const Cgroup *group, CgroupCounts *counts);
+
 /* ---- A command that we run ---- */
 
 enum { STATUS_NOT_RUNNABLE = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };

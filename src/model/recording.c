@@ -87,3 +87,21 @@ void recording_sort_progress(Recording *recording)
 {
     g_array_sort(recording->progress, furthest_first);
 }
+
+void recording_add_quota(Recording *recording, Quota quota)
+{
+    Quota *kept = &recording->quota;
+    quota.cgroup = recording_text(recording, quota.cgroup);
+    if (!quota.cgroup)
+        return;
+    if (quota.cgroup == kept->cgroup) {
+        kept->periods += quota.periods;
+        kept->throttled_periods += quota.throttled_periods;
+        kept->throttled_seconds =
+            MIN(kept->throttled_seconds + quota.throttled_seconds, G_MAXFLOAT);
+    } else if (!kept->cgroup || quota.throttled_seconds > kept->throttled_seconds ||
+               (quota.throttled_seconds == kept->throttled_seconds &&
+                quota.throttled_periods > kept->throttled_periods)) {
+        *kept = quota;
+    }
+}

@@ -141,6 +141,8 @@ static void add_totals(Merger *merger, const Recording *part)
         whole->merged_runs = MIN((uint64_t)whole->merged_runs + MAX(part->merged_runs, 1), INT_MAX);
     whole->seconds += part->seconds;
     whole->stopped_us += part->stopped_us;
+    whole->cpus = MAX(whole->cpus, part->cpus);
+    recording_add_quota(whole, part->quota);
     whole->whole_command = (first || whole->whole_command) && part->whole_command;
     if (first || whole->ending == ENDED_ON_SCHEDULE || part->ending == ENDED_BY_USER ||
         part->ending == ENDED_BY_FAILURE)

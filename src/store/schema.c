@@ -69,6 +69,12 @@ static const Field RUN[] = {
     FIELD(Recording, ending, INT, .limit = ENDED_BY_FAILURE),
     FIELD(Recording, whole_command, FLAG),
     FIELD(Recording, command_seconds, DOUBLE),
+    FIELD(Recording, cpus, INT, .limit = INT_MAX),
+    FIELD(Recording, quota.cgroup, TEXT),
+    FIELD(Recording, quota.cpus, DOUBLE),
+    FIELD(Recording, quota.periods, UINT64),
+    FIELD(Recording, quota.throttled_periods, UINT64),
+    FIELD(Recording, quota.throttled_seconds, DOUBLE),
     {0},
 };
 
@@ -117,6 +123,8 @@ static const Field THREAD[] = {
     FIELD(Sample, holder, INT, .limit = INT_MAX),
     FIELD(Sample, wakeups, INT, .limit = UINT_MAX),
     FIELD(Sample, stopped_us, FLOAT),
+    FIELD(Sample, cpu_ns, UINT64),
+    FIELD(Sample, queued_ns, UINT64),
     {0},
 };
 
