@@ -24,6 +24,13 @@ typedef enum { CONFIDENCE_LEAD, CONFIDENCE_LIKELY, CONFIDENCE_SURE } Confidence;
 /* The 90% range of the share of time behind `seen` of `of` pauses. */
 Range stats_share(unsigned seen, unsigned of);
 
+typedef struct {
+    unsigned seen, of;
+} Fraction;
+
+/* What `seen` of `of` pauses are worth, if `inflation` of them at a time saw the same instant. */
+Fraction stats_deflate(unsigned seen, unsigned of, double inflation);
+
 /* Whether a site on `seen` of `of` pauses, with `threads` working threads in each, is more
  * than the luckiest of many small ones. */
 Confidence stats_confidence(unsigned seen, unsigned of, double threads);
@@ -41,7 +48,8 @@ typedef struct {
     const char *name;
     const char *values[KEPT_VALUES]; /* the first few distinct ones */
     unsigned value_count;
-    unsigned known; /* samples in which it had a value */
+    unsigned echoes; /* of `known`, in findings: those that saw an instant again */
+    unsigned known;  /* samples in which it had a value */
     bool late;
 } ArgValues;
 
@@ -237,6 +245,15 @@ typedef struct {
     unsigned seen; /* pauses */
 } Program;
 
+/* How long its threads were ready to run but had no CPU. */
+typedef struct {
+    double running_seconds, waiting_seconds;
+    double share;         /* the second's, of both */
+    double ready_threads; /* in the mean pause, on a CPU or not */
+    bool notable;
+    bool throttled, own_threads, other_load; /* the causes, if it is notable and they are known */
+} CpuWait;
+
 /* ---- The whole ---- */
 
 typedef struct AnalysisState AnalysisState;
@@ -260,10 +277,13 @@ typedef struct Analysis {
     GArray *idle;         /* of IdlePlace, most threads first */
     GArray *missed, *cut; /* of Shortfall, commonest first: no stack, and part of one */
     unsigned usable;      /* pauses, less those that missed every working thread */
+    unsigned instants;    /* those of `usable` that hold more than echoes */
+    CpuWait cpu;
     unsigned working_threads, idle_threads;
     bool parallel; /* threads work side by side, so one's share is not the program's */
     struct {
         unsigned counted;
+        unsigned echoes;     /* those of `counted` */
         unsigned in_library; /* those of `counted` that ended in a library under the user's code */
         unsigned with_lines; /* those to which debug info would add no line */
         unsigned stopped;    /* by a signal */
@@ -280,6 +300,10 @@ bool analysis_is_enough(const Analysis *analysis);
 Role analysis_role(const Analysis *analysis, unsigned pause, unsigned sample);
 bool analysis_counts(const Analysis *analysis, Role role);
 bool analysis_pause_is_usable(const Analysis *analysis, unsigned pause);
+/* Whether the thread has had no CPU since its last sample, which this one only repeats. */
+bool analysis_is_echo(const Analysis *analysis, unsigned pause, const Sample *sample);
+/* How many pauses it takes to make one observation: 1 unless there are echoes. */
+double analysis_inflation(const Analysis *analysis);
 bool analysis_is_mine(const Analysis *analysis, const Process *process, const Location *location);
 
 typedef struct {

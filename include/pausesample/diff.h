@@ -24,7 +24,8 @@ typedef struct {
     const char *source;       /* its text, or NULL */
     const Finding *finding;   /* if it is one in this run */
     unsigned seen, of;
-    Range seconds; /* the 90% range of its time, if the Diff is `timed` */
+    Fraction worth; /* the same, with pauses that saw one instant as one */
+    Range seconds;  /* the 90% range of its time, if the Diff is `timed` */
 } Presence;
 
 typedef struct {

@@ -22,6 +22,7 @@ static void state_free(AnalysisState *state)
     g_clear_pointer(&state->imports, g_hash_table_unref);
     g_free(state->first_role);
     g_free(state->roles);
+    g_free(state->echoes);
     g_free(state->unusable);
     g_hash_table_unref(state->threads);
     g_hash_table_unref(state->claims);
@@ -54,6 +55,8 @@ Analysis *analysis_new(const Recording *recording, const AnalysisOptions *option
 
     if (!threads_classify(analysis, options, error))
         return NULL;
+    stalls_find(analysis);
+    shortage_judge(analysis);
     ownership_judge(analysis, options);
     paths_collect(analysis);
     deadlocks_find(analysis);

@@ -8,6 +8,10 @@
 enum { MAX_FINDINGS = 5, LOOP_LINES = 3 };
 static const double NEARLY_ALL = 0.75, EVERYWHERE = 0.9, EPSILON = 1e-9;
 
+typedef struct {
+    PauseCount all, without_echoes;
+} Recurrence;
+
 /* The weights of the paths through one site. */
 typedef struct {
     double all;
@@ -23,7 +27,7 @@ typedef struct {
     bool is_way, taken;
     /* Of the paths that are not yet explained: */
     double fresh, fresh_own;
-    PauseCount fresh_pauses, fresh_own_pauses;
+    Recurrence fresh_pauses, fresh_own_pauses;
 } Tally;
 
 typedef struct {
@@ -156,13 +160,20 @@ static void judge_sites(Chooser *chooser)
         chooser->tallies[s].is_way = is_way(chooser, sites->pdata[s]);
 }
 
+static void recur(Recurrence *pauses, const Sighting *sighting)
+{
+    pause_count_add(&pauses->all, sighting->pause);
+    if (!sighting->echo)
+        pause_count_add(&pauses->without_echoes, sighting->pause);
+}
+
 static void tally_fresh(Chooser *chooser)
 {
     const AnalysisState *state = chooser->state;
     for (unsigned s = 0; s < state->sites->len; s++) {
         Tally *tally = &chooser->tallies[s];
         tally->fresh = tally->fresh_own = 0;
-        tally->fresh_pauses = tally->fresh_own_pauses = (PauseCount){0};
+        tally->fresh_pauses = tally->fresh_own_pauses = (Recurrence){0};
     }
     for (unsigned p = 0; p < state->paths->len; p++) {
         const Path *path = state->paths->pdata[p];
@@ -177,9 +188,9 @@ static void tally_fresh(Chooser *chooser)
         const Path *path = sighting->path;
         if (path->explained)
             continue;
-        pause_count_add(&tally_of(chooser, path->links[0].site)->fresh_own_pauses, sighting->pause);
+        recur(&tally_of(chooser, path->links[0].site)->fresh_own_pauses, sighting);
         for (unsigned i = 0; i < path->length; i++)
-            pause_count_add(&tally_of(chooser, path->links[i].site)->fresh_pauses, sighting->pause);
+            recur(&tally_of(chooser, path->links[i].site)->fresh_pauses, sighting);
     }
 }
 
@@ -196,8 +207,8 @@ static double weight_of(const Tally *tally)
 
 static double score(const Chooser *chooser, const Tally *tally)
 {
-    PauseCount pauses = by_own_time(tally) ? tally->fresh_own_pauses : tally->fresh_pauses;
-    if (tally->taken || pauses.count < chooser->min_pauses)
+    Recurrence pauses = by_own_time(tally) ? tally->fresh_own_pauses : tally->fresh_pauses;
+    if (tally->taken || pauses.all.count < chooser->min_pauses || pauses.without_echoes.count < 2)
         return 0;
     double sum = weight_of(tally);
     for (unsigned n = 0; tally->neighbours && n < tally->neighbours->len; n++) {

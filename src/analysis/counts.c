@@ -49,7 +49,8 @@ CallTime analysis_call_time(const Analysis *analysis, const CallCount *count)
     bool same_stretch = !count->whole_run || analysis->recording->whole_command;
     if (pauses.count < 2 || count->count == 0 || count->seconds <= 0 || !same_stretch)
         return time;
-    Range share = stats_share(pauses.count, analysis->usable);
+    Fraction worth = stats_deflate(pauses.count, analysis->usable, analysis_inflation(analysis));
+    Range share = stats_share(worth.seen, worth.of);
     double thread_seconds = count->seconds * samples / pauses.count;
     /* Counting only ever adds time, so the upper end holds whatever it cost. */
     time.seconds.high = share.high * thread_seconds / (double)count->count;

@@ -81,7 +81,7 @@ static void weigh_times(const Diff *diff, Change *change)
 {
     for (Side side = 0; side < SIDES; side++) {
         Presence *presence = &change->side[side];
-        Range share = stats_share(presence->seen, presence->of);
+        Range share = stats_share(presence->worth.seen, presence->worth.of);
         double seconds = diff->side[side]->recording->command_seconds;
         presence->seconds = (Range){share.low * seconds, share.high * seconds};
     }
@@ -105,18 +105,24 @@ static Change judge(const Diff *diff, const Pair *pair, const Evidence *evidence
     for (Side side = 0; side < SIDES; side++) {
         const Location *at = pair->busiest[side] ? &pair->busiest[side]->location : NULL;
         const Analysis *analysis = diff->side[side];
+        double inflation = fmax(analysis_inflation(analysis),
+                                stalls_inflation(analysis, evidence->twins[side], 0));
         change.side[side] = (Presence){
             .location = at,
             .source = at ? recording_source(analysis->recording, at->file, at->line) : NULL,
             .finding = pair->anywhere.finding[side] ?: pair->innermost.finding[side],
             .seen = evidence->pauses[side].count,
             .of = analysis->usable,
+            .worth = stats_deflate(evidence->pauses[side].count, analysis->usable, inflation),
         };
         change.location = at ?: change.location;
     }
     const Presence *before = &change.side[BEFORE], *after = &change.side[AFTER];
     change.own_time = evidence->pattern != pair->anywhere.pattern;
-    change.p_value = diff_p_value(before->seen, before->of, after->seen, after->of);
+    /* Rounding to whole observations must not make a difference out of none. */
+    change.p_value = fmax(
+        diff_p_value(before->seen, before->of, after->seen, after->of),
+        diff_p_value(before->worth.seen, before->worth.of, after->worth.seen, after->worth.of));
     if (change.p_value <= FALSE_ALARMS / diff->tests)
         change.verdict = share_of(after) < share_of(before) ? VERDICT_LESS : VERDICT_MORE;
     return change;

@@ -126,8 +126,9 @@ static void survey(Matcher *matcher, void (*visit)(Matcher *, Side, const Site *
                 visit(matcher, side, site_of(matcher, side, i));
 }
 
-static void add_evidence(Evidence *evidence, Side side, unsigned pause)
+static void add_evidence(Evidence *evidence, Side side, unsigned pause, const Thread *thread)
 {
+    evidence->twins[side] = MAX(evidence->twins[side], thread->twins);
     if (pause >= evidence->pauses[side].next)
         evidence->pattern = (evidence->pattern ^ evidence->pattern >> 29 ^ (pause * 2 + side + 1)) *
                             UINT64_C(0x9e3779b97f4a7c15);
@@ -140,6 +141,7 @@ static void count_side(Matcher *matcher, Side side)
     g_autoptr(GHashTable) pairs = g_hash_table_new(NULL, NULL); /* a Site's Location -> Pair */
     for (unsigned s = 0; s < analysis->state->sightings->len; s++) {
         const Sighting *sighting = &g_array_index(analysis->state->sightings, Sighting, s);
+        const Thread *thread = thread_of(analysis, sighting->sample);
         for (unsigned i = 0; i < sighting->path->length; i++) {
             Site *site = sighting->path->links[i].site;
             Pair *pair = g_hash_table_lookup(pairs, &site->location);
@@ -147,9 +149,9 @@ static void count_side(Matcher *matcher, Side side)
                 pair = pair_of(matcher, side, site);
                 g_hash_table_insert(pairs, &site->location, pair);
             }
-            add_evidence(&pair->anywhere, side, sighting->pause);
+            add_evidence(&pair->anywhere, side, sighting->pause, thread);
             if (i == 0)
-                add_evidence(&pair->innermost, side, sighting->pause);
+                add_evidence(&pair->innermost, side, sighting->pause, thread);
         }
     }
     for (unsigned f = analysis->findings->len; f-- > 0;) {

@@ -7,7 +7,8 @@
 /* The pauses of both runs that saw something. */
 typedef struct {
     PauseCount pauses[SIDES];
-    uint64_t pattern; /* a hash of which they were */
+    double twins[SIDES]; /* the most of any thread that was there */
+    uint64_t pattern;    /* a hash of which they were */
     const Finding *finding[SIDES];
 } Evidence;
 

@@ -45,6 +45,12 @@ static void *element_for(GArray *array, GHashTable *places, Key key)
     return array->data + place->index * g_array_get_element_size(array);
 }
 
+static void add_to_step(Step *step, const Link *link, unsigned samples, unsigned echoes)
+{
+    step_add(step, link, samples);
+    step_add_echoes(step, link->frame, echoes);
+}
+
 /* ---- Callers ---- */
 
 static int compare_steps(gconstpointer a, gconstpointer b)
@@ -62,8 +68,11 @@ static GArray *callers_at(const GArray *passages, unsigned distance)
         if (passage->position + distance >= passage->path->length)
             continue;
         const Link *link = &passage->path->links[passage->position + distance];
-        step_add(element_for(callers, places, (Key){{link->site}}), link, passage->path->samples);
+        add_to_step(element_for(callers, places, (Key){{link->site}}), link, passage->path->samples,
+                    passage->path->echoes);
     }
+    for (unsigned i = 0; i < callers->len; i++)
+        step_discount_echoes(&g_array_index(callers, Step, i));
     g_array_sort(callers, compare_steps);
     return callers;
 }
@@ -131,23 +140,10 @@ static void add_route(GArray *routes, GHashTable *places, const Sighting *sighti
     route->gap |= named < position - 2;
     route->samples++;
     if (path->library.site)
-        step_add(&route->library, &path->library, 1);
+        add_to_step(&route->library, &path->library, 1, sighting->echo);
 }
 
 /* ---- Counts ---- */
-
-/* With several threads, chance alone puts a small site on many pauses. A finding can earn its
- * confidence in spite of that, or by its share of the samples of the threads that it was on. */
-static Confidence confidence_of(const Analysis *analysis, const Finding *finding,
-                                unsigned samples_of_its_threads)
-{
-    unsigned of = analysis->usable;
-    Confidence by_pauses =
-        stats_confidence(finding->pauses->len, of, (double)analysis->samples.counted / of);
-    uint64_t per_thread = (uint64_t)finding->step.samples * of / MAX(samples_of_its_threads, of);
-    Confidence by_samples = stats_confidence(MIN(per_thread, finding->pauses->len), of, 1);
-    return MAX(by_pauses, by_samples);
-}
 
 static void widen_loop(Finding *finding, int line)
 {
@@ -158,14 +154,6 @@ static void widen_loop(Finding *finding, int line)
     finding->loop.last = MAX(last, line);
 }
 
-/* Threads may move in step, so n pauses are never more than n observations. */
-static Range thread_share(unsigned samples, unsigned samples_of_its_threads, unsigned pauses)
-{
-    unsigned of = MIN(samples_of_its_threads, pauses);
-    double share = (double)samples / MAX(samples_of_its_threads, 1);
-    return stats_share((unsigned)lround(share * of), of);
-}
-
 static void read_sightings(Finding *finding, const Analysis *analysis, const Choice *choice,
                            GArray *visits)
 {
@@ -173,7 +161,7 @@ static void read_sightings(Finding *finding, const Analysis *analysis, const Cho
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
     PauseCount pauses = {0}, loop = {0};
-    unsigned polling = 0, samples_of_its_threads = 0;
+    unsigned polling = 0;
     for (unsigned s = 0; s < analysis->state->sightings->len; s++) {
         const Sighting *sighting = &g_array_index(analysis->state->sightings, Sighting, s);
         int position = choice_position(choice, sighting->path);
@@ -187,9 +175,7 @@ static void read_sightings(Finding *finding, const Analysis *analysis, const Cho
         if (sighting->pause >= pauses.next)
             g_array_append_val(finding->pauses, sighting->pause);
         pause_count_add(&pauses, sighting->pause);
-        Thread *thread = thread_of(analysis, sighting->sample);
-        if (g_hash_table_add(threads, thread))
-            samples_of_its_threads += thread->counted;
+        g_hash_table_add(threads, thread_of(analysis, sighting->sample));
         g_hash_table_add(pids, GINT_TO_POINTER(sighting->sample->process->pid));
         finding->waiting += sighting->sample->state == THREAD_WAITING;
         polling += sighting->role == ROLE_POLLING;
@@ -199,14 +185,22 @@ static void read_sightings(Finding *finding, const Analysis *analysis, const Cho
             imports_explain(analysis, finding, sighting->sample);
     }
     g_array_sort(finding->routes, compare_routes);
+    for (unsigned i = 0; i < finding->routes->len; i++)
+        step_discount_echoes(&g_array_index(finding->routes, Route, i).library);
     finding->loop.seen = finding->loop.first ? loop.count : 0;
     finding->thread_count = g_hash_table_size(threads);
     finding->process_count = g_hash_table_size(pids);
     finding->polling = polling * 2 > finding->step.samples;
-    finding->share = stats_share(pauses.count, analysis->usable);
-    finding->thread_share =
-        thread_share(finding->step.samples, samples_of_its_threads, analysis->usable);
-    finding->confidence = confidence_of(analysis, finding, samples_of_its_threads);
+    support_weigh(analysis, finding, visits, threads);
+}
+
+static void drop_echoes(GArray *visits)
+{
+    unsigned kept = 0;
+    for (unsigned v = 0; v < visits->len; v++)
+        if (!g_array_index(visits, Visit, v).sighting->echo)
+            g_array_index(visits, Visit, kept++) = g_array_index(visits, Visit, v);
+    g_array_set_size(visits, kept);
 }
 
 Finding finding_new(Analysis *analysis, const Choice *choice)
@@ -229,15 +223,17 @@ Finding finding_new(Analysis *analysis, const Choice *choice)
             continue;
         Passage passage = {path, position};
         g_array_append_val(passages, passage);
-        step_add(&finding.step, &path->links[position], path->samples);
+        add_to_step(&finding.step, &path->links[position], path->samples, path->echoes);
         if (!finding.process)
             finding.process = path->process;
     }
+    step_discount_echoes(&finding.step);
     trace_callers(&finding, passages);
     g_autoptr(GArray) visits = array_new(sizeof(Visit), NULL);
     read_sightings(&finding, analysis, choice, visits);
     chores_explain(analysis, &finding, visits);
     locks_explain(analysis, &finding, visits);
+    drop_echoes(visits);
     if (finding.holders->len == 0) /* it is the holder's work that a cache would save */
         repeats_explain(analysis, &finding, visits);
     return finding;

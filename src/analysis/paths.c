@@ -132,7 +132,9 @@ static void count_sighting(Analysis *analysis, Sighting sighting, double weight)
     Path *path = sighting.path;
     if (path->samples++ == 0)
         g_ptr_array_add(analysis->state->paths, path);
-    path->weight += weight;
+    sighting.echo = analysis_is_echo(analysis, sighting.pause, sighting.sample);
+    path->echoes += sighting.echo;
+    path->weight += weight * stalls_weight(analysis, sighting.pause, sighting.sample);
     if (sighting.pause >= path->pauses.next)
         for (unsigned i = 0; i < path->length; i++)
             pause_count_add(&path->links[i].site->pauses, sighting.pause);
@@ -162,7 +164,7 @@ static void collect_pause(Analysis *analysis, unsigned index)
         else if (role == ROLE_POLLING && (in_role[ROLE_WORKING] || analysis->state->serves))
             weight = BYSTANDER_WEIGHT / in_role[role];
         const Sample *sample = &pause->samples[s];
-        count_sighting(analysis, (Sighting){sample, path_of(analysis, sample), index, role},
+        count_sighting(analysis, (Sighting){sample, path_of(analysis, sample), index, role, false},
                        weight);
     }
 }

@@ -101,6 +101,8 @@ bool waits_on_pipe(const Sample *sample);
 typedef struct {
     Key key;
     unsigned samples, busy, asleep, event_waits, counted;
+    unsigned running, running_echoes; /* of `counted` */
+    double twins; /* ordered pairs of counted samples that saw the same instant */
     bool waited_for_gil;
     uint64_t wakeups;
     double first_time, last_time;
@@ -108,6 +110,15 @@ typedef struct {
 
 bool threads_classify(Analysis *analysis, const AnalysisOptions *options, GError **error);
 Thread *thread_of(const Analysis *analysis, const Sample *sample);
+
+/* ---- stalls.c, shortage.c ---- */
+
+void stalls_find(Analysis *analysis);
+/* For ranking: the instants of a running thread share its time evenly, however long each lasted. */
+double stalls_weight(const Analysis *analysis, unsigned pause, const Sample *sample);
+/* As analysis_inflation(), for threads with these sums of `twins` and `counted`. */
+double stalls_inflation(const Analysis *analysis, double twins, unsigned samples);
+void shortage_judge(Analysis *analysis);
 
 /* ---- ownership.c ---- */
 
@@ -150,7 +161,7 @@ typedef struct {
     unsigned length;
     Link library;  /* the frame that links[0] calls, if any */
     bool computes; /* links[0] is in no call, other than inlined ones */
-    unsigned samples;
+    unsigned samples, echoes;
     double weight;
     bool explained; /* by a finding */
     PauseCount pauses;
@@ -162,6 +173,7 @@ typedef struct {
     Path *path;
     unsigned pause;
     Role role;
+    bool echo;
 } Sighting;
 
 Path *path_of(Analysis *analysis, const Sample *sample);
@@ -174,6 +186,10 @@ void path_free(gpointer path);
 
 void step_add(Step *step, const Link *link, unsigned samples);
 void step_add_frame(Step *step, const Frame *frame, unsigned samples);
+/* Says that so many of the samples of a frame that was added are echoes. */
+void step_add_echoes(Step *step, const Frame *frame, unsigned echoes);
+/* After the last sample: a value that was seen at just one instant counts as known once. */
+void step_discount_echoes(Step *step);
 void step_clear(gpointer step);
 
 /* ---- choose.c, evidence.c ---- */
@@ -192,7 +208,7 @@ bool choice_is_beside(const Choice *choice, const Path *path);
 Finding finding_new(Analysis *analysis, const Choice *choice);
 void finding_clear(gpointer data);
 
-/* ---- chores.c, locks.c, repeats.c ---- */
+/* ---- support.c, chores.c, locks.c, repeats.c ---- */
 
 /* A sample at a finding's site. */
 typedef struct {
@@ -201,6 +217,8 @@ typedef struct {
 } Visit;
 
 /* `visits` are in time order. */
+void support_weigh(const Analysis *analysis, Finding *finding, const GArray *visits,
+                   GHashTable *its_threads);
 void chores_explain(const Analysis *analysis, Finding *finding, const GArray *visits);
 void locks_explain(Analysis *analysis, Finding *finding, const GArray *visits);
 void repeats_explain(const Analysis *analysis, Finding *finding, const GArray *visits);
@@ -233,7 +251,9 @@ struct AnalysisState {
     bool serves;        /* an event loop was seen working */
     size_t *first_role; /* for each pause, its place in `roles` */
     uint8_t *roles;
-    bool *unusable; /* for each pause */
+    unsigned *echoes; /* as `roles`: how many earlier samples saw the same instant */
+    double twins;     /* of all threads */
+    bool *unusable;   /* for each pause */
     GHashTable *threads, *claims, *claims_needed, *site_table, *path_table, *nodes;
     GPtrArray *sites, *paths; /* in order of appearance; only paths that are counted */
     GArray *sightings;        /* in time order */

@@ -44,6 +44,14 @@ Range stats_share(unsigned seen, unsigned of)
     return (Range){share_quantile(seen, of, 0.05), share_quantile(seen, of, 0.95)};
 }
 
+Fraction stats_deflate(unsigned seen, unsigned of, double inflation)
+{
+    if (of == 0)
+        return (Fraction){0, 0};
+    unsigned worth = MAX((unsigned)lround(of / inflation), 1);
+    return (Fraction){(unsigned)lround((double)seen * worth / of), worth};
+}
+
 Confidence stats_confidence(unsigned seen, unsigned of, double threads)
 {
     double on_one_pause = 1 - pow(1 - 1.0 / RIVALS, MAX(threads, 1));
@@ -65,9 +73,13 @@ bool analysis_is_enough(const Analysis *analysis)
     unsigned most_seen = 0;
     for (unsigned i = 0; i < findings->len; i++)
         most_seen = MAX(most_seen, g_array_index(findings, Finding, i).pauses->len);
+    Fraction most = stats_deflate(most_seen, analysis->usable, analysis_inflation(analysis));
+    for (unsigned i = 0; i < findings->len; i++) /* its own threads may have stood still more */
+        if (g_array_index(findings, Finding, i).share.high >= SMALL_SHARE)
+            most.seen = most.of;
     return stats_enough(findings->len ? g_array_index(findings, Finding, 0).confidence
                                       : CONFIDENCE_LEAD,
-                        most_seen, analysis->usable);
+                        most.seen, most.of);
 }
 
 const char *confidence_name(Confidence confidence)

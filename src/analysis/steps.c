@@ -46,6 +46,22 @@ void step_add_frame(Step *step, const Frame *frame, unsigned samples)
     }
 }
 
+void step_add_echoes(Step *step, const Frame *frame, unsigned echoes)
+{
+    for (unsigned i = 0; echoes > 0 && i < frame->arg_count; i++)
+        if (frame->args[i].name && frame->args[i].value)
+            values_for(step, &frame->args[i], i)->echoes += echoes;
+}
+
+void step_discount_echoes(Step *step)
+{
+    for (unsigned i = 0; i < step->arg_count; i++) {
+        ArgValues *arg = &step->args[i];
+        if (arg->value_count == 1 && arg->known < arg->echoes + 2)
+            arg->known = 1;
+    }
+}
+
 void step_clear(gpointer step)
 {
     g_free(((Step *)step)->args);

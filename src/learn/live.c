@@ -8,6 +8,7 @@
 
 enum {
     MAX_EXTRA_PAUSES = 10,
+    MAX_RETAKES = 200,
     START_UP_US = 50000,
     MAX_UNATTENDED_WAIT_US = 60000,
     TALLY_LINES = 6
@@ -167,6 +168,30 @@ static bool show_last_pause(const Room *room)
     return evidence.analysis->findings->len > 0;
 }
 
+static bool last_pause_is_echo(const Room *room)
+{
+    g_auto(Evidence) evidence = room_evidence(room);
+    unsigned last = evidence.recording->pauses->len - 1;
+    const Pause *pause = recording_pause(evidence.recording, last);
+    return pause->sample_count > 0 && analysis_is_echo(evidence.analysis, last, pause->samples);
+}
+
+/* On a loaded machine the program may not have moved since the last pause. */
+static bool take_new_pause(Room *room, GError **error)
+{
+    for (unsigned retakes = 0; retakes < MAX_RETAKES; retakes++) {
+        /* A person's moment is random enough. Without one, the sampler has to draw it. */
+        bool at_once = room->options.interactive && retakes == 0;
+        if (!room_sample(room, 1, at_once ? 0.001 : MAX_UNATTENDED_WAIT_US / 1e6, error))
+            return false;
+        if (!last_pause_is_echo(room))
+            return true;
+        g_ptr_array_remove_index(room->pauses, room->pauses->len - 1);
+    }
+    return fail(error,
+                "the lesson's program gets no CPU. Try again when the machine is less busy.");
+}
+
 bool room_pause(Room *room, unsigned count, GError **error)
 {
     bool repeats = false;
@@ -177,9 +202,7 @@ bool room_pause(Room *room, unsigned count, GError **error)
         g_autofree char *answer = ask(room, "Press Enter to pause the program.");
         if (!answer)
             return true;
-        /* A person's moment is random enough. Without one, the sampler has to draw it. */
-        if (!room_sample(room, 1, room->options.interactive ? 0.001 : MAX_UNATTENDED_WAIT_US / 1e6,
-                         error))
+        if (!take_new_pause(room, error))
             return false;
         repeats = show_last_pause(room);
     }

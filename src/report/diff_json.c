@@ -1,4 +1,5 @@
 /* diff --format json. */
+#include "cpu_wait.h"
 #include "diff_formats.h"
 
 #include <jansson.h>
@@ -36,9 +37,9 @@ static json_t *run_json(const Analysis *analysis)
     json_t *notes = json_array();
     for (unsigned i = 0; i < recording->notes->len; i++)
         json_array_append_new(notes, json_string(recording->notes->pdata[i]));
-    return json_pack("{s:i, s:o?, s:o}", "pauses", analysis->usable, "command_seconds",
+    return json_pack("{s:i, s:o?, s:o, s:o}", "pauses", analysis->usable, "command_seconds",
                      recording->whole_command ? json_real(recording->command_seconds) : NULL,
-                     "notes", notes);
+                     "notes", notes, "cpu_wait", cpu_wait_json(analysis));
 }
 
 static json_t *next_json(const Diff *diff)

@@ -1,4 +1,5 @@
 /* A diff for the terminal. */
+#include "cpu_wait.h"
 #include "diff_formats.h"
 #include "page.h"
 #include "wording.h"
@@ -21,6 +22,7 @@ static void write_run(Page *page, const char *label, const Analysis *analysis)
     page_flow(page, PLAIN, 2, "%s, %u pause%s, %s %s", first && first->name ? first->name : "?",
               analysis->usable, plural(analysis->usable),
               recording->whole_command ? "ran for" : "sampled for", lasted);
+    write_cpu_wait(page, analysis, LABEL_COLUMNS, 0);
     for (unsigned i = 0; i < MIN(recording->notes->len, MOST_NOTES); i++) {
         page_move_to(page, LABEL_COLUMNS);
         page_flow(page, WARNING, 2, "%s", (const char *)recording->notes->pdata[i]);

@@ -1,4 +1,5 @@
 /* --format json. It is written a thread at a time, so memory does not grow with the run. */
+#include "cpu_wait.h"
 #include "formats.h"
 #include "wording.h"
 
@@ -94,7 +95,10 @@ static void write_pause(const Analysis *analysis, unsigned index, FILE *out)
         Role role = analysis_role(analysis, index, s);
         if (role == ROLE_LEFT_OUT)
             continue;
-        put(out, separator, thread_json(analysis, &pause->samples[s], role));
+        json_t *thread = thread_json(analysis, &pause->samples[s], role);
+        json_object_set_new(thread, "echo",
+                            json_boolean(analysis_is_echo(analysis, index, &pause->samples[s])));
+        put(out, separator, thread);
         separator = ",\n   ";
     }
     fputs("]}", out);
@@ -331,6 +335,7 @@ static void write_run(const Analysis *analysis, FILE *out)
     put(out, ",\n \"processes\": ", processes_json(analysis));
     put(out, ",\n \"programs\": ", programs_json(analysis->programs));
     put(out, ",\n \"notes\": ", notes);
+    put(out, ",\n \"cpu_wait\": ", cpu_wait_json(analysis));
     put(out, ",\n \"missed\": ", missed_json(analysis->missed));
     put(out, ",\n \"deadlocks\": ", deadlocks_json(analysis->deadlocks));
     put(out, ",\n \"progress\": ", progress_json(recording->progress));

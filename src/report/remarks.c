@@ -1,4 +1,5 @@
 /* The lines above and below a text view: what was sampled, and what was not counted. */
+#include "cpu_wait.h"
 #include "views.h"
 #include "wording.h"
 
@@ -68,6 +69,7 @@ void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
         page_flow(page, WARNING, max_lines,
                   "The program was stopped by a signal in %u sample%s; those show where it stood.",
                   analysis->samples.stopped, plural(analysis->samples.stopped));
+    write_cpu_wait(page, analysis, 0, max_lines);
     write_notes(page, recording->notes, max_lines);
 }
 

@@ -22,6 +22,8 @@ static const char *why_no_finding(const Analysis *analysis)
                "slow, or add --idle to count the waiting.";
     if (analysis->samples.counted < 2)
         return "One sample of work cannot show what repeats. Take more pauses with -n.";
+    if (analysis->instants < 2 && analysis->samples.echoes > 0)
+        return "All the pauses saw one instant, which cannot show what repeats.";
     if (analysis->usable < 2)
         return "One pause cannot show what repeats. Take more; --view pause=1 shows this one.";
     return "No line stands out: the time is spread over many. More pauses (-n) can show smaller "

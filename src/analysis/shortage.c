@@ -1,0 +1,53 @@
+/* Whether the program is short of CPU, and why. */
+#include "state.h"
+
+#include <math.h>
+
+/* Waking a thread always takes a moment, and our own stops add to that. */
+static const double NOTABLE = 0.25, NOTABLE_OF_RUN = 0.1;
+enum { ENOUGH_PERIODS = 10 }; /* for the two at the ends of the run not to matter */
+
+/* Means over the pauses, of all threads: those that --thread leaves out compete too. */
+static void count_ready(const Recording *recording, double *ready, double *placeable)
+{
+    for (unsigned p = 0; p < recording->pauses->len; p++) {
+        const Pause *pause = recording_pause(recording, p);
+        unsigned running = 0;
+        for (unsigned s = 0; s < pause->sample_count; s++)
+            running += pause->samples[s].state == THREAD_RUNNING;
+        *ready += (double)running / recording->pauses->len;
+        *placeable += (double)MIN(running, recording->cpus) / recording->pauses->len;
+    }
+}
+
+void shortage_judge(Analysis *analysis)
+{
+    const Recording *recording = analysis->recording;
+    const Quota *quota = &recording->quota;
+    CpuWait *cpu = &analysis->cpu;
+    double placeable = 0;
+    count_ready(recording, &cpu->ready_threads, &placeable);
+    if (cpu->waiting_seconds <= 0)
+        return;
+    cpu->share = cpu->waiting_seconds / (cpu->waiting_seconds + cpu->running_seconds);
+    cpu->notable =
+        cpu->share >= NOTABLE && cpu->waiting_seconds >= NOTABLE_OF_RUN * recording->seconds;
+    if (!cpu->notable || recording->cpus == 0 || placeable == 0)
+        return;
+
+    /* In CPUs: what its threads could have used on an empty machine, and did not get. */
+    double lost = fmax(placeable - cpu->ready_threads * (1 - cpu->share), 0);
+    double lost_seconds = lost * recording->seconds;
+    cpu->own_threads = 1 - placeable / cpu->ready_threads >= NOTABLE * cpu->share;
+    cpu->throttled = quota->throttled_periods > 0 &&
+                     ((double)quota->throttled_periods >= NOTABLE * (double)quota->periods ||
+                      quota->throttled_seconds >= NOTABLE * lost_seconds);
+    if (cpu->own_threads && lost < NOTABLE * placeable)
+        return;
+    /* The kernel counts a throttling only when its period ends. */
+    if (cpu->throttled)
+        cpu->other_load =
+            quota->periods >= ENOUGH_PERIODS && quota->throttled_seconds < lost_seconds / 2;
+    else
+        cpu->other_load = !quota->cgroup || quota->periods > 0;
+}
