@@ -94,7 +94,7 @@ static Claim judge(const AnalysisState *state, const Location *location,
         return CLAIM_SYSTEM;
     if (location->language == LANGUAGE_NATIVE && starts_with_any(location->module, SYSTEM_FOLDERS))
         return CLAIM_SYSTEM;
-    return location->line || location->function_line ? CLAIM_SOURCE : CLAIM_LOCAL;
+    return location->line || location->file ? CLAIM_SOURCE : CLAIM_LOCAL;
 }
 
 Claim claim_of(const Analysis *analysis, const Location *location)

@@ -80,6 +80,13 @@ static bool push_stack_address(Run *run, uint64_t base, uint64_t offset)
     return base && push(run, (Operand){base + offset, sizeof base, .on_stack = true});
 }
 
+/* A linker gives what it has dropped the address 0, 1, -1 or -2. */
+static bool push_address(Run *run, uint64_t address)
+{
+    return address > 1 && address < UINT64_MAX - 1 &&
+           push(run, operand_generic(address + run->machine->bias));
+}
+
 static bool push_register(Run *run, uint64_t number, uint64_t offset, Operand type)
 {
     uint8_t bytes[ARCH_VECTOR_SIZE];
@@ -174,8 +181,7 @@ static bool step_with_details(Run *run, const Dwarf_Op *op)
     switch (op->atom) {
     case DW_OP_addrx:
     case DW_OP_GNU_addr_index:
-        return get_details(run, op, &details) &&
-               push(run, operand_generic(details.number + machine->bias));
+        return get_details(run, op, &details) && push_address(run, details.number);
     case DW_OP_constx:
     case DW_OP_GNU_const_index:
         return get_details(run, op, &details) && push(run, operand_generic(details.number));
@@ -216,7 +222,7 @@ static bool step(Run *run, const Dwarf_Op *op)
     case DW_OP_const1u ... DW_OP_consts: /* libdw has extended the sign */
         return push(run, operand_generic(op->number));
     case DW_OP_addr:
-        return push(run, operand_generic(op->number + run->machine->bias));
+        return push_address(run, op->number);
     case DW_OP_breg0 ... DW_OP_breg31:
         return push_register(run, op->atom - DW_OP_breg0, op->number, operand_generic(0));
     case DW_OP_bregx:

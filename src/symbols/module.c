@@ -53,6 +53,7 @@ void module_free(Module *module)
     g_clear_pointer(&module->symtab, symtab_free);
     debug_info_clear(&module->debug);
     g_string_chunk_free(module->strings);
+    g_clear_pointer(&module->code, g_array_unref);
     g_array_unref(module->segments);
     elf_end(module->elf);
     g_free(module);
@@ -125,4 +126,15 @@ Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header)
             g_strcmp0(elf_strptr(elf, names, header->sh_name), name) == 0)
             return section;
     return NULL;
+}
+
+Elf_Data *module_debug_section(Module *module, const char *name)
+{
+    g_autofree char *plain = g_strconcat(".", name, NULL), *packed = g_strconcat(".z", name, NULL);
+    Elf *elf = dwarf_getelf(module_dwarf(module));
+    GElf_Shdr header;
+    Elf_Scn *section = section_named(elf, plain, &header) ?: section_named(elf, packed, &header);
+    Elf_Data *data =
+        section && !(header.sh_flags & SHF_COMPRESSED) ? elf_getdata(section, NULL) : NULL;
+    return data && data->d_buf ? data : NULL;
 }

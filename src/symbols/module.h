@@ -31,9 +31,11 @@ typedef struct {
     const uint8_t *bytes;
     size_t size;
     GArray *segments; /* of GElf_Phdr: the loaded ones */
+    GArray *code;     /* of Range: where it has instructions */
     GStringChunk *strings;
     GPtrArray *notes;       /* the ModuleCache's */
     Downloader *downloader; /* the same; NULL if nothing is to be fetched */
+    bool folding_noted;
     DebugInfo debug;
     Symtab *symtab;
     Units *units;
@@ -59,6 +61,20 @@ void module_note(Module *module, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* NULL also if the section has no bytes in this file. */
 Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header);
 
+/* A section of the debug info, named without its dot, as libdw has unpacked it; or NULL. */
+Elf_Data *module_debug_section(Module *module, const char *name);
+
+/* ---- dropped.c ---- */
+
+/* False for every tombstone. */
+bool module_has_code_at(Module *module, uint64_t address);
+/* False if symbols and .eh_frame show that no function or cold part has just these bounds. */
+bool module_may_have_function(Module *module, uint64_t start, uint64_t end);
+/* Whether some of its addresses may be offsets into a dropped section. */
+bool unit_has_dropped_code(Dwarf_Die *unit);
+/* Gives .debug_frame a copy of its bytes without such code, if needed. The caller frees that. */
+void *module_blank_dropped_frames(Module *module, Elf_Data *frames);
+
 /* ---- debugfile.c ---- */
 
 Elf *module_separate_elf(Module *module);
@@ -83,6 +99,8 @@ typedef struct {
 } Symbol;
 
 bool module_symbol(Module *module, uint64_t address, Symbol *symbol);
+/* Another name for the same code, or NULL. */
+const char *module_symbol_alias(Module *module, const Symbol *symbol);
 void symtab_free(Symtab *symtab);
 
 /* ---- linkage.c ---- */
@@ -112,9 +130,12 @@ typedef struct {
     Dwarf_Die lines; /* the unit that has the line table: with split DWARF, the skeleton */
     Dwarf_Die function;
     bool has_function;
+    uint64_t start, end; /* of the function's part that holds the address */
 } Enclosing;
 
 bool module_enclosing(Module *module, uint64_t address, Enclosing *enclosing);
+/* Whether the linker has made one function of several that had the same code. */
+bool module_is_folded(Module *module, const Symbol *symbol);
 /* The namespace, type or function that another of these is declared in. */
 bool module_parent(Module *module, Dwarf_Die *die, Dwarf_Die *parent);
 /* The file that a DW_AT_call_file or DW_AT_decl_file stands for, or NULL. */
@@ -142,6 +163,7 @@ typedef struct {
 } Site;
 
 const Site *module_site(Module *module, uint64_t address);
+uint64_t module_function_body(Module *module, uint64_t entry);
 void site_free(Site *site);
 /* The innermost block or inlined call directly in `scope` that holds `address`. */
 bool die_inner_scope(Dwarf_Die *scope, uint64_t address, Dwarf_Die *inner);

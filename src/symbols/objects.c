@@ -74,7 +74,8 @@ int module_object_line(ModuleSpot caller, ModuleSpot callee)
 {
     const Site *site = module_site(caller.module, caller.address);
     const Location *location = &site->locations[caller.scope];
-    TypeName type = location->function_line ? destroyed_type(callee) : (TypeName){0};
+    bool exact = location->function_line && !location->approximate;
+    TypeName type = exact ? destroyed_type(callee) : (TypeName){0};
     if (!type.name)
         return 0;
     Dwarf_Die scope = site->functions[caller.scope];

@@ -33,6 +33,14 @@ void ranges_sort(GArray *ranges)
     }
 }
 
+const Range *ranges_next(const GArray *ranges, const Range *found, uint64_t address)
+{
+    for (; found > (const Range *)ranges->data && found[-1].reach > address; found--)
+        if (found[-1].end > address)
+            return found - 1;
+    return NULL;
+}
+
 const Range *ranges_find(const GArray *ranges, uint64_t address)
 {
     const Range *all = (const Range *)ranges->data;
@@ -44,8 +52,5 @@ const Range *ranges_find(const GArray *ranges, uint64_t address)
         else
             high = middle;
     }
-    for (; low > 0 && all[low - 1].reach > address; low--)
-        if (all[low - 1].end > address)
-            return &all[low - 1];
-    return NULL;
+    return low > 0 ? ranges_next(ranges, all + low, address) : NULL;
 }

@@ -15,3 +15,9 @@ void ranges_sort(GArray *ranges);
 
 /* The innermost range that holds `address`, or NULL. */
 const Range *ranges_find(const GArray *ranges, uint64_t address);
+/* The next best after `found`, or NULL. */
+const Range *ranges_next(const GArray *ranges, const Range *found, uint64_t address);
+
+#define FOR_EACH_RANGE_AT(range, ranges, address)                                                  \
+    for (const Range *(range) = ranges_find(ranges, address); (range);                             \
+         (range) = ranges_next(ranges, range, address))

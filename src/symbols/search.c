@@ -115,6 +115,16 @@ static char *describe_ambiguity(const GArray *matches, const char *name)
     return g_string_free(text, FALSE);
 }
 
+static bool is_dropped(Module *module, Dwarf_Die *die)
+{
+    Dwarf_Addr base, start, end;
+    if (dwarf_tag(die) != DW_TAG_subprogram ||
+        (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges)))
+        return false;
+    return dwarf_ranges(die, 0, &base, &start, &end) <= 0 || !module_has_code_at(module, start) ||
+           !module_may_have_function(module, start, end);
+}
+
 static bool inlines(Module *module, Dwarf_Die *parent, const char *identifier, const char *name,
                     int depth)
 {
@@ -125,7 +135,7 @@ static bool inlines(Module *module, Dwarf_Die *parent, const char *identifier, c
         if (own && strstr(own, identifier) &&
             ends_with_name(module_function_name(module, &die) ?: "", name))
             return true;
-        if (inlines(module, &die, identifier, name, depth + 1))
+        if (inlines(module, &die, identifier, name, depth + 1) && !is_dropped(module, &die))
             return true;
     }
     return false;
@@ -192,7 +202,12 @@ void module_search(Module *module, uint64_t bias, const char *name, FunctionSear
     for (; search->entry_count < matches->len; search->entry_count++)
         search->entries[search->entry_count] =
             bias + (chosen ?: first[search->entry_count].address);
-    search->caveat = inlined  ? "It is also inlined in places, and those calls are not counted."
-                     : chosen ? "Other functions may share its code, as memmove does memcpy's."
-                              : NULL;
+    Symbol symbol;
+    bool folded =
+        module_symbol(module, first->address, &symbol) && module_is_folded(module, &symbol);
+    search->caveat =
+        folded    ? "The linker folded it with identical functions, whose calls are counted too."
+        : inlined ? "It is also inlined in places, and those calls are not counted."
+        : chosen  ? "Other functions may share its code, as memmove does memcpy's."
+                  : NULL;
 }

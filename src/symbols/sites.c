@@ -1,10 +1,10 @@
 /* All that is known about one address: its function, line and inlined calls. */
-#include "module.h"
+#include "lines.h"
 
 #include <dwarf.h>
 #include <inttypes.h>
 
-enum { MAX_SCOPES = 1000, ENTRY_STUB_SIZE = 24 };
+enum { MAX_SCOPES = 1000, MAX_ROWS_AWAY = 256, ENTRY_STUB_SIZE = 24 };
 
 int die_line(Dwarf_Die *die, unsigned name)
 {
@@ -53,13 +53,52 @@ static void find_functions(Site *site, Dwarf_Die scope, uint64_t address)
     site->functions = (Dwarf_Die *)g_array_free(functions, FALSE);
 }
 
-static void set_line(Module *module, Dwarf_Die *unit, uint64_t address, Location *location)
+/* The line of one of a site's scopes, given the row for its address. */
+static void set_line(Module *module, Enclosing *enclosing, const Site *site, unsigned scope,
+                     const Row *row, Location *location)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-    if (row && dwarf_lineno(row, &location->line) == 0) {
-        location->line = MAX(location->line, 0);
-        location->file = module_source_path(module, unit, dwarf_linesrc(row, NULL, NULL));
+    Dwarf_Attribute attribute;
+    if (scope > 0) {
+        Dwarf_Die *callee = &site->functions[scope - 1];
+        location->file = module_file_of(module, dwarf_attr(callee, DW_AT_call_file, &attribute));
+        location->line = die_line(callee, DW_AT_call_line);
+    } else if (row) {
+        location->file = module_row_file(module, enclosing, row);
+        location->line = row->line;
     }
+    if (!location->file)
+        location->line = 0;
+}
+
+/* Takes the line that `function` has at a row, if it is running there. */
+static bool borrow_line(Module *module, Enclosing *enclosing, const Dwarf_Die *function, Rows rows,
+                        unsigned index, Location *location)
+{
+    const Row *row = &rows.all[index];
+    bool covers_code = index + 1 == rows.count || row[1].address > row->address;
+    if (!covers_code || row->address < enclosing->start || row->address >= enclosing->end)
+        return false;
+    Site there = {0};
+    find_functions(&there, enclosing->function, row->address);
+    for (unsigned scope = 0; scope < there.function_count; scope++)
+        if (there.functions[scope].addr == function->addr)
+            set_line(module, enclosing, &there, scope, row, location);
+    g_free(there.functions);
+    return location->line > 0;
+}
+
+/* LLVM gives line 0 to code that it has merged or moved. What comes before has mostly led there,
+ * while what follows a merged call is the next statement. */
+static bool borrow_nearest_line(Module *module, Enclosing *enclosing, const Dwarf_Die *function,
+                                Rows rows, unsigned next, Location *location)
+{
+    for (unsigned i = next; i > 0 && next - i < MAX_ROWS_AWAY; i--)
+        if (borrow_line(module, enclosing, function, rows, i - 1, location))
+            return true;
+    for (unsigned i = next; i < rows.count && i - next < MAX_ROWS_AWAY; i++)
+        if (borrow_line(module, enclosing, function, rows, i, location))
+            return true;
+    return false;
 }
 
 static void describe_function(Module *module, Site *site, unsigned scope)
@@ -69,15 +108,46 @@ static void describe_function(Module *module, Site *site, unsigned scope)
     Dwarf_Attribute attribute;
     location->function = module_function_name(module, function);
     location->inlined = scope + 1 < site->function_count;
-    if (scope > 0) {
-        Dwarf_Die *callee = &site->functions[scope - 1];
-        location->file = module_file_of(module, dwarf_attr(callee, DW_AT_call_file, &attribute));
-        location->line = die_line(callee, DW_AT_call_line);
-    }
     const char *declared_in =
         module_file_of(module, dwarf_attr_integrate(function, DW_AT_decl_file, &attribute));
+    if (!location->line)
+        location->file = declared_in ?: location->file;
     if (declared_in && declared_in == location->file)
         location->function_line = die_line(function, DW_AT_decl_line);
+}
+
+static void describe_scopes(Module *module, Enclosing *enclosing, uint64_t address, Site *site)
+{
+    Rows rows = module_rows(module, enclosing, address);
+    unsigned next = rows_below(rows, address + 1);
+    for (unsigned scope = 0; scope < site->location_count; scope++) {
+        Location *location = &site->locations[scope];
+        set_line(module, enclosing, site, scope, next ? &rows.all[next - 1] : NULL, location);
+        if (scope >= site->function_count)
+            break;
+        if (!location->line)
+            location->approximate = borrow_nearest_line(module, enclosing, &site->functions[scope],
+                                                        rows, next, location);
+        describe_function(module, site, scope);
+    }
+}
+
+/* Nothing at the address tells which of the folded functions was called. */
+static void mark_if_folded(Module *module, uint64_t address, Site *site)
+{
+    Symbol symbol;
+    if (!module_symbol(module, address, &symbol) || !module_is_folded(module, &symbol))
+        return;
+    for (unsigned i = 0; i < site->location_count; i++)
+        site->locations[i].approximate = site->locations[i].line > 0;
+    if (module->folding_noted)
+        return;
+    module->folding_noted = true;
+    g_autofree char *file = g_path_get_basename(module->path);
+    module_note(module,
+                "The linker folded identical functions of %s into one, such as %s and %s. Their "
+                "lines are marked as approximate; link with --icf=none to tell them apart.",
+                file, symbol.name, module_symbol_alias(module, &symbol));
 }
 
 static void name_without_dwarf(Module *module, uint64_t address, Location *location)
@@ -116,10 +186,10 @@ static Site *site_new(Module *module, uint64_t address)
         find_functions(site, enclosing.function, address);
     site->location_count = MAX(site->function_count, 1);
     site->locations = g_new0(Location, site->location_count);
-    if (described)
-        set_line(module, &enclosing.lines, address, &site->locations[0]);
-    for (unsigned scope = 0; scope < site->function_count; scope++)
-        describe_function(module, site, scope);
+    if (described) {
+        describe_scopes(module, &enclosing, address, site);
+        mark_if_folded(module, address, site);
+    }
     Location *outermost = &site->locations[site->location_count - 1];
     if (!outermost->function)
         name_without_dwarf(module, address, outermost);
@@ -141,4 +211,18 @@ const Site *module_site(Module *module, uint64_t address)
         g_hash_table_insert(module->sites, GSIZE_TO_POINTER(address), site);
     }
     return site;
+}
+
+/* LLVM marks the end of the prologue. gcc starts its second row of the line table there. */
+uint64_t module_function_body(Module *module, uint64_t entry)
+{
+    Enclosing enclosing;
+    if (!module_enclosing(module, entry, &enclosing))
+        return entry;
+    Rows rows = module_rows(module, &enclosing, entry);
+    unsigned first = rows_below(rows, entry), end = rows_below(rows, enclosing.end);
+    for (unsigned i = first; i < end; i++)
+        if (rows.all[i].prologue_end)
+            return rows.all[i].address;
+    return first + 1 < end ? rows.all[first + 1].address : entry;
 }

@@ -118,6 +118,24 @@ static Entry *best_alias(const Symtab *symtab, const Range *found)
     return best;
 }
 
+static const char *name_of(Module *module, Entry *entry)
+{
+    if (!entry->name)
+        entry->name = module_keep(module, function_name(entry->raw));
+    return entry->name;
+}
+
+const char *module_symbol_alias(Module *module, const Symbol *symbol)
+{
+    FOR_EACH_RANGE_AT (range, module->symtab->ranges, symbol->start) {
+        Entry *entry = &g_array_index(module->symtab->entries, Entry, range->item);
+        if (range->start == symbol->start && entry->size == symbol->size &&
+            strcmp(name_of(module, entry), symbol->name) != 0)
+            return entry->name;
+    }
+    return NULL;
+}
+
 bool module_symbol(Module *module, uint64_t address, Symbol *symbol)
 {
     if (!module->symtab)
@@ -126,8 +144,7 @@ bool module_symbol(Module *module, uint64_t address, Symbol *symbol)
     if (!range)
         return false;
     Entry *entry = best_alias(module->symtab, range);
-    if (!entry->name)
-        entry->name = module_keep(module, function_name(entry->raw));
-    *symbol = (Symbol){entry->name, range->start, entry->size, strstr(entry->raw, ".part.")};
+    *symbol =
+        (Symbol){name_of(module, entry), range->start, entry->size, strstr(entry->raw, ".part.")};
     return true;
 }

@@ -9,6 +9,8 @@ struct UnwindTables {
     Dwarf_CFI *eh_frame;
     GHashTable *rows; /* address -> Dwarf_Frame or NULL */
     GArray *ranges;
+    Dwarf_CFI *debug_frame; /* the Dwarf's */
+    void *debug_frame_bytes;
 };
 
 static UnwindTables *tables_of(Module *module)
@@ -26,6 +28,7 @@ void unwind_tables_free(UnwindTables *tables)
     g_hash_table_unref(tables->rows);
     g_clear_pointer(&tables->ranges, g_array_unref);
     g_clear_pointer(&tables->eh_frame, dwarf_cfi_end);
+    g_free(tables->debug_frame_bytes);
     g_free(tables);
 }
 
@@ -35,13 +38,21 @@ static Dwarf_Frame *find_row(Dwarf_CFI *table, uint64_t address)
     return table && dwarf_cfi_addrframe(table, address, &row) == 0 ? row : NULL;
 }
 
+static Dwarf_CFI *debug_frame_of(Module *module, UnwindTables *tables)
+{
+    Elf_Data *data = tables->debug_frame ? NULL : module_debug_section(module, "debug_frame");
+    if (data && (tables->debug_frame = dwarf_getcfi(module_dwarf(module))))
+        tables->debug_frame_bytes = module_blank_dropped_frames(module, data);
+    return tables->debug_frame;
+}
+
 Dwarf_Frame *module_unwind_row(Module *module, uint64_t address)
 {
     UnwindTables *tables = tables_of(module);
     gpointer row;
     if (!g_hash_table_lookup_extended(tables->rows, GSIZE_TO_POINTER(address), NULL, &row)) {
         row = find_row(tables->eh_frame, address)
-                  ?: find_row(dwarf_getcfi(module_dwarf(module)), address);
+                  ?: find_row(debug_frame_of(module, tables), address);
         g_hash_table_insert(tables->rows, GSIZE_TO_POINTER(address), row);
     }
     return row;

@@ -1,6 +1,6 @@
 /* Indexes of compilation units and their functions. libdw's lookups rely on .debug_aranges, which
  * clang omits, and do not look inside namespaces, where all of Rust's functions are. */
-#include "module.h"
+#include "lines.h"
 
 #include <dwarf.h>
 #include <stdlib.h>
@@ -17,25 +17,26 @@ typedef struct {
     Dwarf_Die lines;
     GArray *nodes;     /* in the order of the file */
     GArray *functions; /* ranges whose items index `nodes` */
+    Lines *table;
+    bool has_dropped_code;
 } Unit;
 
 struct Units {
-    GArray *dies;        /* of the units that have code */
-    GArray *ranges;      /* items index `dies` */
+    GArray *dies;      /* of the units that have code */
+    GArray *ranges;    /* items index `dies` */
+    GArray *sequences; /* the same, from the line tables; made only if needed */
+    bool ranges_may_be_cut;
     GHashTable *indexed; /* Dwarf_CU -> Unit; a split unit and its skeleton share one */
     GPtrArray *owned;
     GHashTable *paths; /* a line table's name for a file -> its path */
 };
 
-static void add_code_ranges(const Module *module, GArray *ranges, Dwarf_Die *die, size_t item)
+static void add_code_ranges(Module *module, GArray *ranges, Dwarf_Die *die, size_t item)
 {
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-        /* Code that the linker dropped keeps its debug info, at address 0 or 1. */
-        const GElf_Phdr *segment = start > 1 ? module_segment(module, start) : NULL;
-        if (segment && segment->p_flags & PF_X)
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+        if (module_has_code_at(module, start))
             ranges_add(ranges, start, end, item);
-    }
 }
 
 static void unit_free(gpointer data)
@@ -43,6 +44,7 @@ static void unit_free(gpointer data)
     Unit *unit = data;
     g_array_unref(unit->nodes);
     g_array_unref(unit->functions);
+    g_clear_pointer(&unit->table, lines_free);
     g_free(unit);
 }
 
@@ -59,10 +61,13 @@ static Units *units_new(Module *module)
     Dwarf *dwarf = module_dwarf(module);
     Dwarf_Die die;
     uint8_t type;
-    for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, NULL) == 0;) {
+    Dwarf_Half version;
+    for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, &version, &type, &die, NULL) == 0;) {
         if (type == DW_UT_compile || type == DW_UT_skeleton) {
             add_code_ranges(module, units->ranges, &die, units->dies->len);
             g_array_append_val(units->dies, die);
+            /* Before DWARF 5, a pair of tombstones can read as the end of a list. */
+            units->ranges_may_be_cut |= version < 5 && dwarf_hasattr(&die, DW_AT_ranges);
         }
     }
     ranges_sort(units->ranges);
@@ -73,6 +78,7 @@ void units_free(Units *units)
 {
     g_array_unref(units->dies);
     g_array_unref(units->ranges);
+    g_clear_pointer(&units->sequences, g_array_unref);
     g_hash_table_unref(units->indexed);
     g_ptr_array_unref(units->owned);
     g_hash_table_unref(units->paths);
@@ -95,7 +101,7 @@ static bool is_node(int tag)
     }
 }
 
-static void index_children(const Module *module, Unit *unit, Dwarf_Die *die, int parent, int depth)
+static void index_children(Module *module, Unit *unit, Dwarf_Die *die, int parent, int depth)
 {
     Dwarf_Die child;
     if (depth > MAX_NESTING || dwarf_child(die, &child) != 0)
@@ -136,25 +142,120 @@ static Unit *indexed_unit(Module *module, Dwarf_CU *cu)
         g_hash_table_insert(units->indexed, split.cu, unit);
         top = split;
     }
+    unit->has_dropped_code = unit_has_dropped_code(&unit->lines);
     index_children(module, unit, &top, NO_PARENT, 0);
     ranges_sort(unit->functions);
     return unit;
 }
 
-bool module_enclosing(Module *module, uint64_t address, Enclosing *enclosing)
+static Units *units_of(Module *module)
 {
     if (!module->units)
         module->units = units_new(module);
-    const Range *range = ranges_find(module->units->ranges, address);
-    if (!range)
-        return false;
-    const Unit *unit =
-        indexed_unit(module, g_array_index(module->units->dies, Dwarf_Die, range->item).cu);
-    const Range *function = ranges_find(unit->functions, address);
-    *enclosing = (Enclosing){.lines = unit->lines, .has_function = function != NULL};
-    if (function)
-        enclosing->function = g_array_index(unit->nodes, Node, function->item).die;
-    return true;
+    return module->units;
+}
+
+static const GArray *all_sequences(Module *module)
+{
+    Units *units = units_of(module);
+    if (units->sequences)
+        return units->sequences;
+    units->sequences = ranges_new();
+    for (unsigned i = 0; i < units->dies->len; i++) {
+        g_autoptr(Lines) lines = lines_read(module, &g_array_index(units->dies, Dwarf_Die, i));
+        for (unsigned j = 0; j < lines->ranges->len; j++) {
+            const Range *range = &g_array_index(lines->ranges, Range, j);
+            ranges_add(units->sequences, range->start, range->end, i);
+        }
+    }
+    ranges_sort(units->sequences);
+    return units->sequences;
+}
+
+static bool find_function(Module *module, const Unit *unit, uint64_t address, Enclosing *enclosing)
+{
+    FOR_EACH_RANGE_AT (part, unit->functions, address) {
+        if (!unit->has_dropped_code || module_may_have_function(module, part->start, part->end)) {
+            *enclosing = (Enclosing){unit->lines, g_array_index(unit->nodes, Node, part->item).die,
+                                     true, part->start, part->end};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Several units may claim an address. It belongs to the first that has a function there. */
+static bool find_unit(Module *module, const GArray *ranges, uint64_t address, Enclosing *enclosing)
+{
+    FOR_EACH_RANGE_AT (range, ranges, address) {
+        const Unit *unit =
+            indexed_unit(module, g_array_index(module->units->dies, Dwarf_Die, range->item).cu);
+        if (find_function(module, unit, address, enclosing))
+            return true;
+        if (!enclosing->lines.cu || !unit->has_dropped_code)
+            enclosing->lines = unit->lines;
+    }
+    return enclosing->lines.cu != NULL;
+}
+
+bool module_enclosing(Module *module, uint64_t address, Enclosing *enclosing)
+{
+    const Units *units = units_of(module);
+    *enclosing = (Enclosing){0};
+    if (find_unit(module, units->ranges, address, enclosing))
+        return true;
+    /* The entry code is on most stacks and in no unit: not worth reading every line table. */
+    Symbol symbol;
+    return units->ranges_may_be_cut && module_symbol(module, address, &symbol) &&
+           symbol.start != elf64_getehdr(module->elf)->e_entry &&
+           find_unit(module, all_sequences(module), address, enclosing);
+}
+
+/* Each of them keeps its own lines, which mere aliases do not have. */
+bool module_is_folded(Module *module, const Symbol *symbol)
+{
+    unsigned copies = 0;
+    if (module_symbol_alias(module, symbol))
+        FOR_EACH_RANGE_AT (range, all_sequences(module), symbol->start)
+            copies += range->start == symbol->start;
+    return copies > 1;
+}
+
+const char *module_row_file(Module *module, Enclosing *enclosing, const Row *row)
+{
+    Dwarf_Files *files;
+    if (dwarf_getsrcfiles(&enclosing->lines, &files, NULL) != 0)
+        return NULL;
+    return module_source_path(module, &enclosing->lines,
+                              dwarf_filesrc(files, row->file, NULL, NULL));
+}
+
+/* How far a sequence's first line for the function is from its declaration. */
+static unsigned misfit(Module *module, Enclosing *enclosing, Rows rows)
+{
+    Dwarf_Attribute file;
+    const Row *row = &rows.all[MIN(rows_below(rows, enclosing->start), rows.count - 1)];
+    if (!enclosing->has_function ||
+        module_row_file(module, enclosing, row) !=
+            module_file_of(module,
+                           dwarf_attr_integrate(&enclosing->function, DW_AT_decl_file, &file)))
+        return UINT_MAX;
+    return abs(row->line - die_line(&enclosing->function, DW_AT_decl_line));
+}
+
+/* Folded functions have a sequence each, all at the same address. */
+Rows module_rows(Module *module, Enclosing *enclosing, uint64_t address)
+{
+    Unit *unit = indexed_unit(module, enclosing->lines.cu);
+    if (!unit->table)
+        unit->table = lines_read(module, &unit->lines);
+    Rows best = {0};
+    FOR_EACH_RANGE_AT (sequence, unit->table->ranges, address) {
+        Rows rows = lines_rows(unit->table, sequence);
+        if (!best.count || misfit(module, enclosing, rows) < misfit(module, enclosing, best))
+            best = rows;
+    }
+    return best;
 }
 
 static int compare_position(const void *key, const void *element)
