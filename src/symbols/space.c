@@ -119,18 +119,57 @@ static const Load *opened_load(Space *space, unsigned index)
     return load->module ? load : NULL;
 }
 
+static bool function_bounds(const Load *load, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    const Range *range = module_unwind_range(load->module, address - load->bias);
+    Symbol symbol;
+    if (range)
+        symbol = (Symbol){.start = range->start, .size = range->end - range->start};
+    else if (!module_symbol(load->module, address - load->bias, &symbol))
+        return false;
+    *start = symbol.start + load->bias;
+    *end = *start + symbol.size;
+    return symbol.size > 0;
+}
+
+static bool is_mapped(const Space *space, const Load *load, uint64_t start, uint64_t end)
+{
+    if (start >= load->mapping->start && end <= load->mapping->end)
+        return true;
+    for (const Mapping *part; start < end; start = part->end) {
+        part = maps_find(space->image->mappings, start);
+        if (!part || part->inode != load->mapping->inode || part->device != load->mapping->device)
+            return false;
+    }
+    return true;
+}
+
+/* Where other code has taken the place of some of a module's, a function is the module's only if
+ * all of it is: two functions may well begin or end alike. */
 static const Load *load_holding(Space *space, unsigned index, uint64_t address)
 {
     const Load *load = opened_load(space, index);
-    return load && module_segment(load->module, address - load->bias) ? load : NULL;
+    const GElf_Phdr *segment = load ? module_segment(load->module, address - load->bias) : NULL;
+    if (!segment)
+        return NULL;
+    uint64_t start = segment->p_vaddr + load->bias, end = start + segment->p_filesz;
+    if (!(segment->p_flags & PF_X) || address >= end || is_mapped(space, load, start, end))
+        return load;
+    return is_mapped(space, load, address, address + 1) &&
+                   (!function_bounds(load, address, &start, &end) ||
+                    is_mapped(space, load, start, end))
+               ? load
+               : NULL;
 }
 
 /* A module's data lies on either side of its code, and its .bss in no mapping of the file. */
 static const Load *find_load(Space *space, uint64_t address)
 {
-    unsigned index = load_position(space, address);
-    return load_holding(space, index, address)
-               ?: (index > 0 ? load_holding(space, index - 1, address) : NULL);
+    unsigned above = load_position(space, address), below = above;
+    const Load *load = load_holding(space, above, address);
+    while (!load && below > 0 && !opened_load(space, below - 1)) /* the rest of a moved page */
+        below--;
+    return load ?: (below > 0 ? load_holding(space, below - 1, address) : NULL);
 }
 
 Scopes space_scopes(Space *space, uint64_t address)
@@ -256,17 +295,7 @@ Dwarf_Frame *space_unwind_row(Space *space, uint64_t address)
 bool space_function_bounds(Space *space, uint64_t address, uint64_t *start, uint64_t *end)
 {
     const Load *load = find_load(space, address);
-    if (!load)
-        return false;
-    const Range *range = module_unwind_range(load->module, address - load->bias);
-    Symbol symbol;
-    if (range)
-        symbol = (Symbol){.start = range->start, .size = range->end - range->start};
-    else if (!module_symbol(load->module, address - load->bias, &symbol))
-        return false;
-    *start = symbol.start + load->bias;
-    *end = *start + symbol.size;
-    return symbol.size > 0;
+    return load && function_bounds(load, address, start, end);
 }
 
 uint64_t space_entry_point(Space *space, uint64_t address)

@@ -1,5 +1,6 @@
 #include "layout.h"
 
+#include "moved.h"
 #include "procfs.h"
 
 #include <string.h>
@@ -18,6 +19,7 @@ struct Layout {
         *witnessed; /* texts of the mappings, from stops of this pause, that differ from `text` */
     GStringChunk *paths;
     GArray *mappings;
+    Moved *moved;
     TaskStat leader;
     pid_t reader;
     Image *image;
@@ -39,6 +41,7 @@ Layout *layout_new(pid_t pid, int dir_fd, int task_fd, bool with_command_argumen
                        .witnessed = g_ptr_array_new_with_free_func(g_free),
                        .paths = g_string_chunk_new(1024)};
     layout->mappings = maps_parse("", layout->paths);
+    layout->moved = moved_new(dir_fd, task_fd, layout->paths);
     return layout;
 }
 
@@ -47,6 +50,7 @@ void layout_free(Layout *layout)
     g_string_free(layout->text, TRUE);
     g_string_free(layout->spare_text, TRUE);
     g_ptr_array_unref(layout->witnessed);
+    moved_free(layout->moved);
     g_string_chunk_free(layout->paths);
     g_array_unref(layout->mappings);
     g_clear_pointer(&layout->image, image_unref);
@@ -78,8 +82,9 @@ static bool is_code_file(GHashTable *code_paths, const Mapping *mapping)
     return mapping->inode != 0 && g_hash_table_contains(code_paths, mapping->path);
 }
 
-static GArray *select_code(const GArray *mappings)
+static GArray *select_code(const Layout *layout, const GArray *shown)
 {
+    g_autoptr(GArray) mappings = moved_restore(layout->moved, shown);
     g_autoptr(GHashTable) code_paths = g_hash_table_new(NULL, NULL);
     GArray *code = g_array_new(FALSE, FALSE, sizeof(Mapping));
     const Mapping *all = (const Mapping *)mappings->data;
@@ -186,6 +191,18 @@ static bool drops_code(const GArray *before, const GArray *after)
     return false;
 }
 
+static void update_image(Layout *layout, bool renamed, Files *files)
+{
+    moved_update(layout->moved, layout->mappings, layout->reader, files);
+    g_autoptr(GArray) code = select_code(layout, layout->mappings);
+    if (!layout->image || renamed || !same_code(code, layout->image->mappings)) {
+        layout->unloads = layout->image && !renamed &&
+                          (layout->unloads || drops_code(layout->image->mappings, code));
+        g_clear_pointer(&layout->image, image_unref);
+        layout->image = make_image(layout, layout->reader, code, files);
+    }
+}
+
 static bool refresh(Layout *layout, const GArray *tids, Files *files)
 {
     pid_t tid = layout->reader = read_maps(layout, tids);
@@ -203,14 +220,11 @@ static bool refresh(Layout *layout, const GArray *tids, Files *files)
     layout->text = text;
     g_array_unref(layout->mappings);
     layout->mappings = maps_parse(text->str, layout->paths);
-
-    g_autoptr(GArray) code = select_code(layout->mappings);
-    if (!layout->image || renamed || !same_code(code, layout->image->mappings)) {
-        layout->unloads = layout->image && !renamed &&
-                          (layout->unloads || drops_code(layout->image->mappings, code));
-        g_clear_pointer(&layout->image, image_unref);
-        layout->image = make_image(layout, tid, code, files);
+    if (layout->leader.stack_start != before.stack_start) { /* another program */
+        moved_free(layout->moved);
+        layout->moved = moved_new(layout->dir_fd, layout->task_fd, layout->paths);
     }
+    update_image(layout, renamed, files);
     return true;
 }
 
@@ -294,27 +308,30 @@ static Image *reconcile(const Image *before, const Image *after)
     return image;
 }
 
-static void drop_contradicted(Image *image, const char *witnessed, GStringChunk *paths)
+static void drop_contradicted(const Layout *layout, Image *image, const char *witnessed)
 {
-    g_autoptr(GArray) then = maps_parse(witnessed, paths);
-    g_autoptr(GArray) code = select_code(then);
+    g_autoptr(GArray) then = maps_parse(witnessed, layout->paths);
+    g_autoptr(GArray) code = select_code(layout, then);
     for (unsigned i = image->mappings->len; i-- > 0;)
         if (overlaps(code, &g_array_index(image->mappings, Mapping, i), true))
             g_array_remove_index(image->mappings, i);
 }
 
-Image *layout_end(Layout *layout, const GArray *tids, Files *files)
+Image *layout_end(Layout *layout, const GArray *tids, Files *files, ThreadSnapshot *const *threads,
+                  unsigned count)
 {
     if (!layout->image)
         return NULL;
     g_autoptr(Image) before = image_ref(layout->image);
     if (!layout->library_kb || layout->library_kb != amount_of_code(layout))
         refresh(layout, tids, files);
+    if (moved_recheck(layout->moved, layout->reader, threads, count))
+        update_image(layout, false, files);
     if (layout->image == before && layout->witnessed->len == 0)
         return g_steal_pointer(&before);
     Image *image = reconcile(before, layout->image);
     for (unsigned i = 0; i < layout->witnessed->len; i++)
-        drop_contradicted(image, layout->witnessed->pdata[i], layout->paths);
+        drop_contradicted(layout, image, layout->witnessed->pdata[i]);
     g_ptr_array_set_size(layout->witnessed, 0);
     return image;
 }

@@ -20,7 +20,8 @@ uint64_t layout_stack_start(const Layout *layout);
  * for a process that has been seen to unload code, this reads the mappings once more. */
 void layout_witness(Layout *layout);
 
-/* After it: the code that was surely there. Where a file took another's place during the pause,
- * neither is in the Image. It is the same Image as long as nothing changes, and NULL if the
- * mappings could never be read. */
-Image *layout_end(Layout *layout, const GArray *tids, Files *files);
+/* After it has read these threads: the code that was surely there. Where a file took another's
+ * place during the pause, neither is in the Image. It is the same Image as long as nothing changes,
+ * and NULL if the mappings could never be read. */
+Image *layout_end(Layout *layout, const GArray *tids, Files *files, ThreadSnapshot *const *threads,
+                  unsigned count);

@@ -77,7 +77,7 @@ Image *subject_image(Subject *subject, Files *files)
 {
     proc_list(subject->home.task_fd, subject->tids);
     layout_begin(subject->home.layout, subject->tids, files);
-    return layout_end(subject->home.layout, subject->tids, files);
+    return layout_end(subject->home.layout, subject->tids, files, NULL, 0);
 }
 
 bool subject_has_exited(const Subject *subject)
@@ -137,7 +137,10 @@ static void add_missed(const Subject *subject, const Image *image, Snapshot *sna
 
 static void finish_pause(Subject *subject, Files *files, Snapshot *snapshot)
 {
-    g_autoptr(Image) image = layout_end(subject->home.layout, subject->tids, files);
+    g_autoptr(Image) image =
+        layout_end(subject->home.layout, subject->tids, files,
+                   (ThreadSnapshot **)snapshot->threads->pdata + subject->first_sample,
+                   snapshot->threads->len - subject->first_sample);
     if (snapshot->threads->len == subject->first_sample) {
         if (!image || snapshot->time_ns == TIME_OF_WARM_UP || subject_has_exited(subject))
             return;
