@@ -45,5 +45,9 @@ Stub code_stub(const CodeWindow *window, const Registers *registers);
 /* Whether the address is where a musl thread's first function returns to. */
 bool code_starts_thread(const CodeWindow *window);
 
+/* Whether the address is where the first function of a makecontext or Boost.Context stack returns
+ * to. It was planted there, and follows no call. */
+bool code_ends_fiber(const CodeWindow *window);
+
 /* Which GOT slot the PLT entry in `code`, loaded at `address`, jumps through. */
 bool code_plt_slot(const uint8_t *code, size_t size, uint64_t address, uint64_t *slot);

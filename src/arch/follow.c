@@ -148,6 +148,15 @@ static bool take_return(const Search *search, Path *path)
     return true;
 }
 
+/* A `ret`, or a tail call through the GOT: jmp *offset(%rip) */
+static bool leaves_function(const Instruction *instruction, const uint8_t *code)
+{
+    return instruction->map == MAP_ONE_BYTE &&
+           (instruction->opcode == 0xc3 ||
+            (instruction->opcode == 0xff && instruction->length >= 6 &&
+             code[instruction->length - 6] == 0xff && code[instruction->length - 5] == 0x25));
+}
+
 static bool follow_path(Search *search, Path *path)
 {
     uint64_t *pc = &path->registers.value[ARCH_PC];
@@ -160,8 +169,7 @@ static bool follow_path(Search *search, Path *path)
             return false;
         Control control = instruction_control(&instruction);
         if (control == STOPS || control == SWITCHES)
-            return instruction.map == MAP_ONE_BYTE && instruction.opcode == 0xc3 &&
-                   take_return(search, path);
+            return leaves_function(&instruction, code) && take_return(search, path);
         *pc += instruction.length;
         if (control == BRANCHES && search->fork_count < MAX_FORKS) {
             Path *fork = &search->forks[search->fork_count++];

@@ -70,3 +70,14 @@ bool code_starts_thread(const CodeWindow *window)
 {
     return memcmp(window->bytes + CODE_WINDOW_REACH - 6, "\x31\xed\x5f\x41\xff\xd1", 6) == 0;
 }
+
+bool code_ends_fiber(const CodeWindow *window)
+{
+    const uint8_t *pc = window->bytes + CODE_WINDOW_REACH;
+    const uint8_t *next = pc + (memcmp(pc, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0);
+    /* glibc: mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi */
+    if (memcmp(next, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff", 10) == 0)
+        return true;
+    /* Boost: jmp *%rbx; and then xor %rdi,%rdi; call _exit */
+    return memcmp(pc - 2, "\xff\xe3", 2) == 0 && memcmp(next, "\x48\x31\xff", 3) == 0;
+}

@@ -2,6 +2,7 @@
  * really knows, and has failed unless pc and sp are among them. */
 #pragma once
 
+#include "pausesample/prologue.h"
 #include "pausesample/unwind.h"
 
 static inline bool read_word(const Memory *memory, uint64_t address, uint64_t *word)
@@ -12,6 +13,22 @@ static inline bool read_word(const Memory *memory, uint64_t address, uint64_t *w
 static inline bool has_pc_and_sp(const Registers *registers)
 {
     return registers->known >> ARCH_PC & registers->known >> ARCH_SP & 1;
+}
+
+static inline CodeWindow code_around(Space *space, uint64_t address)
+{
+    CodeWindow window = {0};
+    for (size_t done = 0; done < sizeof window.bytes;)
+        done += space_read_constant(space, address - CODE_WINDOW_REACH + done, window.bytes + done,
+                                    sizeof window.bytes - done)
+                    ?: 1;
+    return window;
+}
+
+static inline bool is_code(Space *space, uint64_t address)
+{
+    const Mapping *mapping = maps_find(space_image(space)->mappings, address);
+    return mapping && mapping->executable;
 }
 
 /* ---- cfi.c: libdw's rows, evaluated here ---- */

@@ -1,5 +1,5 @@
 /* Walks a stack: chooses how to take each step, checks it, and says why the walk ended. */
-#include "pausesample/prologue.h"
+#include "fibers.h"
 #include "steps.h"
 
 enum {
@@ -56,16 +56,6 @@ static bool end_walk(Walk *walk, const char *cut)
     return false;
 }
 
-static CodeWindow code_around(Space *space, uint64_t address)
-{
-    CodeWindow window = {0};
-    for (size_t done = 0; done < sizeof window.bytes;)
-        done += space_read_constant(space, address - CODE_WINDOW_REACH + done, window.bytes + done,
-                                    sizeof window.bytes - done)
-                    ?: 1;
-    return window;
-}
-
 static bool knows_frame_pointer(const NativeFrame *frame)
 {
     return frame->registers.known >> ARCH_FP & 1;
@@ -103,16 +93,11 @@ static bool recover_frame_pointer(Walk *walk, NativeFrame *frame)
     return walk->recovered;
 }
 
-static bool is_code(Space *space, uint64_t address)
-{
-    const Mapping *mapping = maps_find(space_image(space)->mappings, address);
-    return mapping && mapping->executable;
-}
-
 static bool is_return_address(Space *space, uint64_t address)
 {
     CodeWindow code = code_around(space, address);
-    return code_follows_call(&code) || code_stub(&code, &(Registers){0}) == STUB_SIGNAL_RETURN ||
+    return code_follows_call(&code) || code_ends_fiber(&code) ||
+           code_stub(&code, &(Registers){0}) == STUB_SIGNAL_RETURN ||
            row_is_signal_return(space_unwind_row(space, address - 1));
 }
 
@@ -275,6 +260,36 @@ static bool moves_outward(Walk *walk, const NativeFrame *frame, const NativeFram
     return caller_sp > sp || (caller_sp == sp && frame->exact_pc);
 }
 
+/* Compilers do not say that an epilogue has popped a register, so the table still points at its
+ * slot below sp. Only a stop copies those. */
+static void add_popped_registers(Walk *walk, const NativeFrame *frame, Registers *caller)
+{
+    uint32_t missing = ARCH_CALLEE_SAVED & frame->registers.known & ~caller->known;
+    NativeFrame returned;
+    if (!missing || !step_by_code(walk, frame, &returned) ||
+        returned.registers.value[ARCH_SP] != caller->value[ARCH_SP])
+        return;
+    for (int number = 0; number < ARCH_REGISTER_COUNT; number++)
+        if ((missing & returned.registers.known) >> number & 1)
+            registers_set(caller, number, returned.registers.value[number]);
+}
+
+/* A fiber's first function was never called. Its return address is 0, or that of some code that
+ * ends the fiber. */
+static bool begins_fiber(const Walk *walk, const NativeFrame *caller)
+{
+    Space *space = walk->unwinder->space;
+    uint64_t pc = caller->registers.value[ARCH_PC];
+    if (caller->exact_pc || (pc && !is_code(space, pc)))
+        return false;
+    CodeWindow code = code_around(space, pc);
+    uint8_t byte;
+    bool planted =
+        !pc || (space_read_constant(space, pc, &byte, 1) && !is_return_address(space, pc));
+    return code_ends_fiber(&code) ||
+           (planted && fiber_stack_ends(space, walk->thread, &caller->registers));
+}
+
 static bool step(Walk *walk, NativeFrame *frame, NativeFrame *caller)
 {
     Space *space = walk->unwinder->space;
@@ -282,6 +297,12 @@ static bool step(Walk *walk, NativeFrame *frame, NativeFrame *caller)
     walk->recovered = false;
     if (!(row ? step_by_row(walk, row, frame, caller) : step_without_row(walk, frame, caller)))
         return false;
+    if (row && frame->exact_pc && !caller->exact_pc)
+        add_popped_registers(walk, frame, &caller->registers);
+    if (begins_fiber(walk, caller)) {
+        frame->cfa = caller->guessed ? 0 : caller->registers.value[ARCH_SP];
+        return end_walk(walk, NULL);
+    }
     if (walk->recovered && !is_return_address(space, caller->registers.value[ARCH_PC]))
         return end_walk(walk, NO_FRAME_POINTER);
     if (!caller->exact_pc && !is_code(space, native_frame_address(caller)))
@@ -305,6 +326,16 @@ static const char *drop_unconfirmed(GArray *frames, unsigned recovered_at, const
     return cut;
 }
 
+/* Other fibers begin in a few instructions of assembly, which have no table. */
+static bool was_called_by_fiber_start(const Walk *walk, const GArray *frames)
+{
+    const NativeFrame *last = &g_array_index(frames, NativeFrame, frames->len - 1);
+    Space *space = walk->unwinder->space;
+    return !last->exact_pc && !last->guessed &&
+           is_return_address(space, last->registers.value[ARCH_PC]) &&
+           fiber_stack_ends(space, walk->thread, &last->registers);
+}
+
 const char *unwinder_walk(Unwinder *unwinder, const ThreadSnapshot *thread, GArray *frames)
 {
     g_array_set_size(frames, 0);
@@ -321,5 +352,13 @@ const char *unwinder_walk(Unwinder *unwinder, const ThreadSnapshot *thread, GArr
         g_array_append_val(frames, frame);
         frame = caller;
     }
-    return drop_unconfirmed(frames, recovered_at, walk.cut);
+    unsigned depth = greenlet_depth(
+        unwinder->space, frames, walk.cut == DAMAGED || walk.cut == CYCLE || walk.cut == NO_TABLE);
+    if (depth > 0) {
+        g_array_set_size(frames, depth);
+        return NULL;
+    }
+    return walk.cut == NO_TABLE && was_called_by_fiber_start(&walk, frames)
+               ? NULL
+               : drop_unconfirmed(frames, recovered_at, walk.cut);
 }
