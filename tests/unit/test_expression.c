@@ -61,7 +61,9 @@ static void test_locations(void)
     CHECK(UNKNOWN, OP(reg5, 0));
     CHECK(9, OP(regx, ARCH_FIRST_VECTOR));
     CHECK(0x1b1a1918, OP(fbreg, -8));
-    CHECK(0x14131211, OP(addr, 1));
+    CHECK(0x15141312, OP(addr, 2));
+    for (int tombstone = -2; tombstone <= 1; tombstone++)
+        CHECK(UNKNOWN, OP(addr, tombstone));
     CHECK(0x04030201, OP(implicit_value, 0));
     CHECK(UNKNOWN, OP(call_frame_cfa, 0));
     CHECK(UNKNOWN, OP(entry_value, 0), OP(stack_value, 0));
