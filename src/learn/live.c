@@ -172,7 +172,7 @@ static bool last_pause_is_echo(const Room *room)
 {
     g_auto(Evidence) evidence = room_evidence(room);
     unsigned last = evidence.recording->pauses->len - 1;
-    const Pause *pause = recording_pause(evidence.recording, last);
+    const Pause *pause = recording_pause(evidence.analysis->recording, last);
     return pause->sample_count > 0 && analysis_is_echo(evidence.analysis, last, pause->samples);
 }
 
