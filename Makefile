@@ -74,10 +74,11 @@ deps:
 		$(if $(filter fuzz,$(MAKECMDGOALS)),$(FUZZ_PACKAGES)) \
 		$(if $(filter lint format,$(MAKECMDGOALS)),$(LINT_PACKAGES))
 
+# As a command, since Yama lets an ordinary user trace only descendants.
 demo: $(PROGRAM)
 	@$(CC) -O0 -g -o $(BUILD)/demo tests/targets/demo.c
-	@$(BUILD)/demo >/dev/null & pid=$$!; trap 'kill $$pid' EXIT; sleep 0.2; \
-		echo "$$ pausesample -n 10 -p $$pid"; $(PROGRAM) -n 10 -p $$pid
+	@echo '$$ pausesample -n 10 -- $(BUILD)/demo 30'
+	@$(PROGRAM) -n 10 -- $(BUILD)/demo 30 2>&1
 
 # ---- The course ----
 

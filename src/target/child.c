@@ -11,8 +11,8 @@ G_GNUC_NORETURN static void become_child(char *const *argv, const char *folder, 
                                          pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    prctl(PR_SET_PTRACER,
-          parent); /* under Yama, this lets our helpers in although they are no ancestors */
+    /* Under Yama this lets in the parent's descendants, our helpers, which are no ancestors. */
+    prctl(PR_SET_PTRACER, (unsigned long)parent);
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     dup2(nothing, STDIN_FILENO);
     if (output == CHILD_SILENT)
@@ -29,12 +29,18 @@ pid_t child_start(char *const *argv, const char *folder, ChildOutput output, GEr
         return fail(error, "cannot run %s: %s. Install pausesample again.", path,
                     g_strerror(errno));
     signal(SIGCHLD, SIG_DFL);
+    int until_exec[2]; /* before that it may not be traced, and is not yet the program */
+    if (pipe2(until_exec, O_CLOEXEC) != 0)
+        return fail(error, "cannot start %s: %s. Raise `ulimit -n`.", path, g_strerror(errno));
     pid_t parent = getpid(), pid = fork();
     if (pid == 0)
         become_child(argv, folder, output, parent);
     if (pid < 0)
-        return fail(error, "cannot start %s: %s. Free some memory, or raise `ulimit -u`.", path,
-                    g_strerror(errno));
+        pid = fail(error, "cannot start %s: %s. Free some memory, or raise `ulimit -u`.", path,
+                   g_strerror(errno));
+    close(until_exec[1]);
+    TEMP_FAILURE_RETRY(read(until_exec[0], &(char){0}, 1));
+    close(until_exec[0]);
     return pid;
 }
 

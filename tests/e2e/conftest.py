@@ -1,5 +1,6 @@
 """Fixtures that build and start target programs. Plain helpers are in harness.py."""
 
+import ctypes
 import os
 import shutil
 import signal
@@ -11,6 +12,7 @@ import pytest
 
 from harness import NOBODY, PAUSESAMPLE, TARGETS, wait_for_line
 
+LIBC = ctypes.CDLL(None)
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc"}
 
 
@@ -73,6 +75,12 @@ def unprivileged():
         yield command
 
 
+def let_siblings_attach():
+    """Under Yama's ptrace_scope 1."""
+    set_ptracer = 0x59616d61
+    LIBC.prctl(set_ptracer, ctypes.c_ulong(os.getppid()))
+
+
 @pytest.fixture
 def start():
     """start(program, *args) gives a Popen that has printed "ready", and ends it after the test."""
@@ -81,6 +89,7 @@ def start():
     def start_one(*command, ready=True, **options):
         options.setdefault("stdout", subprocess.PIPE)
         options.setdefault("stdin", subprocess.DEVNULL)
+        options.setdefault("preexec_fn", let_siblings_attach)
         process = subprocess.Popen(
             [os.fspath(word) if isinstance(word, (bytes, os.PathLike)) else str(word)
              for word in command],

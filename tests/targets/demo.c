@@ -30,13 +30,13 @@ static void add_order(const char *name, long cents)
     totals[find_customer(name)] += cents;
 }
 
-int main(void)
+int main(int argc, char **argv) // [ROUNDS]: without them it says "ready" and runs for ever
 {
     for (int i = 0; i < CUSTOMERS; i++)
         snprintf(names[i], NAME_SIZE, "customer-%d", i);
-    puts("ready");
+    fputs(argc > 1 ? "" : "ready\n", stdout);
     fflush(stdout);
-    for (;;)
+    for (long round = 0; argc == 1 || round < atol(argv[1]); round++)
         for (int i = 0; i < ORDERS; i++)
             add_order(names[rand() % CUSTOMERS], 500 + i);
 }
