@@ -17,6 +17,14 @@ typedef enum { ERROR_FAILED = 1, ERROR_USAGE = 2 } ErrorCode;
 bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool fail_usage(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* ---- Crashes ---- */
+
+/* Runs `task`, and returns 0, or the signal with which it crashed; errno is then as the task left
+ * it. Whatever it was changing may be half-built, and must be neither used nor freed. */
+int rescue_run(void (*task)(void *data), void *data);
+/* A crash with its signal blocked is fatal. Call this where a library has blocked all signals. */
+void rescue_unblock(void);
+
 /* ---- Text ----
  * "Printable" text is valid UTF-8 with no control or direction-changing characters. */
 

@@ -4,6 +4,8 @@
 #include "pausesample/model.h"
 #include "pausesample/snapshot.h"
 
+#include <sys/stat.h>
+
 typedef struct {
     bool arguments;
     const char *const *source_maps; /* NULL, or NULL-terminated "OLD=NEW" */
@@ -20,15 +22,21 @@ Resolver *resolver_new(Recording *recording, const ResolveOptions *options);
 void resolver_free(Resolver *resolver);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resolver, resolver_free)
 
+/* How the file of a Mapping's descriptor stood when it was first seen in a pause. */
+void resolver_expect_file(Resolver *resolver, int fd, const struct stat *status);
+
+/* These are as in a Sample. */
+typedef struct {
+    const Stack *stack;
+    const Call *call;
+    const char *loading;
+} Resolved;
+
 /* For a thread that has registers and memory. Its process may be gone. `consulted` gets a
- * MemoryRange for each piece of memory that a value rests on. */
-const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted);
+ * MemoryRange for each piece of memory that a value rests on. A file that changes meanwhile, or
+ * that makes us crash, costs only what it would have told. */
+Resolved resolver_read(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted);
 
-/* Sample.loading for the thread that resolver_stack was last given, and the Stack that it made. */
-const char *resolver_loading(Resolver *resolver, const ThreadSnapshot *thread, const Stack *stack);
-
-/* NULL outside a system call. */
-const Call *resolver_call(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted);
-
-/* After the last stack: adds source lines, and notes on debug info that could not be used. */
-void resolver_finish(Resolver *resolver);
+/* After the last stack: adds source lines, and notes on debug info that could not be used.
+ * Fails if something is missing because we ran out of descriptors or memory. */
+bool resolver_finish(Resolver *resolver, GError **error);

@@ -5,6 +5,7 @@
 #include "pausesample/snapshot.h"
 
 #include <elfutils/libdw.h>
+#include <sys/stat.h>
 
 /* Every module seen so far, by the identity of its file. For one thread at a time. */
 typedef struct ModuleCache ModuleCache;
@@ -19,6 +20,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleCache, module_cache_free)
 
 /* Of char *: sentences on debug info that exists but could not be used. */
 const GPtrArray *module_cache_notes(const ModuleCache *cache);
+
+/* How a Mapping's file stood when the pause was taken. Once it differs, it is another's. */
+void module_cache_expect(ModuleCache *cache, int fd, const struct stat *status);
+
+/* Whether the answers since the last check hold. They do not if a file behind them has changed, or
+ * after a `crash` (in words; otherwise NULL). The file at fault then gets a note and is avoided,
+ * and the caller must drop its Spaces and all that came from them, and reset the cache. */
+bool module_cache_check(ModuleCache *cache, const char *crash);
+/* After a crash the modules are abandoned, not freed. */
+void module_cache_reset(ModuleCache *cache, bool crashed);
 
 /* The code of one Image. It is cheap: all that is learnt goes into the ModuleCache. */
 typedef struct Space Space;
@@ -106,3 +117,9 @@ int64_t space_module_time(Space *space, uint64_t address);
 /* Opens a regular file for reading, or gives -1. It never blocks or opens a device, and no link
  * leads out of `root_fd`. AT_FDCWD stands for our own root. */
 int open_regular_file(int root_fd, const char *path);
+
+/* Call it when reading `what` has failed: it remembers an errno that says that descriptors or
+ * memory ran out, which must not pass for a missing file. open_regular_file does so itself. */
+void shortage_notice(const char *what);
+/* Fails with the first such failure on this thread since the last call. */
+bool shortage_check(GError **error);

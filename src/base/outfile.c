@@ -117,7 +117,7 @@ FILE *outfile_stream(Outfile *file)
 {
     if (!file->stream && !make_temporary(file)) {
         file->late_errno = errno;
-        file->stream = fopen("/dev/null", "we");
+        file->stream = fopencookie(NULL, "w", (cookie_io_functions_t){0}); /* needs no descriptor */
     }
     return file->stream;
 }

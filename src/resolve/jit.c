@@ -3,15 +3,17 @@
 #include "pausesample/symbols.h"
 #include "perf_map.h"
 
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_MAP_SIZE = 256 << 20, CLOCK_SLACK_S = 2 };
+enum { MAX_MAP_SIZE = 256 << 20, CLOCK_SLACK_S = 2, TAIL_SIZE = 4096 };
 
 typedef struct {
     PerfMap *map;
-    ino_t inode;
+    struct stat status; /* when it was last read */
     off_t taken;
+    GBytes *tail; /* the last of the bytes taken */
 } MapFile;
 
 struct JitNames {
@@ -23,6 +25,7 @@ struct JitNames {
 static void map_file_free(gpointer data)
 {
     perf_map_free(((MapFile *)data)->map);
+    g_bytes_unref(((MapFile *)data)->tail);
     g_free(data);
 }
 
@@ -54,17 +57,42 @@ static const char *objection(const struct stat *file, const Image *image)
     return file->st_size > MAX_MAP_SIZE ? "it is larger than 256 MiB" : NULL;
 }
 
+static GBytes *read_tail(int fd, off_t end)
+{
+    char bytes[TAIL_SIZE];
+    off_t size = MIN(end, TAIL_SIZE);
+    ssize_t got = pread(fd, bytes, size, end - size);
+    return g_bytes_new(bytes, MAX(got, 0));
+}
+
+/* Most runtimes append, but Java writes the whole file anew. */
+static bool has_only_grown(const MapFile *file, int fd, const struct stat *status)
+{
+    if (!file->tail || status->st_ino != file->status.st_ino ||
+        status->st_size <= file->status.st_size)
+        return false;
+    g_autoptr(GBytes) tail = read_tail(fd, file->taken);
+    return g_bytes_equal(tail, file->tail);
+}
+
 static void read_new_lines(MapFile *file, int fd, const struct stat *status)
 {
-    if (status->st_ino != file->inode || status->st_size < file->taken) {
+    if (status->st_ino == file->status.st_ino && status->st_size == file->status.st_size &&
+        memcmp(&status->st_mtim, &file->status.st_mtim, sizeof status->st_mtim) == 0)
+        return;
+    if (!has_only_grown(file, fd, status)) {
         perf_map_free(file->map);
-        *file = (MapFile){perf_map_new(), status->st_ino, 0};
+        file->map = perf_map_new();
+        file->taken = 0;
     }
+    file->status = *status;
     size_t size = status->st_size - file->taken;
     g_autofree char *text = g_malloc(size);
     ssize_t got = size > 0 ? pread(fd, text, size, file->taken) : 0;
     if (got > 0)
         file->taken += (off_t)perf_map_add(file->map, text, got);
+    g_bytes_unref(file->tail);
+    file->tail = read_tail(fd, file->taken);
 }
 
 static void refresh(JitNames *names, MapFile *file, const Image *image)

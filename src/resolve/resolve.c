@@ -9,11 +9,17 @@
 #include "sources.h"
 #include "tail_calls.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* libunwind-ptrace reads all mappings for each module of each Image, which a process that loads
  * hundreds of libraries cannot afford. */
 enum { MAX_PROGRAMS = 256, MAX_IMAGES_FOR_LIBUNWIND = 8 };
+
+/* Each crash costs the memory of all that had been read. */
+enum { MAX_CRASHES = 16, MAX_ATTEMPTS = 8 };
+/* Never touched: given back when memory runs out, so that the pauses can still be reported. */
+enum { RESERVE_BYTES = 8 << 20 };
 
 /* What is kept for the latest Image of one process. */
 typedef struct {
@@ -44,6 +50,8 @@ struct Resolver {
     GQueue programs;                   /* the most recently used first */
     GArray *native_frames, *locations; /* scratch, like `frames` */
     GPtrArray *frames;
+    unsigned crashes;
+    void *reserve;
 };
 
 static guint call_site_hash(gconstpointer key)
@@ -122,9 +130,19 @@ Resolver *resolver_new(Recording *recording, const ResolveOptions *options)
         .native_frames = g_array_new(FALSE, FALSE, sizeof(NativeFrame)),
         .locations = g_array_new(FALSE, FALSE, sizeof(Location)),
         .frames = g_ptr_array_new(),
+        .reserve = g_try_malloc(RESERVE_BYTES),
     };
     resolver->calls = calls_new(recording, &resolver->options);
     return resolver;
+}
+
+/* With all that points into them. */
+static void free_modules(void *data)
+{
+    Resolver *resolver = data;
+    values_free(resolver->values);
+    g_queue_clear_full(&resolver->programs, program_free);
+    module_cache_reset(resolver->cache, false);
 }
 
 void resolver_free(Resolver *resolver)
@@ -132,12 +150,13 @@ void resolver_free(Resolver *resolver)
     g_ptr_array_unref(resolver->frames);
     g_array_unref(resolver->locations);
     g_array_unref(resolver->native_frames);
-    values_free(resolver->values);
-    g_queue_clear_full(&resolver->programs, program_free);
+    if (rescue_run(free_modules, resolver))
+        module_cache_reset(resolver->cache, true);
     sources_free(resolver->sources);
     calls_free(resolver->calls);
     jit_names_free(resolver->jit);
     module_cache_free(resolver->cache);
+    g_free(resolver->reserve);
     g_free(resolver);
 }
 
@@ -245,7 +264,7 @@ static const Stack *add_python(Resolver *resolver, const ThreadSnapshot *thread,
                            &(Stack){(const Frame *const *)frames->pdata, frames->len, cut});
 }
 
-const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted)
+static const Stack *read_stack(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted)
 {
     Program *program = program_of(resolver, thread->image);
     const char *cut = unwinder_walk(program->unwinder, thread, resolver->native_frames);
@@ -276,24 +295,83 @@ const Stack *resolver_stack(Resolver *resolver, const ThreadSnapshot *thread, GA
                           : recording_stack(resolver->recording, &stack);
 }
 
-const char *resolver_loading(Resolver *resolver, const ThreadSnapshot *thread, const Stack *stack)
+typedef struct {
+    Resolver *resolver;
+    const ThreadSnapshot *thread;
+    GArray *consulted;
+    Resolved result;
+} Attempt;
+
+static void attempt_reading(void *data)
 {
+    Attempt *attempt = data;
+    Resolver *resolver = attempt->resolver;
+    const ThreadSnapshot *thread = attempt->thread;
+    const Stack *stack = read_stack(resolver, thread, attempt->consulted);
     Space *space = program_of(resolver, thread->image)->space;
-    g_autofree char *name = loading_find(space, thread, resolver->native_frames, !stack->cut);
-    return name ? recording_text(resolver->recording, name) : NULL;
+    g_autofree char *loading = loading_find(space, thread, resolver->native_frames, !stack->cut);
+    ThreadReader memory = thread_reader(thread, space, &resolver->options, attempt->consulted);
+    attempt->result = (Resolved){stack, calls_describe(resolver->calls, &memory),
+                                 recording_text(resolver->recording, loading)};
 }
 
-const Call *resolver_call(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted)
+static void start_afresh(Resolver *resolver, bool crashed)
 {
-    ThreadReader memory = thread_reader(thread, program_of(resolver, thread->image)->space,
-                                        &resolver->options, consulted);
-    return calls_describe(resolver->calls, &memory);
+    if (crashed || rescue_run(free_modules, resolver)) {
+        resolver->crashes++;
+        g_queue_init(&resolver->programs);
+        module_cache_reset(resolver->cache, true);
+    }
+    resolver->values = values_new();
 }
 
-void resolver_finish(Resolver *resolver)
+static bool is_short_of_memory(void)
 {
+    g_autofree void *probe = errno == ENOMEM ? NULL : g_try_malloc(RESERVE_BYTES / 8);
+    return !probe;
+}
+
+static void give_up_for_memory(Resolver *resolver)
+{
+    g_clear_pointer(&resolver->reserve, g_free);
+    errno = ENOMEM;
+    shortage_notice("the debug info");
+    start_afresh(resolver, true);
+    resolver->crashes = MAX_CRASHES;
+}
+
+void resolver_expect_file(Resolver *resolver, int fd, const struct stat *status)
+{
+    module_cache_expect(resolver->cache, fd, status);
+}
+
+Resolved resolver_read(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted)
+{
+    Attempt attempt = {resolver, thread, consulted, {0}};
+    for (int i = 0; i < MAX_ATTEMPTS && resolver->crashes < MAX_CRASHES; i++) {
+        int signal = rescue_run(attempt_reading, &attempt);
+        if (signal && is_short_of_memory()) {
+            give_up_for_memory(resolver);
+            break;
+        }
+        if (module_cache_check(resolver->cache, signal ? g_strsignal(signal) : NULL))
+            return attempt.result;
+        start_afresh(resolver, signal != 0);
+    }
+    g_array_set_size(consulted, 0);
+    recording_add_note(
+        resolver->recording,
+        "Some samples have no stack, because pausesample could not read their files.");
+    return (Resolved){.stack = recording_stack(resolver->recording,
+                                               &(Stack){.cut = "pausesample failed to read it"})};
+}
+
+bool resolver_finish(Resolver *resolver, GError **error)
+{
+    g_clear_pointer(&resolver->reserve, g_free);
     sources_record(resolver->sources, resolver->recording);
     const GPtrArray *notes = module_cache_notes(resolver->cache);
     for (unsigned i = 0; i < notes->len; i++)
         recording_add_note(resolver->recording, "%s", (const char *)notes->pdata[i]);
+    return shortage_check(error);
 }

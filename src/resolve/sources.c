@@ -113,10 +113,13 @@ static char *read_text(SourceFile *file)
     struct stat status;
     char *text = NULL;
     if (fstat(fd, &status) == 0 && status.st_size <= MAX_FILE_SIZE) {
-        file->newer = file->built > 0 && status.st_mtime > file->built + CLOCK_SLACK_S;
         text = g_malloc(status.st_size + 1);
         ssize_t size = read(fd, text, status.st_size);
         text[MAX(size, 0)] = '\0';
+        if (size != status.st_size) /* its last line may be cut */
+            *(strrchr(text, '\n') ?: text) = '\0';
+        fstat(fd, &status); /* again, in case it was being written */
+        file->newer = file->built > 0 && status.st_mtime > file->built + CLOCK_SLACK_S;
     }
     close(fd);
     return text;

@@ -12,9 +12,7 @@
 typedef struct {
     ThreadSnapshot *thread;
     GArray *consulted;
-    const Stack *stack;
-    const Call *call;
-    const char *loading;
+    Resolved resolved;
 } Reading;
 
 typedef struct {
@@ -92,13 +90,11 @@ static void resolve(Collector *collector, Reading *reading)
 {
     const ThreadSnapshot *thread = reading->thread;
     if (thread->facts.method == CAPTURED_NOTHING || thread->facts.method == CAPTURED_AS_BEFORE) {
-        reading->stack =
+        reading->resolved.stack =
             recording_stack(collector->recording, &(Stack){.cut = miss_reason(thread->facts.miss)});
         return;
     }
-    reading->stack = resolver_stack(collector->resolver, thread, reading->consulted);
-    reading->loading = resolver_loading(collector->resolver, thread, reading->stack);
-    reading->call = resolver_call(collector->resolver, thread, reading->consulted);
+    reading->resolved = resolver_read(collector->resolver, thread, reading->consulted);
 }
 
 /* A thread that has not run is resolved again only if others wrote to what its values rest on. */
@@ -137,9 +133,9 @@ static void add_thread(Collector *collector, const ThreadSnapshot *thread)
     const ThreadFacts *facts = &thread->facts;
     const Reading *reading = read_thread(collector, thread);
     Sample sample = {
-        .stack = reading->stack,
-        .call = reading->call,
-        .loading = reading->loading,
+        .stack = reading->resolved.stack,
+        .call = reading->resolved.call,
+        .loading = reading->resolved.loading,
         .process = process_of(collector, thread->image),
         .name = recording_text(recording, facts->name),
         .tid = facts->tid,
@@ -196,6 +192,9 @@ static bool follow(Collector *collector, Receiver *receiver, const SamplerOption
             continue;
         }
         switch (event.kind) {
+        case EVENT_FILE:
+            resolver_expect_file(collector->resolver, event.fd, &event.status);
+            break;
         case EVENT_THREAD:
             add_thread(collector, event.thread);
             thread_snapshot_free(event.thread);
@@ -266,17 +265,18 @@ Recording *collect_pauses(Helper *helper, const SamplerOptions *options, GError 
     int signal = helper_join(helper);
     if (!heard_out && !collector.failure)
         explain_death(signal, &collector.failure);
-    if (collector.failure) {
+    if (collector.failure)
         recording->ending = ENDED_BY_FAILURE;
-        recording_add_note(recording, "pausesample failed: %s", collector.failure->message);
-        g_propagate_error(error, collector.failure);
-    }
     if (thinner)
         thinner_finish(thinner);
     progress_finish(collector.progress);
     g_hash_table_unref(collector.earlier);
     g_hash_table_unref(collector.latest);
     g_clear_pointer(&collector.image, image_unref);
-    resolver_finish(resolver);
+    resolver_finish(resolver, collector.failure ? NULL : &collector.failure);
+    if (collector.failure) {
+        recording_add_note(recording, "pausesample failed: %s", collector.failure->message);
+        g_propagate_error(error, collector.failure);
+    }
     return recording;
 }

@@ -71,16 +71,45 @@ static void start_tally(const Counting *counting, Tally *tally, const Image *ima
     tally->started |= tally->search.entry_count > 0;
 }
 
+typedef struct {
+    ModuleCache *cache;
+    Image *image;
+    Tally *tally;
+} Search;
+
+static void run_search(void *data)
+{
+    const Search *search = data;
+    g_autoptr(Space) space = space_new(search->cache, search->image);
+    space_search(space, search->tally->function, &search->tally->search);
+}
+
+/* A breakpoint goes only where files that held still have put it. */
+static void search_carefully(ModuleCache *cache, Image *image, Tally *tally)
+{
+    g_autoptr(GError) error = NULL;
+    int signal = rescue_run(run_search, &(Search){cache, image, tally});
+    if (!module_cache_check(cache, signal ? g_strsignal(signal) : NULL)) {
+        module_cache_reset(cache, signal != 0);
+        fail(&error, "a file of %s changed or is damaged, so %s could not be found. Try again.",
+             image->name, tally->function);
+    }
+    shortage_check(error ? NULL : &error);
+    if (error) {
+        g_free(tally->search.problem);
+        tally->search = (FunctionSearch){.problem = g_strdup(error->message)};
+    }
+}
+
 /* Returns whether every function is settled. */
 static bool search_image(Image *image, void *data)
 {
     Counting *counting = data;
-    g_autoptr(Space) space = space_new(counting->cache, image);
     bool settled = true;
     for (Tally *tally = counting->tallies; tally < counting->tallies + counting->tally_count;
          tally++) {
         if (!tally->search.problem && !(tally->started && counting->options->command)) {
-            space_search(space, tally->function, &tally->search);
+            search_carefully(counting->cache, image, tally);
             start_tally(counting, tally, image);
         }
         settled &= tally->started || tally->search.problem;

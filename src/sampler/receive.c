@@ -142,7 +142,9 @@ bool receiver_next(Receiver *receiver, Event *event)
                 return true;
             }
             g_hash_table_insert(receiver->files, id, GINT_TO_POINTER(fd));
-            break;
+            *event = (Event){EVENT_FILE, .fd = fd};
+            cursor_copy(&body, &event->status, sizeof event->status);
+            return true;
         case WIRE_IMAGE:
             g_hash_table_insert(receiver->images, id, take_image(receiver, &body));
             break;

@@ -74,8 +74,10 @@ static void put_text(GByteArray *body, const char *text)
 
 static void add_file(Sender *sender, int fd)
 {
-    if (fd >= 0 && g_hash_table_add(sender->sent_files, GINT_TO_POINTER(fd)))
-        enqueue(sender, WIRE_FILE, fd, NULL, 0);
+    struct stat status;
+    if (fd >= 0 && g_hash_table_add(sender->sent_files, GINT_TO_POINTER(fd)) &&
+        fstat(fd, &status) == 0)
+        enqueue(sender, WIRE_FILE, fd, &status, sizeof status);
 }
 
 static void add_image(Sender *sender, Image *image)

@@ -5,6 +5,8 @@
 #include "pausesample/model.h"
 #include "pausesample/target.h"
 
+#include <sys/stat.h>
+
 /* The last message. */
 typedef struct {
     Ending ending;
@@ -37,10 +39,20 @@ Receiver *receiver_new(int socket);
 void receiver_free(Receiver *receiver);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Receiver, receiver_free)
 
-/* A pause comes as its threads, one at a time, then its time, then its positions in files. */
+/* A pause comes as its threads, one at a time, then its time, then its positions in files.
+ * A file comes before the first thread whose Image has it. */
 typedef struct {
-    enum { EVENT_THREAD, EVENT_PAUSE, EVENT_POSITION, EVENT_FAILURE, EVENT_SUMMARY } kind;
+    enum {
+        EVENT_FILE,
+        EVENT_THREAD,
+        EVENT_PAUSE,
+        EVENT_POSITION,
+        EVENT_FAILURE,
+        EVENT_SUMMARY
+    } kind;
     ThreadSnapshot *thread; /* the caller frees it */
+    int fd;
+    struct stat status; /* of that file, as the helper saw it */
     int64_t time_ns;
     FilePosition position; /* its path lasts until the next event */
     const char *failure;   /* so does this */

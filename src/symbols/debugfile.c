@@ -4,7 +4,9 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,7 +14,7 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
-enum { COMPRESSED_WITH_ZSTD = 2 };
+enum { COMPRESSED_WITH_ZSTD = 2, MAX_ZLIB_RATIO = 1032 };
 
 /* What a debug file must match: the build id if there is one, and otherwise the checksum. */
 typedef struct {
@@ -49,15 +51,32 @@ static bool is_module_itself(const Module *module, int fd)
            a.st_ino == b.st_ino;
 }
 
+/* Clears the file unless it can be used. Returns whether it is of another build. */
+static bool open_or_refuse(Module *module, DebugFile *file, const Build *build)
+{
+    struct stat status;
+    bool other = false;
+    if (file->path && fstat(file->fd, &status) == 0 && !is_module_itself(module, file->fd) &&
+        module_watch(module, file->fd, file->path, &status)) {
+        errno = 0;
+        file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+        if (errno != ENOMEM && is_of_build(file->elf, build))
+            return false;
+        other = errno != ENOMEM;
+        shortage_notice(file->path);
+        module_unwatch_last(module);
+    }
+    debug_file_clear(file);
+    return other;
+}
+
 static DebugFile download_file(Module *module, const Build *build)
 {
     DebugFile file = {0};
     if (!module->downloader || build->build_id_size <= 0)
         return file;
     file.fd = module_download(module, build->build_id, build->build_id_size, &file.path);
-    file.elf = file.path ? elf_begin(file.fd, ELF_C_READ_MMAP, NULL) : NULL;
-    if (!file.elf || !is_of_build(file.elf, build))
-        debug_file_clear(&file);
+    open_or_refuse(module, &file, build);
     return file;
 }
 
@@ -71,13 +90,11 @@ static DebugFile find_file(Module *module, const GPtrArray *paths, const Build *
             int fd = open_regular_file(roots[root], paths->pdata[i]);
             if (fd < 0)
                 continue;
-            DebugFile file = {fd, elf_begin(fd, ELF_C_READ_MMAP, NULL), g_strdup(paths->pdata[i])};
-            if (!is_module_itself(module, fd)) {
-                if (is_of_build(file.elf, build))
-                    return file;
+            DebugFile file = {fd, .path = g_strdup(paths->pdata[i])};
+            if (open_or_refuse(module, &file, build))
                 refused = paths->pdata[i];
-            }
-            debug_file_clear(&file);
+            if (file.elf)
+                return file;
         }
     }
     DebugFile downloaded = download_file(module, build);
@@ -134,6 +151,34 @@ static char *beside_debug_info(const Module *module, const char *name)
     return g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(folder, name, NULL);
 }
 
+/* libdw leaves out a section that it cannot decompress, and does not say why. */
+static bool lacked_memory(Elf *elf)
+{
+    GElf_Chdr compression;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header; /* a size beyond what zlib can make of it is damage */
+        if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &compression) ||
+            compression.ch_size / MAX_ZLIB_RATIO > header.sh_size)
+            continue;
+        g_autofree void *room = g_try_malloc(compression.ch_size + 1);
+        if (!room)
+            return true;
+    }
+    return false;
+}
+
+/* Leaves ENOMEM in errno if memory was short. */
+static Dwarf *begin_dwarf(Elf *elf, const char *path)
+{
+    errno = 0;
+    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    errno = errno == ENOMEM || lacked_memory(elf) ? ENOMEM : 0;
+    shortage_notice(path);
+    if (dwarf)
+        dwarf_new_oom_handler(dwarf, abort); /* from its own, an exit, there is no rescue */
+    return dwarf;
+}
+
 /* dwz moves what several files share into an alternate file. Left to itself, libdw would take
  * whatever has that file's name. */
 static bool attach_alternate(Module *module)
@@ -151,7 +196,7 @@ static bool attach_alternate(Module *module)
         g_ptr_array_add(paths, g_strconcat(DEBUG_ROOT, shared, NULL));
     debug->alternate = find_file(module, paths, &build);
     if (debug->alternate.elf)
-        debug->alternate_dwarf = dwarf_begin_elf(debug->alternate.elf, DWARF_C_READ, NULL);
+        debug->alternate_dwarf = begin_dwarf(debug->alternate.elf, debug->alternate.path);
     if (debug->alternate_dwarf)
         dwarf_setalt(debug->dwarf, debug->alternate_dwarf);
     else
@@ -180,23 +225,25 @@ Dwarf *module_dwarf(Module *module)
     debug->opened = true;
     Elf *elf = module_separate_elf(module) ?: module->elf;
     Elf_Scn *section = debug_info_section(elf);
-    debug->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    debug->dwarf = begin_dwarf(elf, debug->separate.path ?: module->path);
     Dwarf_CU *first;
-    if (section && dwarf_get_units(debug->dwarf, NULL, &first, NULL, NULL, NULL, NULL) != 0)
+    if (section && errno != ENOMEM &&
+        dwarf_get_units(debug->dwarf, NULL, &first, NULL, NULL, NULL, NULL) != 0)
         note_unreadable(module, section);
     if (debug->dwarf && !attach_alternate(module))
         g_clear_pointer(&debug->dwarf, dwarf_end);
     return debug->dwarf;
 }
 
-static bool is_special_file(const char *path)
+static bool watch_if_there(Module *module, const char *path)
 {
     struct stat status;
-    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    return stat(path, &status) != 0 ||
+           (S_ISREG(status.st_mode) && module_watch(module, -1, path, &status));
 }
 
 /* libdw opens the .dwo file itself and checks its id, but would block on a FIFO. */
-static bool is_safe_to_open(const Module *module, Dwarf_Die *skeleton)
+static bool is_safe_to_open(Module *module, Dwarf_Die *skeleton)
 {
     Dwarf_Attribute attribute;
     const char *name =
@@ -208,14 +255,20 @@ static bool is_safe_to_open(const Module *module, Dwarf_Die *skeleton)
     g_autofree char *as_built = g_build_filename(folder ?: ".", name, NULL);
     g_autofree char *first = beside_debug_info(module, name);
     g_autofree char *second = beside_debug_info(module, as_built);
-    return !is_special_file(first) && !is_special_file(second);
+    return watch_if_there(module, first) &&
+           (g_str_equal(first, second) || watch_if_there(module, second));
 }
 
 bool module_split_unit(Module *module, Dwarf_Die *skeleton, Dwarf_Die *split)
 {
-    if (is_safe_to_open(module, skeleton) &&
-        dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, split, NULL, NULL, NULL) == 0 && split->cu)
+    bool safe = is_safe_to_open(module, skeleton);
+    errno = 0;
+    if (safe && dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, split, NULL, NULL, NULL) == 0 &&
+        split->cu) {
+        dwarf_new_oom_handler(dwarf_cu_getdwarf(split->cu), abort);
         return true;
+    }
+    shortage_notice("a .dwo file");
     module_note(module,
                 "%s has no arguments or inlined calls: its .dwo files are missing or of another "
                 "build, and a .dwp package cannot stand in for them.",

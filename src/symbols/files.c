@@ -1,20 +1,44 @@
 #include "pausesample/symbols.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static _Thread_local GError *shortage;
+
+void shortage_notice(const char *what)
+{
+    int number = errno;
+    if (!shortage && (number == EMFILE || number == ENFILE || number == ENOMEM))
+        fail(&shortage,
+             "cannot read %s: %s. Names, lines or values are missing for that reason. %s", what,
+             g_strerror(number),
+             number == ENOMEM ? "Free some memory, or raise `ulimit -v`." : "Raise `ulimit -n`.");
+    errno = number;
+}
+
+bool shortage_check(GError **error)
+{
+    if (!shortage)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&shortage));
+    return false;
+}
+
 static int open_in_root(int root_fd, const char *path, int flags)
 {
-    if (root_fd == AT_FDCWD)
-        return open(path, flags | O_CLOEXEC);
     struct open_how how = {
         .flags = flags | O_CLOEXEC,
         .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
     };
-    return syscall(SYS_openat2, root_fd, path, &how, sizeof how);
+    int fd = root_fd == AT_FDCWD ? open(path, flags | O_CLOEXEC)
+                                 : (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
+    if (fd < 0)
+        shortage_notice(path);
+    return fd;
 }
 
 static int keep_if_regular(int fd)

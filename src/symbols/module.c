@@ -1,5 +1,6 @@
 #include "module.h"
 
+#include <errno.h>
 #include <string.h>
 
 static GArray *loaded_segments(Elf *elf)
@@ -14,11 +15,13 @@ static GArray *loaded_segments(Elf *elf)
 
 Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes, Downloader *downloader)
 {
+    errno = 0;
     Elf *elf = elf_begin(mapping->fd, ELF_C_READ_MMAP, NULL);
     const Elf64_Ehdr *header = elf64_getehdr(elf);
     size_t size = 0;
     const char *bytes = header ? elf_rawfile(elf, &size) : NULL;
     if (!bytes || header->e_machine != ARCH_ELF_MACHINE) {
+        shortage_notice(mapping->path);
         elf_end(elf);
         return NULL;
     }
@@ -51,6 +54,7 @@ void module_free(Module *module)
     g_clear_pointer(&module->tables, unwind_tables_free);
     g_clear_pointer(&module->units, units_free);
     g_clear_pointer(&module->symtab, symtab_free);
+    g_clear_pointer(&module->watched, g_array_unref);
     debug_info_clear(&module->debug);
     g_string_chunk_free(module->strings);
     g_clear_pointer(&module->code, g_array_unref);
@@ -104,16 +108,20 @@ const char *module_keep(Module *module, char *text)
     return kept;
 }
 
+void notes_add(GPtrArray *notes, char *note)
+{
+    if (g_ptr_array_find_with_equal_func(notes, note, g_str_equal, NULL))
+        g_free(note);
+    else
+        g_ptr_array_add(notes, note);
+}
+
 void module_note(Module *module, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *note = g_strdup_vprintf(format, args);
+    notes_add(module->notes, g_strdup_vprintf(format, args));
     va_end(args);
-    if (g_ptr_array_find_with_equal_func(module->notes, note, g_str_equal, NULL))
-        g_free(note);
-    else
-        g_ptr_array_add(module->notes, note);
 }
 
 Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header)

@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct Downloader Downloader;
 typedef struct Symtab Symtab;
+typedef struct Trust Trust;
 typedef struct Units Units;
 typedef struct UnwindTables UnwindTables;
 
@@ -36,6 +37,9 @@ typedef struct {
     GPtrArray *notes;       /* the ModuleCache's */
     Downloader *downloader; /* the same; NULL if nothing is to be fetched */
     bool folding_noted;
+    Trust *trust;    /* the same; NULL without a cache */
+    GArray *watched; /* these two are trust.c's */
+    bool used;
     DebugInfo debug;
     Symtab *symtab;
     Units *units;
@@ -57,6 +61,8 @@ const GElf_Phdr *module_segment(const Module *module, uint64_t address);
 const uint8_t *module_constant_bytes(const Module *module, uint64_t address, size_t *size);
 /* Frees `text`, and returns a copy that lives as long as the Module. */
 const char *module_keep(Module *module, char *text);
+/* Takes over `note`, and keeps it once. */
+void notes_add(GPtrArray *notes, char *note);
 void module_note(Module *module, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* NULL also if the section has no bytes in this file. */
 Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header);
@@ -82,6 +88,20 @@ Dwarf *module_dwarf(Module *module);
 /* The unit that holds a skeleton unit's functions. */
 bool module_split_unit(Module *module, Dwarf_Die *skeleton, Dwarf_Die *split);
 void debug_info_clear(DebugInfo *debug);
+
+/* ---- trust.c ---- */
+
+Trust *trust_new(GPtrArray *notes);
+void trust_free(Trust *trust);
+void trust_expect(Trust *trust, int fd, const struct stat *status);
+bool trust_may_open(Trust *trust, const Mapping *mapping, const struct stat *status);
+/* Whether `module`, which may be NULL, is what the target had mapped. */
+bool trust_admit(Trust *trust, const Mapping *mapping, const struct stat *status, Module *module);
+void trust_use(Trust *trust, Module *module);
+bool trust_check(Trust *trust, const char *crash);
+/* Before a module reads one more file; `fd` may be -1. False if it must not. */
+bool module_watch(Module *module, int fd, const char *path, const struct stat *status);
+void module_unwatch_last(Module *module);
 
 /* ---- download.c ---- */
 

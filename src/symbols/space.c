@@ -9,6 +9,7 @@ struct ModuleCache {
     GHashTable *modules; /* identity of a file -> Module, or NULL if it is none */
     GPtrArray *notes;
     Downloader *downloader;
+    Trust *trust;
 };
 
 /* An executable mapping of a file. */
@@ -25,20 +26,26 @@ struct Space {
     GArray *loads; /* by address */
 };
 
+static GHashTable *new_modules(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
+}
+
 ModuleCache *module_cache_new(DownloadProgress *download)
 {
     elf_version(EV_CURRENT);
     ModuleCache *cache = g_new(ModuleCache, 1);
-    cache->modules =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
+    cache->modules = new_modules();
     cache->notes = g_ptr_array_new_with_free_func(g_free);
     cache->downloader = download ? downloader_new(download) : NULL;
+    cache->trust = trust_new(cache->notes);
     return cache;
 }
 
 void module_cache_free(ModuleCache *cache)
 {
     g_hash_table_unref(cache->modules);
+    trust_free(cache->trust);
     g_ptr_array_unref(cache->notes);
     g_clear_pointer(&cache->downloader, downloader_free);
     g_free(cache);
@@ -49,10 +56,27 @@ const GPtrArray *module_cache_notes(const ModuleCache *cache)
     return cache->notes;
 }
 
+void module_cache_expect(ModuleCache *cache, int fd, const struct stat *status)
+{
+    trust_expect(cache->trust, fd, status);
+}
+
+bool module_cache_check(ModuleCache *cache, const char *crash)
+{
+    return trust_check(cache->trust, crash);
+}
+
+void module_cache_reset(ModuleCache *cache, bool crashed)
+{
+    if (!crashed)
+        g_hash_table_unref(cache->modules);
+    cache->modules = new_modules();
+}
+
 static Module *cached_module(ModuleCache *cache, const Mapping *mapping, int root_fd)
 {
     struct stat file;
-    if (fstat(mapping->fd, &file) != 0)
+    if (fstat(mapping->fd, &file) != 0 || !trust_may_open(cache->trust, mapping, &file))
         return NULL;
     /* The size and time tell a file that was overwritten in place from its former self. */
     g_autofree char *identity =
@@ -63,7 +87,7 @@ static Module *cached_module(ModuleCache *cache, const Mapping *mapping, int roo
         module = module_open(mapping, root_fd, cache->notes, cache->downloader);
         g_hash_table_insert(cache->modules, g_steal_pointer(&identity), module);
     }
-    return module;
+    return trust_admit(cache->trust, mapping, &file, module) ? module : NULL;
 }
 
 Space *space_new(ModuleCache *cache, Image *image)
@@ -116,7 +140,10 @@ static const Load *opened_load(Space *space, unsigned index)
         if (module && module_bias(module, load->mapping, &load->bias))
             load->module = module;
     }
-    return load->module ? load : NULL;
+    if (!load->module)
+        return NULL;
+    trust_use(space->cache->trust, load->module);
+    return load;
 }
 
 static bool function_bounds(const Load *load, uint64_t address, uint64_t *start, uint64_t *end)

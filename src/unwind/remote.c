@@ -31,6 +31,7 @@ static _Thread_local Step *current;
 static int find_proc_info(unw_addr_space_t addresses, unw_word_t pc, unw_proc_info_t *info,
                           int need_unwind_info, void *handle)
 {
+    rescue_unblock(); /* libunwind blocks them while it reads tables to fill its cache */
     current->searching = true;
     int result = _UPT_find_proc_info(addresses, pc, info, need_unwind_info, handle);
     current->searching = false;

@@ -23,13 +23,15 @@ WITHOUT_LSAN = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
-def run(*args, status=0, command=(PAUSESAMPLE,), **options):
+def run(*args, status=0, command=(PAUSESAMPLE,), may_crash=False, **options):
     """Runs pausesample and checks its exit status, unless that is None."""
     options.setdefault("stdout", subprocess.PIPE)
     options.setdefault("timeout", 120)
     result = subprocess.run(
         [*command, *map(str, args)], stderr=subprocess.PIPE, encoding="utf-8", **options)
     assert status in (None, result.returncode), result.stderr
+    # It survives a crash while symbolizing, which must not hide one from the tests.
+    assert may_crash or "pausesample crashed (" not in f"{result.stdout}{result.stderr}"
     return result
 
 
