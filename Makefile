@@ -17,7 +17,7 @@ TEST_PACKAGES := python3-pytest clang lld rustc gcc-multilib musl-tools dwz libc
 	python3-dbg python3-dev python3-venv python3-pandas python3-scipy nodejs \
 	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux \
 	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium \
-	man-db zsh fish git
+	man-db zsh fish git python3-gevent libboost-context-dev
 LINT_PACKAGES := clang-format clang-tidy flake8 eslint node-typescript
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
