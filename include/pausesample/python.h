@@ -1,4 +1,4 @@
-/* CPython 3.8 to 3.14, read from outside.
+/* CPython 3.8 to 3.15, read from outside.
  *
  * Frames, and even the names in them, are freed within microseconds, so all of it is copied in the
  * pause. That happens in the helper, which sends on a plain description. */
@@ -22,12 +22,12 @@ typedef struct PythonFinder PythonFinder;
 PythonFinder *python_finder_new(void);
 void python_finder_free(PythonFinder *finder);
 
-/* The interpreter in one process. */
+/* The interpreters in one process. */
 typedef struct Python Python;
 
 /* Before each pause. Takes over the last answer, which may be NULL, and gives NULL if the process
  * has no interpreter. `tid` is any live thread, and `mappings` must last through the pause. */
-Python *python_prepare(Python *python, PythonFinder *finder, const Image *image,
+Python *python_prepare(Python *old, PythonFinder *finder, const Image *image,
                        const GArray *mappings, pid_t tid, FetchMany *fetch, bool arguments);
 void python_free(Python *python);
 
@@ -48,19 +48,27 @@ typedef struct {
     const char *function, *file;
     const char *import; /* the module, if this is importlib's _find_and_load */
     int line, first_line;
+    unsigned module; /* an index into the stack's modules */
+    unsigned chain;  /* a thread has a chain of frames in each interpreter that it has entered */
+    uint64_t address;
     /* An address in the C frame of the evaluation loop that runs it; 0 before 3.11, where each
      * has a loop of its own. */
     uint64_t anchor;
     unsigned first_arg, arg_count;
 } PythonFrame;
 
+/* A file that holds an interpreter. */
+typedef struct {
+    const char *path;
+    const char *problem; /* a sentence on why its frames cannot be read at all, or NULL */
+} PythonModule;
+
 /* Its strings point into the description. */
 typedef struct {
-    const char *module;  /* the file that holds the interpreter */
-    const char *problem; /* a sentence on why its frames cannot be read at all, or NULL */
     bool exact, half_built, waits_for_gil;
-    GArray *frames; /* of PythonFrame, innermost first */
-    GArray *args;   /* of PythonArg */
+    GArray *modules; /* of PythonModule */
+    GArray *frames;  /* of PythonFrame: by module, then by chain, then innermost first */
+    GArray *args;    /* of PythonArg */
 } PythonStack;
 
 void python_stack_read(PythonStack *stack, GBytes *description);

@@ -7,7 +7,8 @@ static const char *const LIBRARY_FOLDERS[] = {"/site-packages/", "/dist-packages
                                               "/lib64/python3", NULL};
 
 /* Code that has no file, and that the user typed. */
-static const char *const TYPED[] = {"<string>", "<stdin>", "<python-input", "<ipython-input", NULL};
+static const char *const TYPED[] = {"<string>",      "<script>",       "<stdin>",
+                                    "<python-input", "<ipython-input", NULL};
 
 /* Before 3.11, a method's name comes without its class. */
 static const char *plain_name(const Location *location)

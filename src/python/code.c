@@ -14,7 +14,7 @@ typedef struct {
 
 struct Codes {
     const PythonLayout *layout;
-    uint64_t code_type;
+    uint64_t code_type;        /* 0 until it has been met */
     GHashTable *kept, *recent; /* address -> Code */
     GArray *drafts;
 };
@@ -30,10 +30,10 @@ static void code_free(gpointer data)
     g_free(code);
 }
 
-Codes *codes_new(const PythonLayout *layout, uint64_t code_type)
+Codes *codes_new(const PythonLayout *layout)
 {
     Codes *codes = g_new(Codes, 1);
-    *codes = (Codes){layout, code_type, g_hash_table_new_full(NULL, NULL, NULL, code_free),
+    *codes = (Codes){layout, 0, g_hash_table_new_full(NULL, NULL, NULL, code_free),
                      g_hash_table_new_full(NULL, NULL, NULL, code_free),
                      g_array_new(FALSE, TRUE, sizeof(Draft))};
     return codes;
@@ -91,14 +91,32 @@ static void read_header(const PythonLayout *layout, const Fetch *header, Code *c
     memcpy(code->fingerprint, fingerprint, sizeof fingerprint);
 }
 
-const Code *codes_find(Codes *codes, const Fetch *header)
+/* Known by its name, since the symbol may be stripped, or moved by a copy relocation. */
+static bool is_code_type(Codes *codes, Fetcher *fetcher, uint64_t type)
+{
+    static const char NAME[] = "code";
+    if (codes->code_type)
+        return type == codes->code_type;
+    Fetch name = fetcher_peek(
+        fetcher, fetcher_word(fetcher, type + codes->layout->object.type_name), sizeof NAME);
+    if (name.size < sizeof NAME || memcmp(name.bytes, NAME, sizeof NAME) != 0 ||
+        fetcher_word(fetcher, type + codes->layout->object.type_flags) & IS_HEAP_TYPE)
+        return false;
+    /* Other structures start with a name too. The type of a built-in type is its own type. */
+    uint64_t metatype = fetcher_word(fetcher, type + codes->layout->object.type);
+    if (metatype && fetcher_word(fetcher, metatype + codes->layout->object.type) == metatype)
+        codes->code_type = type;
+    return codes->code_type;
+}
+
+const Code *codes_find(Codes *codes, Fetcher *fetcher, const Fetch *header)
 {
     gpointer address = GSIZE_TO_POINTER(header->address);
     const Code *known = g_hash_table_lookup(codes->recent, address);
     if (known)
         return known;
     if (header->size < codes->layout->code.size ||
-        fetched_word(header, codes->layout->object.type) != codes->code_type)
+        !is_code_type(codes, fetcher, fetched_word(header, codes->layout->object.type)))
         return NULL;
     Code fresh;
     read_header(codes->layout, header, &fresh);

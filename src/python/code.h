@@ -26,12 +26,12 @@ typedef struct {
 /* What is known of a process's code objects. */
 typedef struct Codes Codes;
 
-Codes *codes_new(const PythonLayout *layout, uint64_t code_type);
+Codes *codes_new(const PythonLayout *layout);
 void codes_free(Codes *codes);
 
 /* Forgets what was read since the last call, unless `keep` vouches for it. */
 void codes_settle(Codes *codes, bool keep);
 
 /* NULL if `header` is of no code object. One not seen before is blank until codes_fill. */
-const Code *codes_find(Codes *codes, const Fetch *header);
+const Code *codes_find(Codes *codes, Fetcher *fetcher, const Fetch *header);
 void codes_fill(Codes *codes, Fetcher *fetcher);

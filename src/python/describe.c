@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-enum { IS_HEAP_TYPE = 1 << 9 };
-
 /* One byte says whether there is a text. */
 static void put_text(GString *out, const char *text)
 {
@@ -22,7 +20,7 @@ static const char *take_text(Cursor *cursor)
                    : NULL;
 }
 
-static char *value_text(Python *python, const CopiedValue *value, bool exact)
+static char *value_text(Runtime *runtime, const CopiedValue *value, bool exact)
 {
     const char *type = value->builtin;
     bool builtin = type;
@@ -31,38 +29,44 @@ static char *value_text(Python *python, const CopiedValue *value, bool exact)
             !memchr(value->type_name->bytes, '\0', value->type_name->size))
             return NULL;
         type = (const char *)value->type_name->bytes;
-        builtin = !(fetched_word(value->type, python->layout.object.type_flags) & IS_HEAP_TYPE);
+        builtin = !(fetched_word(value->type, runtime->layout.object.type_flags) & IS_HEAP_TYPE);
         gpointer address = GSIZE_TO_POINTER(value->type->address);
-        if (builtin && exact && !g_hash_table_contains(python->builtin_types, address))
-            g_hash_table_insert(python->builtin_types, address, g_strdup(type));
+        if (builtin && exact && !g_hash_table_contains(runtime->builtin_types, address))
+            g_hash_table_insert(runtime->builtin_types, address, g_strdup(type));
     }
     GString *text = g_string_new(NULL);
-    object_append(&python->layout, value->object, type, builtin, text);
+    object_append(&runtime->layout, value->object, type, builtin, text);
     return g_string_free(text, FALSE);
 }
 
-static char *import_name(const Python *python, const CopiedFrame *frame)
+static char *import_name(const Runtime *runtime, const CopiedFrame *frame)
 {
     if (!code_is_import(frame->code) || frame->value_count == 0)
         return NULL;
     GString *name = g_string_new(NULL);
-    const CopiedValue *value = &g_array_index(python->values, CopiedValue, frame->first_value);
-    if (!text_object_append(&python->layout, value->object, name) && name->len > 0)
+    const CopiedValue *value = &g_array_index(runtime->values, CopiedValue, frame->first_value);
+    if (!text_object_append(&runtime->layout, value->object, name) && name->len > 0)
         g_string_append(name, "...");
     return g_string_free(name, name->len == 0);
 }
 
-static void put_frame(Python *python, const CopiedFrame *frame, bool exact, GString *out)
+static void put_frame(Runtime *runtime, unsigned module, const CopiedFrame *frame, bool exact,
+                      GString *out)
 {
     const Code *code = frame->code;
-    DescribedFrame fixed = {frame->anchor, 0, code->first_line,
-                            python->arguments ? code->parameter_count : 0};
+    DescribedFrame fixed = {frame->bytes.address,
+                            frame->anchor,
+                            module,
+                            frame->chain,
+                            0,
+                            code->first_line,
+                            runtime->arguments ? code->parameter_count : 0};
     size_t size = 0;
     const uint8_t *lines = code->lines ? g_bytes_get_data(code->lines, &size) : NULL;
     if (code->lines)
         fixed.line =
-            python_line(python->layout.minor, lines, size, code->first_line, frame->position);
-    g_autofree char *import = import_name(python, frame);
+            python_line(runtime->layout.minor, lines, size, code->first_line, frame->position);
+    g_autofree char *import = import_name(runtime, frame);
     g_string_append_len(out, (const char *)&fixed, sizeof fixed);
     put_text(out, code->name);
     put_text(out, code->file);
@@ -70,8 +74,8 @@ static void put_frame(Python *python, const CopiedFrame *frame, bool exact, GStr
     for (unsigned i = 0; i < fixed.arg_count; i++) {
         g_autofree char *value =
             i < frame->value_count
-                ? value_text(python,
-                             &g_array_index(python->values, CopiedValue, frame->first_value + i),
+                ? value_text(runtime,
+                             &g_array_index(runtime->values, CopiedValue, frame->first_value + i),
                              exact)
                 : NULL;
         put_text(out, code->parameters[i].name);
@@ -79,22 +83,37 @@ static void put_frame(Python *python, const CopiedFrame *frame, bool exact, GStr
     }
 }
 
+/* Returns whether they are all there. */
+static bool put_frames(Runtime *runtime, unsigned module, bool exact, GString *out)
+{
+    bool whole = !runtime->half_built;
+    for (unsigned i = 0; i < runtime->frames->len; i++) {
+        const CopiedFrame *frame = &g_array_index(runtime->frames, CopiedFrame, i);
+        if (!frame->code->name) {
+            whole = false;
+            break;
+        }
+        /* As in a traceback, frames that have not started are left out: some are only shims. */
+        if (frame->started)
+            put_frame(runtime, module, frame, exact, out);
+    }
+    codes_settle(runtime->codes, exact && whole);
+    return whole;
+}
+
 GBytes *python_describe(Python *python, bool exact)
 {
-    unsigned count = 0;
-    while (count < python->frames->len &&
-           g_array_index(python->frames, CopiedFrame, count).code->name)
-        count++;
-    DescribedStack fixed = {exact, python->half_built || count < python->frames->len,
-                            python->waits_for_gil};
-    GString *out = g_string_new_len((const char *)&fixed, sizeof fixed);
-    put_text(out, python->module);
-    put_text(out, python->interpreter->problem);
-    /* As in a traceback, frames that have not started are left out: some are only shims. */
-    for (unsigned i = 0; i < count; i++)
-        if (g_array_index(python->frames, CopiedFrame, i).started)
-            put_frame(python, &g_array_index(python->frames, CopiedFrame, i), exact, out);
-    codes_settle(python->codes, exact && !fixed.half_built);
+    DescribedStack fixed = {.exact = exact, .module_count = python->runtimes->len};
+    GString *out = g_string_set_size(g_string_new(NULL), sizeof fixed);
+    for (unsigned i = 0; i < python->runtimes->len; i++) {
+        const Runtime *runtime = python->runtimes->pdata[i];
+        put_text(out, runtime->module);
+        put_text(out, runtime->interpreter->problem);
+        fixed.waits_for_gil |= runtime->waits_for_gil;
+    }
+    for (unsigned i = 0; i < python->runtimes->len; i++)
+        fixed.half_built |= !put_frames(python->runtimes->pdata[i], i, exact, out);
+    memcpy(out->str, &fixed, sizeof fixed);
     return g_string_free_to_bytes(out);
 }
 
@@ -104,6 +123,9 @@ static void take_frame(PythonStack *stack, Cursor *cursor)
     cursor_copy(cursor, &fixed, sizeof fixed);
     PythonFrame frame = {.line = fixed.line,
                          .first_line = fixed.first_line,
+                         .module = fixed.module,
+                         .chain = fixed.chain,
+                         .address = fixed.address,
                          .anchor = fixed.anchor,
                          .first_arg = stack->args->len,
                          .arg_count = fixed.arg_count};
@@ -128,16 +150,21 @@ void python_stack_read(PythonStack *stack, GBytes *description)
     *stack = (PythonStack){.exact = fixed.exact,
                            .half_built = fixed.half_built,
                            .waits_for_gil = fixed.waits_for_gil,
+                           .modules = g_array_new(FALSE, FALSE, sizeof(PythonModule)),
                            .frames = g_array_new(FALSE, FALSE, sizeof(PythonFrame)),
                            .args = g_array_new(FALSE, FALSE, sizeof(PythonArg))};
-    stack->module = take_text(&cursor);
-    stack->problem = take_text(&cursor);
+    for (unsigned i = 0; i < fixed.module_count; i++) {
+        PythonModule module = {.path = take_text(&cursor)};
+        module.problem = take_text(&cursor);
+        g_array_append_val(stack->modules, module);
+    }
     while (cursor.left > 0 && !cursor.failed)
         take_frame(stack, &cursor);
 }
 
 void python_stack_clear(PythonStack *stack)
 {
+    g_clear_pointer(&stack->modules, g_array_unref);
     g_clear_pointer(&stack->frames, g_array_unref);
     g_clear_pointer(&stack->args, g_array_unref);
 }

@@ -8,31 +8,25 @@ static const PythonLayout LAYOUTS[] = {
 #include "layouts.inc"
 };
 
-/* Before 3.11 the version is in no variable, but each one added functions. */
-enum {
-    EVALUATOR,
-    RUNTIME,
-    CODE_TYPE,
-    VERSION,
-    SINCE_3_8,
-    SINCE_3_9,
-    SINCE_3_10,
-    FREE_THREADED,
-    TRACES_REFERENCES,
-    SYMBOL_COUNT
-};
+enum { EVALUATOR, RUNTIME, VERSION, TRACES_REFERENCES, SYMBOL_COUNT };
 
 static const char *const SYMBOLS[SYMBOL_COUNT] = {
     [EVALUATOR] = "PyEval_EvalCode",
     [RUNTIME] = "_PyRuntime",
-    [CODE_TYPE] = "PyCode_Type",
     [VERSION] = "Py_Version",
-    [SINCE_3_8] = "PyConfig_Clear",
-    [SINCE_3_9] = "PyCMethod_New",
-    [SINCE_3_10] = "Py_NewRef",
-    [FREE_THREADED] = "_Py_MergeZeroLocalRefcount",
     [TRACES_REFERENCES] = "PyModule_Create2TraceRefs",
 };
+
+typedef struct {
+    uint64_t addresses[SYMBOL_COUNT];
+    uint64_t runtime_index;
+    bool imports, imports_wcstok;
+} Symbols;
+
+typedef struct {
+    unsigned minor; /* 0 if unknown */
+    bool free_threaded;
+} Version;
 
 struct PythonFinder {
     GHashTable *files; /* descriptor -> Interpreter, or NULL if it is none */
@@ -67,21 +61,48 @@ static Elf_Scn *find_table(Elf *elf, GElf_Word type, GElf_Shdr *header)
     return NULL;
 }
 
-/* A fully static interpreter has only the other table, which in most programs is large. */
-static void find_symbols(Elf *elf, uint64_t addresses[static SYMBOL_COUNT])
+static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, header) &&
+            g_strcmp0(elf_strptr(elf, names, header->sh_name), name) == 0)
+            return section;
+    return NULL;
+}
+
+static void find_symbols(Elf *elf, GElf_Word table, Symbols *found)
 {
     GElf_Shdr header = {0};
-    Elf_Data *data = elf_getdata(
-        find_table(elf, SHT_DYNSYM, &header) ?: find_table(elf, SHT_SYMTAB, &header), NULL);
+    Elf_Data *data = elf_getdata(find_table(elf, table, &header), NULL);
     GElf_Sym symbol;
-    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-        const char *name = symbol.st_shndx ? elf_strptr(elf, header.sh_link, symbol.st_name) : NULL;
-        if (!name || !g_str_has_prefix(name + (*name == '_'), "Py"))
+    for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name) ?: "";
+        if (symbol.st_shndx == SHN_UNDEF && table == SHT_DYNSYM) {
+            found->imports |= GELF_ST_BIND(symbol.st_info) == STB_GLOBAL;
+            found->imports_wcstok |= strstr(name, "wcstok") != NULL;
+        }
+        if (symbol.st_shndx == SHN_UNDEF || !g_str_has_prefix(name + (*name == '_'), "Py"))
             continue;
         for (int j = 0; j < SYMBOL_COUNT; j++)
             if (strcmp(name, SYMBOLS[j]) == 0)
-                addresses[j] = symbol.st_value;
+                found->addresses[j] = symbol.st_value;
+        if (table == SHT_DYNSYM && strcmp(name, SYMBOLS[RUNTIME]) == 0)
+            found->runtime_index = i;
     }
+}
+
+/* The GOT entry of a dynamic symbol, or 0. */
+static uint64_t find_slot(Elf *elf, uint64_t symbol)
+{
+    GElf_Shdr header;
+    Elf_Data *data = symbol ? elf_getdata(find_section(elf, ".rela.dyn", &header), NULL) : NULL;
+    GElf_Rela entry;
+    for (int i = 0; data && gelf_getrela(data, i, &entry); i++)
+        if (GELF_R_SYM(entry.r_info) == symbol && GELF_R_TYPE(entry.r_info) == R_X86_64_GLOB_DAT)
+            return entry.r_offset;
+    return 0;
 }
 
 static bool find_segment(Elf *elf, uint64_t address, GElf_Phdr *segment)
@@ -92,73 +113,138 @@ static bool find_segment(Elf *elf, uint64_t address, GElf_Phdr *segment)
     return false;
 }
 
-/* 0 if it is none of 3.8 or later. */
-static unsigned minor_version(int fd, Elf *elf, const uint64_t addresses[static SYMBOL_COUNT])
+static bool read_data(int fd, Elf *elf, uint64_t address, void *out, ssize_t size)
 {
     GElf_Phdr segment;
-    uint32_t version = 0;
-    if (!addresses[VERSION])
-        return addresses[SINCE_3_10] ? 10 : addresses[SINCE_3_9] ? 9 : addresses[SINCE_3_8] ? 8 : 0;
-    if (!find_segment(elf, addresses[VERSION], &segment) ||
-        pread(fd, &version, sizeof version,
-              addresses[VERSION] - segment.p_vaddr + segment.p_offset) < 0)
-        return 0;
-    return version >> 24 == 3 ? version >> 16 & 0xff : 0;
+    return address && find_segment(elf, address, &segment) && address >= segment.p_vaddr &&
+           pread(fd, out, size, address - segment.p_vaddr + segment.p_offset) == size;
 }
 
+static unsigned minor_of(uint64_t hex_version)
+{
+    return hex_version >> 24 == 3 ? hex_version >> 16 & 0xff : 0;
+}
+
+/* From the text of sys.implementation.cache_tag, such as "cpython-39". 0 if there are several. */
+static unsigned minor_in_cache_tag(Elf *elf)
+{
+    static const char TAG[] = "cpython-3";
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(find_section(elf, ".rodata", &header), NULL);
+    if (!data || !data->d_buf)
+        return 0;
+    unsigned found = 0;
+    const char *at = data->d_buf, *end = at + data->d_size;
+    while ((at = memmem(at, end - at, TAG, strlen(TAG)))) {
+        unsigned minor = 0;
+        for (at += strlen(TAG); at < end && g_ascii_isdigit(*at); at++)
+            minor = 10 * minor + g_ascii_digit_value(*at);
+        if (at == end || *at || !minor)
+            continue;
+        if (found && found != minor)
+            return 0;
+        found = minor;
+    }
+    return found;
+}
+
+/* From 3.13 the runtime describes itself. From 3.11 a variable holds the version, but a linker may
+ * have dropped or hidden it. */
+static Version find_version(int fd, Elf *elf, const Symbols *symbols)
+{
+    struct {
+        char cookie[8];
+        uint64_t version, free_threaded;
+    } start;
+    uint32_t version;
+    if (read_data(fd, elf, symbols->addresses[RUNTIME], &start, sizeof start) &&
+        memcmp(start.cookie, "xdebugpy", sizeof start.cookie) == 0)
+        return (Version){minor_of(start.version), start.free_threaded};
+    if (read_data(fd, elf, symbols->addresses[VERSION], &version, sizeof version))
+        return (Version){minor_of(version), false};
+    return (Version){minor_in_cache_tag(elf), false};
+}
+
+static const PythonLayout *find_layout(Version version)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(LAYOUTS); i++)
+        if (LAYOUTS[i].minor == version.minor && LAYOUTS[i].free_threaded == version.free_threaded)
+            return &LAYOUTS[i];
+    return NULL;
+}
+
+/* NULL if nothing keeps us from reading its frames. */
+static char *describe_problem(Version version, const Symbols *symbols)
+{
+    g_autofree char *name = version.minor ? g_strdup_printf("Python 3.%u", version.minor)
+                                          : g_strdup("an unknown Python");
+    if (symbols->addresses[TRACES_REFERENCES] || !find_layout(version))
+        return g_strdup_printf(
+            "This is %s%s, so only its native frames are shown. Python frames need a "
+            "regular build of CPython 3.%u to 3.%u.",
+            symbols->addresses[TRACES_REFERENCES] ? "a Py_TRACE_REFS build of "
+            : version.free_threaded               ? "a free-threaded build of "
+                                                  : "",
+            name, LAYOUTS[0].minor, LAYOUTS[G_N_ELEMENTS(LAYOUTS) - 1].minor);
+    if (!symbols->addresses[RUNTIME])
+        return g_strdup_printf("This program has %s linked in but lacks the symbol _PyRuntime, so "
+                               "only native frames are shown. Do not strip it, or link it with "
+                               "-rdynamic.",
+                               name);
+    return NULL;
+}
+
+/* From 3.10 the runtime has a section of its own, which outlives stripping. Before that, the size
+ * of CPython's static types rules out most files without a look at their symbols. */
 static Interpreter *examine(int fd, Elf *elf)
 {
-    uint64_t addresses[SYMBOL_COUNT] = {0};
+    enum { LEAST_DATA = 64 << 10 };
+    GElf_Shdr section, data;
     GElf_Phdr first;
-    find_symbols(elf, addresses);
-    if (!addresses[EVALUATOR] || !find_segment(elf, 0, &first))
+    bool has_section = find_section(elf, ".PyRuntime", &section);
+    bool has_data = find_section(elf, ".data", &data) && data.sh_size >= LEAST_DATA;
+    if ((!has_section && !has_data) || !find_segment(elf, 0, &first))
         return NULL;
-    uint64_t base = first.p_vaddr - first.p_offset;
-    unsigned minor = minor_version(fd, elf, addresses);
-    const char *kind = addresses[FREE_THREADED]       ? "a free-threaded build of "
-                       : addresses[TRACES_REFERENCES] ? "a Py_TRACE_REFS build of "
-                                                      : "";
+    Symbols symbols = {0};
+    uint64_t *addresses = symbols.addresses;
+    find_symbols(elf, SHT_DYNSYM, &symbols);
+    /* The full table is large in most programs. CPython calls wcstok, which few others do. */
+    if (!has_section && !addresses[EVALUATOR] && symbols.imports && !symbols.imports_wcstok)
+        return NULL;
+    if (!addresses[EVALUATOR] || !addresses[RUNTIME])
+        find_symbols(elf, SHT_SYMTAB, &symbols);
+    if (has_section && !addresses[RUNTIME])
+        addresses[RUNTIME] = section.sh_addr;
+    /* A program that only uses libpython may have a copy of _PyRuntime, but has no cache tag. */
+    Version version = has_section || addresses[EVALUATOR]
+                          ? find_version(fd, elf, &symbols)
+                          : (Version){minor_in_cache_tag(elf), false};
+    if (!has_section && !addresses[EVALUATOR] && !version.minor)
+        return NULL;
+    uint64_t base = first.p_vaddr - first.p_offset, slot = find_slot(elf, symbols.runtime_index);
     Interpreter *found = g_new(Interpreter, 1);
-    *found = (Interpreter){.runtime = addresses[RUNTIME] - base,
-                           .code_type = addresses[CODE_TYPE] - base};
-    for (size_t i = 0; i < G_N_ELEMENTS(LAYOUTS); i++)
-        if (LAYOUTS[i].minor == minor && !*kind && addresses[RUNTIME] && addresses[CODE_TYPE])
-            found->layout = &LAYOUTS[i];
-    g_autofree char *version = minor ? g_strdup_printf("3.%u", minor) : g_strdup("from before 3.8");
-    if (!found->layout)
-        found->problem = g_strdup_printf(
-            "This is %sPython %s, so only its native frames are shown. Python frames need a "
-            "regular build of CPython 3.%u to 3.%u.",
-            kind, version, LAYOUTS[0].minor, LAYOUTS[G_N_ELEMENTS(LAYOUTS) - 1].minor);
+    *found = (Interpreter){.problem = describe_problem(version, &symbols),
+                           .runtime = addresses[RUNTIME] - base,
+                           .runtime_slot = slot ? slot - base : 0};
+    found->layout = found->problem ? NULL : find_layout(version);
     return found;
 }
 
-static const Interpreter *examine_once(PythonFinder *finder, int fd)
+const Interpreter *detect_interpreter(PythonFinder *finder, const Mapping *mapping)
 {
     gpointer found;
-    if (!g_hash_table_lookup_extended(finder->files, GINT_TO_POINTER(fd), NULL, &found)) {
-        Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-        found = examine(fd, elf);
-        elf_end(elf);
-        g_hash_table_insert(finder->files, GINT_TO_POINTER(fd), found);
-    }
+    if (mapping->offset != 0 || mapping->fd < 0)
+        return NULL;
+    if (g_hash_table_lookup_extended(finder->files, GINT_TO_POINTER(mapping->fd), NULL, &found))
+        return found;
+    /* Every extension is called x.cpython-NN.so, and none is an interpreter. */
+    const char *name = strrchr(mapping->path, '/');
+    if (!name || strstr(name, ".cpython-"))
+        return NULL;
+    /* Not mapped: a file that shrinks meanwhile would raise SIGBUS. */
+    Elf *elf = elf_begin(mapping->fd, ELF_C_READ, NULL);
+    found = examine(mapping->fd, elf);
+    elf_end(elf);
+    g_hash_table_insert(finder->files, GINT_TO_POINTER(mapping->fd), found);
     return found;
-}
-
-const Interpreter *detect_interpreter(PythonFinder *finder, const Image *image,
-                                      const Mapping **first)
-{
-    for (unsigned i = 0; i < image->mappings->len; i++) {
-        const Mapping *mapping = *first = &g_array_index(image->mappings, Mapping, i);
-        const char *name = strrchr(mapping->path, '/');
-        if (mapping->offset != 0 || mapping->fd < 0 || !name ||
-            (!strstr(name, "python") && strcmp(mapping->path, image->program) != 0))
-            continue;
-        /* Every extension is called x.cpython-NN.so, and none is an interpreter. */
-        const Interpreter *found =
-            strstr(name, ".cpython-") ? NULL : examine_once(finder, mapping->fd);
-        if (found)
-            return found;
-    }
-    return NULL;
 }

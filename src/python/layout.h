@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 typedef struct {
-    unsigned minor, gil_size;
+    unsigned minor, free_threaded, gil_size;
     struct {
         unsigned interpreters, main_thread, gil;
         unsigned offset_of_gil, offset_of_next, offset_of_threads;
@@ -19,14 +19,15 @@ typedef struct {
         unsigned frame, previous;
     } cframe;
     struct {
-        unsigned previous, code, position, locals, owner, is_entry;
+        unsigned previous, code, position, locals, owner, is_entry, copy_index;
         unsigned owned_by_generator, last_real_owner; /* values of `owner` */
     } frame;
     struct {
         unsigned argument_count, keyword_count, local_count, flags, first_line, first_traceable;
         unsigned constants, file, name, lines, local_names, cells;
-        unsigned size;    /* from 3.11 the bytecode follows */
-        unsigned is_cell; /* a bit of a local's kind */
+        unsigned copies, copies_items; /* without a GIL, threads run copies of the bytecode */
+        unsigned size;                 /* from 3.11 the bytecode follows */
+        unsigned is_cell;              /* a bit of a local's kind */
     } code;
     struct {
         unsigned type, size, type_name, type_flags;

@@ -7,6 +7,8 @@
 /* Enough of an object for all that is shown of it. */
 enum { OBJECT_BYTES = 160 };
 
+enum { IS_HEAP_TYPE = 1 << 9 }; /* among a type's flags */
+
 /* How many bytes a str takes, given at least its header; 0 if it is not a plain one. */
 uint64_t text_object_size(const PythonLayout *layout, const Fetch *object);
 

@@ -1,13 +1,13 @@
-/* What is learnt about a process before each pause: where its interpreter and threads are. */
+/* What is learnt about a process before each pause: where its interpreters and threads are. */
 #include "state.h"
 
-enum { MAX_RUNNERS = 100000, MAX_INTERPRETERS = 1000 };
+enum { MAX_RUNNERS = 100000, MAX_INTERPRETERS = 1000, MAX_RUNTIMES = 32 };
 
-static Python *python_new(const Interpreter *interpreter, const Mapping *first, FetchMany *fetch,
-                          bool arguments)
+static Runtime *runtime_new(const Interpreter *interpreter, const Mapping *first, FetchMany *fetch,
+                            bool arguments)
 {
-    Python *python = g_new(Python, 1);
-    *python = (Python){
+    Runtime *runtime = g_new(Runtime, 1);
+    *runtime = (Runtime){
         .interpreter = interpreter,
         .layout = interpreter->layout ? *interpreter->layout : (PythonLayout){0},
         .module = g_strdup(first->path),
@@ -19,75 +19,126 @@ static Python *python_new(const Interpreter *interpreter, const Mapping *first, 
         .frames = g_array_new(FALSE, FALSE, sizeof(CopiedFrame)),
         .values = g_array_new(FALSE, FALSE, sizeof(CopiedValue)),
     };
-    python->codes = codes_new(&python->layout, first->start + interpreter->code_type);
-    return python;
+    runtime->codes = codes_new(&runtime->layout);
+    return runtime;
 }
 
-void python_free(Python *python)
+static void runtime_free(Runtime *runtime)
 {
-    g_array_unref(python->values);
-    g_array_unref(python->frames);
-    g_array_unref(python->runners);
-    g_hash_table_unref(python->builtin_types);
-    codes_free(python->codes);
-    fetcher_free(python->fetcher);
-    g_free(python->module);
-    g_free(python);
+    g_array_unref(runtime->values);
+    g_array_unref(runtime->frames);
+    g_array_unref(runtime->runners);
+    g_hash_table_unref(runtime->builtin_types);
+    codes_free(runtime->codes);
+    fetcher_free(runtime->fetcher);
+    g_free(runtime->module);
+    g_free(runtime);
 }
 
-static void add_runners(Python *python, uint64_t runtime, uint64_t interpreter)
+static void add_runners(Runtime *runtime, uint64_t interpreter)
 {
-    const PythonLayout *layout = &python->layout;
+    const PythonLayout *layout = &runtime->layout;
     Runner runner = {
-        .address = fetcher_word(python->fetcher, interpreter + layout->interpreter.threads),
+        .address = fetcher_word(runtime->fetcher, interpreter + layout->interpreter.threads),
         .gil = layout->minor <= 11
-                   ? runtime + layout->runtime.gil
-                   : fetcher_word(python->fetcher, interpreter + layout->interpreter.gil),
+                   ? runtime->address + layout->runtime.gil
+                   : fetcher_word(runtime->fetcher, interpreter + layout->interpreter.gil),
     };
-    while (runner.address && python->runners->len < MAX_RUNNERS) {
-        runner.thread = fetcher_word(python->fetcher, runner.address + layout->thread.id);
-        g_array_append_val(python->runners, runner);
-        runner.address = fetcher_word(python->fetcher, runner.address + layout->thread.next);
+    while (runner.address && runtime->runners->len < MAX_RUNNERS) {
+        runner.thread = fetcher_word(runtime->fetcher, runner.address + layout->thread.id);
+        g_array_append_val(runtime->runners, runner);
+        runner.address = fetcher_word(runtime->fetcher, runner.address + layout->thread.next);
     }
 }
 
 /* The threads run meanwhile, so this may be out of date. The pause checks what it uses. */
-static void list_runners(Python *python, pid_t tid)
+static void list_runners(Runtime *runtime)
 {
-    PythonLayout *layout = &python->layout;
-    uint64_t runtime = python->base + python->interpreter->runtime;
-    fetcher_reset(python->fetcher, tid, NULL);
-    g_array_set_size(python->runners, 0);
-    python->main_thread = fetcher_word(python->fetcher, runtime + layout->runtime.main_thread);
+    PythonLayout *layout = &runtime->layout;
+    uint64_t address = runtime->address;
+    runtime->main_thread = fetcher_word(runtime->fetcher, address + layout->runtime.main_thread);
     if (layout->runtime.offset_of_threads) {
         layout->interpreter.gil =
-            fetcher_word(python->fetcher, runtime + layout->runtime.offset_of_gil);
+            fetcher_word(runtime->fetcher, address + layout->runtime.offset_of_gil);
         layout->interpreter.next =
-            fetcher_word(python->fetcher, runtime + layout->runtime.offset_of_next);
+            fetcher_word(runtime->fetcher, address + layout->runtime.offset_of_next);
         layout->interpreter.threads =
-            fetcher_word(python->fetcher, runtime + layout->runtime.offset_of_threads);
+            fetcher_word(runtime->fetcher, address + layout->runtime.offset_of_threads);
     }
-    uint64_t interpreter = fetcher_word(python->fetcher, runtime + layout->runtime.interpreters);
+    uint64_t interpreter = fetcher_word(runtime->fetcher, address + layout->runtime.interpreters);
     for (int i = 0; interpreter && i < MAX_INTERPRETERS; i++) {
-        add_runners(python, runtime, interpreter);
-        interpreter = fetcher_word(python->fetcher, interpreter + layout->interpreter.next);
+        unsigned before = runtime->runners->len;
+        add_runners(runtime, interpreter);
+        interpreter = fetcher_word(runtime->fetcher, interpreter + layout->interpreter.next);
+        /* Before 3.13, whoever runs code in a subinterpreter borrows its oldest thread state. Both
+         * lists have the oldest last. */
+        if (interpreter && layout->minor <= 12 && runtime->runners->len > before)
+            g_array_index(runtime->runners, Runner, runtime->runners->len - 1).lent = true;
     }
 }
 
-Python *python_prepare(Python *python, PythonFinder *finder, const Image *image,
+/* A copy relocation moves a library's _PyRuntime into the program. */
+static uint64_t locate(Runtime *runtime)
+{
+    const Interpreter *interpreter = runtime->interpreter;
+    if (!interpreter->layout)
+        return 0;
+    return interpreter->runtime_slot
+               ? fetcher_word(runtime->fetcher, runtime->base + interpreter->runtime_slot)
+               : runtime->base + interpreter->runtime;
+}
+
+/* The loader may bind a second libpython to the variables of the first, whose layout differs. */
+static bool belongs_to_another(const Python *python, const Runtime *runtime)
+{
+    for (unsigned i = 0; i < python->runtimes->len; i++) {
+        const Runtime *other = python->runtimes->pdata[i];
+        if (other != runtime && other->base + other->interpreter->runtime == runtime->address)
+            return true;
+    }
+    return false;
+}
+
+static Runtime *take_runtime(Python *old, const Interpreter *interpreter, const Mapping *first)
+{
+    for (unsigned i = 0; old && i < old->runtimes->len; i++) {
+        const Runtime *runtime = old->runtimes->pdata[i];
+        if (runtime->interpreter == interpreter && runtime->base == first->start)
+            return g_ptr_array_steal_index(old->runtimes, i);
+    }
+    return NULL;
+}
+
+void python_free(Python *python)
+{
+    g_ptr_array_unref(python->runtimes);
+    g_free(python);
+}
+
+Python *python_prepare(Python *old, PythonFinder *finder, const Image *image,
                        const GArray *mappings, pid_t tid, FetchMany *fetch, bool arguments)
 {
-    const Mapping *first = NULL;
-    const Interpreter *interpreter = image ? detect_interpreter(finder, image, &first) : NULL;
-    if (python &&
-        (!interpreter || python->interpreter != interpreter || python->base != first->start))
+    Python *python = g_new(Python, 1);
+    python->runtimes = g_ptr_array_new_with_free_func((GDestroyNotify)runtime_free);
+    for (unsigned i = 0; image && i < image->mappings->len; i++) {
+        const Mapping *first = &g_array_index(image->mappings, Mapping, i);
+        const Interpreter *interpreter = detect_interpreter(finder, first);
+        if (interpreter && python->runtimes->len < MAX_RUNTIMES)
+            g_ptr_array_add(python->runtimes,
+                            take_runtime(old, interpreter, first)
+                                ?: runtime_new(interpreter, first, fetch, arguments));
+    }
+    g_clear_pointer(&old, python_free);
+    for (unsigned i = 0; i < python->runtimes->len; i++) {
+        Runtime *runtime = python->runtimes->pdata[i];
+        runtime->mappings = mappings;
+        fetcher_reset(runtime->fetcher, tid, NULL);
+        g_array_set_size(runtime->runners, 0);
+        runtime->address = locate(runtime);
+        if (runtime->address && !belongs_to_another(python, runtime))
+            list_runners(runtime);
+    }
+    if (python->runtimes->len == 0)
         g_clear_pointer(&python, python_free);
-    if (!interpreter)
-        return NULL;
-    if (!python)
-        python = python_new(interpreter, first, fetch, arguments);
-    python->mappings = mappings;
-    if (interpreter->layout)
-        list_runners(python, tid);
     return python;
 }

@@ -9,12 +9,15 @@ typedef struct {
     uint64_t address;
     uint64_t thread; /* its pthread_t */
     uint64_t gil;
+    bool lent; /* other threads than `thread` may run on it */
 } Runner;
 
 typedef struct {
     Fetch bytes;
     uint64_t anchor;
+    unsigned chain;
     const Fetch *code_header;
+    const Fetch *bytecode_pointer; /* NULL if it runs the bytecode in the code object */
     const Code *code;
     int64_t position; /* bytes into the bytecode */
     bool started;     /* its arguments are in place */
@@ -28,11 +31,13 @@ typedef struct {
     const char *builtin; /* the type's name, if it is one that can never be freed */
 } CopiedValue;
 
-struct Python {
+/* One loaded copy of CPython, with all its subinterpreters. */
+typedef struct {
     const Interpreter *interpreter;
     PythonLayout layout;
     char *module;
     uint64_t base;
+    uint64_t address; /* of the _PyRuntime that it uses; 0 if there is none to read */
     bool arguments;
     const GArray *mappings;
     Fetcher *fetcher;
@@ -44,6 +49,10 @@ struct Python {
     /* The last copy. */
     GArray *frames, *values;
     bool half_built, waits_for_gil;
+} Runtime;
+
+struct Python {
+    GPtrArray *runtimes;
 };
 
 bool code_is_import(const Code *code);
@@ -51,10 +60,12 @@ bool code_is_import(const Code *code);
 /* The fixed part of a description, and of each frame in it. Strings follow both. */
 typedef struct {
     bool exact, half_built, waits_for_gil;
+    uint8_t module_count;
 } DescribedStack;
 
 typedef struct {
-    uint64_t anchor;
+    uint64_t address, anchor;
+    unsigned module, chain;
     int line, first_line;
     uint64_t arg_count;
 } DescribedFrame;

@@ -1,69 +1,10 @@
 #include "python.h"
 
+#include "python_places.h"
+
 #include <string.h>
 
 static const char HALF_BUILT[] = "the Python stack was caught half-built";
-
-static const Location *group_location(const NativeGroup *group)
-{
-    return group->frames[group->count - 1]->location;
-}
-
-static bool is_loop(const NativeGroup *group)
-{
-    return g_strcmp0(group_location(group)->function, "_PyEval_EvalFrameDefault") == 0;
-}
-
-static uint64_t frame_size(const NativeGroup *group)
-{
-    return group->machine->cfa - group->machine->registers.value[ARCH_SP];
-}
-
-/* Before 3.11 each Python frame has a loop of its own. In a stripped interpreter the loop's cold
- * part has no name, but it has the loop's frame size. */
-static GArray *find_loops(const GArray *groups, unsigned wanted)
-{
-    const NativeGroup *all = (const NativeGroup *)groups->data;
-    GArray *loops = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    uint64_t size = 0;
-    unsigned named = 0;
-    for (unsigned i = 0; i < groups->len; i++) {
-        named += is_loop(&all[i]);
-        size = is_loop(&all[i]) ? frame_size(&all[i]) : size;
-    }
-    for (unsigned i = 0; i < groups->len; i++)
-        if (is_loop(&all[i]) ||
-            (named < wanted && group_location(&all[i])->unnamed && frame_size(&all[i]) == size))
-            g_array_append_val(loops, i);
-    return loops;
-}
-
-/* For each Python frame, the group that it goes just inside of. Never falls. */
-static unsigned *place_by_count(const PythonStack *python, const GArray *groups, bool whole)
-{
-    unsigned count = python->frames->len, *places = g_new(unsigned, count);
-    g_autoptr(GArray) loops = find_loops(groups, count);
-    /* The innermost loop may not have its frame yet, so whole stacks match from the outside. */
-    int64_t shift = whole ? (int64_t)loops->len - count : 0;
-    for (unsigned i = 0; i < count; i++) {
-        int64_t loop = MAX(i + shift, 0);
-        places[i] = loop < loops->len ? g_array_index(loops, unsigned, loop) : groups->len;
-    }
-    return places;
-}
-
-static unsigned *place_by_anchor(const PythonStack *python, const GArray *groups)
-{
-    unsigned *places = g_new(unsigned, python->frames->len), group = 0;
-    for (unsigned i = 0; i < python->frames->len; i++) {
-        uint64_t anchor = g_array_index(python->frames, PythonFrame, i).anchor;
-        while (group < groups->len &&
-               g_array_index(groups, NativeGroup, group).machine->cfa <= anchor)
-            group++;
-        places[i] = group;
-    }
-    return places;
-}
 
 static const Frame *python_frame(const Loom *loom, const PythonStack *python,
                                  const PythonFrame *frame)
@@ -77,8 +18,9 @@ static const Frame *python_frame(const Loom *loom, const PythonStack *python,
                                                         .import = frame->import});
     if (frame->file[0] != '<') {
         g_autofree char *path = g_canonicalize_filename(
-            frame->file, *loom->image->folder == '/' ? loom->image->folder : "/");
-        sources_want(loom->sources, &(SourceOrigin){path, loom->image, loom->image->started},
+            frame->file, *loom->thread->image->folder == '/' ? loom->thread->image->folder : "/");
+        sources_want(loom->sources,
+                     &(SourceOrigin){path, loom->thread->image, loom->thread->image->started},
                      location);
     }
     g_autofree Arg *args = g_new(Arg, frame->arg_count);
@@ -92,54 +34,97 @@ static const Frame *python_frame(const Loom *loom, const PythonStack *python,
                                                      .guessed = !python->exact});
 }
 
-/* A program that has the interpreter linked in keeps its own frames. */
-static bool is_interpreter(const char *module, const Location *location)
+/* As opposed to a program or library that has the interpreter linked in. */
+static bool is_only_python(const char *path)
 {
-    if (location->module != module)
-        return false;
-    const char *name = location->function ?: "";
-    return strstr(strrchr(module, '/') ?: module, "python") ||
-           g_str_has_prefix(name + strspn(name, "_"), "Py") ||
-           (location->file &&
-            (strstr(location->file, "Python/") || strstr(location->file, "Objects/")));
+    const char *name = strrchr(path, '/') ?: path;
+    if (g_str_has_prefix(name, "/libpython"))
+        return true;
+    const char *word = strstr(name, "/python") ?: strstr(name, "-python");
+    const char *after = word ? word + strlen("/python") : NULL;
+    return after && (!*after || g_ascii_isdigit(*after));
 }
 
-static void add_group(const Loom *loom, const char *module, const NativeGroup *group,
+static bool has_python_name(const Location *location)
+{
+    const char *name = location->function ?: "";
+    return g_str_has_prefix(name + strspn(name, "_"), "Py");
+}
+
+/* The top of CPython's source tree, as debug info gives it for `module`; or NULL. */
+static char *source_root(const GArray *groups, const char *module)
+{
+    for (unsigned i = 0; i < groups->len; i++) {
+        const Location *at = group_location(&g_array_index(groups, NativeGroup, i));
+        if (at->module != module || !at->file || !has_python_name(at))
+            continue;
+        const char *folder = g_strrstr(at->file, "Python/") ?: g_strrstr(at->file, "Objects/");
+        if (folder)
+            return g_strndup(at->file, folder - at->file);
+    }
+    return NULL;
+}
+
+/* A program that has the interpreter linked in keeps its own frames, as far as they have names. */
+static bool is_interpreter(const Location *location, const char *root, bool called_by_python)
+{
+    static const char *const FOLDERS[] = {"Python/", "Objects/", "Modules/", "Parser/", "Include/"};
+    bool in_tree = root && location->file && g_str_has_prefix(location->file, root);
+    for (size_t i = 0; in_tree && i < G_N_ELEMENTS(FOLDERS); i++)
+        if (g_str_has_prefix(location->file + strlen(root), FOLDERS[i]))
+            return true;
+    return is_only_python(location->module) || has_python_name(location) ||
+           (called_by_python && (location->unnamed || !location->function));
+}
+
+static void add_group(const Loom *loom, const NativeGroup *group, bool interpreter,
                       GPtrArray *frames)
 {
     for (unsigned i = 0; i < group->count; i++) {
         Frame frame = *group->frames[i];
         Location location = *frame.location;
-        location.interpreter = module && is_interpreter(module, group_location(group));
-        if (location.interpreter)
+        location.interpreter = interpreter;
+        if (interpreter)
             frame.location = recording_location(loom->recording, &location);
-        g_ptr_array_add(frames,
-                        (Frame *)(location.interpreter ? recording_frame(loom->recording, &frame)
-                                                       : group->frames[i]));
+        g_ptr_array_add(frames, (Frame *)(interpreter ? recording_frame(loom->recording, &frame)
+                                                      : group->frames[i]));
     }
 }
 
 const char *python_weave(const Loom *loom, const PythonStack *python, const GArray *groups,
                          const char *native_cut, GPtrArray *frames)
 {
-    if (python->problem)
-        recording_add_note(loom->recording, "%s", python->problem);
-    const char *module = python->problem ? NULL : recording_text(loom->recording, python->module);
-    unsigned count = python->frames->len, next = 0, loops = 0;
-    bool anchored = count > 0 && g_array_index(python->frames, PythonFrame, 0).anchor;
-    g_autofree unsigned *places =
-        anchored ? place_by_anchor(python, groups)
-                 : place_by_count(python, groups, !native_cut && !python->half_built);
-    for (unsigned i = 0; i <= groups->len; i++) {
-        for (; next < count && places[next] <= i; next++)
-            g_ptr_array_add(
-                frames, (Frame *)python_frame(loom, python,
-                                              &g_array_index(python->frames, PythonFrame, next)));
+    unsigned modules = python->modules->len;
+    g_autofree const char **paths = g_new(const char *, modules);
+    g_autoptr(GPtrArray) roots = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < modules; i++) {
+        paths[i] =
+            recording_text(loom->recording, g_array_index(python->modules, PythonModule, i).path);
+        g_ptr_array_add(roots, source_root(groups, paths[i]));
+    }
+    bool lost = false;
+    g_autoptr(GArray) places = python_places(python, paths, groups, &loom->thread->memory,
+                                             !native_cut && !python->half_built, &lost);
+    for (unsigned i = 0, next = 0; i <= groups->len; i++) {
+        for (; next < places->len && g_array_index(places, PythonPlace, next).group <= i; next++)
+            g_ptr_array_add(frames,
+                            (Frame *)python_frame(loom, python,
+                                                  g_array_index(places, PythonPlace, next).frame));
         if (i == groups->len)
             break;
-        add_group(loom, module, &g_array_index(groups, NativeGroup, i), frames);
-        loops += is_loop(&g_array_index(groups, NativeGroup, i));
+        const NativeGroup *group = &g_array_index(groups, NativeGroup, i);
+        unsigned module = 0;
+        while (module < modules && paths[module] != group_location(group)->module)
+            module++;
+        const char *problem =
+            module < modules ? g_array_index(python->modules, PythonModule, module).problem : NULL;
+        if (problem)
+            recording_add_note(loom->recording, "%s", problem);
+        add_group(
+            loom, group,
+            module < modules && !problem &&
+                is_interpreter(group_location(group), roots->pdata[module], next < places->len),
+            frames);
     }
-    bool lost = module && !anchored && loops > count + 1;
     return python->half_built || lost ? HALF_BUILT : native_cut;
 }

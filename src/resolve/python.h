@@ -12,10 +12,15 @@ typedef struct {
     unsigned count;
 } NativeGroup;
 
+static inline const Location *group_location(const NativeGroup *group)
+{
+    return group->frames[group->count - 1]->location;
+}
+
 typedef struct {
     Recording *recording;
     Sources *sources;
-    const Image *image;
+    const ThreadSnapshot *thread;
 } Loom;
 
 /* Fills `frames` with both kinds, innermost first. Returns the stack's `cut`. */

@@ -258,7 +258,7 @@ static const Stack *add_python(Resolver *resolver, const ThreadSnapshot *thread,
         if (shown_count(sites[i]))
             g_array_append_val(groups, group);
     }
-    Loom loom = {resolver->recording, resolver->sources, thread->image};
+    Loom loom = {resolver->recording, resolver->sources, thread};
     const char *cut = python_weave(&loom, &python, groups, native->cut, frames);
     return recording_stack(resolver->recording,
                            &(Stack){(const Frame *const *)frames->pdata, frames->len, cut});

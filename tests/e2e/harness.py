@@ -130,7 +130,7 @@ def perf_is_allowed():
 needs_perf = pytest.mark.skipif(not perf_is_allowed(), reason="perf_event_open is refused")
 
 
-PYTHON_VERSIONS = [f"3.{minor}" for minor in range(8, 15)]
+PYTHON_VERSIONS = [*(f"3.{minor}" for minor in range(8, 16)), "3.13t", "3.14t"]
 
 
 @functools.cache

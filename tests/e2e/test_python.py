@@ -36,6 +36,10 @@ def settled(target, *args, **options):
     return sample(target, "--delay", "100ms", *args, n=options.pop("n", 3), **options)
 
 
+def has_gil(python):
+    return b"free-threading" not in subprocess.check_output([python, "-VV"])
+
+
 def check_values(target, *args):
     for thread in threads(settled(target, *args)):
         assert thread["complete"], thread["cut"]
@@ -96,7 +100,8 @@ def test_threads_and_the_gil(python, start):
              for t in seen if "crunch" in functions(t)}
     assert sorted(name for _, name in names) == ['"one"', '"two"']
     waiting = [t for t in seen if t["wait"] and t["wait"]["on"] == "the GIL"]
-    assert waiting and all("crunch" in functions(thread) for thread in waiting)
+    assert bool(waiting) == has_gil(python)
+    assert all("crunch" in functions(thread) for thread in waiting)
     assert [places(t) for t in seen if "nap" in functions(t)] == [[("nap", line("NAP"))]] * 20
 
 
