@@ -45,6 +45,10 @@ typedef struct {
     const char *cut; /* why the walk ended early; NULL if it reached the outermost frame */
 } Stack;
 
+typedef enum { DESCRIPTOR_OTHER, DESCRIPTOR_PIPE, DESCRIPTOR_ANON_INODE } DescriptorKind;
+
+enum { FEW_BYTES = 128 };
+
 /* The system call that a thread is in. */
 typedef struct {
     const char *name;
@@ -54,7 +58,18 @@ typedef struct {
     /* Its other arguments in words: "4096 bytes", "for 2.0 ms". */
     const char *detail;
     uint64_t bytes; /* how many it asks to move */
+    bool on_vague;  /* `on` fits other objects too: "a socket", a path that is cut short */
+    /* What the analysis needs to know of `on` and `bytes`. It stays when they are left out. */
+    DescriptorKind on_kind;
+    bool few_bytes;     /* from 1 to FEW_BYTES */
+    unsigned on_number; /* in place of `on`, from 1: equal where that was equal */
 } Call;
+
+/* Equal for calls that name the very same object; NULL if that cannot be told. */
+static inline const void *call_object(const Call *call)
+{
+    return call->on_vague ? NULL : call->on ?: GUINT_TO_POINTER(call->on_number);
+}
 
 /* A process that runs one program: after an exec it is another Process with the same pid. */
 typedef struct {
@@ -62,6 +77,9 @@ typedef struct {
     const char *name;    /* as ps shows it */
     const char *program; /* path of the executable */
     const char *command; /* its arguments, joined by spaces; only the first with --no-args */
+    /* What the analysis needs to know of a command that was left out. */
+    const char *definitions; /* the start of each Python function in it: "def f(def g(" */
+    unsigned variant;        /* tells processes apart that differed only there */
 } Process;
 
 /* Whether a waiting thread is idle is for the analysis to say. */

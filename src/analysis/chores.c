@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-enum { TINY_BYTES = 128 };
-
 /* For each row, which of its lists a frame, a stack or a system call matches. */
 enum { NAMED = 1, ALSO = 2, WITHIN = 4 };
 typedef struct {
@@ -113,6 +111,8 @@ typedef struct {
     unsigned fitting, also;
     CallSummary calls;
     const Location *constructor, *destructor;
+    const void *object; /* the last call_object() */
+    bool objects_vary;
 } Support;
 
 static bool is_of_type(const Location *seen, const Location *location)
@@ -155,10 +155,10 @@ static bool holds(const Analysis *analysis, Condition condition, const Sighting 
     case IF_DEADLOCKED:
         return is_deadlocked(analysis, sighting);
     case IF_TINY: /* an eventfd or a timer takes no more than 8 bytes */
-        return busy_in_call && sample->call->bytes && sample->call->bytes <= TINY_BYTES &&
-               !g_str_has_prefix(sample->call->on ?: "", "anon_inode:");
+        return busy_in_call && sample->call->few_bytes &&
+               sample->call->on_kind != DESCRIPTOR_ANON_INODE;
     case IF_SAME_OBJECT:
-        return busy_in_call && sample->call->on;
+        return busy_in_call && call_object(sample->call);
     default:
         return true;
     }
@@ -177,6 +177,11 @@ static void add_support(Support *supports, const Analysis *analysis, const Visit
                                          : holds(analysis, chore->when, sighting));
         support->fitting += fits;
         support->also += !fits && matches->rows[row] & ALSO;
+        if (fits && chore->when == IF_SAME_OBJECT) {
+            const void *object = call_object(sighting->sample->call);
+            support->objects_vary |= support->object && support->object != object;
+            support->object = object;
+        }
         if (fits && chore->object == OBJECT_OF_CALL)
             call_summary_add(&support->calls, sighting->sample->call);
     }
@@ -184,7 +189,7 @@ static void add_support(Support *supports, const Analysis *analysis, const Visit
 
 static bool is_borne_out(const Chore *chore, const Support *support, unsigned samples)
 {
-    if (chore->when == IF_SAME_OBJECT && support->calls.object_count != 1)
+    if (chore->when == IF_SAME_OBJECT && support->objects_vary)
         return false;
     if (chore->when == IF_TEMPORARY && !(support->constructor && support->destructor))
         return false;

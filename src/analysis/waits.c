@@ -80,6 +80,6 @@ Wait wait_of(const Sample *sample)
 
 bool waits_on_pipe(const Sample *sample)
 {
-    return sample->state == THREAD_WAITING && sample->call && sample->call->on &&
-           g_str_has_prefix(sample->call->on, "pipe:");
+    return sample->state == THREAD_WAITING && sample->call &&
+           sample->call->on_kind == DESCRIPTOR_PIPE;
 }

@@ -91,7 +91,10 @@ static Recording *record(const Options *options, int *status, GError **error)
     Recording *recording = sampler_run(&sampler, status, error);
     if (sampler.progress)
         progress_erase();
-    return recording;
+    if (!recording || !options->no_args)
+        return recording;
+    g_autoptr(Recording) with_values = recording;
+    return store_without_values(with_values);
 }
 
 static void warn(const char *notice)

@@ -127,6 +127,14 @@ const Stack *recording_stack(Recording *recording, const Stack *stack)
     return intern(recording, &own, sizeof own);
 }
 
+/* By the way that the kernel names a descriptor in /proc. */
+static DescriptorKind descriptor_kind(const char *link)
+{
+    return g_str_has_prefix(link, "pipe:")         ? DESCRIPTOR_PIPE
+           : g_str_has_prefix(link, "anon_inode:") ? DESCRIPTOR_ANON_INODE
+                                                   : DESCRIPTOR_OTHER;
+}
+
 const Call *recording_call(Recording *recording, const Call *call)
 {
     Call own;
@@ -135,6 +143,10 @@ const Call *recording_call(Recording *recording, const Call *call)
     own.on = recording_text(recording, call->on);
     own.detail = recording_text(recording, call->detail);
     own.bytes = call->bytes;
+    own.on_vague = call->on_vague;
+    own.on_kind = call->on ? descriptor_kind(call->on) : call->on_kind;
+    own.few_bytes = call->bytes ? call->bytes <= FEW_BYTES : call->few_bytes;
+    own.on_number = call->on_number;
     own.for_gil = call->for_gil;
     own.for_peer = call->for_peer;
     return intern(recording, &own, sizeof own);
@@ -148,5 +160,7 @@ const Process *recording_process(Recording *recording, const Process *process)
     own.name = recording_text(recording, process->name);
     own.program = recording_text(recording, process->program);
     own.command = recording_text(recording, process->command);
+    own.definitions = recording_text(recording, process->definitions);
+    own.variant = process->variant;
     return intern(recording, &own, sizeof own);
 }

@@ -2,18 +2,22 @@
 
 #include "pausesample/python.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/wait.h>
 
 enum { MAX_PATH_SHOWN = 512, PATIENT_TIMEOUT_MS = 100 };
 
-static const char UNKNOWN_SOCKET[] = "a socket";
+typedef struct {
+    const char *name; /* NULL without a descriptor */
+    bool vague, connected;
+} Descriptor;
 
 struct Calls {
     Recording *recording;
     const ResolveOptions *options;
-    GHashTable *sockets; /* "socket:[inode]" -> its interned name */
+    GHashTable *sockets; /* "socket:[inode]" -> its Descriptor */
 };
 
 typedef enum { PATH, SLEEP, TIMEOUT_MS, CHILD, CHILD_BY_KIND } Meaning;
@@ -60,7 +64,7 @@ Calls *calls_new(Recording *recording, const ResolveOptions *options)
 {
     Calls *calls = g_new(Calls, 1);
     *calls =
-        (Calls){recording, options, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+        (Calls){recording, options, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return calls;
 }
 
@@ -70,18 +74,31 @@ void calls_free(Calls *calls)
     g_free(calls);
 }
 
-static const char *descriptor_name(Calls *calls, const ThreadSnapshot *thread)
+/* By the name that socket_name gave. */
+static bool is_connected(const char *name)
+{
+    return name &&
+           (g_str_has_prefix(name, "tcp ") || g_str_has_prefix(name, "udp ") ||
+            g_str_has_prefix(name, "unix ") || g_str_equal(name, "a unix socket pair")) &&
+           !strstr(name, " socket at ");
+}
+
+static Descriptor descriptor_of(Calls *calls, const ThreadSnapshot *thread)
 {
     const char *link = thread->fd_path;
     if (!thread_socket(thread) || !calls->options->socket_name)
-        return link;
-    const char *known = g_hash_table_lookup(calls->sockets, link);
+        return (Descriptor){.name = link, .connected = is_connected(link)};
+    Descriptor *known = g_hash_table_lookup(calls->sockets, link);
     if (known)
-        return known;
+        return *known;
+    known = g_new0(Descriptor, 1);
     g_autofree char *name = calls->options->socket_name(thread->image->pid, thread_socket(thread));
-    known = recording_text(calls->recording, name ?: UNKNOWN_SOCKET);
-    g_hash_table_insert(calls->sockets, g_strdup(link), (char *)known);
-    return known;
+    known->name = recording_text(calls->recording, name ?: "a socket");
+    known->connected = is_connected(name);
+    if (!name) /* a socket that was soon gone is hardly a listening one */
+        known->vague = known->connected = true;
+    g_hash_table_insert(calls->sockets, g_strdup(link), known);
+    return *known;
 }
 
 /* A Call has no way to mark a value as late, so only what is certain counts. */
@@ -91,14 +108,19 @@ static bool read_exactly(const ThreadReader *thread, uint64_t address, void *out
     return thread->reader.read(&thread->reader, address, out, size, &late) == size && !late;
 }
 
-static char *path_at(const ThreadReader *thread, uint64_t address)
+/* A path that is not the first argument starts from the folder that comes before it. */
+static char *path_at(const ThreadReader *thread, const Syscall *call, unsigned index, bool *vague)
 {
     GString *path = g_string_new(NULL);
-    char c = '?';
-    while (path->len < MAX_PATH_SHOWN && read_exactly(thread, address + path->len, &c, 1) && c)
-        g_string_append_c(path, c);
+    bool cut = true;
+    for (char c; cut && path->len < MAX_PATH_SHOWN &&
+                 read_exactly(thread, call->args[index] + path->len, &c, 1);) {
+        cut = c != '\0';
+        g_string_append_len(path, &c, cut);
+    }
     bool empty = path->len == 0;
-    return g_string_free(g_string_append(path, c ? "..." : ""), empty);
+    *vague |= !empty && (cut || (index > 0 && (int)call->args[0] != AT_FDCWD && *path->str != '/'));
+    return g_string_free(g_string_append(path, cut ? "..." : ""), empty);
 }
 
 static char *sleep_length(const ThreadReader *thread, const Syscall *call, unsigned index)
@@ -129,7 +151,8 @@ static char *child_words(bool by_id, int id)
     return by_id ? g_strdup_printf("child %d", id) : g_strdup("any child");
 }
 
-static void decode(const ThreadReader *thread, const char *name, char **on, char **detail)
+static void decode(const ThreadReader *thread, const char *name, char **on, bool *vague,
+                   char **detail)
 {
     const Syscall *call = &thread->thread->facts.syscall;
     for (size_t i = 0; i < G_N_ELEMENTS(TELLING); i++) {
@@ -138,7 +161,7 @@ static void decode(const ThreadReader *thread, const char *name, char **on, char
         uint64_t value = call->args[TELLING[i].index];
         switch (TELLING[i].meaning) {
         case PATH:
-            *on = path_at(thread, value);
+            *on = path_at(thread, call, TELLING[i].index, vague);
             break;
         case SLEEP:
             *detail = sleep_length(thread, call, TELLING[i].index);
@@ -171,20 +194,11 @@ static bool waits_for_gil(const ThreadSnapshot *thread)
     return python.waits_for_gil;
 }
 
-/* `name` is what descriptor_name() gave. A socket that was soon gone is hardly a listening one. */
-static bool is_connected(const char *name)
-{
-    return name &&
-           (g_str_has_prefix(name, "tcp ") || g_str_has_prefix(name, "udp ") ||
-            g_str_has_prefix(name, "unix ") || g_str_equal(name, UNKNOWN_SOCKET)) &&
-           !strstr(name, " socket at ");
-}
-
 /* Database and HTTP clients wait for a reply in this way. With a short timeout it is polling. */
-static bool polls_peer(const Call *call, const Syscall *syscall)
+static bool polls_peer(const Call *call, const Syscall *syscall, Descriptor descriptor)
 {
     int timeout_ms = (int)syscall->args[2];
-    return strcmp(call->name, "poll") == 0 && is_connected(call->on) &&
+    return strcmp(call->name, "poll") == 0 && descriptor.connected &&
            (timeout_ms < 0 || timeout_ms >= PATIENT_TIMEOUT_MS);
 }
 
@@ -199,11 +213,13 @@ const Call *calls_describe(Calls *calls, const ThreadReader *thread)
                  .for_gil = waits_for_gil(thread->thread)};
     if (strcmp(call.name, "futex") == 0) {
         on = call.for_gil ? g_strdup("the GIL") : variable_at(thread->space, syscall->args[0]);
-    } else if (calls->options->arguments) { /* paths and peers are values too */
-        decode(thread, call.name, &on, &detail);
-        call.on = descriptor_name(calls, thread->thread);
+    } else {
+        Descriptor descriptor = descriptor_of(calls, thread->thread);
+        call.on = descriptor.name;
+        call.on_vague = descriptor.vague;
+        decode(thread, call.name, &on, &call.on_vague, &detail);
         call.bytes = arch_syscall_size(syscall);
-        call.for_peer = polls_peer(&call, syscall);
+        call.for_peer = polls_peer(&call, syscall, descriptor);
     }
     if (call.bytes)
         detail = g_strdup_printf("%" PRIu64 " byte%s", call.bytes, call.bytes == 1 ? "" : "s");

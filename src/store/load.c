@@ -139,6 +139,13 @@ Recording *store_load(const char *const *paths, unsigned count, const LoadOption
     return merger_finish(merger);
 }
 
+Recording *store_without_values(const Recording *recording)
+{
+    g_autoptr(Merger) merger = merger_new(true);
+    merger_add(merger, recording);
+    return merger_finish(merger);
+}
+
 Recording *store_join(const GPtrArray *pieces)
 {
     g_autoptr(Merger) merger = merger_new(false);

@@ -2,6 +2,7 @@
  * different runs never meet in one. */
 #include "merge.h"
 
+#include "redact.h"
 #include "schema.h"
 
 #include <math.h>
@@ -9,7 +10,7 @@
 
 struct Merger {
     Recording *whole;
-    bool no_values;
+    Redactor *redactor; /* NULL unless values are left out */
     unsigned parts;
     double runs;           /* of a whole command; a part may be a merger itself */
     GHashTable *copies;    /* a Frame or Stack of the current part -> the whole's */
@@ -19,14 +20,16 @@ struct Merger {
 Merger *merger_new(bool no_values)
 {
     Merger *merger = g_new(Merger, 1);
-    *merger = (Merger){recording_new(), no_values, .copies = g_hash_table_new(NULL, NULL),
+    *merger = (Merger){recording_new(), .copies = g_hash_table_new(NULL, NULL),
                        .disagreed = g_hash_table_new(NULL, NULL)};
+    merger->redactor = no_values ? redactor_new(merger->whole) : NULL;
     return merger;
 }
 
 void merger_free(Merger *merger)
 {
     g_clear_pointer(&merger->whole, recording_free);
+    g_clear_pointer(&merger->redactor, redactor_free);
     g_hash_table_unref(merger->copies);
     g_hash_table_unref(merger->disagreed);
     g_free(merger);
@@ -38,7 +41,7 @@ static const Frame *copy_frame(Merger *merger, const Frame *frame)
     if (!copy) {
         Frame own = *frame;
         own.location = recording_location(merger->whole, frame->location);
-        own.arg_count = merger->no_values ? 0 : frame->arg_count;
+        own.arg_count = merger->redactor ? 0 : frame->arg_count;
         copy = recording_frame(merger->whole, &own);
         g_hash_table_insert(merger->copies, (void *)frame, (void *)copy);
     }
@@ -64,21 +67,14 @@ static const Call *copy_call(Merger *merger, const Call *call)
 {
     if (!call)
         return NULL;
-    /* A futex is named by its symbol, which is no value. */
-    Call bare = {.name = call->name,
-                 .on = g_strcmp0(call->name, "futex") == 0 ? call->on : NULL,
-                 .for_gil = call->for_gil,
-                 .for_peer = call->for_peer};
-    return recording_call(merger->whole, merger->no_values ? &bare : call);
+    return merger->redactor ? redactor_call(merger->redactor, call, merger->parts)
+                            : recording_call(merger->whole, call);
 }
 
 static const Process *copy_process(Merger *merger, const Process *process)
 {
-    Process own = *process;
-    g_autofree char *first = own.command ? g_strndup(own.command, strcspn(own.command, " ")) : NULL;
-    if (merger->no_values)
-        own.command = first;
-    return recording_process(merger->whole, &own);
+    return merger->redactor ? redactor_process(merger->redactor, process)
+                            : recording_process(merger->whole, process);
 }
 
 static void copy_pause(Merger *merger, const Pause *pause, double start)
@@ -168,7 +164,7 @@ void merger_add(Merger *merger, const Recording *part)
         recording_add_note(whole, "%s", (const char *)part->notes->pdata[i]);
     for (unsigned i = 0; i < part->counts->len; i++)
         add_count(whole, g_array_index(part->counts, CallCount, i));
-    for (unsigned i = 0; i < part->progress->len && !merger->no_values; i++)
+    for (unsigned i = 0; i < part->progress->len && !merger->redactor; i++)
         add_progress(whole, g_array_index(part->progress, FileProgress, i), start);
     copy_sources(merger, part);
     add_totals(merger, part);

@@ -50,6 +50,10 @@ static const Field CALL[] = {
     FIELD(Call, for_peer, FLAG),
     FIELD(Call, detail, TEXT),
     FIELD(Call, bytes, UINT64),
+    FIELD(Call, on_vague, FLAG),
+    FIELD(Call, on_kind, INT, .limit = DESCRIPTOR_ANON_INODE),
+    FIELD(Call, few_bytes, FLAG),
+    FIELD(Call, on_number, INT, .limit = INT_MAX),
     {0},
 };
 
@@ -58,6 +62,8 @@ static const Field PROCESS[] = {
     FIELD(Process, name, TEXT),
     FIELD(Process, program, TEXT),
     FIELD(Process, command, TEXT),
+    FIELD(Process, definitions, TEXT),
+    FIELD(Process, variant, INT, .limit = INT_MAX),
     {0},
 };
 
