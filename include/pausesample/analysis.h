@@ -300,7 +300,8 @@ bool analysis_is_enough(const Analysis *analysis);
 Role analysis_role(const Analysis *analysis, unsigned pause, unsigned sample);
 bool analysis_counts(const Analysis *analysis, Role role);
 bool analysis_pause_is_usable(const Analysis *analysis, unsigned pause);
-/* Whether the thread has had no CPU since its last sample, which this one only repeats. */
+/* Whether the thread has had no CPU since its last sample, which this one only repeats.
+ * `sample` must be from `analysis->recording`. */
 bool analysis_is_echo(const Analysis *analysis, unsigned pause, const Sample *sample);
 /* How many pauses it takes to make one observation: 1 unless there are echoes. */
 double analysis_inflation(const Analysis *analysis);

@@ -15,6 +15,7 @@
 typedef struct {
     const Sample *sample;
     double time_ns;
+    uint64_t cpu_ns;
     unsigned *echo;
 } Reading;
 
@@ -23,11 +24,39 @@ static double gain(uint64_t from, uint64_t to)
     return to > from ? (double)(to - from) : 0;
 }
 
+/* Values are left out: other threads may change what they point at. */
+static bool in_same_place(const Reading *first, const Reading *second)
+{
+    const Stack *a = folded_of(first->sample)->raw, *b = folded_of(second->sample)->raw;
+    for (unsigned i = 0; a != b && i < MIN(a->depth, b->depth); i++)
+        if (a->frames[i]->location != b->frames[i]->location)
+            return false;
+    return a->depth == b->depth;
+}
+
+static bool used_little_cpu(const Reading *before, const Reading *now)
+{
+    return before->sample->state == THREAD_RUNNING && now->sample->state == THREAD_RUNNING &&
+           now->cpu_ns >= before->cpu_ns &&
+           gain(before->cpu_ns, now->cpu_ns) <=
+               fmin(NEGLIGIBLE_NS, (now->time_ns - before->time_ns) / 2);
+}
+
+/* A thread that moved while its clock did not is on a CPU, between two ticks. */
 static bool barely_ran(const Reading *before, const Reading *now)
 {
-    const Sample *a = before->sample, *b = now->sample;
-    return a->state == THREAD_RUNNING && b->state == THREAD_RUNNING && b->cpu_ns >= a->cpu_ns &&
-           gain(a->cpu_ns, b->cpu_ns) <= fmin(NEGLIGIBLE_NS, (now->time_ns - before->time_ns) / 2);
+    return used_little_cpu(before, now) &&
+           (now->cpu_ns > before->cpu_ns || in_same_place(before, now));
+}
+
+/* The clocks are read once the thread is let go, and it may have had its turn by then. That shows
+ * as CPU time without a move, followed by a move without CPU time. */
+static void correct_late_readings(Reading *start, const Reading *end)
+{
+    for (Reading *now = start + 1; now + 1 < end; now++)
+        if (!used_little_cpu(now - 1, now) && in_same_place(now - 1, now) &&
+            used_little_cpu(now, now + 1) && !in_same_place(now, now + 1))
+            now->cpu_ns = now[-1].cpu_ns;
 }
 
 /* CPU time hardly moved from `first` to `last`. That also fits a thread that ran between two
@@ -40,7 +69,7 @@ static bool stood_still(const Reading *first, const Reading *last, const Reading
     for (const Reading *reading = first + 1; reading <= last; reading++)
         if (reading->sample->wakeups > 0)
             return false;
-    return span > LONGEST_TICK_NS || (!next && first->sample->stack == last->sample->stack &&
+    return span > LONGEST_TICK_NS || (!next && in_same_place(first, last) &&
                                       last->sample->queued_ns > last->sample->cpu_ns / 2);
 }
 
@@ -65,6 +94,7 @@ static void follow_thread(Analysis *analysis, const GArray *readings)
 {
     const Reading *start = (const Reading *)readings->data, *end = start + readings->len;
     double unfinished_wait = 0;
+    correct_late_readings((Reading *)readings->data, end);
     for (const Reading *first = start, *next; first < end; first = next) {
         for (next = first + 1; next < end && barely_ran(next - 1, next);)
             next++;
@@ -107,7 +137,8 @@ static void follow_threads(Analysis *analysis)
                 g_hash_table_insert(threads, thread, readings);
                 g_ptr_array_add(in_order, readings);
             }
-            Reading reading = {sample, pause->time * NS_PER_S, echo_of(analysis, p, sample)};
+            Reading reading = {sample, pause->time * NS_PER_S, sample->cpu_ns,
+                               echo_of(analysis, p, sample)};
             g_array_append_val(readings, reading);
         }
     }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MORE_PAUSES = 30, MAX_ROUNDS = 3 };
+enum { MORE_PAUSES = 30, MAX_ROUNDS = 4 };
 
 static bool holds_one_of(const char *source, char **texts)
 {
@@ -57,12 +57,6 @@ static void answer(const Room *room, const Evidence *evidence, char **texts, int
         top->pauses->len, evidence->analysis->usable, 100 * top->share.low, 100 * top->share.high);
 }
 
-/* A program that waits for a CPU needs longer to show as much. */
-static double seconds_for_more(const Evidence *evidence)
-{
-    return 1 / (1 - MIN(evidence->analysis->cpu.share, 0.9));
-}
-
 bool room_guess(Room *room, char **texts, Range *share, GError **error)
 {
     g_autofree char *guess =
@@ -74,7 +68,8 @@ bool room_guess(Room *room, char **texts, Range *share, GError **error)
         if (round == 0)
             say(room, TONE_PLAIN,
                 "So few pauses can mislead. When in doubt, take more: here are %d.", MORE_PAUSES);
-        if (!room_sample(room, MORE_PAUSES, seconds_for_more(&evidence), error))
+        /* Longer each time: on a loaded machine, a second shows only a few instants. */
+        if (!room_sample(room, MORE_PAUSES, 1 << round, error))
             return false;
         evidence_clear(&evidence);
         evidence = room_evidence(room);

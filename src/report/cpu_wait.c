@@ -26,7 +26,7 @@ static void append_causes(GString *out, const Analysis *analysis)
     }
     if (cpu->other_load) {
         append_separator(causes, "; ");
-        g_string_append(causes, "other load on the machine takes its turns");
+        g_string_append(causes, "other load is using the CPUs");
     }
     if (causes->len > 0)
         g_string_append_printf(out, ": %s.", causes->str);

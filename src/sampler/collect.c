@@ -4,6 +4,7 @@
 #include "pausesample/target.h"
 #include "progress.h"
 #include "schedule.h"
+#include "supply.h"
 #include "thinning.h"
 
 #include <string.h>
@@ -23,6 +24,7 @@ typedef struct {
     Image *image;                 /* of the last thread, and its Process */
     const Process *process;
     Progress *progress;
+    Supply *supply;
     Thinner *thinner; /* NULL on a fixed schedule */
     GError *failure;  /* what ended the pauses */
 } Collector;
@@ -144,6 +146,11 @@ static void add_thread(Collector *collector, const ThreadSnapshot *thread)
         .stopped_us = (float)facts->stopped_ns / NS_PER_US,
         .wakeups = facts->wakeups,
     };
+    /* Thousands of sleepers would fill the file with the same two numbers. */
+    if (sample.state == THREAD_RUNNING || facts->method != CAPTURED_AS_BEFORE) {
+        sample.cpu_ns = facts->cpu_ns;
+        sample.queued_ns = facts->queued_ns;
+    }
     note_capture(recording, facts, sample.stack);
     recording->stopped_us += sample.stopped_us;
     g_array_append_val(collector->samples, sample);
@@ -156,6 +163,7 @@ static void add_pause(Collector *collector, int64_t time_ns)
         recording->seconds = (double)time_ns / NS_PER_S;
         recording_add_pause(recording, recording->seconds, (const Sample *)collector->samples->data,
                             collector->samples->len);
+        supply_observe(collector->supply, recording_pause(recording, recording->pauses->len - 1));
         if (collector->thinner)
             thinner_step(collector->thinner);
     }
@@ -254,7 +262,8 @@ Recording *collect_pauses(Helper *helper, const SamplerOptions *options, GError 
                            samples,
                            .earlier = new_readings(),
                            .latest = new_readings(),
-                           .progress = progress_new(recording)};
+                           .progress = progress_new(recording),
+                           .supply = supply_new(recording)};
     g_autoptr(Thinner) thinner =
         options->duration_ns ? NULL : thinner_new(recording, options->seed);
     collector.thinner = thinner;
@@ -270,6 +279,7 @@ Recording *collect_pauses(Helper *helper, const SamplerOptions *options, GError 
     if (thinner)
         thinner_finish(thinner);
     progress_finish(collector.progress);
+    supply_finish(collector.supply);
     g_hash_table_unref(collector.earlier);
     g_hash_table_unref(collector.latest);
     g_clear_pointer(&collector.image, image_unref);
