@@ -13,7 +13,7 @@ PYTHON ?= /usr/bin/python3
 LIBRARIES := libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson zlib
 BUILD_PACKAGES := build-essential pkgconf libdw-dev libunwind-dev libglib2.0-dev libjansson-dev \
 	zlib1g-dev libiberty-dev
-TEST_PACKAGES := python3-pytest clang lld rustc gcc-multilib musl-tools dwz libc6-dbg \
+TEST_PACKAGES := python3-pytest clang lld mold rustc gcc-multilib musl-tools dwz libc6-dbg \
 	python3-dbg python3-dev python3-venv python3-pandas python3-scipy nodejs \
 	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux \
 	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium \

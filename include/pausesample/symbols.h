@@ -58,6 +58,9 @@ Scopes space_scopes(Space *space, uint64_t address);
  * address lies; NULL if there is none. The name lives as long as the Space. */
 const char *space_symbol(Space *space, uint64_t address, uint64_t *offset);
 
+/* Where the prologue ends; `entry` if the line table does not say. */
+uint64_t space_function_body(Space *space, uint64_t entry);
+
 /* gcc may split a function into a head and a body, NAME.part.N, which the head calls. */
 bool space_in_split_body(Space *space, uint64_t address);
 

@@ -218,6 +218,12 @@ const char *space_symbol(Space *space, uint64_t address, uint64_t *offset)
     return symbol.name;
 }
 
+uint64_t space_function_body(Space *space, uint64_t entry)
+{
+    const Load *load = find_load(space, entry);
+    return load ? module_function_body(load->module, entry - load->bias) + load->bias : entry;
+}
+
 bool space_in_split_body(Space *space, uint64_t address)
 {
     const Load *load = find_load(space, address);

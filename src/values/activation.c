@@ -186,7 +186,7 @@ bool activation_init(Activation *activation, DebugCache *cache, const Activation
         .thread = thread,
         .index = index,
         .scopes = scopes,
-        .function = debug_cache_function(cache, scopes.functions[scopes.function_count - 1]),
+        .function = debug_cache_function(cache, thread->space, scopes),
         .pc = native_frame_address(frame) - scopes.bias,
         .fuel = fuel,
     };

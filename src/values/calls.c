@@ -125,8 +125,13 @@ uint64_t call_destination(DebugCache *cache, Space *space, Routine caller, const
          !dwarf_attr(&site, DW_AT_abstract_origin, &origin)) ||
         !dwarf_formref_die(&origin, &callee))
         return 0;
-    if (find_beside(cache, caller.function, &callee))
-        return debug_cache_function(cache, callee)->entry + caller.bias;
+    if (find_beside(cache, caller.function, &callee)) {
+        /* The linker may have dropped this copy for another unit's. */
+        uint64_t entry = die_entry(callee) + caller.bias;
+        const Function *kept = routine_at(cache, space, entry).function;
+        if (kept && kept->die.addr == callee.addr)
+            return entry;
+    }
     const char *name = link_name(&callee);
     return name ? space_function_named(space, caller.function->entry + caller.bias, name) : 0;
 }

@@ -23,6 +23,14 @@ static inline uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherw
                                                                                  : number;
 }
 
+static inline uint64_t die_entry(Dwarf_Die function)
+{
+    Dwarf_Addr entry = 0, base, end;
+    if (dwarf_entrypc(&function, &entry) != 0) /* a cold part comes second */
+        dwarf_ranges(&function, 0, &base, &entry, &end);
+    return entry;
+}
+
 /* The entry that `die` is an inlined, cloned or out-of-line copy of, or else `die`. */
 static inline Dwarf_Die die_origin(Dwarf_Die die)
 {

@@ -135,20 +135,19 @@ int64_t function_base_register(const Function *function)
     return function->frame_base.count == 1 ? op_register(function->frame_base.ops) : -1;
 }
 
-Function *debug_cache_function(DebugCache *cache, Dwarf_Die die)
+Function *debug_cache_function(DebugCache *cache, Space *space, Scopes scopes)
 {
+    Dwarf_Die die = scopes.functions[scopes.function_count - 1];
     Function *function = g_hash_table_lookup(cache->functions, die.addr);
     if (function)
         return function;
     function = g_new0(Function, 1);
     g_hash_table_insert(cache->functions, die.addr, function);
     function->die = die;
-    Dwarf_Addr base, end;
-    if (dwarf_entrypc(&die, &function->entry) != 0) /* a cold part comes second */
-        dwarf_ranges(&die, 0, &base, &function->entry, &end);
+    function->entry = die_entry(die);
     die_expression(die, DW_AT_frame_base, &function->frame_base);
     function->calls = calls_list(die);
-    function->body = function_find_body(function);
+    function->body = space_function_body(space, function->entry + scopes.bias) - scopes.bias;
     read_compiler(function);
     return function;
 }
@@ -158,6 +157,5 @@ Routine routine_at(DebugCache *cache, Space *space, uint64_t address)
     Scopes scopes = space_scopes(space, address);
     if (scopes.function_count == 0)
         return (Routine){0};
-    return (Routine){debug_cache_function(cache, scopes.functions[scopes.function_count - 1]),
-                     scopes.bias};
+    return (Routine){debug_cache_function(cache, space, scopes), scopes.bias};
 }

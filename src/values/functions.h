@@ -60,7 +60,7 @@ typedef struct {
     Verdict reenters;      /* whether tail calls can lead from it back to it */
 } Function;
 
-Function *debug_cache_function(DebugCache *cache, Dwarf_Die die);
+Function *debug_cache_function(DebugCache *cache, Space *space, Scopes scopes);
 
 /* A Function in one process. */
 typedef struct {
@@ -98,8 +98,6 @@ void tails_find(DebugCache *cache, Space *space, uint64_t return_pc, uint64_t ca
                 GArray *pcs);
 
 /* ---- prologue.c ---- */
-
-uint64_t function_find_body(Function *function);
 
 /* How far the CFA lies above the stack pointer in the body; 0 if that is not known. */
 uint64_t function_body_depth(Function *function, Space *space, uint64_t bias);

@@ -1,51 +1,5 @@
-/* Where a function's frame is set up, and how deep it then is. */
+/* How deep a function's frame is once it is set up. */
 #include "functions.h"
-
-static uint64_t line_address(Dwarf_Lines *lines, size_t index)
-{
-    Dwarf_Addr address = 0;
-    dwarf_lineaddr(dwarf_onesrcline(lines, index), &address);
-    return address;
-}
-
-static size_t first_line_from(Dwarf_Lines *lines, size_t count, uint64_t address)
-{
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (line_address(lines, middle) < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-/* LLVM marks the end of the prologue. gcc starts its second row of the line table there. */
-uint64_t function_find_body(Function *function)
-{
-    Dwarf_Die unit;
-    Dwarf_Lines *lines;
-    size_t count;
-    if (!dwarf_diecu(&function->die, &unit, NULL, NULL) ||
-        dwarf_getsrclines(&unit, &lines, &count) != 0)
-        return function->entry;
-    uint64_t second = function->entry;
-    unsigned rows = 0;
-    for (size_t i = first_line_from(lines, count, function->entry); i < count; i++) {
-        uint64_t address = line_address(lines, i);
-        bool flag = false;
-        if (dwarf_haspc(&function->die, address) != 1)
-            break;
-        if (dwarf_lineendsequence(dwarf_onesrcline(lines, i), &flag) != 0 || flag)
-            continue;
-        if (dwarf_lineprologueend(dwarf_onesrcline(lines, i), &flag) == 0 && flag)
-            return address;
-        if (++rows == 2)
-            second = address;
-    }
-    return second;
-}
 
 /* 0 unless the CFA is the stack pointer plus a constant. That holds up to *end, which is an
  * address of the debug info. */
