@@ -56,7 +56,7 @@ bool python_is_generated(const Location *location, const Process *process, bool 
         return false;
     const char *name = plain_name(location);
     g_autofree char *definition = g_strconcat("def ", name, "(", NULL);
-    if (process->command && strstr(process->command, definition))
+    if (strstr(process->definitions ?: process->command ?: "", definition))
         return false;
     return by_library || g_str_has_prefix(name, "__");
 }
@@ -121,7 +121,6 @@ static bool is_extension_loader(const Frame *frame)
 {
     static const char *const LOADERS[] = {"ExtensionFileLoader", "BuiltinImporter", NULL};
     return contains_any(frame->location->function, LOADERS) ||
-           (frame->arg_count > 0 && contains_any(frame->args[0].value, LOADERS)) ||
            (g_str_equal(plain_name(frame->location), "create_module") &&
             strstr(frame->location->file, "_external"));
 }
