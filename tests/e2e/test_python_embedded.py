@@ -171,7 +171,7 @@ def test_greenlets(python, module, build, start):
     library = build("python/call_back.c", "-O2", "-g", "-shared", "-fPIC")
     for thread in settled(start(python, NESTED, module, library)):
         assert own_functions(thread) == ["spin", "callback", "call_back", "job"]
-        assert "half-built" not in (thread["cut"] or "")
+        assert thread["complete"], thread["cut"]
 
 
 @each_python
