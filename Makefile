@@ -15,7 +15,7 @@ BUILD_PACKAGES := build-essential pkgconf libdw-dev libunwind-dev libglib2.0-dev
 	zlib1g-dev libiberty-dev
 TEST_PACKAGES := python3-pytest clang lld mold rustc gcc-multilib musl-tools dwz libc6-dbg \
 	python3-dbg python3-dev python3-venv python3-pandas python3-scipy nodejs \
-	python3-gevent uwsgi-core uwsgi-plugin-python3 \
+	uwsgi-core uwsgi-plugin-python3 \
 	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux \
 	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium \
 	man-db zsh fish git python3-gevent libboost-context-dev
