@@ -67,7 +67,7 @@ const char *arch_syscall_name(int64_t number);
 
 /* What stopping a thread does to the call that it is in. docs/safety.md has the evidence. */
 typedef enum {
-    CALL_RESUMES = 1 << 0,         /* the kernel takes it up again, with the same deadline */
+    CALL_RESUMES = 1 << 0,         /* the kernel can take it up again, with the same deadline */
     CALL_RESUMES_ON_PIPE = 1 << 1, /* the same, but only on a pipe or an inotify descriptor */
     CALL_FAILS = 1 << 2,           /* it may fail with EINTR, and is safe to make again */
     CALL_FALLS_SHORT = 1 << 3,     /* it may return having done part of its work */
@@ -95,6 +95,16 @@ Syscall arch_decode_syscall(const RawRegisters *raw, int64_t *result);
 
 /* The registers that /proc/PID/syscall reveals. */
 Registers arch_sleeper_registers(const Syscall *call, uint64_t sp, uint64_t pc);
+
+/* Of the code that ends at a thread's pc. A 64-bit program can also make 32-bit calls, whose
+ * numbers mean something else. */
+enum { SYSCALL_CODE_SIZE = 7 };
+bool arch_follows_native_syscall(const uint8_t code[static SYSCALL_CODE_SIZE]);
+
+/* The call of a thread that perf saw in the kernel. Its number is gone from the registers: it is
+ * that which the code has just loaded, if any. Good enough to be careful by, not to show. */
+Syscall arch_guess_syscall(const Registers *registers,
+                           const uint8_t code[static SYSCALL_CODE_SIZE]);
 
 /* For perf_event_attr.sample_regs_user, and the words that a sample then holds. */
 uint64_t arch_perf_register_mask(void);

@@ -9,6 +9,8 @@
 
 typedef enum { LANGUAGE_NATIVE, LANGUAGE_PYTHON, LANGUAGE_JIT } Language;
 
+#define MODULE_KERNEL "[kernel]"
+
 /* A place in the code. An inlined call is a place of its own. */
 typedef struct {
     const char *function; /* demangled and qualified, without parameters */

@@ -83,6 +83,8 @@ typedef enum {
     CAPTURED_ASLEEP,    /* through /proc: only pc, sp and the system call's arguments */
     CAPTURED_BY_PERF,   /* general registers, and at most 64 KiB of stack */
     CAPTURED_AS_BEFORE, /* it has not run: no registers, and only the memory that has changed */
+    CAPTURED_IN_KERNEL, /* a thread that the kernel runs for the process: it has no stack */
+    CAPTURED_LATER,     /* only in the helper, until perf has its sample */
     CAPTURED_NOTHING,   /* see `miss` */
 } CaptureMethod;
 
@@ -98,6 +100,7 @@ typedef enum {
     MISS_BETWEEN_PROGRAMS,
     MISS_PRIVILEGED,
     MISS_32_BIT,
+    MISS_NO_CPU,
 } Miss;
 
 typedef enum { SEEN_RUNNING, SEEN_ASLEEP, SEEN_STOPPED } SeenState;

@@ -23,7 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_free)
 /* Fails, with the cause and the way out, if the process cannot be sampled. */
 bool capture_add(Capture *capture, pid_t pid, GError **error);
 
-/* Fails if the options cannot work on this machine. */
+/* Fails if the options cannot work on this machine, or if we have run short of descriptors or
+ * memory. What was read since the last check is then worthless. */
 bool capture_check(Capture *capture, GError **error);
 
 /* In the helper: adds its command. What keeps that from being read shows as missed samples. */
@@ -43,10 +44,18 @@ bool capture_has_processes(Capture *capture);
 /* Of Image: the code of each process, as it is now. */
 GPtrArray *capture_images(Capture *capture);
 
-/* Takes one pause; only a task of helper_run_tracer may call it. NULL means that a thread would
- * not stop, and only the caller's exit lets go of it: the task must return false, and its next
- * call carries on with the same pause. */
-Snapshot *capture_pause(Capture *capture, int64_t time_ns);
+/* Takes one pause, for which the schedule has `slice_ns`; only a task of helper_run_tracer may call
+ * it. False means that a thread would not stop, and only the caller's exit lets go of it: the task
+ * must return false, and its next call carries on with the same pause. */
+bool capture_pause(Capture *capture, int64_t time_ns, int64_t slice_ns);
+
+/* The oldest pause, once all its threads are read; otherwise NULL. A thread that waits for a CPU
+ * is read when it gets one. `last` says that no more pauses will be taken. */
+Snapshot *capture_next(Capture *capture, bool last);
+bool capture_has_unread(const Capture *capture);
+
+/* Whether threads queue for CPUs in such numbers that pauses can overrun their slices. */
+bool capture_sees_crowd(const Capture *capture);
 
 /* Like memory_read, on a process as it is now. */
 size_t target_read_live(pid_t pid, uint64_t address, void *out, size_t size);

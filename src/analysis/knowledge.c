@@ -14,6 +14,11 @@ const Chore CHORES[] = {
      .question = "Can every thread take these locks in the same order, and each only once?"},
     {"waiting for a lock", .when = IF_LOCKED, .object = OBJECT_OF_CALL,
      .question = "Could the holder do its slow work outside the lock, or could the lock be split?"},
+    {"the kernel polling for io_uring requests", .functions = "io_uring?submission?poller",
+     .question = "SQPOLL keeps a CPU busy until sq_thread_idle has passed. Do requests come often "
+                 "enough to be worth that?"},
+    {"the kernel doing io_uring requests", .functions = "io_uring?worker",
+     .question = "These requests cannot finish at once. Could they be fewer, or move less data?"},
     {"syncing the database's files", .calls = SYNC_CALLS, .within = "sqlite3* */libsqlite3*",
      .object = OBJECT_OF_CALL,
      .question = "SQLite syncs at every commit, and outside a transaction every statement "

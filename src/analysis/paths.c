@@ -144,8 +144,10 @@ static void count_sighting(Analysis *analysis, Sighting sighting, double weight)
     analysis->samples.counted++;
     analysis->samples.in_library += !path->computes && path->links[0].site->mine;
     const Folded *folded = folded_of(sighting.sample);
-    analysis->samples.with_lines +=
-        path->links[0].site->location.line > 0 || folded->in_python || folded->phase;
+    const Location *place = &path->links[0].site->location;
+    analysis->samples.with_lines += place->line > 0 ||
+                                    g_strcmp0(place->module, MODULE_KERNEL) == 0 ||
+                                    folded->in_python || folded->phase;
 }
 
 static void collect_pause(Analysis *analysis, unsigned index)

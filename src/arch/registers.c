@@ -38,9 +38,27 @@ Syscall arch_decode_syscall(const RawRegisters *raw, int64_t *result)
                      {raw->rdi, raw->rsi, raw->rdx, raw->r10, raw->r8, raw->r9}};
 }
 
+static const unsigned argument_registers[SYSCALL_ARG_COUNT] = {RDI, RSI, RDX, R10, R8, R9};
+
+bool arch_follows_native_syscall(const uint8_t code[static SYSCALL_CODE_SIZE])
+{
+    return memcmp(code + SYSCALL_CODE_SIZE - 2, "\x0f\x05", 2) == 0;
+}
+
+Syscall arch_guess_syscall(const Registers *registers, const uint8_t code[static SYSCALL_CODE_SIZE])
+{
+    Syscall call = {.number = SYSCALL_NONE};
+    if (code[0] == 0xb8 && code[3] == 0 && code[4] == 0) /* mov $number, %eax */
+        call.number = code[1] | code[2] << 8;
+    else if (code[3] == 0x31 && code[4] == 0xc0) /* xor %eax, %eax */
+        call.number = 0;
+    for (unsigned i = 0; i < SYSCALL_ARG_COUNT; i++)
+        call.args[i] = registers->value[argument_registers[i]];
+    return call;
+}
+
 Registers arch_sleeper_registers(const Syscall *call, uint64_t sp, uint64_t pc)
 {
-    static const unsigned argument_registers[SYSCALL_ARG_COUNT] = {RDI, RSI, RDX, R10, R8, R9};
     Registers registers = {0};
     registers_set(&registers, RSP, sp);
     registers_set(&registers, RIP, pc);

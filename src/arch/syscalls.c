@@ -48,16 +48,16 @@ CallTraits arch_syscall_traits(const Syscall *call)
     switch (call->number) {
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
-    case SYS_restart_syscall:
     case SYS_poll:
-    case SYS_ppoll:
-    case SYS_select:
-    case SYS_pselect6:
     case SYS_pause:
     case SYS_rt_sigsuspend:
     case SYS_wait4:
     case SYS_waitid:
         return CALL_RESUMES;
+    case SYS_ppoll:
+    case SYS_select:
+    case SYS_pselect6:
+        return CALL_RESUMES | CALL_FAILS;
     case SYS_futex:
         return futex_operation == FUTEX_WAIT || futex_operation == FUTEX_WAIT_BITSET ? CALL_RESUMES
                                                                                      : 0;
@@ -81,6 +81,8 @@ CallTraits arch_syscall_traits(const Syscall *call)
     case SYS_sendfile:
     case SYS_splice:
         return on_fd | short_if(large);
+    case SYS_copy_file_range:
+        return CALL_TAKES_FD | short_if(large);
     case SYS_writev:
     case SYS_sendmsg:
     case SYS_sendmmsg:
@@ -109,7 +111,6 @@ CallTraits arch_syscall_traits(const Syscall *call)
     case SYS_fstat:
     case SYS_newfstatat:
     case SYS_syncfs:
-    case SYS_copy_file_range:
         return CALL_TAKES_FD;
     default:
         return 0;

@@ -43,6 +43,7 @@ static const char *miss_reason(Miss miss)
         [MISS_BETWEEN_PROGRAMS] = "it was in the middle of an exec or of exiting",
         [MISS_PRIVILEGED] = "its program is setuid or protected, and only root may read it",
         [MISS_32_BIT] = "it runs a 32-bit program",
+        [MISS_NO_CPU] = "it was not given a CPU for seconds",
     };
     return reasons[miss];
 }
@@ -71,8 +72,8 @@ static void note_capture(Recording *recording, const ThreadFacts *facts, const S
                            "perf may not see time in the kernel here, so those samples have no "
                            "stack. Run as root, or set kernel.perf_event_paranoid to 1.");
     if (facts->method == CAPTURED_BY_PERF && facts->stack_cut && stack->cut)
-        recording_add_note(recording, "Without a stop the kernel copies at most 64 KiB of a stack, "
-                                      "so some stacks lack their outer frames.");
+        recording_add_note(recording, "Without a stop the kernel copies a stack only up to 64 KiB "
+                                      "or an unused page, so some stacks lack their outer frames.");
 }
 
 static void reading_free(gpointer data)
@@ -88,9 +89,25 @@ static GHashTable *new_readings(void)
     return g_hash_table_new_full(NULL, NULL, NULL, reading_free);
 }
 
+/* Such a thread runs none of the program's code, so its name is all there is to show. */
+static const Stack *kernel_worker_stack(Recording *recording, const char *name)
+{
+    Location place = {.function = g_str_has_prefix(name, "iou-sqp")   ? "io_uring submission poller"
+                                  : g_str_has_prefix(name, "iou-wrk") ? "io_uring worker"
+                                                                      : "kernel worker",
+                      .module = MODULE_KERNEL};
+    const Frame *frame =
+        recording_frame(recording, &(Frame){.location = recording_location(recording, &place)});
+    return recording_stack(recording, &(Stack){&frame, 1, NULL});
+}
+
 static void resolve(Collector *collector, Reading *reading)
 {
     const ThreadSnapshot *thread = reading->thread;
+    if (thread->facts.method == CAPTURED_IN_KERNEL) {
+        reading->resolved.stack = kernel_worker_stack(collector->recording, thread->facts.name);
+        return;
+    }
     if (thread->facts.method == CAPTURED_NOTHING || thread->facts.method == CAPTURED_AS_BEFORE) {
         reading->resolved.stack =
             recording_stack(collector->recording, &(Stack){.cut = miss_reason(thread->facts.miss)});
@@ -189,6 +206,20 @@ static bool has_enough(Recording *recording, const SamplerOptions *options)
     return false;
 }
 
+static void note_schedule(Recording *recording, const SamplerOptions *options)
+{
+    const double least_delay = 0.25, wanted = (double)options->duration_ns / NS_PER_S;
+    bool cut = recording->pauses->len < recording->pauses_wanted;
+    if (wanted == 0 || options->enough || recording->ending != ENDED_ON_SCHEDULE ||
+        (!cut && recording->seconds < MAX(1.25 * wanted, wanted + least_delay)))
+        return;
+    g_autofree char *took = text_duration(recording->seconds), *asked = text_duration(wanted);
+    recording_add_note(recording,
+                       "The schedule could not be kept: %u of %u pauses took %s, not %s.%s",
+                       recording->pauses->len, recording->pauses_wanted, took, asked,
+                       cut ? " Threads had to wait for a CPU before they could be read." : "");
+}
+
 /* False if the helper ended without its last word. */
 static bool follow(Collector *collector, Receiver *receiver, const SamplerOptions *options,
                    Command *command)
@@ -228,6 +259,7 @@ static bool follow(Collector *collector, Receiver *receiver, const SamplerOption
                 return true;
             recording->ending = event.summary.ending;
             recording->seconds = (double)event.summary.elapsed_ns / NS_PER_S;
+            note_schedule(recording, options);
             return true;
         }
     }

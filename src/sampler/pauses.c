@@ -14,6 +14,9 @@ enum { MAX_QUEUED_BYTES = 64 << 20 };
 /* With more, reading the sleepers for the first time would make the next pauses late. */
 enum { MAX_THREADS_WITHOUT_WARM_UP = 100 };
 
+enum { BACKLOG_INTERVAL_US = 1000 };
+
+#define LEAST_CUT_RUN_NS (250 * NS_PER_MS)
 /* How long before each pause new processes are looked for, and watched. */
 #define LOOK_AHEAD_NS (5 * NS_PER_MS)
 
@@ -94,21 +97,45 @@ static bool wait_for_next_moment(Run *run)
     return wait_until(run, moment_ns);
 }
 
+/* Sends on the pauses that are whole. False if sampling must end. */
+static bool hand_on(Run *run, bool last)
+{
+    g_autoptr(GError) error = NULL;
+    if (!capture_check(run->capture, &error)) {
+        sender_add_failure(run->sender, error->message);
+        return end_with(run, ENDED_BY_FAILURE);
+    }
+    for (;;) {
+        g_autoptr(Snapshot) snapshot = capture_next(run->capture, last);
+        if (!snapshot)
+            return true;
+        if (snapshot->threads->len == 0 && snapshot->time_ns != TIME_OF_WARM_UP &&
+            target_is_gone(run))
+            return end_with(run, ENDED_BY_EXIT);
+        peers_name(&run->peers, snapshot);
+        if (snapshot->threads->len > 0 || !run->command)
+            sender_add_pause(run->sender, snapshot);
+    }
+}
+
+/* Slow pauses of an overloaded target must not drag the run out. */
+static bool is_out_of_time(const Run *run)
+{
+    int64_t duration_ns = run->options->duration_ns;
+    return duration_ns && !run->options->enough && capture_sees_crowd(run->capture) &&
+           clock_ns() - run->start_ns > MAX(duration_ns + duration_ns / 2, LEAST_CUT_RUN_NS);
+}
+
 static bool take_pauses(void *data)
 {
     Run *run = data;
     while (run->mid_pause || wait_for_next_moment(run)) {
-        g_autoptr(Snapshot) snapshot = capture_pause(run->capture, clock_ns() - run->start_ns);
-        run->mid_pause = !snapshot;
-        if (!snapshot)
+        run->mid_pause = !capture_pause(run->capture, clock_ns() - run->start_ns,
+                                        (int64_t)run->schedule.slice_ns);
+        if (run->mid_pause)
             return false;
-        if (snapshot->threads->len == 0 && target_is_gone(run)) {
-            run->ending = ENDED_BY_EXIT;
+        if (!hand_on(run, false) || is_out_of_time(run))
             break;
-        }
-        peers_name(&run->peers, snapshot);
-        if (snapshot->threads->len > 0 || !run->command)
-            sender_add_pause(run->sender, snapshot);
     }
     return true;
 }
@@ -116,10 +143,17 @@ static bool take_pauses(void *data)
 static bool warm_up(void *data)
 {
     Run *run = data;
-    g_autoptr(Snapshot) sleepers = capture_pause(run->capture, TIME_OF_WARM_UP);
-    if (sleepers)
-        sender_add_pause(run->sender, sleepers);
-    return sleepers != NULL;
+    return capture_pause(run->capture, TIME_OF_WARM_UP, 0);
+}
+
+static void await_last_samples(Run *run)
+{
+    while (run->ending != ENDED_BY_FAILURE && capture_has_unread(run->capture)) {
+        hand_on(run, true);
+        if (!sender_flush(run->sender))
+            return;
+        g_usleep(BACKLOG_INTERVAL_US);
+    }
 }
 
 static int open_signal_fd(bool with_children)
@@ -141,9 +175,13 @@ static int64_t follow_schedule(Run *run)
         capture_survey(run->capture);
     if (capture_thread_count(run->capture) > MAX_THREADS_WITHOUT_WARM_UP)
         helper_run_tracer(warm_up, run);
+    if (!hand_on(run, false))
+        return 0;
     run->start_ns = clock_ns();
     helper_run_tracer(take_pauses, run);
-    return clock_ns() - run->start_ns;
+    int64_t elapsed_ns = clock_ns() - run->start_ns;
+    await_last_samples(run);
+    return elapsed_ns;
 }
 
 static Summary sample(Run *run)
@@ -156,7 +194,7 @@ static Summary sample(Run *run)
     summary.ending = run->ending;
     if (!run->command)
         return summary;
-    if (run->ending == ENDED_ON_SCHEDULE)
+    if (run->ending == ENDED_ON_SCHEDULE || run->ending == ENDED_BY_FAILURE)
         wait_until(run, INT64_MAX);
     summary.command = *run->command;
     return summary;

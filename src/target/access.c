@@ -62,11 +62,11 @@ static bool calls_are_filtered(bool no_stop)
 static bool check_permission(int task_fd, pid_t pid, pid_t tid, const char *status, bool no_stop,
                              GError **error)
 {
-    char text[PROC_TEXT_SIZE];
+    TaskSyscall at;
     Refusal refusal = {.pid = pid, .calls_filtered = calls_are_filtered(no_stop)};
     /* Reading this file takes the same right as attaching. */
     if (!refusal.calls_filtered &&
-        (task_read(task_fd, tid, "syscall", text) || errno == ENOENT || errno == ESRCH))
+        (task_syscall(task_fd, tid, &at) || errno == ENOENT || errno == ESRCH))
         return true;
 
     g_autoptr(GString) file = g_string_new(NULL);
@@ -85,10 +85,9 @@ static bool check_permission(int task_fd, pid_t pid, pid_t tid, const char *stat
 static bool check_tracer(int task_fd, pid_t pid, pid_t tid, GError **error)
 {
     enum { LOOKS = 5, LOOK_INTERVAL_US = 2000 }; /* another sampler lets go at once */
-    char status[PROC_TEXT_SIZE];
     pid_t tracer = 0;
     for (int i = 0; i < LOOKS; i++) {
-        task_read(task_fd, tid, "status", status);
+        g_autofree char *status = task_text(task_fd, tid, "status");
         tracer = (pid_t)proc_field(status, "TracerPid", 10);
         if (tracer == 0)
             return true;
@@ -103,10 +102,21 @@ static bool check_tracer(int task_fd, pid_t pid, pid_t tid, GError **error)
                 pid, g_strchomp(name->str), tracer);
 }
 
+Miss access_obstacle(int dir_fd, const char *program)
+{
+    unsigned char header[EI_NIDENT] = {0};
+    int fd = proc_open(dir_fd, program, O_RDONLY);
+    if (fd < 0)
+        return errno == EACCES || errno == EPERM ? MISS_PRIVILEGED : MISS_NONE;
+    bool narrow = read(fd, header, sizeof header) > EI_CLASS && header[EI_CLASS] == ELFCLASS32;
+    close(fd);
+    return narrow ? MISS_32_BIT : MISS_NONE;
+}
+
 static bool check_architecture(int task_fd, pid_t pid, pid_t tid, GError **error)
 {
-    char header[PROC_TEXT_SIZE] = "";
-    if (!task_read(task_fd, tid, "exe", header) || header[EI_CLASS] != ELFCLASS32)
+    g_autofree char *path = g_strdup_printf("%d/exe", tid);
+    if (access_obstacle(task_fd, path) != MISS_32_BIT)
         return true;
     return fail(error,
                 "process %d is a 32-bit program, and pausesample reads only " ARCH_NAME
@@ -130,9 +140,9 @@ static pid_t find_live_thread(int task_fd)
 
 static bool check_process(int task_fd, pid_t pid, bool no_stop, GError **error)
 {
-    char status[PROC_TEXT_SIZE];
+    g_autofree char *status = task_text(task_fd, pid, "status");
     TaskStat stat;
-    if (!task_stat(task_fd, pid, &stat) || !task_read(task_fd, pid, "status", status))
+    if (!status || !task_stat(task_fd, pid, &stat))
         return fail(error, "no such process: %d. Find its id with `pgrep -a NAME` or `ps`.", pid);
     pid_t owner = (pid_t)proc_field(status, "Tgid", 10);
     if (owner != pid && owner != 0)
@@ -162,9 +172,14 @@ static bool check_process(int task_fd, pid_t pid, bool no_stop, GError **error)
 int access_open(pid_t pid, bool no_stop, GError **error)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
-    int dir_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int task_fd = openat(dir_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool usable = check_process(task_fd, pid, no_stop, error);
+    int dir_fd = proc_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+    int task_fd = proc_open(dir_fd, "task", O_RDONLY | O_DIRECTORY);
+    g_autoptr(GError) verdict = NULL;
+    bool usable = check_process(task_fd, pid, no_stop, &verdict);
+    if (!proc_check_resources(error))
+        usable = false;
+    else if (!usable)
+        g_propagate_error(error, g_steal_pointer(&verdict));
     if (task_fd >= 0)
         close(task_fd);
     if (!usable && dir_fd >= 0)

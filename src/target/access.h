@@ -1,12 +1,13 @@
 /* Whether a process can be sampled, and if not, why. */
 #pragma once
 
-#include "pausesample/base.h"
-
-#include <sys/types.h>
+#include "pausesample/snapshot.h"
 
 /* Returns the process's /proc folder, which keeps meaning this process even if its id is reused. */
 int access_open(pid_t pid, bool no_stop, GError **error);
+
+/* What the file of a process's program says against reading that process, or MISS_NONE. */
+Miss access_obstacle(int dir_fd, const char *program);
 
 /* What bears on a refusal by the kernel. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include "access.h"
 #include "children.h"
 #include "process.h"
+#include "procfs.h"
 
 #include <fcntl.h>
 #include <sys/epoll.h>
@@ -27,6 +28,7 @@ struct Capture {
     int own_dir_fd; /* the helper's /proc folder, if it has a command and so may get orphans */
     int epoll_fd;
     Snapshot *unfinished;
+    GQueue taken; /* of Snapshot, oldest first: not yet handed on */
     unsigned next_subject;
     bool mid_subject;
 };
@@ -38,12 +40,14 @@ Capture *capture_new(const CaptureOptions *options)
     capture->tools.no_stop = options->no_stop;
     placement_init(&capture->tools.placement);
     capture->tools.pythons = python_finder_new();
+    capture->tools.perf = perf_new();
+    capture->tools.backlog = backlog_new();
     capture->files = files_new();
     capture->subjects = g_ptr_array_new_with_free_func((GDestroyNotify)subject_free);
     capture->looks = g_hash_table_new(NULL, NULL);
     capture->front = getpid();
     capture->own_dir_fd = -1;
-    capture->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    capture->epoll_fd = proc_watched(epoll_create1(EPOLL_CLOEXEC));
     return capture;
 }
 
@@ -51,7 +55,9 @@ void capture_free(Capture *capture)
 {
     g_clear_pointer(&capture->unfinished, snapshot_free);
     g_clear_pointer(&capture->tools.copier, copier_free);
-    g_clear_pointer(&capture->tools.perf, perf_free);
+    backlog_free(capture->tools.backlog);
+    g_queue_clear_full(&capture->taken, (GDestroyNotify)snapshot_free);
+    perf_free(capture->tools.perf);
     g_ptr_array_unref(capture->subjects);
     g_hash_table_unref(capture->looks);
     if (capture->own_dir_fd >= 0)
@@ -64,14 +70,15 @@ void capture_free(Capture *capture)
 
 bool capture_check(Capture *capture, GError **error)
 {
-    int refusal = capture->options.no_stop ? perf_refusal(tools_perf(&capture->tools)) : 0;
-    if (refusal == 0)
+    int refusal = perf_refusal(capture->tools.perf);
+    if (!proc_check_resources(error))
+        return false;
+    if (refusal == 0 || !capture->options.no_stop)
         return true;
     return fail(error,
-                "--no-stop needs perf_event_open, which the kernel refuses (%s). Run with sudo, "
-                "set kernel.perf_event_paranoid to 2 or less, or in a container add `--cap-add "
-                "PERFMON`; or leave out --no-stop.",
-                g_strerror(refusal));
+                "--no-stop needs perf_event_open, which the kernel refuses (%s). %s Or leave out "
+                "--no-stop.",
+                g_strerror(refusal), perf_advice());
 }
 
 static gpointer key_of(const Subject *subject)
@@ -88,7 +95,8 @@ static bool add_subject(Capture *capture, pid_t pid, int dir_fd)
 {
     if (dir_fd < 0)
         return false;
-    Subject *subject = subject_new(pid, dir_fd, capture->epoll_fd, capture->options.arguments);
+    Subject *subject =
+        subject_new(pid, dir_fd, capture->epoll_fd, capture->options.arguments, &capture->tools);
     g_ptr_array_add(capture->subjects, subject);
     g_hash_table_insert(capture->looks, key_of(subject), NULL);
     return true;
@@ -102,7 +110,7 @@ bool capture_add(Capture *capture, pid_t pid, GError **error)
 
 void capture_add_command(Capture *capture, pid_t pid)
 {
-    capture->own_dir_fd = open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    capture->own_dir_fd = proc_open(AT_FDCWD, "/proc/self", O_RDONLY | O_DIRECTORY);
     add_subject(capture, pid, children_open(getpid(), pid));
 }
 
@@ -138,7 +146,7 @@ static bool look_once(Capture *capture, bool all_threads, unsigned enough, int64
         unsigned looks = GPOINTER_TO_UINT(g_hash_table_lookup(capture->looks, key_of(subject)));
         if (looks >= enough)
             continue;
-        subject_survey(subject, &capture->tools, all_threads);
+        subject_survey(subject, all_threads);
         g_hash_table_insert(capture->looks, key_of(subject), GUINT_TO_POINTER(looks + 1));
         any = true;
     }
@@ -150,7 +158,7 @@ void capture_survey(Capture *capture)
 {
     add_descendants(capture, G_MAXUINT);
     int64_t end = clock_ns() + SURVEY_NS;
-    for (unsigned look = 0; !capture->options.no_stop && clock_ns() < end; look++) {
+    for (unsigned look = 0; look == 0 || (!capture->options.no_stop && clock_ns() < end); look++) {
         look_once(capture, look % LOOKS_PER_FULL_LOOK == 0, G_MAXUINT, INT64_MAX);
         g_usleep(LOOK_INTERVAL_US);
     }
@@ -218,27 +226,49 @@ static bool pause_subject(Capture *capture, Subject *subject)
     if (missed)
         g_ptr_array_add(capture->unfinished->threads, missed);
     else
-        capture->mid_subject =
-            !subject_capture(subject, &capture->tools, capture->files, capture->unfinished);
+        capture->mid_subject = !subject_capture(subject, capture->files, capture->unfinished);
     if (!capture->mid_subject) /* they join this very pause, however briefly they live */
         add_children(capture, subject_pid(subject), subject_dir_fd(subject));
     return !capture->mid_subject;
 }
 
-Snapshot *capture_pause(Capture *capture, int64_t time_ns)
+bool capture_pause(Capture *capture, int64_t time_ns, int64_t slice_ns)
 {
     if (!capture->tools.copier) /* made here, in the helper: a fork would undo its warming */
         capture->tools.copier = copier_new();
     if (!capture->unfinished) {
         capture->unfinished = snapshot_new(time_ns);
         capture->next_subject = 0;
+        capture->tools.slice_ns = slice_ns;
+        capture->tools.waited_ns = 0;
         add_children(capture, getpid(), capture->own_dir_fd);
     }
     capture->tools.tracer_is_stuck = false;
     capture->tools.sleepers_only = capture->unfinished->time_ns == TIME_OF_WARM_UP;
     for (; capture->next_subject < capture->subjects->len; capture->next_subject++)
         if (!pause_subject(capture, capture->subjects->pdata[capture->next_subject]))
-            return NULL;
+            return false;
     placement_move(&capture->tools.placement);
-    return g_steal_pointer(&capture->unfinished);
+    g_queue_push_tail(&capture->taken, g_steal_pointer(&capture->unfinished));
+    return true;
+}
+
+Snapshot *capture_next(Capture *capture, bool last)
+{
+    const Snapshot *oldest = g_queue_peek_head(&capture->taken);
+    backlog_collect(capture->tools.backlog, last);
+    for (unsigned i = 0; oldest && i < oldest->threads->len; i++)
+        if (((const ThreadSnapshot *)oldest->threads->pdata[i])->facts.method == CAPTURED_LATER)
+            return NULL;
+    return g_queue_pop_head(&capture->taken);
+}
+
+bool capture_has_unread(const Capture *capture)
+{
+    return capture->taken.length > 0;
+}
+
+bool capture_sees_crowd(const Capture *capture)
+{
+    return tools_see_crowd(&capture->tools);
 }

@@ -1,9 +1,9 @@
 #include "children.h"
 
+#include "access.h"
 #include "pausesample/target.h"
 #include "procfs.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -18,7 +18,7 @@ void children_list(int dir_fd, GArray *pids)
     g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     g_autoptr(GString) text = g_string_new(NULL);
     g_array_set_size(pids, 0);
-    int task_fd = openat(dir_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int task_fd = proc_open(dir_fd, "task", O_RDONLY | O_DIRECTORY);
     if (task_fd < 0)
         return;
     proc_list(task_fd, tids);
@@ -43,23 +43,12 @@ static bool read_stat(int dir_fd, TaskStat *stat)
 int children_open(pid_t parent, pid_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
-    int dir_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int dir_fd = proc_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
     TaskStat stat;
     if (dir_fd < 0 || (read_stat(dir_fd, &stat) && stat.parent == parent))
         return dir_fd;
     close(dir_fd);
     return -1;
-}
-
-static Miss obstacle(int dir_fd)
-{
-    unsigned char header[EI_NIDENT] = {0};
-    int fd = openat(dir_fd, "exe", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return errno == EACCES || errno == EPERM ? MISS_PRIVILEGED : MISS_NONE;
-    bool narrow = read(fd, header, sizeof header) > EI_CLASS && header[EI_CLASS] == ELFCLASS32;
-    close(fd);
-    return narrow ? MISS_32_BIT : MISS_NONE;
 }
 
 /* The kernel may also refuse a process just because it is exiting. */
@@ -71,7 +60,7 @@ static bool has_memory(int dir_fd)
 
 ThreadSnapshot *children_unreadable(int dir_fd, pid_t pid)
 {
-    Miss miss = obstacle(dir_fd);
+    Miss miss = access_obstacle(dir_fd, "exe");
     TaskStat stat;
     if (miss == MISS_NONE || !has_memory(dir_fd) || !read_stat(dir_fd, &stat))
         return NULL;

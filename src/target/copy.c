@@ -125,6 +125,12 @@ uint64_t stack_top(const GArray *mappings, uint64_t sp, uint64_t thread_pointer)
     return mapping->end;
 }
 
+void stack_note_end(ThreadSnapshot *thread, const GArray *mappings)
+{
+    uint64_t sp = thread->facts.registers.value[ARCH_SP];
+    thread->facts.stack_cut = sp + thread->memory.bytes->len < stack_top(mappings, sp, 0);
+}
+
 static bool is_whole_stack(const GArray *mappings, const Mapping *mapping)
 {
     const Mapping *below = maps_find(mappings, mapping->start - 1);

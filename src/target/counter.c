@@ -2,6 +2,7 @@
  * the counting, and the breakpoint goes away with our descriptor. */
 #include "pausesample/target.h"
 
+#include "perf.h"
 #include "procfs.h"
 
 #include <errno.h>
@@ -55,8 +56,7 @@ static bool explain(int number, GError **error)
         : number == EMFILE ? "Raise `ulimit -n`."
         : number == EINVAL || number == ENOENT || number == EOPNOTSUPP
             ? "Counting needs Linux 5.13, and a machine with hardware breakpoints."
-            : "Run with sudo, set kernel.perf_event_paranoid to 2 or less, or in a container add "
-              "`--cap-add PERFMON`.";
+            : perf_advice();
     return fail(error, "cannot count calls: the kernel refuses a hardware breakpoint (%s). %s",
                 g_strerror(number), way_out);
 }
@@ -82,7 +82,7 @@ Counter *counter_new(pid_t pid, uint64_t address, bool forks, GError **error)
     g_autoptr(GArray) later = g_array_new(FALSE, FALSE, sizeof(pid_t));
     Counter *counter = g_new(Counter, 1);
     counter->fds = g_array_new(FALSE, FALSE, sizeof(int));
-    int task_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int task_fd = proc_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
     bool opened = true, settled = false;
     /* A thread that starts meanwhile may or may not have inherited the breakpoint. */
     for (int i = 0; i < MAX_TRIES && opened && !settled; i++) {

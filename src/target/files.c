@@ -1,6 +1,7 @@
 #include "files.h"
 
 #include "pausesample/target.h"
+#include "procfs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -65,13 +66,13 @@ static int find(const Files *files, const char *identity)
  * cannot be compared, since btrfs and overlayfs show one in maps and another in stat. */
 static int open_if_mapped(int dir_fd, const char *path, const Mapping *mapping)
 {
-    int handle = openat(dir_fd, path, O_PATH | O_CLOEXEC), fd = -1;
+    int handle = proc_open(dir_fd, path, O_PATH), fd = -1;
     struct stat info;
     if (handle < 0)
         return -1;
     if (fstat(handle, &info) == 0 && S_ISREG(info.st_mode) && info.st_ino == mapping->inode) {
         g_autofree char *again = g_strdup_printf("/proc/self/fd/%d", handle);
-        fd = open(again, O_RDONLY | O_CLOEXEC);
+        fd = proc_open(AT_FDCWD, again, O_RDONLY);
     }
     close(handle);
     return fd;
@@ -106,7 +107,7 @@ static bool copy_mapping(int fd, pid_t tid, const Mapping *mapping)
  * includes the unwind tables and the build id, though not the table of sections. */
 static int rebuild_from_memory(pid_t tid, const GArray *mappings, const Mapping *wanted)
 {
-    int fd = memfd_create("module", MFD_CLOEXEC);
+    int fd = proc_watched(memfd_create("module", MFD_CLOEXEC));
     bool whole = fd >= 0;
     for (unsigned i = 0; whole && i < mappings->len; i++) {
         const Mapping *part = &g_array_index(mappings, Mapping, i);
@@ -153,5 +154,5 @@ int files_open_root(Files *files, int dir_fd, pid_t tid)
         g_strdup_printf("root %llu %x:%x %llu", info.stx_mnt_id, info.stx_dev_major,
                         info.stx_dev_minor, info.stx_ino);
     int fd = find(files, identity);
-    return fd >= 0 ? fd : keep(files, identity, openat(dir_fd, path, O_PATH | O_CLOEXEC));
+    return fd >= 0 ? fd : keep(files, identity, proc_open(dir_fd, path, O_PATH));
 }

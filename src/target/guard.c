@@ -1,70 +1,120 @@
 #include "guard.h"
 
-#include <fcntl.h>
+#include "pausesample/target.h"
+
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
-enum { BULK_BYTES = 4 * ARCH_PAGE_SIZE };
+/* The kernel copies between files through a pipe of this size, and heeds signals between two. */
+enum { PIPE_BYTES = 16 * ARCH_PAGE_SIZE };
 
-bool guard_has_seccomp(int task_fd, pid_t tid)
+static bool copies_in_kernel(const Syscall *call)
 {
-    char status[PROC_TEXT_SIZE];
-    return task_read(task_fd, tid, "status", status) && proc_field(status, "Seccomp", 10) != 0;
-}
-
-static bool fd_is(int task_fd, pid_t tid, uint64_t fd, const char *name)
-{
-    g_autofree char *link = task_fd_link(task_fd, tid, fd);
-    return g_strcmp0(link, name) == 0;
-}
-
-bool guard_stop_is_harmless(int task_fd, pid_t tid, const Syscall *call)
-{
-    CallTraits traits = arch_syscall_traits(call);
-    bool resumes =
-        traits & CALL_RESUMES || (traits & CALL_RESUMES_ON_PIPE &&
-                                  (task_fd_type(task_fd, tid, call->args[0]) == S_IFIFO ||
-                                   fd_is(task_fd, tid, call->args[0], "anon_inode:inotify")));
-    /* A filter may forbid restart_syscall, which only a stopped thread makes. */
-    return resumes && !guard_has_seccomp(task_fd, tid);
-}
-
-bool guard_call_is_fragile(int task_fd, pid_t tid, const Syscall *call)
-{
-    if (!(arch_syscall_traits(call) & CALL_FALLS_SHORT))
-        return false;
-    /* Only a fatal signal ends a plain write to a disk early. */
     return call->number == SYS_sendfile || call->number == SYS_splice ||
-           task_fd_type(task_fd, tid, call->args[0]) != S_IFREG;
+           call->number == SYS_copy_file_range;
 }
 
-bool guard_moves_bulk(int task_fd, pid_t tid, const TaskStat *stat)
+static bool may_fall_short(int task_fd, pid_t tid, const Syscall *call)
 {
-    char io[PROC_TEXT_SIZE];
-    if (stat->system_ticks <= 2 * stat->user_ticks + 1 || !task_read(task_fd, tid, "io", io))
+    /* Only a fatal signal ends a plain write to a disk early. */
+    return arch_syscall_traits(call) & CALL_FALLS_SHORT &&
+           (copies_in_kernel(call) || task_fd_type(task_fd, tid, call->args[0]) != S_IFREG);
+}
+
+void guard_note_sleep(Guard *guard, int task_fd, pid_t tid, const Syscall *call)
+{
+    guard->seen = guard->seen || may_fall_short(task_fd, tid, call);
+}
+
+/* sendfile and copy_file_range count as a read and a write at once. A loop of reads and writes
+ * gives itself away sooner or later, by being caught between the two. */
+void guard_note_counts(Guard *guard, int task_fd, pid_t tid, const TaskStat *stat)
+{
+    g_autofree char *io = task_text(task_fd, tid, "io");
+    uint64_t read = proc_field(io, "rchar", 10) - guard->read_bytes,
+             written = proc_field(io, "wchar", 10) - guard->written_bytes,
+             writes = proc_field(io, "syscw", 10) - guard->writes;
+    if (!io)
+        return;
+    bool bulk = written > writes * PIPE_BYTES;
+    if (!guard->has_counts) {
+        guard->suspected = bulk && stat->system_ticks >= stat->user_ticks;
+    } else if (read > 0 || written > 0) {
+        guard->reads_apart_from_writes |= MAX(read, written) - MIN(read, written) >= PIPE_BYTES;
+        /* A write to /dev/null is too quick ever to be caught. */
+        guard->suspected = bulk && !guard->reads_apart_from_writes &&
+                           !task_fd_is(task_fd, tid, STDOUT_FILENO, "/dev/null");
+    } else if (stat->user_ticks > 2 * stat->system_ticks + 1) {
+        guard->suspected = false;
+    }
+    guard->has_counts = true;
+    guard->read_bytes += read;
+    guard->written_bytes += written;
+    guard->writes += writes;
+}
+
+bool guard_source_is_endless(int task_fd, pid_t tid, const Syscall *call)
+{
+    if (call->number != SYS_read && call->number != SYS_pread64 && call->number != SYS_readv &&
+        call->number != SYS_preadv)
+        return call->number == SYS_getrandom;
+    g_autofree char *link = task_fd_link(task_fd, tid, call->args[0]);
+    return link &&
+           g_strv_contains(
+               (const char *[]){"/dev/zero", "/dev/full", "/dev/urandom", "/dev/random", 0}, link);
+}
+
+/* The transfers that a stop ends even though they never sleep. */
+static bool ends_while_busy(int task_fd, pid_t tid, const Syscall *call)
+{
+    uint64_t size = arch_syscall_size(call);
+    if (copies_in_kernel(call))
+        return size > PIPE_BYTES;
+    if (call->number == SYS_write)
+        return size > ARCH_PAGE_SIZE && task_fd_type(task_fd, tid, call->args[0]) == S_IFCHR &&
+               !task_fd_is(task_fd, tid, call->args[0], "/dev/null");
+    /* A read of a known size is made again (stop.c), which matters only if it is long. */
+    return (size == 0 || size > PIPE_BYTES) && guard_source_is_endless(task_fd, tid, call);
+}
+
+/* For a call whose number is not to be had: whether its arguments would suit a long transfer. */
+static bool could_end_while_busy(int task_fd, pid_t tid, Syscall call)
+{
+    if (!task_fd_type(task_fd, tid, call.args[0]) || call.args[0] > INT32_MAX)
         return false;
-    return proc_field(io, "rchar", 10) > proc_field(io, "syscr", 10) * BULK_BYTES ||
-           proc_field(io, "wchar", 10) > proc_field(io, "syscw", 10) * BULK_BYTES;
+    bool sends = call.args[1] <= INT32_MAX && task_fd_type(task_fd, tid, call.args[1]);
+    bool splices = call.args[2] <= INT32_MAX && task_fd_type(task_fd, tid, call.args[2]);
+    call.number = sends && call.args[3] > PIPE_BYTES ? SYS_sendfile
+                  : splices                          ? SYS_splice
+                                                     : SYS_read;
+    return ends_while_busy(task_fd, tid, &call);
 }
 
-static bool is_nonblocking(int task_fd, pid_t tid, uint64_t fd)
+void guard_probe(Guard *guard, Perf *perf, int task_fd, pid_t tid, const TaskStat *stat)
 {
-    char name[32], info[PROC_TEXT_SIZE];
-    snprintf(name, sizeof name, "fdinfo/%d", (int)fd);
-    return task_read(task_fd, tid, name, info) && proc_field(info, "flags", 8) & O_NONBLOCK;
+    if (guard->has_counts && stat->system_ticks == guard->system_ticks && !guard->suspected)
+        return;
+    guard->has_counts = true;
+    guard->system_ticks = stat->system_ticks;
+    guard->suspected = false;
+    Registers registers;
+    uint8_t code[SYSCALL_CODE_SIZE];
+    if (!perf_finds_in_kernel(perf, task_fd, tid, &registers) ||
+        target_read_live(tid, registers.value[ARCH_PC] - sizeof code, code, sizeof code) !=
+            sizeof code ||
+        !arch_follows_native_syscall(code))
+        return;
+    Syscall call = arch_guess_syscall(&registers, code);
+    if (call.number == SYSCALL_NONE)
+        guard->suspected = could_end_while_busy(task_fd, tid, call);
+    else
+        guard->seen = ends_while_busy(task_fd, tid, &call);
 }
 
 bool guard_fell_short(int task_fd, pid_t tid, const Syscall *call, int64_t result)
 {
     if (result <= 0 || (uint64_t)result >= arch_syscall_size(call))
         return false;
-    uint64_t fd = call->args[0];
-    if (call->number == SYS_getrandom)
-        return true;
-    /* Most reads are short by nature. These devices never run dry. */
-    if (call->number == SYS_read || call->number == SYS_pread64)
-        return fd_is(task_fd, tid, fd, "/dev/zero") || fd_is(task_fd, tid, fd, "/dev/urandom") ||
-               fd_is(task_fd, tid, fd, "/dev/random");
-    return guard_call_is_fragile(task_fd, tid, call) && !is_nonblocking(task_fd, tid, fd);
+    return may_fall_short(task_fd, tid, call) && task_fd_blocks(task_fd, tid, call->args[0]);
 }

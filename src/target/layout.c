@@ -118,12 +118,15 @@ static bool same_code(const GArray *left, const GArray *right)
 
 static const char *read_command(const Layout *layout, pid_t tid, GStringChunk *strings)
 {
-    char text[PROC_TEXT_SIZE] = "";
-    task_read(layout->task_fd, tid, "cmdline", text);
-    for (size_t i = 0; layout->with_command_arguments && i + 1 < sizeof text; i++)
-        if (text[i] == '\0')
-            text[i] = ' ';
-    return g_string_chunk_insert(strings, g_strchomp(text));
+    enum { MAX_SHOWN = 4095 };
+    g_autofree char *path = g_strdup_printf("%d/cmdline", tid);
+    g_autoptr(GString) text = g_string_new(NULL);
+    proc_read_all(layout->task_fd, path, text);
+    g_string_truncate(text, MAX_SHOWN);
+    for (size_t i = 0; layout->with_command_arguments && i < text->len; i++)
+        if (text->str[i] == '\0')
+            text->str[i] = ' ';
+    return g_string_chunk_insert(strings, g_strchomp(text->str));
 }
 
 static int64_t start_time(const TaskStat *stat)
@@ -136,13 +139,12 @@ static int64_t start_time(const TaskStat *stat)
 static Image *make_image(const Layout *layout, pid_t tid, const GArray *code, Files *files)
 {
     Image *image = image_new();
-    char status[PROC_TEXT_SIZE];
     g_autofree char *program = task_link(layout->task_fd, tid, "exe");
-    bool known = task_read(layout->task_fd, tid, "status", status);
+    g_autofree char *status = task_text(layout->task_fd, tid, "status");
     image->pid = layout->pid;
     image->inner_pid = (pid_t)proc_last_field(status, "NStgid");
-    image->uid = known ? (uid_t)proc_last_field(status, "Uid") : (uid_t)-1;
-    image->gid = known ? (gid_t)proc_last_field(status, "Gid") : (gid_t)-1;
+    image->uid = status ? (uid_t)proc_last_field(status, "Uid") : (uid_t)-1;
+    image->gid = status ? (gid_t)proc_last_field(status, "Gid") : (gid_t)-1;
     g_autofree char *folder = task_link(layout->task_fd, tid, "cwd");
     image->folder = g_string_chunk_insert(image->strings, folder ?: "");
     image->started = start_time(&layout->leader);
@@ -232,10 +234,9 @@ static bool refresh(Layout *layout, const GArray *tids, Files *files)
  * taken to have the same code as long as it has the same amount. 0 if that does not apply. */
 static uint64_t amount_of_code(const Layout *layout)
 {
-    char status[PROC_TEXT_SIZE];
-    if (layout->unloads || layout->mappings->len < MANY_MAPPINGS ||
-        !task_read(layout->task_fd, layout->reader, "status", status))
+    if (layout->unloads || layout->mappings->len < MANY_MAPPINGS)
         return 0;
+    g_autofree char *status = task_text(layout->task_fd, layout->reader, "status");
     return proc_field(status, "VmLib", 10);
 }
 

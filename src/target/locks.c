@@ -35,10 +35,11 @@ static GHashTable *outer_ids(int task_fd, const Image *image, ThreadSnapshot *co
 {
     GHashTable *ids = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < count; i++) {
-        char status[PROC_TEXT_SIZE];
         pid_t tid = threads[i]->facts.tid, inner = tid;
-        if (image->inner_pid != image->pid && task_read(task_fd, tid, "status", status))
-            inner = (pid_t)proc_last_field(status, "NSpid") ?: tid;
+        if (image->inner_pid != image->pid) {
+            g_autofree char *status = task_text(task_fd, tid, "status");
+            inner = (pid_t)proc_last_field(status, "NSpid");
+        }
         g_hash_table_insert(ids, GINT_TO_POINTER(inner), GINT_TO_POINTER(tid));
     }
     return ids;

@@ -27,10 +27,9 @@ struct Lookout {
 static bool show_code(Lookout *lookout, pid_t tid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d", tid);
-    int dir_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int task_fd = openat(dir_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    char status[PROC_TEXT_SIZE];
-    task_read(task_fd, tid, "status", status);
+    int dir_fd = proc_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+    int task_fd = proc_open(dir_fd, "task", O_RDONLY | O_DIRECTORY);
+    g_autofree char *status = task_text(task_fd, tid, "status");
     Layout *layout = layout_new((pid_t)proc_field(status, "Tgid", 10), dir_fd, task_fd, false);
     g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     g_array_append_val(tids, tid);

@@ -13,7 +13,35 @@ void perf_free(Perf *perf);
 int perf_refusal(const Perf *perf);
 bool perf_sees_kernel(const Perf *perf);
 
-typedef enum { PERF_TAKEN, PERF_NOT_RUNNING, PERF_IN_KERNEL, PERF_REFUSED } PerfResult;
+/* How to get the right to use it, as a sentence. */
+const char *perf_advice(void);
+const char *perf_advice_at(int paranoia);
 
-/* Fills in the registers of facts->tid, and adds its stack to `memory`. */
-PerfResult perf_take(Perf *perf, int task_fd, ThreadFacts *facts, Memory *memory);
+typedef enum {
+    PERF_TAKEN,
+    PERF_AWAITED,
+    PERF_NOT_RUNNING,
+    PERF_IN_KERNEL,
+    PERF_REFUSED
+} PerfResult;
+
+/* One sample, which the kernel takes as soon as the thread has run for some microseconds. */
+typedef struct {
+    const Perf *perf;
+    int fd;
+    void *ring;
+} PerfRequest;
+
+/* Only a request that is PERF_AWAITED must be closed. */
+PerfResult perf_request(PerfRequest *request, const Perf *perf, pid_t tid);
+void perf_request_close(PerfRequest *request);
+bool perf_request_has_run(const PerfRequest *request);
+
+/* Never waits. With PERF_TAKEN, `thread` has its registers and stack. */
+PerfResult perf_request_read(const PerfRequest *request, ThreadSnapshot *thread);
+
+/* All of that at once, waiting for as long as the thread is runnable. */
+PerfResult perf_take(const Perf *perf, int task_fd, ThreadSnapshot *thread);
+
+/* Whether the thread is running in the kernel, and if so, the registers that it entered with. */
+bool perf_finds_in_kernel(const Perf *perf, int task_fd, pid_t tid, Registers *registers);

@@ -12,6 +12,7 @@ void placement_init(Placement *placement)
 void placement_note_busy(Placement *placement, int cpu)
 {
     CPU_SET(cpu, &placement->busy);
+    CPU_SET(cpu, &placement->used);
 }
 
 void placement_move(Placement *placement)

@@ -10,6 +10,7 @@
 typedef struct {
     cpu_set_t allowed; /* as we were started */
     cpu_set_t busy;    /* seen since the last move */
+    cpu_set_t used;    /* seen at all */
     pid_t front;
     bool may_hurry;
 } Placement;

@@ -10,14 +10,14 @@ enum { LEAST_SIZE = 64 * 1024, MAX_DESCRIPTORS = 64 };
 
 static void add_position(pid_t pid, int task_fd, pid_t tid, int fd, Snapshot *snapshot)
 {
-    char name[32], info[PROC_TEXT_SIZE];
+    char name[32];
     struct statx file;
     if (!task_fd_status(task_fd, tid, fd, &file) || !S_ISREG(file.stx_mode) ||
         file.stx_size < LEAST_SIZE)
         return;
     snprintf(name, sizeof name, "fdinfo/%d", fd);
-    if (!task_read(task_fd, tid, name, info) ||
-        (proc_field(info, "flags", 8) & O_ACCMODE) != O_RDONLY)
+    g_autofree char *info = task_text(task_fd, tid, name);
+    if (!info || (proc_field(info, "flags", 8) & O_ACCMODE) != O_RDONLY)
         return;
     g_autofree char *path = task_fd_link(task_fd, tid, fd);
     struct statx again; /* the descriptor may have passed to another file meanwhile */
@@ -34,7 +34,7 @@ void positions_add(pid_t pid, int task_fd, pid_t tid, Snapshot *snapshot)
 {
     char name[32];
     snprintf(name, sizeof name, "%d/fd", tid);
-    int folder = openat(task_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int folder = proc_open(task_fd, name, O_RDONLY | O_DIRECTORY);
     if (folder < 0)
         return;
     g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));

@@ -12,11 +12,13 @@
 
 #define POSITIONS_INTERVAL_NS (5 * NS_PER_MS)
 
+enum { TURN_LOOK_INTERVAL_US = 500, MAX_LOOKS_FOR_TURN = 100 };
+
 struct Subject {
     Home home;
     int dir_fd;
     int pid_fd; /* -1 before Linux 5.3 */
-    GArray *tids;
+    Tools *tools;
     GHashTable *threads; /* tid -> Thread */
     GPtrArray *queue;    /* of Thread: still to be read in this pause or survey, last first */
     int64_t positions_due_ns;
@@ -29,17 +31,19 @@ static GHashTable *new_thread_table(void)
     return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)thread_free);
 }
 
-Subject *subject_new(pid_t pid, int dir_fd, int epoll_fd, bool arguments)
+Subject *subject_new(pid_t pid, int dir_fd, int epoll_fd, bool arguments, Tools *tools)
 {
     Subject *subject = g_new0(Subject, 1);
-    int task_fd = openat(dir_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int task_fd = proc_open(dir_fd, "task", O_RDONLY | O_DIRECTORY);
     subject->home = (Home){pid, task_fd, .plan.task_fd = task_fd, .plan.pointees = arguments};
+    subject->home.waiters = g_hash_table_new(NULL, NULL);
+    subject->tools = tools;
     subject->dir_fd = dir_fd;
-    subject->pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    subject->pid_fd = proc_watched((int)syscall(SYS_pidfd_open, pid, 0));
     epoll_ctl(epoll_fd, EPOLL_CTL_ADD, subject->pid_fd,
               &(struct epoll_event){.events = EPOLLIN | EPOLLONESHOT});
     subject->home.layout = layout_new(pid, dir_fd, task_fd, arguments);
-    subject->tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    subject->home.tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     subject->threads = new_thread_table();
     subject->queue = g_ptr_array_new();
     return subject;
@@ -49,7 +53,8 @@ void subject_free(Subject *subject)
 {
     g_ptr_array_unref(subject->queue);
     g_hash_table_unref(subject->threads);
-    g_array_unref(subject->tids);
+    g_hash_table_unref(subject->home.waiters);
+    g_array_unref(subject->home.tids);
     layout_free(subject->home.layout);
     g_clear_pointer(&subject->home.plan.python, python_free);
     close(subject->pid_fd);
@@ -70,14 +75,14 @@ int subject_dir_fd(const Subject *subject)
 
 unsigned subject_thread_count(const Subject *subject)
 {
-    return subject->tids->len;
+    return subject->home.tids->len;
 }
 
 Image *subject_image(Subject *subject, Files *files)
 {
-    proc_list(subject->home.task_fd, subject->tids);
-    layout_begin(subject->home.layout, subject->tids, files);
-    return layout_end(subject->home.layout, subject->tids, files, NULL, 0);
+    proc_list(subject->home.task_fd, subject->home.tids);
+    layout_begin(subject->home.layout, subject->home.tids, files);
+    return layout_end(subject->home.layout, subject->home.tids, files, NULL, 0);
 }
 
 bool subject_has_exited(const Subject *subject)
@@ -88,32 +93,35 @@ bool subject_has_exited(const Subject *subject)
 
 /* Queues the threads that exist now, those that have been active ahead of the dormant ones, so
  * that a thousand sleepers do not push a working thread's pause away from its moment. */
-static void queue_threads(Subject *subject)
+static void queue_threads(Subject *subject, bool survey_new)
 {
     g_autoptr(GHashTable) earlier = g_steal_pointer(&subject->threads);
     g_autoptr(GPtrArray) active = g_ptr_array_new();
     subject->threads = new_thread_table();
     g_ptr_array_set_size(subject->queue, 0);
-    proc_list(subject->home.task_fd, subject->tids);
-    for (unsigned i = subject->tids->len; i-- > 0;) {
-        pid_t tid = g_array_index(subject->tids, pid_t, i);
+    proc_list(subject->home.task_fd, subject->home.tids);
+    for (unsigned i = subject->home.tids->len; i-- > 0;) {
+        pid_t tid = g_array_index(subject->home.tids, pid_t, i);
         gpointer key = GINT_TO_POINTER(tid), thread;
         if (g_hash_table_contains(subject->threads, key))
             continue;
-        if (!g_hash_table_steal_extended(earlier, key, NULL, &thread))
-            thread = thread_new(tid);
+        if (!g_hash_table_steal_extended(earlier, key, NULL, &thread)) {
+            thread = thread_new(tid, &subject->home, subject->tools);
+            if (survey_new) /* what one thread does bears on whether another may be stopped */
+                thread_survey(thread);
+        }
         g_hash_table_insert(subject->threads, key, thread);
         g_ptr_array_add(thread_is_dormant(thread) ? subject->queue : active, thread);
     }
     g_ptr_array_extend(subject->queue, active, NULL, NULL);
 }
 
-void subject_survey(Subject *subject, Tools *tools, bool all_threads)
+void subject_survey(Subject *subject, bool all_threads)
 {
     if (all_threads)
-        queue_threads(subject);
+        queue_threads(subject, false);
     for (unsigned i = subject->queue->len; i-- > 0;)
-        if (!thread_survey(subject->queue->pdata[i], &subject->home, tools))
+        if (!thread_survey(subject->queue->pdata[i]))
             g_ptr_array_remove_index_fast(subject->queue, i);
 }
 
@@ -138,7 +146,7 @@ static void add_missed(const Subject *subject, const Image *image, Snapshot *sna
 static void finish_pause(Subject *subject, Files *files, Snapshot *snapshot)
 {
     g_autoptr(Image) image =
-        layout_end(subject->home.layout, subject->tids, files,
+        layout_end(subject->home.layout, subject->home.tids, files,
                    (ThreadSnapshot **)snapshot->threads->pdata + subject->first_sample,
                    snapshot->threads->len - subject->first_sample);
     if (snapshot->threads->len == subject->first_sample) {
@@ -168,19 +176,40 @@ static void plan_copies(Subject *subject, Tools *tools)
                                   plan->mappings, layout_reader(layout), copy_many, plan->pointees);
 }
 
-bool subject_capture(Subject *subject, Tools *tools, Files *files, Snapshot *snapshot)
+/* A thread can only be stopped on a CPU. In a crowd, taking them in the order in which the
+ * scheduler runs them makes a pause last one of its rounds, and not one for each thread. */
+static Thread *next_thread(Subject *subject)
 {
+    GPtrArray *queue = subject->queue;
+    if (!tools_stop_in_turns(subject->tools))
+        return g_ptr_array_steal_index(queue, queue->len - 1);
+    for (unsigned i = 0; i < queue->len; i++)
+        if (!thread_is_runnable(queue->pdata[i]))
+            return g_ptr_array_steal_index(queue, i);
+    for (unsigned i = 0; i < queue->len; i++)
+        thread_has_run(queue->pdata[i]);
+    for (unsigned look = 0; look < MAX_LOOKS_FOR_TURN; look++) {
+        g_usleep(TURN_LOOK_INTERVAL_US);
+        for (unsigned i = 0; i < queue->len; i++)
+            if (thread_has_run(queue->pdata[i]))
+                return g_ptr_array_steal_index(queue, i);
+    }
+    return g_ptr_array_steal_index(queue, queue->len - 1);
+}
+
+bool subject_capture(Subject *subject, Files *files, Snapshot *snapshot)
+{
+    Tools *tools = subject->tools;
     if (!subject->mid_pause) {
-        queue_threads(subject);
-        if (!layout_begin(subject->home.layout, subject->tids, files))
+        queue_threads(subject, true);
+        if (!layout_begin(subject->home.layout, subject->home.tids, files))
             g_ptr_array_set_size(subject->queue, 0);
         plan_copies(subject, tools);
         subject->first_sample = snapshot->threads->len;
         subject->mid_pause = true;
     }
     while (subject->queue->len > 0) {
-        Thread *thread = g_ptr_array_steal_index(subject->queue, subject->queue->len - 1);
-        ThreadSnapshot *taken = thread_capture(thread, &subject->home, tools);
+        ThreadSnapshot *taken = thread_capture(next_thread(subject));
         if (taken)
             g_ptr_array_add(snapshot->threads, taken);
         if (tools->tracer_is_stuck)

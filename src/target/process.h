@@ -7,7 +7,7 @@
 typedef struct Subject Subject;
 
 /* Takes over `dir_fd`, the process's /proc folder. Its exit will wake `epoll_fd`. */
-Subject *subject_new(pid_t pid, int dir_fd, int epoll_fd, bool arguments);
+Subject *subject_new(pid_t pid, int dir_fd, int epoll_fd, bool arguments, Tools *tools);
 void subject_free(Subject *subject);
 
 pid_t subject_pid(const Subject *subject);
@@ -17,7 +17,7 @@ Image *subject_image(Subject *subject, Files *files);  /* a new reference, or NU
 bool subject_has_exited(const Subject *subject);
 
 /* Looks at all threads, or only at those that were lively last time. */
-void subject_survey(Subject *subject, Tools *tools, bool all_threads);
+void subject_survey(Subject *subject, bool all_threads);
 
 /* Adds the threads to the pause. False if the tracer is stuck; the next call carries on. */
-bool subject_capture(Subject *subject, Tools *tools, Files *files, Snapshot *snapshot);
+bool subject_capture(Subject *subject, Files *files, Snapshot *snapshot);

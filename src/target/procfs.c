@@ -1,6 +1,7 @@
 #include "procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -8,15 +9,39 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { TASK_PATH_SIZE = 64, KERNEL_THREAD_FLAG = 0x200000 };
+enum { TASK_PATH_SIZE = 64, BLOCK_SIZE = 32768 };
+/* PF_KTHREAD, and PF_IO_WORKER with PF_USER_WORKER. */
+enum { KERNEL_THREAD_FLAG = 0x200000, IO_WORKER_FLAG = 0x10, USER_WORKER_FLAG = 0x4000 };
+
+static _Atomic int shortage;
+
+int proc_watched(int fd)
+{
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+        shortage = errno;
+    return fd;
+}
+
+int proc_open(int dir_fd, const char *name, int flags)
+{
+    return proc_watched(openat(dir_fd, name, flags | O_CLOEXEC));
+}
+
+bool proc_check_resources(GError **error)
+{
+    int number = shortage;
+    return number == 0 ||
+           fail(error, "pausesample cannot open the target's files: %s. %s", g_strerror(number),
+                number == EMFILE ? "Raise `ulimit -n`." : "End some programs, and try again.");
+}
 
 bool proc_read_all(int dir_fd, const char *name, GString *text)
 {
     g_string_truncate(text, 0);
-    int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC);
+    int fd = proc_open(dir_fd, name, O_RDONLY);
     if (fd < 0)
         return false;
-    char block[4 * PROC_TEXT_SIZE];
+    char block[BLOCK_SIZE];
     ssize_t size;
     while ((size = read(fd, block, sizeof block)) > 0)
         g_string_append_len(text, block, size);
@@ -30,17 +55,12 @@ static const char *task_path(char path[static TASK_PATH_SIZE], pid_t tid, const 
     return path;
 }
 
-bool task_read(int task_fd, pid_t tid, const char *name, char text[static PROC_TEXT_SIZE])
+char *task_text(int task_fd, pid_t tid, const char *name)
 {
     char path[TASK_PATH_SIZE];
-    text[0] = '\0';
-    int fd = openat(task_fd, task_path(path, tid, name), O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    ssize_t size = read(fd, text, PROC_TEXT_SIZE - 1);
-    close(fd);
-    text[MAX(size, 0)] = '\0';
-    return size > 0;
+    GString *text = g_string_new(NULL);
+    bool whole = proc_read_all(task_fd, task_path(path, tid, name), text);
+    return g_string_free(text, !whole);
 }
 
 char *task_link(int task_fd, pid_t tid, const char *name)
@@ -72,10 +92,24 @@ char *task_fd_link(int task_fd, pid_t tid, uint64_t fd)
     return task_link(task_fd, tid, name);
 }
 
+bool task_fd_is(int task_fd, pid_t tid, uint64_t fd, const char *link)
+{
+    g_autofree char *found = task_fd_link(task_fd, tid, fd);
+    return g_strcmp0(found, link) == 0;
+}
+
+bool task_fd_blocks(int task_fd, pid_t tid, uint64_t fd)
+{
+    char name[TASK_PATH_SIZE / 2];
+    snprintf(name, sizeof name, "fdinfo/%d", (int)fd);
+    g_autofree char *info = task_text(task_fd, tid, name);
+    return proc_has_field(info, "flags") && !(proc_field(info, "flags", 8) & O_NONBLOCK);
+}
+
 void proc_list_some(int dir_fd, GArray *ids, unsigned enough)
 {
     enum { ENTRY_SIZE = 32 };
-    _Alignas(struct dirent64) char block[8 * PROC_TEXT_SIZE];
+    _Alignas(struct dirent64) char block[BLOCK_SIZE];
     size_t room = MIN(sizeof block, (size_t)enough * ENTRY_SIZE);
     g_array_set_size(ids, 0);
     lseek(dir_fd, 0, SEEK_SET);
@@ -115,6 +149,9 @@ bool proc_parse_stat(const char *text, TaskStat *stat)
         .state = close[2],
         .parent = (pid_t)fields[PARENT],
         .kernel_thread = fields[FLAGS] & KERNEL_THREAD_FLAG,
+        /* The second flag had another meaning before Linux 6.4; the name tells them apart. */
+        .kernel_worker = fields[FLAGS] & IO_WORKER_FLAG ||
+                         (fields[FLAGS] & USER_WORKER_FLAG && g_str_has_prefix(open, "(vhost-")),
         .user_ticks = fields[USER],
         .system_ticks = fields[SYSTEM],
         .start_ticks = fields[START],
@@ -127,14 +164,23 @@ bool proc_parse_stat(const char *text, TaskStat *stat)
 
 bool task_stat(int task_fd, pid_t tid, TaskStat *stat)
 {
-    char text[PROC_TEXT_SIZE];
-    return task_read(task_fd, tid, "stat", text) && proc_parse_stat(text, stat);
+    g_autofree char *text = task_text(task_fd, tid, "stat");
+    return text && proc_parse_stat(text, stat);
 }
 
-bool proc_parse_syscall(const char *text, Glance *glance)
+bool task_is_runnable(pid_t tid)
 {
-    *glance = (Glance){.running = g_str_has_prefix(text, "running"), .call.number = SYSCALL_NONE};
-    if (glance->running)
+    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/stat", tid, tid);
+    g_autoptr(GString) text = g_string_new(NULL);
+    TaskStat stat;
+    return proc_read_all(AT_FDCWD, path, text) && proc_parse_stat(text->str, &stat) &&
+           stat.state == 'R';
+}
+
+bool proc_parse_syscall(const char *text, TaskSyscall *at)
+{
+    *at = (TaskSyscall){.running = g_str_has_prefix(text, "running"), .call.number = SYSCALL_NONE};
+    if (at->running)
         return true;
     char *end;
     int64_t number = strtoll(text, &end, 10);
@@ -147,34 +193,29 @@ bool proc_parse_syscall(const char *text, Glance *glance)
             return false;
     }
     if (number >= 0) {
-        glance->call.number = number;
-        memcpy(glance->call.args, words, sizeof glance->call.args);
+        at->call.number = number;
+        memcpy(at->call.args, words, sizeof at->call.args);
     }
-    glance->sp = words[count - 2];
-    glance->pc = words[count - 1];
+    at->sp = words[count - 2];
+    at->pc = words[count - 1];
     return true;
 }
 
-bool task_glance(int task_fd, pid_t tid, Glance *glance)
+bool task_syscall(int task_fd, pid_t tid, TaskSyscall *at)
 {
-    char text[PROC_TEXT_SIZE];
-    return task_read(task_fd, tid, "syscall", text) && proc_parse_syscall(text, glance);
+    g_autofree char *text = task_text(task_fd, tid, "syscall");
+    return text && proc_parse_syscall(text, at);
 }
 
 Schedstat task_schedstat(int task_fd, pid_t tid)
 {
-    char text[PROC_TEXT_SIZE], *next = text;
+    g_autofree char *text = task_text(task_fd, tid, "schedstat");
+    char *next = text ?: "";
     Schedstat counts;
-    task_read(task_fd, tid, "schedstat", text);
     counts.cpu_ns = strtoull(next, &next, 10);
     counts.queued_ns = strtoull(next, &next, 10);
     counts.runs = strtoull(next, &next, 10);
     return counts;
-}
-
-uint64_t task_runs(int task_fd, pid_t tid)
-{
-    return task_schedstat(task_fd, tid).runs;
 }
 
 static const char *find_field(const char *text, const char *name)
@@ -186,6 +227,11 @@ static const char *find_field(const char *text, const char *name)
             return line + length + 1;
     }
     return "";
+}
+
+bool proc_has_field(const char *text, const char *name)
+{
+    return *find_field(text, name);
 }
 
 uint64_t proc_field(const char *text, const char *name, int base)

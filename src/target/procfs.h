@@ -5,13 +5,19 @@
 
 #include <sys/stat.h>
 
-enum { PROC_TEXT_SIZE = 4096 };
+/* Passes on the result of a call that makes a descriptor. If that failed for want of descriptors or
+ * memory, it is remembered for good: from then on, a file that cannot be read says nothing about
+ * the target. */
+int proc_watched(int fd);
+int proc_open(int dir_fd, const char *name, int flags);
+/* False, with the cause and the way out, once that has happened. */
+bool proc_check_resources(GError **error);
 
 /* Replaces `text` with a file of any length. */
 bool proc_read_all(int dir_fd, const char *name, GString *text);
 
-/* Reads TID/name under a process's task folder. */
-bool task_read(int task_fd, pid_t tid, const char *name, char text[static PROC_TEXT_SIZE]);
+/* All of TID/name under a process's task folder; NULL if it cannot be read. */
+char *task_text(int task_fd, pid_t tid, const char *name);
 
 /* Where TID/name leads; NULL if unknown. */
 char *task_link(int task_fd, pid_t tid, const char *name);
@@ -20,6 +26,9 @@ char *task_link(int task_fd, pid_t tid, const char *name);
 mode_t task_fd_type(int task_fd, pid_t tid, uint64_t fd);
 bool task_fd_status(int task_fd, pid_t tid, uint64_t fd, struct statx *status);
 char *task_fd_link(int task_fd, pid_t tid, uint64_t fd);
+bool task_fd_is(int task_fd, pid_t tid, uint64_t fd, const char *link);
+/* Whether it is known not to be O_NONBLOCK. */
+bool task_fd_blocks(int task_fd, pid_t tid, uint64_t fd);
 
 /* Replaces `ids` with the numbers among a folder's entries. */
 void proc_list(int dir_fd, GArray *ids);
@@ -30,6 +39,7 @@ typedef struct {
     char state;
     pid_t parent;
     bool kernel_thread;
+    bool kernel_worker; /* the kernel runs it inside a process, as for io_uring */
     uint64_t user_ticks, system_ticks;
     uint64_t start_ticks; /* since the machine booted */
     uint64_t stack_start; /* arguments and environment lie above */
@@ -38,16 +48,17 @@ typedef struct {
 
 bool proc_parse_stat(const char *text, TaskStat *stat);
 bool task_stat(int task_fd, pid_t tid, TaskStat *stat);
+bool task_is_runnable(pid_t tid);
 
 /* What /proc/PID/syscall says. */
 typedef struct {
     bool running; /* if so, nothing else is known */
     Syscall call;
     uint64_t sp, pc;
-} Glance;
+} TaskSyscall;
 
-bool proc_parse_syscall(const char *text, Glance *glance);
-bool task_glance(int task_fd, pid_t tid, Glance *glance);
+bool proc_parse_syscall(const char *text, TaskSyscall *at);
+bool task_syscall(int task_fd, pid_t tid, TaskSyscall *at);
 
 /* All 0 if the kernel does not count. */
 typedef struct {
@@ -56,8 +67,9 @@ typedef struct {
 } Schedstat;
 
 Schedstat task_schedstat(int task_fd, pid_t tid);
-uint64_t task_runs(int task_fd, pid_t tid);
 
-/* The first or the last number on a "Name: 1 2 3" line of status or io; 0 if there is none. */
+/* The first or the last number on a "Name: 1 2 3" line of status or io; 0 if there is none, or
+ * no text. */
+bool proc_has_field(const char *text, const char *name);
 uint64_t proc_field(const char *text, const char *name, int base);
 uint64_t proc_last_field(const char *text, const char *name);

@@ -7,6 +7,7 @@
 #include "stop.h"
 
 #include "guard.h"
+#include "restart.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,9 +15,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Results that only a tracer sees. Both make the call again, but unlike ERESTARTSYS they still
- * become EINTR if a signal handler runs. */
-enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
+/* Results that only a tracer sees. All make the call again, but unlike the first two, the last two
+ * still become EINTR if a signal handler runs. */
+enum { ERESTARTSYS = 512, ERESTARTNOINTR = 513, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 
 #define SPIN_NS (100 * NS_PER_US)
 #define NAP_NS (200 * NS_PER_US)
@@ -80,9 +81,19 @@ static bool is_native_call(pid_t tid)
 static void repair_call(const StopRequest *request, pid_t tid, const Syscall *call, int64_t result)
 {
     bool fails = result == -EINTR && arch_syscall_traits(call) & CALL_FAILS;
-    if ((fails || (result == -ERESTART_RESTARTBLOCK && guard_has_seccomp(request->task_fd, tid))) &&
+    if ((fails ||
+         (result == -ERESTART_RESTARTBLOCK && restart_may_be_forbidden(request->task_fd, tid))) &&
         is_native_call(tid))
         ptrace(PTRACE_POKEUSER, tid, ARCH_RESULT_OFFSET, (long)-ERESTARTNOHAND);
+}
+
+/* Our stop has cut short a read of zeros or random bytes. Starting it again loses only time. */
+static bool repeat_read(const StopRequest *request, pid_t tid, const Syscall *call, int64_t result)
+{
+    enum { LEAST_STEP = 64 }; /* the kernel heeds signals only between blocks */
+    return result > 0 && (uint64_t)result < arch_syscall_size(call) && result % LEAST_STEP == 0 &&
+           guard_source_is_endless(request->task_fd, tid, call) && is_native_call(tid) &&
+           ptrace(PTRACE_POKEUSER, tid, ARCH_RESULT_OFFSET, (long)-ERESTARTNOINTR) == 0;
 }
 
 static StopResult read_stopped(const StopRequest *request, const siginfo_t *event, Copier *copier,
@@ -100,8 +111,10 @@ static StopResult read_stopped(const StopRequest *request, const siginfo_t *even
         outcome->interrupted =
             outcome->result == -EINTR ||
             (outcome->result <= -ERESTARTSYS && outcome->result >= -ERESTART_RESTARTBLOCK);
-        if (!job_control)
+        if (!job_control) {
             repair_call(request, tid, &facts->syscall, outcome->result);
+            outcome->repeated = repeat_read(request, tid, &facts->syscall, outcome->result);
+        }
     }
     if (!arch_decode_registers(&raw, &facts->registers, &facts->thread_pointer))
         return STOP_REFUSED;

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     bool still_attached; /* only the exit of the calling thread will let go of it */
     bool interrupted;    /* it was asleep in its system call */
+    bool repeated;       /* it has to start its call anew */
     int64_t result;      /* of that call, otherwise */
 } StopOutcome;
 

@@ -2,6 +2,9 @@
 
 #include "guard.h"
 #include "locks.h"
+#include "policy.h"
+#include "restart.h"
+#include "signals.h"
 #include "stop.h"
 
 #include <sched.h>
@@ -14,19 +17,26 @@ enum {
     RUNS_PER_SLEEPER_STOP = 2,
 };
 
+#define HALF_A_TURN_NS (2 * NS_PER_MS) /* of one thread on a crowded CPU */
+#define LEAST_PATIENCE_NS (50 * NS_PER_MS)
+
 struct Thread {
     pid_t tid;
-    bool guarded;    /* a stop could cut one of its calls short */
-    bool moves_bulk; /* for now, it looks as if it could */
+    const Home *home;
+    Tools *tools;
+    Guard guard;
+    bool reuses_remainder;
+    bool runnable;
     bool dormant;
-    uint64_t runs;     /* at the last pause */
-    unsigned own_runs; /* that our last stop has added since */
+    uint64_t runs;       /* at the last pause */
+    unsigned own_runs;   /* that our last stop has added since */
+    uint64_t turns_seen; /* by thread_has_run */
     /* The last capture, if the thread was not running then. */
     ThreadSnapshot *resting;
     /* The last call that we interrupted, which may go on under the name restart_syscall. */
     Syscall interrupted;
-    Registers stopped_at; /* at the last stop */
-    uint64_t thread_pointer;
+    Registers last_registers;
+    uint64_t thread_pointer; /* at the last stop */
 };
 
 /* One attempt to read a thread. */
@@ -35,30 +45,43 @@ typedef struct {
     const Home *home;
     Tools *tools;
     TaskStat stat;
-    uint64_t runs;
-    Glance glance;
+    Schedstat counts;
+    TaskSyscall at;
     ThreadSnapshot *out;
 } Attempt;
 
 typedef enum { TAKEN, GONE, AGAIN } Verdict;
 
-Perf *tools_perf(Tools *tools)
+bool tools_see_crowd(const Tools *tools)
 {
-    if (!tools->perf)
-        tools->perf = perf_new();
-    return tools->perf;
+    int64_t threads = tools->runnable, cpus = MAX(CPU_COUNT(&tools->placement.used), 1);
+    int64_t expected_ns = threads > cpus ? threads * threads / cpus * HALF_A_TURN_NS : 0;
+    return MAX(expected_ns, tools->waited_ns) > MAX(tools->slice_ns, LEAST_PATIENCE_NS);
 }
 
-Thread *thread_new(pid_t tid)
+bool tools_stop_in_turns(const Tools *tools)
 {
-    Thread *thread = g_new0(Thread, 1);
-    thread->tid = tid;
-    thread->interrupted.number = SYSCALL_NONE;
+    return perf_refusal(tools->perf) != 0 &&
+           tools->runnable > 2 * (unsigned)CPU_COUNT(&tools->placement.used);
+}
+
+Thread *thread_new(pid_t tid, const Home *home, Tools *tools)
+{
+    Thread *thread = g_new(Thread, 1);
+    *thread = (Thread){tid, home, tools, .interrupted.number = SYSCALL_NONE};
     return thread;
+}
+
+static void set_runnable(Thread *thread, bool runnable)
+{
+    thread->tools->runnable += (unsigned)runnable - thread->runnable;
+    thread->runnable = runnable;
 }
 
 void thread_free(Thread *thread)
 {
+    set_runnable(thread, false);
+    g_hash_table_remove(thread->home->waiters, GINT_TO_POINTER(thread->tid));
     g_clear_pointer(&thread->resting, thread_snapshot_free);
     g_free(thread);
 }
@@ -68,32 +91,49 @@ bool thread_is_dormant(const Thread *thread)
     return thread->dormant || (thread->resting && thread->resting->facts.wakeups == 0);
 }
 
-static void update_guard(Thread *thread, const Home *home, Tools *tools, const TaskStat *stat,
-                         const Glance *glance)
+bool thread_is_runnable(const Thread *thread)
 {
-    if (thread->guarded || tools->no_stop)
-        return;
-    if (!glance->running)
-        thread->guarded = guard_call_is_fragile(home->task_fd, thread->tid, &glance->call);
-    else /* only a hint, so it must lose no samples, and is judged anew each time */
-        thread->moves_bulk = guard_moves_bulk(home->task_fd, thread->tid, stat) &&
-                             perf_sees_kernel(tools_perf(tools));
+    return thread->runnable;
 }
 
-bool thread_survey(Thread *thread, const Home *home, Tools *tools)
+bool thread_has_run(Thread *thread)
+{
+    uint64_t before = thread->turns_seen;
+    thread->turns_seen = task_schedstat(thread->home->task_fd, thread->tid).runs;
+    return thread->turns_seen != before;
+}
+
+/* Keeps what one sight of the thread says about stopping it later. */
+static void learn(Thread *thread, const TaskStat *stat, const TaskSyscall *at)
+{
+    int task_fd = thread->home->task_fd;
+    pid_t tid = thread->tid;
+    set_runnable(thread, at->running);
+    if (at->running)
+        placement_note_busy(&thread->tools->placement, stat->cpu);
+    if (thread->tools->no_stop || stat->kernel_worker)
+        return;
+    if (at->running) {
+        if (!thread->guard.seen && !perf_sees_kernel(thread->tools->perf))
+            guard_note_counts(&thread->guard, task_fd, tid, stat);
+        return;
+    }
+    guard_note_sleep(&thread->guard, task_fd, tid, &at->call);
+    thread->reuses_remainder |= restart_overwrites_request(tid, &at->call);
+    if (!g_hash_table_contains(thread->home->waiters, GINT_TO_POINTER(tid)) &&
+        restart_fails(task_fd, tid, &at->call))
+        g_hash_table_add(thread->home->waiters, GINT_TO_POINTER(tid));
+}
+
+bool thread_survey(Thread *thread)
 {
     TaskStat stat;
-    Glance glance;
-    if (!task_stat(home->task_fd, thread->tid, &stat) ||
-        !task_glance(home->task_fd, thread->tid, &glance))
+    TaskSyscall at;
+    if (!task_stat(thread->home->task_fd, thread->tid, &stat) ||
+        !task_syscall(thread->home->task_fd, thread->tid, &at))
         return false;
-    if (glance.running)
-        placement_note_busy(&tools->placement, stat.cpu);
-    update_guard(thread, home, tools, &stat, &glance);
-    if (thread->guarded)
-        tools_perf(tools);
-    return !thread->guarded &&
-           (glance.running || arch_syscall_traits(&glance.call) & CALL_TAKES_FD);
+    learn(thread, &stat, &at);
+    return !thread->guard.seen && (at.running || arch_syscall_traits(&at.call) & CALL_TAKES_FD);
 }
 
 static bool same_arguments(const Syscall *a, const Syscall *b)
@@ -108,10 +148,10 @@ static void name_restarted_call(const Thread *thread, Syscall *call)
         call->number = thread->interrupted.number;
 }
 
-static bool take_glance(Attempt *attempt)
+static bool look_at_call(Attempt *attempt)
 {
-    bool taken = task_glance(attempt->home->task_fd, attempt->thread->tid, &attempt->glance);
-    name_restarted_call(attempt->thread, &attempt->glance.call);
+    bool taken = task_syscall(attempt->home->task_fd, attempt->thread->tid, &attempt->at);
+    name_restarted_call(attempt->thread, &attempt->at.call);
     return taken;
 }
 
@@ -121,11 +161,11 @@ static bool has_not_run(const Attempt *attempt)
 {
     int task_fd = attempt->home->task_fd;
     pid_t tid = attempt->thread->tid;
-    if (attempt->runs != 0)
-        return task_runs(task_fd, tid) == attempt->runs;
-    Glance again;
-    return task_glance(task_fd, tid, &again) && !again.running && again.sp == attempt->glance.sp &&
-           again.pc == attempt->glance.pc && same_arguments(&again.call, &attempt->glance.call);
+    if (attempt->counts.runs != 0)
+        return task_schedstat(task_fd, tid).runs == attempt->counts.runs;
+    TaskSyscall again;
+    return task_syscall(task_fd, tid, &again) && !again.running && again.sp == attempt->at.sp &&
+           again.pc == attempt->at.pc && same_arguments(&again.call, &attempt->at.call);
 }
 
 static void store_copy(const Attempt *attempt)
@@ -145,12 +185,11 @@ static GBytes *read_python(const Attempt *attempt, const ThreadFacts *facts, boo
     return python_describe(python, at_rest && has_not_run(attempt));
 }
 
-static bool rests_in_same_call(const Glance *glance, const ThreadFacts *before)
+static bool rests_in_same_call(const TaskSyscall *at, const ThreadFacts *before)
 {
-    return !glance->running && glance->sp == before->registers.value[ARCH_SP] &&
-           glance->pc == before->registers.value[ARCH_PC] &&
-           glance->call.number == before->syscall.number &&
-           same_arguments(&glance->call, &before->syscall);
+    return !at->running && at->sp == before->registers.value[ARCH_SP] &&
+           at->pc == before->registers.value[ARCH_PC] &&
+           at->call.number == before->syscall.number && same_arguments(&at->call, &before->syscall);
 }
 
 /* Keeps the registers of a thread that has not moved. Its memory is read again only because
@@ -159,11 +198,12 @@ static bool reuse_resting(Attempt *attempt)
 {
     Thread *thread = attempt->thread;
     ThreadSnapshot *resting = thread->resting;
-    if (!resting || attempt->runs == 0 || attempt->runs != thread->runs + thread->own_runs)
+    if (!resting || attempt->counts.runs == 0 ||
+        attempt->counts.runs != thread->runs + thread->own_runs)
         return false;
     bool was_stopped = thread->own_runs > 0;
     if (was_stopped &&
-        !(take_glance(attempt) && rests_in_same_call(&attempt->glance, &resting->facts)))
+        !(look_at_call(attempt) && rests_in_same_call(&attempt->at, &resting->facts)))
         return false;
     g_auto(Memory) changes;
     memory_init(&changes);
@@ -206,10 +246,10 @@ static Verdict miss(Attempt *attempt, Miss reason)
 static Verdict read_asleep(Attempt *attempt)
 {
     ThreadFacts *facts = &attempt->out->facts;
-    const Glance *glance = &attempt->glance;
+    const TaskSyscall *at = &attempt->at;
     facts->method = CAPTURED_ASLEEP;
-    facts->syscall = glance->call;
-    facts->registers = arch_sleeper_registers(&glance->call, glance->sp, glance->pc);
+    facts->syscall = at->call;
+    facts->registers = arch_sleeper_registers(&at->call, at->sp, at->pc);
     copier_take(attempt->tools->copier, &attempt->home->plan, facts);
     if (!has_not_run(attempt))
         return AGAIN;
@@ -220,8 +260,8 @@ static Verdict read_asleep(Attempt *attempt)
 static Verdict read_by_perf(Attempt *attempt, Miss if_refused)
 {
     ThreadSnapshot *out = attempt->out;
-    switch (
-        perf_take(tools_perf(attempt->tools), attempt->home->task_fd, &out->facts, &out->memory)) {
+    switch (perf_take(attempt->tools->perf, attempt->home->task_fd, out)) {
+    case PERF_AWAITED:
     case PERF_NOT_RUNNING:
         return AGAIN;
     case PERF_IN_KERNEL:
@@ -231,20 +271,39 @@ static Verdict read_by_perf(Attempt *attempt, Miss if_refused)
     case PERF_TAKEN:
         break;
     }
-    uint64_t sp = out->facts.registers.value[ARCH_SP];
     out->facts.method = CAPTURED_BY_PERF;
+    stack_note_end(out, attempt->home->plan.mappings);
     out->python = read_python(attempt, &out->facts, false);
-    out->facts.stack_cut =
-        sp + out->memory.bytes->len < stack_top(attempt->home->plan.mappings, sp, 0);
+    return TAKEN;
+}
+
+/* Python's frames are not on the stack, so they are read now, while the thread waits its turn. */
+static Verdict read_by_perf_later(Attempt *attempt)
+{
+    ThreadSnapshot *out = attempt->out;
+    Python *python = attempt->home->plan.python;
+    ThreadFacts facts = out->facts;
+    facts.registers = attempt->thread->last_registers; /* its stack tells which thread it is */
+    bool identified = !python || facts.registers.known || facts.tid == attempt->home->pid;
+    const PerfRequest *request = identified
+                                     ? backlog_add(attempt->tools->backlog, attempt->tools->perf,
+                                                   out, attempt->home->plan.mappings)
+                                     : NULL;
+    if (!request)
+        return read_by_perf(attempt, MISS_PERF_REFUSED);
+    if (python) {
+        python_copy(python, &facts, NULL);
+        out->python = python_describe(python, !perf_request_has_run(request));
+    }
     return TAKEN;
 }
 
 static Verdict read_without_ptrace(Attempt *attempt)
 {
-    char status[PROC_TEXT_SIZE];
-    if (!attempt->glance.running)
+    if (!attempt->at.running)
         return read_asleep(attempt);
-    if (!task_read(attempt->home->task_fd, attempt->thread->tid, "status", status))
+    g_autofree char *status = task_text(attempt->home->task_fd, attempt->thread->tid, "status");
+    if (!status)
         return GONE;
     return read_by_perf(attempt, proc_field(status, "TracerPid", 10) ? MISS_TRACED : MISS_REFUSED);
 }
@@ -267,8 +326,8 @@ static Verdict read_stopped(Attempt *attempt)
         return read_without_ptrace(attempt);
     if (result == STOP_TIMEOUT) {
         /* It sleeps where no signal reaches it, so /proc can read it. */
-        attempt->runs = task_runs(home->task_fd, thread->tid);
-        if (!take_glance(attempt) || attempt->glance.running)
+        attempt->counts = task_schedstat(home->task_fd, thread->tid);
+        if (!look_at_call(attempt) || attempt->at.running)
             return miss(attempt, MISS_TIMEOUT);
         facts->state = SEEN_ASLEEP;
         return read_asleep(attempt) == TAKEN ? TAKEN : miss(attempt, MISS_TIMEOUT);
@@ -276,14 +335,14 @@ static Verdict read_stopped(Attempt *attempt)
 
     facts->method = CAPTURED_STOPPED;
     store_copy(attempt);
-    thread->stopped_at = facts->registers;
     thread->thread_pointer = facts->thread_pointer;
     name_restarted_call(thread, &facts->syscall);
     if (outcome.interrupted)
         thread->interrupted = facts->syscall;
+    thread->guard.seen |= outcome.repeated;
     if (facts->state == SEEN_RUNNING &&
         guard_fell_short(home->task_fd, thread->tid, &facts->syscall, outcome.result))
-        facts->cut_call_short = thread->guarded = true;
+        facts->cut_call_short = thread->guard.seen = true;
     return TAKEN;
 }
 
@@ -292,96 +351,179 @@ static Verdict read_stopped(Attempt *attempt)
 static void rehearse(const Attempt *attempt)
 {
     const Thread *thread = attempt->thread;
-    if (attempt->stat.state != 'R' || attempt->tools->no_stop || thread->guarded)
-        return;
     ThreadFacts facts = {.tid = thread->tid,
                          .syscall.number = SYSCALL_NONE,
-                         .registers = thread->stopped_at,
+                         .registers = thread->last_registers,
                          .thread_pointer = thread->thread_pointer};
     if (!facts.registers.known)
         registers_set(&facts.registers, ARCH_SP, attempt->home->plan.stack_start - ARCH_PAGE_SIZE);
     copier_take(attempt->tools->copier, &attempt->home->plan, &facts);
 }
 
+static ThreadCondition condition_of(const Attempt *attempt, TaskState state)
+{
+    const Thread *thread = attempt->thread;
+    return (ThreadCondition){
+        .state = state,
+        .no_stop = attempt->tools->no_stop,
+        .perf_allowed = perf_refusal(attempt->tools->perf) == 0,
+        .cuts_transfers = thread->guard.seen || thread->guard.suspected,
+        .reuses_remainder = thread->reuses_remainder,
+        .crowded = tools_see_crowd(attempt->tools),
+    };
+}
+
+static bool diverts_signals(const Attempt *attempt)
+{
+    const Home *home = attempt->home;
+    return signals_may_be_diverted(home->task_fd, home->pid, attempt->thread->tid, home->tids,
+                                   home->waiters);
+}
+
+/* All that takes time comes first, so that the last look at a running thread is fresh when it is
+ * stopped. The dearer facts are only read while a stop is still in question. */
+static ThreadCondition prepare_for_runnable(const Attempt *attempt)
+{
+    Thread *thread = attempt->thread;
+    Perf *perf = attempt->tools->perf;
+    ThreadCondition condition = condition_of(attempt, TASK_RUNNABLE);
+    condition.cuts_transfers = thread->guard.seen; /* a suspicion is about to be judged anew */
+    if (policy_choose(&condition) == READ_IN_STOP)
+        condition.diverts_signals = diverts_signals(attempt);
+    if (attempt->stat.state != 'R' || policy_choose(&condition) != READ_IN_STOP)
+        return condition;
+    if (perf_sees_kernel(perf))
+        guard_probe(&thread->guard, perf, attempt->home->task_fd, thread->tid, &attempt->stat);
+    rehearse(attempt);
+    return condition;
+}
+
+static ThreadCondition condition_at_rest(Attempt *attempt)
+{
+    const Home *home = attempt->home;
+    pid_t tid = attempt->thread->tid;
+    if (attempt->stat.state == 'R') /* it has just left the CPU */
+        task_stat(home->task_fd, tid, &attempt->stat);
+    char state = attempt->stat.state;
+    /* Otherwise the tracer is most likely our own lookout, which holds it only for a moment. */
+    bool debugged = state == 't' && attempt->tools->no_stop;
+    attempt->out->facts.state = state == 'T' || debugged ? SEEN_STOPPED : SEEN_ASLEEP;
+    ThreadCondition condition = condition_of(attempt, state == 'T'   ? TASK_SUSPENDED
+                                                      : state == 'S' ? TASK_SLEEPING
+                                                                     : TASK_UNINTERRUPTIBLE);
+    condition.sleep_restarts = true;
+    if (state == 'S' && policy_choose(&condition) == READ_IN_STOP) {
+        condition.diverts_signals = diverts_signals(attempt);
+        condition.sleep_restarts =
+            restart_is_invisible(home->task_fd, tid, home->plan.mappings, &attempt->at) &&
+            has_not_run(attempt);
+    }
+    return condition;
+}
+
+static Verdict read_as_chosen(Attempt *attempt, const ThreadCondition *condition)
+{
+    Miss if_refused = condition->no_stop ? MISS_PERF_REFUSED : MISS_GUARDED;
+    switch (policy_choose(condition)) {
+    case READ_IN_STOP:
+        return read_stopped(attempt);
+    case READ_THROUGH_PROC:
+        return read_asleep(attempt);
+    case READ_BY_PERF:
+        return read_by_perf(attempt, if_refused);
+    case READ_BY_PERF_LATER:
+        return read_by_perf_later(attempt);
+    default:
+        return miss(attempt, if_refused);
+    }
+}
+
 static Verdict try_capture(Attempt *attempt)
 {
     Thread *thread = attempt->thread;
-    const Home *home = attempt->home;
+    int task_fd = attempt->home->task_fd;
     ThreadFacts *facts = &attempt->out->facts;
     if (thread->resting) {
-        attempt->runs = task_runs(home->task_fd, thread->tid);
+        attempt->counts = task_schedstat(task_fd, thread->tid);
         thread->dormant = reuse_resting(attempt);
         if (thread->dormant)
             return TAKEN;
     }
-    if (!task_stat(home->task_fd, thread->tid, &attempt->stat) || attempt->stat.state == 'Z' ||
-        attempt->stat.state == 'X' || (attempt->tools->sleepers_only && attempt->stat.state == 'R'))
+    TaskStat *stat = &attempt->stat;
+    if (!task_stat(task_fd, thread->tid, stat) || stat->state == 'Z' || stat->state == 'X' ||
+        (attempt->tools->sleepers_only && stat->state == 'R'))
         return GONE;
     *facts = (ThreadFacts){.tid = thread->tid, .syscall.number = SYSCALL_NONE};
-    memcpy(facts->name, attempt->stat.name, sizeof facts->name);
-    rehearse(attempt);
-    attempt->runs = task_runs(home->task_fd, thread->tid);
-    if (!take_glance(attempt))
-        return task_stat(home->task_fd, thread->tid, &attempt->stat) ? miss(attempt, MISS_REFUSED)
-                                                                     : GONE;
-    const Glance *glance = &attempt->glance;
-    update_guard(thread, home, attempt->tools, &attempt->stat, glance);
-    bool may_stop = !attempt->tools->no_stop && !thread->guarded;
-    if (glance->running) {
-        may_stop &= !thread->moves_bulk;
-        placement_note_busy(&attempt->tools->placement, attempt->stat.cpu);
-        if (may_stop)
-            return read_stopped(attempt);
-        return read_by_perf(attempt, attempt->tools->no_stop ? MISS_PERF_REFUSED : MISS_GUARDED);
+    memcpy(facts->name, stat->name, sizeof facts->name);
+    if (stat->kernel_worker) { /* it has no code of the program's, and at rest no cost */
+        attempt->counts = task_schedstat(task_fd, thread->tid);
+        facts->method = CAPTURED_IN_KERNEL;
+        facts->state = stat->state == 'R' ? SEEN_RUNNING : SEEN_ASLEEP;
+        return stat->state == 'R' || stat->state == 'D' ? TAKEN : GONE;
     }
-    if (glance->pc == 0) /* exiting, or a worker that the kernel runs for the process */
+    bool was_running = stat->state == 'R';
+    ThreadCondition condition = {0};
+    if (was_running)
+        condition = prepare_for_runnable(attempt);
+    attempt->counts = task_schedstat(task_fd, thread->tid);
+    if (!look_at_call(attempt))
+        return task_stat(task_fd, thread->tid, stat) ? miss(attempt, MISS_REFUSED) : GONE;
+    if (!attempt->at.running && attempt->at.pc == 0) /* exiting */
         return GONE;
-    if (attempt->stat.state == 'R') /* it has just left the CPU */
-        task_stat(home->task_fd, thread->tid, &attempt->stat);
-    bool suspended = attempt->stat.state == 'T';
-    /* Otherwise the tracer is most likely our own lookout, which holds it only for a moment. */
-    bool debugged = attempt->stat.state == 't' && attempt->tools->no_stop;
-    facts->state = suspended || debugged ? SEEN_STOPPED : SEEN_ASLEEP;
-    if (suspended ? !attempt->tools->no_stop
-                  : may_stop && attempt->stat.state != 'D' &&
-                        guard_stop_is_harmless(home->task_fd, thread->tid, &glance->call))
-        return read_stopped(attempt);
-    return read_asleep(attempt);
+    learn(thread, stat, &attempt->at);
+    if (!attempt->at.running) {
+        condition = condition_at_rest(attempt);
+        return read_as_chosen(attempt, &condition);
+    }
+    if (backlog_join(attempt->tools->backlog, attempt->out))
+        return TAKEN;
+    if (!was_running)
+        condition = prepare_for_runnable(attempt);
+    condition.cuts_transfers = thread->guard.seen || thread->guard.suspected;
+    return read_as_chosen(attempt, &condition);
 }
 
 static void remember(Thread *thread, const Attempt *attempt)
 {
     const ThreadSnapshot *out = attempt->out;
     bool stopped_now = out->facts.method == CAPTURED_STOPPED && !thread->dormant;
-    thread->runs = attempt->runs;
-    thread->own_runs = !stopped_now ? 0 : attempt->glance.running ? 1 : RUNS_PER_SLEEPER_STOP;
+    thread->runs = attempt->counts.runs;
+    thread->own_runs = !stopped_now ? 0 : attempt->at.running ? 1 : RUNS_PER_SLEEPER_STOP;
     if (out->facts.method == CAPTURED_AS_BEFORE)
         return;
     g_clear_pointer(&thread->resting, thread_snapshot_free);
-    if (out->facts.state != SEEN_RUNNING && out->facts.method != CAPTURED_NOTHING)
+    if (out->facts.registers.known)
+        thread->last_registers = out->facts.registers;
+    if (out->facts.state != SEEN_RUNNING && out->facts.registers.known)
         thread->resting = thread_snapshot_copy(out);
 }
 
-ThreadSnapshot *thread_capture(Thread *thread, const Home *home, Tools *tools)
+ThreadSnapshot *thread_capture(Thread *thread)
 {
     g_autoptr(ThreadSnapshot) out = thread_snapshot_new();
-    Attempt attempt = {.thread = thread, .home = home, .tools = tools, .out = out};
+    Attempt attempt = {thread, thread->home, thread->tools, .out = out};
+    int64_t began_ns = clock_ns();
     Verdict verdict = AGAIN;
     thread->dormant = false;
     for (int i = 0; i < MAX_TRIES && verdict == AGAIN; i++)
         verdict = try_capture(&attempt);
+    if (attempt.at.running)
+        thread->tools->waited_ns += clock_ns() - began_ns;
     if (verdict == GONE) {
+        set_runnable(thread, false);
         g_clear_pointer(&thread->resting, thread_snapshot_free);
         return NULL;
     }
     if (verdict == AGAIN)
         miss(&attempt, MISS_RESTLESS);
     uint64_t expected = thread->runs + thread->own_runs;
-    out->facts.wakeups = thread->runs && attempt.runs > expected ? attempt.runs - expected : 0;
-    Schedstat counts = task_schedstat(home->task_fd, thread->tid);
-    out->facts.cpu_ns = counts.cpu_ns;
-    out->facts.queued_ns = counts.queued_ns;
+    out->facts.wakeups =
+        thread->runs && attempt.counts.runs > expected ? attempt.counts.runs - expected : 0;
+    out->facts.cpu_ns = attempt.counts.cpu_ns;
+    out->facts.queued_ns = attempt.counts.queued_ns;
     out->facts.holder = lock_owner(&out->facts);
+    if (out->facts.method != CAPTURED_LATER)
+        backlog_answer(thread->tools->backlog, out);
     remember(thread, &attempt);
     return g_steal_pointer(&out);
 }

@@ -1,9 +1,9 @@
-/* The policy: which way of reading a thread cannot harm it. docs/safety.md tells the story. */
+/* Reading one thread, in the way that policy.h chooses. */
 #pragma once
 
+#include "backlog.h"
 #include "copy.h"
 #include "layout.h"
-#include "perf.h"
 #include "placement.h"
 
 /* What all threads share. */
@@ -13,11 +13,18 @@ typedef struct {
     Copier *copier;
     PythonFinder *pythons;
     Placement placement;
-    Perf *perf;           /* NULL until tools_perf is called */
+    Perf *perf;
+    Backlog *backlog;
+    unsigned runnable;    /* threads that were so when last seen */
+    int64_t slice_ns;     /* the time that the schedule has for this pause */
+    int64_t waited_ns;    /* in this pause, for threads to get a CPU */
     bool tracer_is_stuck; /* the calling thread must exit before any other stop */
 } Tools;
 
-Perf *tools_perf(Tools *tools);
+/* Whether waiting for each thread's turn on a CPU would overrun the schedule. */
+bool tools_see_crowd(const Tools *tools);
+/* Whether it has to be done all the same, for want of perf. */
+bool tools_stop_in_turns(const Tools *tools);
 
 /* The process that a thread belongs to. */
 typedef struct {
@@ -25,19 +32,26 @@ typedef struct {
     int task_fd;
     CopyPlan plan;
     Layout *layout;
+    GArray *tids;
+    GHashTable *waiters; /* as in signals.h */
 } Home;
 
 /* What we remember of a thread between pauses. */
 typedef struct Thread Thread;
 
-Thread *thread_new(pid_t tid);
+Thread *thread_new(pid_t tid, const Home *home, Tools *tools);
 void thread_free(Thread *thread);
 
 /* Looks without touching. Returns whether the thread is worth another look. */
-bool thread_survey(Thread *thread, const Home *home, Tools *tools);
+bool thread_survey(Thread *thread);
 
 /* Whether it was asleep at the last pause, and not known to have run before that. */
 bool thread_is_dormant(const Thread *thread);
 
-/* NULL if the thread is gone, or has no stack of its own. The Image is left to the caller. */
-ThreadSnapshot *thread_capture(Thread *thread, const Home *home, Tools *tools);
+bool thread_is_runnable(const Thread *thread); /* when it was last seen */
+
+/* Whether it has been given a CPU since the last call. */
+bool thread_has_run(Thread *thread);
+
+/* NULL if the thread is gone. The Image is left to the caller. */
+ThreadSnapshot *thread_capture(Thread *thread);

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import PAUSESAMPLE, needs_perf, run, threads
+from harness import PAUSESAMPLE, needs_perf, needs_root, run, threads
 
 pytestmark = pytest.mark.one_try
 
@@ -14,13 +14,16 @@ WAITS = """epoll_wait epoll_pwait epoll_pwait2 sigtimedwait semtimedop recv_time
     send_timeout accept_timeout connect_unix_timeout connect_tcp_timeout close_linger tty_timeout
     nanosleep poll ppoll select futex_wait io_getevents io_uring_wait io_uring_submit_wait
     seccomp_sleep epoll_forever sigwaitinfo semop pipe_read inotify_read recv_waitall recvmmsg
-    pipe_write socket_write pause sigsuspend wait4 waitid""".split()
+    pipe_write socket_write pause sigsuspend wait4 waitid many_groups ppoll_const select_const
+    sticky_timeouts nanosleep_reused nanosleep_const_remainder futex_word_changed poll_closed
+    select_closed""".split()
 BUSY = """read_file pipe_stream epoll_race seccomp_race queued_signals self_signals own_sigtrap
     real_eintr stopped stop_continue heartbeat thread_churn exec exec_from_thread zombie_leader
-    vfork_parent already_traced""".split()
-# What a stop can still disturb; docs/safety.md says why.
-ONLY_WITHOUT_STOPS = """read_zero read_urandom getrandom sendfile ignored_signal
-    signal_thread""".split()
+    vfork_parent already_traced read_zero read_urandom getrandom brief_random_reads
+    sendfile copy_file_range""".split()
+# Where perf is refused, a stop can disturb these; docs/safety.md says why.
+NEED_PERF = "ignored_signal signal_thread timer_thread child_signal".split()
+UNAVAILABLE = {"io_uring_wait", "io_uring_submit_wait", *(["many_groups"] if os.geteuid() else [])}
 
 CPUS = sorted(os.sched_getaffinity(0))
 MODES = [pytest.param([], id="default"),
@@ -30,16 +33,17 @@ MODES = [pytest.param([], id="default"),
 @pytest.fixture
 def hazard(build, start):
     """The races need the target and the sampler on different CPUs."""
-    def start_case(case, seconds):
-        process = start("taskset", "-c", CPUS[0], build("hazards.c", "-O2", "-g"), case, seconds,
+    def start_case(case, seconds, as_user=lambda program: [program]):
+        process = start("taskset", "-c", CPUS[0], *as_user(build("hazards.c", "-O2", "-g")), case,
+                        seconds,
                         ready=False, env={**os.environ, "HAZARD_SLACK_MS": "700"})
         return process if process.stdout.readline() == b"ready\n" else None
     return start_case
 
 
-def pause_often(pids, mode, seconds, pauses, status=0):
+def pause_often(pids, mode, seconds, pauses, status=0, command=(PAUSESAMPLE,)):
     return run("-p", ",".join(map(str, pids)), "-n", pauses, "-d", seconds, "-f", "json", *mode,
-               command=["taskset", "-c", str(CPUS[-1]), PAUSESAMPLE], status=status)
+               command=["taskset", "-c", str(CPUS[-1]), *command], status=status)
 
 
 def verdict(process):
@@ -48,13 +52,13 @@ def verdict(process):
 
 def test_every_case_is_listed(build):
     listed = subprocess.check_output([build("hazards.c", "-O2", "-g"), "--list"], text=True)
-    assert sorted(listed.split()) == sorted(WAITS + BUSY + ONLY_WITHOUT_STOPS)
+    assert sorted(listed.split()) == sorted(WAITS + BUSY + NEED_PERF)
 
 
 @pytest.mark.parametrize("mode", MODES)
 def test_waits_end_as_they_would_have(hazard, mode):
     cases = {case: hazard(case, 3) for case in WAITS}
-    assert {case for case in cases if not cases[case]} <= {"io_uring_wait", "io_uring_submit_wait"}
+    assert {case for case in cases if not cases[case]} <= UNAVAILABLE
     cases = {case: process for case, process in cases.items() if process}
     result = pause_often([process.pid for process in cases.values()], mode, 2, 100)
     verdicts = {case: verdict(process) for case, process in cases.items()}
@@ -63,22 +67,34 @@ def test_waits_end_as_they_would_have(hazard, mode):
     assert read == {process.pid for process in cases.values()}
 
 
-def check_busy_case(hazard, case, mode):
-    process = hazard(case, 0.6)
+def check_busy_case(process, case, mode=(), **options):
     refused = case == "already_traced" and not mode
-    result = pause_often([process.pid], mode, 0.5, 400, status=1 if refused else 0)
+    result = pause_often([process.pid], mode, 0.5, 400, status=1 if refused else 0, **options)
     assert verdict(process).startswith("ok")
     if not refused:
         seen = threads(json.loads(result.stdout))
         assert seen and not (mode and any(thread["stopped_us"] for thread in seen))
+        return seen
 
 
-@pytest.mark.parametrize("case", BUSY)
-def test_busy_target_notices_no_stop(hazard, case):
-    check_busy_case(hazard, case, [])
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("case", [*BUSY, *(pytest.param(c, marks=needs_perf) for c in NEED_PERF)])
+def test_busy_target_notices_nothing(hazard, case, mode):
+    seen = check_busy_case(hazard(case, 0.6), case, mode)
+    if seen and os.geteuid() == 0:  # others may not see the kernel, where some cases always are
+        assert any(thread["frames"] for thread in seen)
 
 
+TRANSFERS = "read_zero read_urandom getrandom brief_random_reads sendfile copy_file_range".split()
+
+
+@needs_root
 @needs_perf
-@pytest.mark.parametrize("case", BUSY + ONLY_WITHOUT_STOPS)
-def test_busy_target_notices_nothing_without_stops(hazard, case):
-    check_busy_case(hazard, case, ["--no-stop"])
+@pytest.mark.parametrize("case", TRANSFERS + NEED_PERF)
+def test_nor_does_an_ordinary_users_target(hazard, unprivileged, case):
+    check_busy_case(hazard(case, 0.6, unprivileged), case, command=unprivileged())
+
+
+@pytest.mark.parametrize("case", TRANSFERS)
+def test_transfers_stay_whole_without_perf(build, hazard, case):
+    check_busy_case(hazard(case, 0.6), case, command=[build("deny.c"), "perf", PAUSESAMPLE])

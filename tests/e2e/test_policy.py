@@ -34,7 +34,7 @@ def test_blocked_threads_keep_whole_stacks(build, start, cc, flags, mode):
         seen = threads_in(result, function)
         assert len(seen) == 10 and all(t["complete"] and "wait_in" in functions(t) for t in seen)
         ids = {arguments(frame)["id"] for frame in frames_of(result, function)}
-        stoppable = function != "in_epoll" and not mode
+        stoppable = function == "in_condition" and not mode
         assert ids == {"4711"} if stoppable else ids <= {"4711", None}
 
 
@@ -43,7 +43,7 @@ def test_sleepers_are_not_woken_again_and_again(program, start):
     tids = [tid for tid in os.listdir(f"/proc/{target.pid}/task") if tid != str(target.pid)]
     before = {int(tid): int(status_field(tid, "voluntary_ctxt_switches")) for tid in tids}
     result = sample(target, n=100, duration="1s")
-    for function, most in (("in_epoll", 0), ("in_condition", 20), ("in_sleep", 20)):
+    for function, most in (("in_epoll", 0), ("in_condition", 20), ("in_sleep", 0)):
         tid = threads_in(result, function)[0]["tid"]
         assert int(status_field(tid, "voluntary_ctxt_switches")) - before[tid] <= most
     assert {t["wait"]["call"] for t in threads_in(result, "in_sleep")} == {"clock_nanosleep"}
@@ -107,11 +107,23 @@ def test_stack_too_large_for_perf_is_said(program, start):
     assert all(thread["complete"] for thread in threads(sample(target)))
 
 
-def test_short_count_is_owned_up_to_and_not_repeated(program, start):
-    target = start(program, "kernel")
-    result = sample(target, n=50)
-    assert any("short count" in note for note in result["notes"])
-    assert sum(thread["stopped_us"] > 0 for thread in threads(result)) < 10
+def test_long_read_is_not_started_over_again_and_again(build, program, start):
+    seen = threads(sample(start(program, "kernel"), n=50,
+                          command=[build("deny.c"), "perf", PAUSESAMPLE]))
+    assert len(seen) == 50 and 0 < sum(thread["stopped_us"] > 0 for thread in seen) < 10
+
+
+@pytest.mark.parametrize("mode", ["handles-term", "waiter-blocks-signals"])
+def test_main_thread_keeps_exact_arguments_where_signals_are_no_risk(program, start, mode):
+    frames = frames_of(sample(start(program, mode)), "spin_on")
+    assert [(f["args"][0]["value"], f["args"][0]["late"]) for f in frames] == [
+        ('"first"', False)] * 10
+
+
+@needs_perf
+def test_main_thread_beside_a_fragile_wait_is_not_stopped(program, start):
+    seen = threads_in(sample(start(program, "waiter")), "spin_on")
+    assert [(t["complete"], t["stopped_us"]) for t in seen] == [(True, 0)] * 10
 
 
 @pytest.mark.one_try

@@ -67,14 +67,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *raw = g_strndup((const char *)data, size), *text = g_strdup(raw);
     TaskStat stat;
-    Glance glance;
+    TaskSyscall at;
     check_maps(text);
     if (proc_parse_stat(text, &stat))
         g_assert_cmpuint(strnlen(stat.name, sizeof stat.name), <, sizeof stat.name);
-    if (proc_parse_syscall(text, &glance) && !glance.running) {
-        arch_syscall_name(glance.call.number);
-        arch_syscall_traits(&glance.call);
-        arch_syscall_size(&glance.call);
+    if (proc_parse_syscall(text, &at) && !at.running) {
+        arch_syscall_name(at.call.number);
+        arch_syscall_traits(&at.call);
+        arch_syscall_size(&at.call);
     }
     proc_field(text, "TracerPid", 10);
     proc_field(text, "SigBlk", 16);

@@ -1,6 +1,7 @@
 // blocked MODE: threads in states that decide how they may be read.
 #define _GNU_SOURCE
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -48,6 +49,17 @@ KEEP static void spin(int id)
         continue;
 }
 
+KEEP void spin_on(const char *text)
+{
+    for (;;)
+        __asm__ volatile("" : : "D"(text));
+}
+
+static void on_term(int number)
+{
+    _exit(number);
+}
+
 KEEP static void spin_under_large_frame(void)
 {
     volatile char room[200000];
@@ -70,12 +82,24 @@ int main(int argc, char **argv)
     pthread_t thread;
     for (int i = 0; strcmp(mode, "waits") == 0 && i < 3; i++)
         pthread_create(&thread, NULL, wait_in, waits[i]);
+    sigset_t all;
+    sigfillset(&all);
+    if (strcmp(mode, "waiter-blocks-signals") == 0)
+        pthread_sigmask(SIG_BLOCK, &all, NULL);
+    if (strncmp(mode, "waiter", 6) == 0)
+        pthread_create(&thread, NULL, wait_in, in_epoll);
+    if (strcmp(mode, "handles-term") == 0) {
+        signal(SIGTERM, on_term);
+        pthread_create(&thread, NULL, wait_in, in_condition);
+    }
     usleep(50000);
     puts("ready");
     fflush(stdout);
     if (strcmp(mode, "waits") == 0)
         for (int n = 0;; n++, usleep(20000))
             status[0] = 'a' + n % 26;
+    if (strncmp(mode, "waiter", 6) == 0 || strcmp(mode, "handles-term") == 0)
+        spin_on(status);
     if (strcmp(mode, "large-frame") == 0)
         spin_under_large_frame();
     while (strcmp(mode, "kernel") == 0)

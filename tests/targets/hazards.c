@@ -16,6 +16,7 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <linux/aio_abi.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
@@ -35,6 +36,7 @@
 #include <sys/epoll.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/random.h>
@@ -43,6 +45,7 @@
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <time.h>
@@ -545,6 +548,106 @@ static void case_seccomp_sleep(void)
     case_nanosleep();
 }
 
+/* With many groups, the Seccomp line lies far down in /proc/PID/status. */
+static void case_many_groups(void)
+{
+    static gid_t groups[4000];
+    for (size_t i = 0; i < COUNT(groups); i++)
+        groups[i] = 1234500000 + i;
+    MUST(setgroups(COUNT(groups), groups));
+    case_seccomp_sleep();
+}
+
+static const struct timespec constant_second = {1, 0};
+
+static void case_ppoll_const(void)
+{
+    wait_time = 1;
+    ready();
+    EXPECT_WAIT(syscall(SYS_ppoll, NULL, 0, &constant_second, NULL, 8), 0);
+}
+
+static void case_select_const(void)
+{
+    wait_time = 1;
+    ready();
+    EXPECT_WAIT(syscall(SYS_select, 0, NULL, NULL, NULL, &constant_second), 0);
+}
+
+static void case_sticky_timeouts(void)
+{
+    MUST(personality(STICKY_TIMEOUTS));
+    case_select();
+}
+
+static void case_nanosleep_reused(void)
+{
+    struct timespec t = as_timespec(wait_time = 0.3);
+    ready();
+    EXPECT_WAIT(nanosleep(&t, &t), 0);
+}
+
+static void case_nanosleep_const_remainder(void)
+{
+    wait_time = 1;
+    ready();
+    EXPECT_WAIT(nanosleep(&constant_second, (struct timespec *)&constant_second), 0);
+}
+
+static int futex_word;
+
+/* Waits until the main thread sleeps, and pulls away what it sleeps on. */
+static void *meddle(void *unused)
+{
+    char path[64], text[8] = "r";
+    snprintf(path, sizeof path, "/proc/self/task/%d/syscall", target_pid);
+    for (; text[0] == 'r' || text[0] == '-'; nap(0.01)) {
+        int fd = MUST(open(path, O_RDONLY));
+        MUST(read(fd, text, sizeof text));
+        close(fd);
+    }
+    futex_word = 1;
+    close(fds[0]);
+    ready();
+    return unused;
+}
+
+static void start_meddler(void)
+{
+    MUST(pipe(fds));
+    MUST(dup(fds[0]));
+    fds[0] = MUST(dup2(fds[0], 100));
+    wait_time = seconds;
+    start_thread(meddle, NULL);
+}
+
+static void case_futex_word_changed(void)
+{
+    struct timespec t = as_timespec(seconds);
+    start_meddler();
+    check_result(syscall(SYS_futex, &futex_word, FUTEX_WAIT_PRIVATE, 0, &t, NULL, 0), -ETIMEDOUT);
+}
+
+static void case_poll_closed(void)
+{
+    start_meddler();
+    double began = now();
+    poll(&(struct pollfd){fds[0], POLLIN, 0}, 1, wait_ms());
+    check_duration(now() - began);
+}
+
+static void case_select_closed(void)
+{
+    fd_set set;
+    struct timeval t = as_timeval(seconds);
+    start_meddler();
+    FD_ZERO(&set);
+    FD_SET(fds[0], &set);
+    double began = now();
+    select(fds[0] + 1, &set, NULL, NULL, &t);
+    check_duration(now() - began);
+}
+
 /* ---- Waits that a helper ends ---- */
 
 static void count_signal(int number, siginfo_t *info, void *context);
@@ -739,6 +842,25 @@ static void case_sendfile(void)
     }
 }
 
+static void case_copy_file_range(void)
+{
+    int from = big_file(), to = big_file();
+    ready();
+    EACH_ROUND check_result(copy_file_range(from, &(off_t){0}, to, &(off_t){0}, BIG, 0), BIG);
+}
+
+/* Too short to be seen coming, and still long enough to be cut. */
+static void case_brief_random_reads(void)
+{
+    int fd = MUST(open("/dev/urandom", O_RDONLY));
+    ready();
+    EACH_ROUND
+    {
+        spin(50e-6);
+        check_result(read(fd, buffer, 16384), 16384);
+    }
+}
+
 static void case_pipe_stream(void)
 {
     MUST(pipe(fds));
@@ -881,11 +1003,22 @@ static void case_ignored_signal(void)
     EACH_ROUND spin(0.001);
 }
 
+static atomic_int sleeper_started;
+
 static void *sleep_forever(void *unused)
 {
+    sleeper_started = 1;
     for (;;)
         pause();
     return unused;
+}
+
+/* A thread that is still starting could take a signal. */
+static void start_sleeper(void)
+{
+    start_thread(sleep_forever, NULL);
+    while (!sleeper_started)
+        nap(0.001);
 }
 
 static void check_on_main_thread(int number, siginfo_t *info, void *context)
@@ -901,8 +1034,7 @@ static void case_signal_thread(void)
     on_signal(SIGUSR1, check_on_main_thread);
     wait_time = 0.001;
     start_waker(send_usr1);
-    start_thread(sleep_forever, NULL);
-    nap(0.05); /* a thread that is still starting could take the signal */
+    start_sleeper();
     ready();
     EACH_ROUND
     {
@@ -911,6 +1043,45 @@ static void case_signal_thread(void)
             continue;
         check_problem();
     }
+}
+
+static void case_timer_thread(void)
+{
+    on_signal(SIGALRM, check_on_main_thread);
+    start_sleeper();
+    ready();
+    EACH_ROUND
+    {
+        MUST(setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 200}}, NULL));
+        while (shared->handled == rounds)
+            continue;
+        check_problem();
+    }
+}
+
+/* SIGCHLD, ignored by default, is addressed to the thread that forked. */
+static void *fork_often(void *unused)
+{
+    if (in_helper())
+        helper_done(NULL);
+    nap(0.05);
+    ready();
+    EACH_ROUND
+    {
+        pid_t child = MUST(fork());
+        if (child == 0)
+            _exit(0);
+        while (waitpid(child, NULL, WNOHANG) == 0)
+            continue;
+    }
+    pass();
+    return unused;
+}
+
+static void case_child_signal(void)
+{
+    start_thread(fork_often, NULL);
+    wait_in_epoll(NULL);
 }
 
 /* ---- Job control ---- */
@@ -1132,6 +1303,15 @@ static const struct {
     CASE(io_uring_wait),
     CASE(io_uring_submit_wait),
     CASE(seccomp_sleep),
+    CASE(many_groups),
+    CASE(ppoll_const),
+    CASE(select_const),
+    CASE(sticky_timeouts),
+    CASE(nanosleep_reused),
+    CASE(nanosleep_const_remainder),
+    CASE(futex_word_changed),
+    CASE(poll_closed),
+    CASE(select_closed),
     CASE(epoll_forever),
     CASE(sigwaitinfo),
     CASE(semop),
@@ -1150,6 +1330,8 @@ static const struct {
     CASE(read_file),
     CASE(getrandom),
     CASE(sendfile),
+    CASE(copy_file_range),
+    CASE(brief_random_reads),
     CASE(pipe_stream),
     CASE(epoll_race),
     CASE(seccomp_race),
@@ -1159,6 +1341,8 @@ static const struct {
     CASE(real_eintr),
     CASE(ignored_signal),
     CASE(signal_thread),
+    CASE(timer_thread),
+    CASE(child_signal),
     CASE(stopped),
     CASE(stop_continue),
     CASE(heartbeat),

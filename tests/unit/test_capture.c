@@ -1,5 +1,6 @@
 #include "../../src/sampler/schedule.h"
 #include "../../src/target/access.h"
+#include "../../src/target/perf.h"
 #include "../../src/target/procfs.h"
 
 #include <string.h>
@@ -48,13 +49,22 @@ static void stat_with_a_hostile_name(void)
 
 static void syscall_lines(void)
 {
-    Glance glance;
-    g_assert_true(proc_parse_syscall("running\n", &glance) && glance.running);
-    g_assert_true(proc_parse_syscall("-1 0x10 0x20\n", &glance));
-    g_assert_true(glance.call.number == SYSCALL_NONE && glance.sp == 16 && glance.pc == 32);
-    g_assert_true(proc_parse_syscall("7 0x1 0x2 0x3 0x4 0x5 0x6 0x10 0x20\n", &glance));
-    g_assert_true(glance.call.number == 7 && glance.call.args[5] == 6 && glance.pc == 32);
-    g_assert_false(proc_parse_syscall("7 0x1\n", &glance));
+    TaskSyscall at;
+    g_assert_true(proc_parse_syscall("running\n", &at) && at.running);
+    g_assert_true(proc_parse_syscall("-1 0x10 0x20\n", &at));
+    g_assert_true(at.call.number == SYSCALL_NONE && at.sp == 16 && at.pc == 32);
+    g_assert_true(proc_parse_syscall("7 0x1 0x2 0x3 0x4 0x5 0x6 0x10 0x20\n", &at));
+    g_assert_true(at.call.number == 7 && at.call.args[5] == 6 && at.pc == 32);
+    g_assert_false(proc_parse_syscall("7 0x1\n", &at));
+}
+
+static void perf_advice_fits_the_level(void)
+{
+    g_assert_nonnull(strstr(perf_advice_at(2), "PERFMON"));
+    for (int level = 3; level <= 4; level++) {
+        g_assert_null(strstr(perf_advice_at(level), "PERFMON"));
+        g_assert_nonnull(strstr(perf_advice_at(level), "perf_event_paranoid=2"));
+    }
 }
 
 static void maps_with_odd_paths(void)
@@ -108,6 +118,7 @@ int main(int argc, char **argv)
     g_test_add_func("/access/yama-is-named", yama_is_named);
     g_test_add_func("/procfs/stat-with-a-hostile-name", stat_with_a_hostile_name);
     g_test_add_func("/procfs/syscall-lines", syscall_lines);
+    g_test_add_func("/perf/advice", perf_advice_fits_the_level);
     g_test_add_func("/maps/odd-paths", maps_with_odd_paths);
     g_test_add_func("/memory/reads", memory_reads_span_ranges_and_stop_at_gaps);
     g_test_add_func("/text/any-bytes-become-printable", any_bytes_become_printable);

@@ -1,0 +1,159 @@
+/* The conditions follow the kernel's fs/select.c, kernel/time/hrtimer.c, kernel/futex/waitwake.c
+ * and fs/pipe.c. A resumed call looks at its arguments afresh, so they must mean what they did. */
+#include "restart.h"
+
+#include "pausesample/target.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/personality.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+enum { MAX_POLLED = 64, SELECT_SETS = 3 };
+
+static bool read_exactly(pid_t tid, uint64_t address, void *out, size_t size)
+{
+    return target_read_live(tid, address, out, size) == size;
+}
+
+static bool is_known_zero(const char *status, const char *name)
+{
+    return proc_has_field(status, name) && proc_field(status, name, 16) == 0;
+}
+
+bool restart_may_be_forbidden(int task_fd, pid_t tid)
+{
+    g_autofree char *status = task_text(task_fd, tid, "status");
+    return !is_known_zero(status, "Seccomp");
+}
+
+static bool is_writable(const GArray *mappings, uint64_t address, size_t size)
+{
+    const Mapping *first = maps_find(mappings, address),
+                  *last = maps_find(mappings, address + size - 1);
+    return first && first->writable && last && last->writable;
+}
+
+/* select and ppoll resume from the time left, and give EINTR if they may not write it back. */
+static bool timeout_is_updated(int task_fd, pid_t tid, const GArray *mappings, uint64_t timeout)
+{
+    if (timeout == 0)
+        return true;
+    g_autofree char *personality = task_text(task_fd, tid, "personality");
+    return personality && !(strtoul(personality, NULL, 16) & STICKY_TIMEOUTS) &&
+           is_writable(mappings, timeout, sizeof(struct timespec));
+}
+
+static bool is_open(int task_fd, pid_t tid, int fd)
+{
+    struct statx status;
+    return task_fd_status(task_fd, tid, fd, &status);
+}
+
+/* A descriptor that another thread has closed meanwhile would end the call with an error. */
+static bool polled_are_open(int task_fd, pid_t tid, const Syscall *call)
+{
+    struct pollfd polled[MAX_POLLED];
+    uint32_t count = call->args[1];
+    if (count > MAX_POLLED || !read_exactly(tid, call->args[0], polled, count * sizeof *polled))
+        return false;
+    for (unsigned i = 0; i < count; i++)
+        if (polled[i].fd >= 0 && !is_open(task_fd, tid, polled[i].fd))
+            return false;
+    return true;
+}
+
+static bool selected_are_open(int task_fd, pid_t tid, const Syscall *call)
+{
+    uint32_t limit = call->args[0], count = 0;
+    for (unsigned set = 1; set <= SELECT_SETS; set++) {
+        uint8_t bits[FD_SETSIZE / 8];
+        if (call->args[set] == 0)
+            continue;
+        if (limit > FD_SETSIZE || !read_exactly(tid, call->args[set], bits, (limit + 7) / 8))
+            return false;
+        for (unsigned fd = 0; fd < limit; fd++)
+            if (bits[fd / 8] >> fd % 8 & 1 &&
+                (++count > MAX_POLLED || !is_open(task_fd, tid, (int)fd)))
+                return false;
+    }
+    return true;
+}
+
+static bool reads_pipe(int task_fd, pid_t tid, const Syscall *call)
+{
+    uint64_t fd = call->args[0];
+    return arch_syscall_traits(call) & CALL_RESUMES_ON_PIPE &&
+           (task_fd_type(task_fd, tid, fd) == S_IFIFO ||
+            task_fd_is(task_fd, tid, fd, "anon_inode:inotify")) &&
+           task_fd_blocks(task_fd, tid, fd);
+}
+
+/* Where a sleep for a length of time keeps its request and its remainder. */
+static const uint64_t *relative_sleep(const Syscall *call)
+{
+    if (call->number == SYS_clock_nanosleep && !(call->args[1] & TIMER_ABSTIME))
+        return call->args + 2;
+    return call->number == SYS_nanosleep ? call->args : NULL;
+}
+
+static bool resumes_unchanged(int task_fd, pid_t tid, const GArray *mappings, const Syscall *call)
+{
+    const uint64_t *sleep = relative_sleep(call);
+    uint32_t word;
+    switch (call->number) {
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep: /* the remainder is written at every interruption */
+        return !sleep || sleep[1] == 0;
+    case SYS_poll:
+        return polled_are_open(task_fd, tid, call);
+    case SYS_ppoll:
+        return timeout_is_updated(task_fd, tid, mappings, call->args[2]) &&
+               polled_are_open(task_fd, tid, call);
+    case SYS_select:
+    case SYS_pselect6:
+        return timeout_is_updated(task_fd, tid, mappings, call->args[4]) &&
+               selected_are_open(task_fd, tid, call);
+    case SYS_futex: /* it would return at once if the word has changed without a wake-up */
+        return read_exactly(tid, call->args[0], &word, sizeof word) &&
+               word == (uint32_t)call->args[2];
+    case SYS_read:
+    case SYS_readv:
+        return reads_pipe(task_fd, tid, call);
+    default:
+        return true;
+    }
+}
+
+bool restart_is_invisible(int task_fd, pid_t tid, const GArray *mappings, const TaskSyscall *at)
+{
+    uint8_t code[SYSCALL_CODE_SIZE];
+    if (!(arch_syscall_traits(&at->call) & (CALL_RESUMES | CALL_RESUMES_ON_PIPE)) ||
+        !read_exactly(tid, at->pc - sizeof code, code, sizeof code) ||
+        !arch_follows_native_syscall(code) || !resumes_unchanged(task_fd, tid, mappings, &at->call))
+        return false;
+    /* A filter may forbid restart_syscall, which only an interrupted thread makes. A signal that
+     * is blocked just for this call would be delivered between its two tries. */
+    g_autofree char *status = task_text(task_fd, tid, "status");
+    return is_known_zero(status, "Seccomp") && is_known_zero(status, "SigPnd") &&
+           is_known_zero(status, "ShdPnd");
+}
+
+bool restart_fails(int task_fd, pid_t tid, const Syscall *call)
+{
+    CallTraits traits = arch_syscall_traits(call);
+    if (!(traits & CALL_FAILS) || traits & CALL_RESUMES || reads_pipe(task_fd, tid, call))
+        return false;
+    return !(traits & CALL_TAKES_FD) || traits & CALL_FALLS_SHORT ||
+           task_fd_type(task_fd, tid, call->args[0]) == S_IFSOCK ||
+           call->number == SYS_io_uring_enter;
+}
+
+bool restart_overwrites_request(pid_t tid, const Syscall *call)
+{
+    const uint64_t *sleep = relative_sleep(call);
+    struct timespec request;
+    return sleep && sleep[0] == sleep[1] &&
+           (!read_exactly(tid, sleep[0], &request, sizeof request) || request.tv_sec == 0);
+}
