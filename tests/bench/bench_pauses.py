@@ -1,6 +1,7 @@
 """What a pause costs the target, and a run costs the user."""
 
 import json
+import os
 import subprocess
 import time
 from statistics import median
@@ -9,6 +10,7 @@ from tools import PAUSESAMPLE, build, measure, running
 
 DEPTH = 30
 ROUNDS = 5
+STOP_ROUNDS = 9
 
 
 def stallmeter(idle=0, depth=DEPTH):
@@ -46,20 +48,41 @@ def gdb(pid):
 
 def bench_stop(table):
     """Median stop of the working thread, 30 calls deep, as it measures it"""
-    cases = {"floor": (floor, 0, 1), "eu-stack": (eu_stack, 0, 3), "gdb": (gdb, 0, 1),
-             0: (ours, 0, 1), 64: (ours, 64, 1), 1000: (ours, 1000, 1)}
-    felt = {name: [] for name in cases}
-    for _ in range(ROUNDS):  # in turns, so that a change in the machine hits all alike
-        for name, case in cases.items():
-            seen = stops_under(*case)
-            felt[name] += [sum(seen)] if name == "gdb" else seen
-    us = {name: median(values) for name, values in felt.items()}
+    cases = {"floor": (floor, 64), 64: (ours, 64), 0: (ours, 0), 1000: (ours, 1000)}
+    # In turns, so that a change in the machine hits all alike.
+    rounds = [{name: median(stops_under(*case)) for name, case in cases.items()}
+              for _ in range(STOP_ROUNDS)]
+    us = {name: median(each[name] for each in rounds) for name in cases}
+    us["eu-stack"] = median(stops_under(eu_stack, runs=15))
+    us["gdb"] = median(sum(stops_under(gdb)) for _ in range(3))
     for name, value in us.items():
         table.figure(name if isinstance(name, str) else f"pausesample, {name} idle", value, "us")
-    table.target("pausesample / floor", us[0] / us["floor"], "x", 2)
+    ratios = sorted(each[64] / each["floor"] for each in rounds)
+    table.target(f"64 idle / floor ({STOP_ROUNDS} runs: {ratios[0]:.2f} to {ratios[-1]:.2f})",
+                 median(ratios), "x", 1.3)
     table.target("pausesample / eu-stack", us[0] / us["eu-stack"], "x", 1 / 3)
     for idle in (64, 1000):
         table.target(f"{idle} idle / none (a tenth is noise)", us[idle] / us[0], "x", 1.1)
+
+
+def bench_overload(table):
+    """40 busy threads on two cores"""
+    two = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
+    modes = {"default": [PAUSESAMPLE], "--no-stop": [PAUSESAMPLE, "--no-stop"],
+             "perf refused": [build("deny"), "perf", PAUSESAMPLE]}
+    with running(*two, build("crowd"), 40) as target:
+        for name, command in modes.items():
+            seconds = median(measure(*two, *command, "-n", 10, "-d", "500ms", "-p", target.pid)[0]
+                             for _ in range(3))
+            table.target(f"-n 10 -d 500ms, {name}: whole run / -d", seconds / 0.5, "x", 2)
+    launched = subprocess.run([*two, PAUSESAMPLE, "-n2000", "-fjson", "--",
+                               build("many_busy_threads", "cpp", "-O1"), "40"], capture_output=True)
+    pauses = json.loads(launched.stderr)["pauses"]
+    parsing = sum(any(frame["function"] == "parse" for thread in pause["threads"]
+                      for frame in thread["frames"]) for pause in pauses)
+    table.target("a command with two phases, -n 2000: pauses kept", len(pauses), "", least=200)
+    table.target("its first third: error of its share", abs(100 * parsing / len(pauses) - 33.3),
+                 "%", 5)
 
 
 def bench_thousand_threads(table):

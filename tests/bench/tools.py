@@ -28,10 +28,11 @@ class Table:
 
 
 @functools.cache
-def build(name):
+def build(name, suffix="c", level="-O2"):
     program = Path(SCRATCH.name) / name
-    source = ROOT / "tests" / "targets" / f"{name}.c"
-    subprocess.run(["cc", "-O2", "-g", "-pthread", source, "-o", program], check=True)
+    source = ROOT / "tests" / "targets" / f"{name}.{suffix}"
+    compiler = "cc" if suffix == "c" else "c++"
+    subprocess.run([compiler, level, "-g", "-pthread", source, "-o", program], check=True)
     return program
 
 
