@@ -4,6 +4,24 @@
 #include "counting.h"
 #include "pauses.h"
 
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+/* SIGTERM to both processes is the user's wish, and either may get it first. To the helper alone
+ * it is a blow from elsewhere. */
+static void check_interruption(Recording *recording, int finish_fd, GError **error)
+{
+    enum { PATIENCE_MS = 500 };
+    struct pollfd finish = {finish_fd, POLLIN, 0};
+    if (TEMP_FAILURE_RETRY(poll(&finish, 1, PATIENCE_MS)) > 0)
+        return;
+    fail(error, "the process that takes the pauses was killed by SIGTERM. If nobody sent that, "
+                "look for a watchdog such as earlyoom.");
+    recording->ending = ENDED_BY_FAILURE;
+    recording_add_note(recording, "pausesample failed: %s", (*error)->message);
+}
+
 static bool fail_without_pauses(const SamplerOptions *options, Ending ending, GError **error)
 {
     if (options->command && ending != ENDED_BY_USER)
@@ -59,6 +77,8 @@ Recording *sampler_run(const SamplerOptions *options, int *status, GError **erro
         counting_follow_command(counting, helper.gate);
     g_autoptr(GError) failure = NULL;
     g_autoptr(Recording) recording = collect_pauses(&helper, options, &failure);
+    if (!failure && recording->ending == ENDED_BY_USER)
+        check_interruption(recording, options->finish_fd, &failure);
 
     if (options->command)
         note_command(recording, options, &helper.command, status);

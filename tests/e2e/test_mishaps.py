@@ -1,5 +1,6 @@
 """Files that change, crashes, shortages and hangups: the pauses taken are kept, and are true."""
 
+import contextlib
 import json
 import os
 import pty
@@ -49,8 +50,12 @@ def build_stages(folder, name, form):
                                       "dwz": "common.debug", "dwo": "stages.dwo"}[form]
 
 
-def stops(pid):
-    return int(status_field(pid, "voluntary_ctxt_switches"))
+def sleeps(pid):
+    total = 0
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            total += int(status_field(task.name, "voluntary_ctxt_switches"))
+    return total
 
 
 class Sampling:
@@ -66,14 +71,22 @@ class Sampling:
         self.take_pauses()
 
     def take_pauses(self):
-        """The helper sleeps a few times for each, whatever its method."""
-        def sleeps():
-            return sum(stops(task.name) for task in Path(f"/proc/{self.helper}/task").iterdir())
-        before = sleeps()
-        wait_until(lambda: sleeps() > before + 40)
+        """Each process sleeps at most a few times a pause, once it has caught up."""
+        if status_field(self.process.pid, "State") == "T":
+            before = sleeps(self.helper)
+            wait_until(lambda: sleeps(self.helper) > before + 200)
+        else:
+            self.catch_up()
+            before = sleeps(self.process.pid)
+            wait_until(lambda: sleeps(self.process.pid) > before + 30)
+
+    def suspend(self):
+        self.process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: status_field(self.process.pid, "State") == "T")
 
     def catch_up(self):
-        wait_until(lambda: Path(f"/proc/{self.process.pid}/syscall").read_text().startswith("47 "))
+        call, recvmsg = Path(f"/proc/{self.process.pid}/syscall"), "47 "
+        wait_until(lambda: call.read_text().startswith(recvmsg))
 
     def finish(self, number=signal.SIGINT, status=0):
         if number:
@@ -99,7 +112,6 @@ def test_debug_file_changes(start, tmp_path, form, change):
     program, file = build_stages(tmp_path / "ours", "true", form)
     other = build_stages(tmp_path / "other", "fake", form)[1]
     sampling = Sampling(start, start(program), tmp_path)
-    sampling.catch_up()
     if change == "rewritten":
         with file.open("r+b") as stream:
             stream.write(other.read_bytes())
@@ -116,31 +128,40 @@ def test_debug_file_changes(start, tmp_path, form, change):
 def test_library_loses_its_tail(start, tmp_path):
     program, library = build_stages(tmp_path / "ours", "true", "library")
     sampling = Sampling(start, start(program), tmp_path)
-    sampling.catch_up()
-    sampling.process.send_signal(signal.SIGSTOP)
+    sampling.suspend()
     sampling.target.send_signal(signal.SIGUSR1)
     sampling.take_pauses()
     os.truncate(library, library.stat().st_size - 2000)
     sampling.process.send_signal(signal.SIGCONT)
+    sampling.take_pauses()
     result = sampling.finish()
     assert "libstages.so changed on disk" in notes(result)
     assert all(thread["complete"] and "main" in functions(thread) for thread in threads(result))
 
 
-def test_library_is_rewritten_before_we_first_read_it(build, start, tmp_path):
+def start_behind_gate(start, folder, *command):
+    """The process, and what makes it turn into the command."""
+    gate = folder / "gate"
+    os.mkfifo(gate)
+    return (start("sh", "-c", 'echo ready; read line <"$0"; exec "$@"', gate, *command),
+            lambda: gate.write_text("\n"))
+
+
+def test_library_is_rewritten_before_we_first_read_it(start, tmp_path):
     program, library = build_stages(tmp_path / "ours", "true", "library")
     other = build_stages(tmp_path / "other", "fake", "library")[1]
-    target = start(program)
-    sampler = start(PAUSESAMPLE, "-p", target.pid, "--delay", "500ms", "-n", 5, "-d", "10ms",
-                    "-f", "json", ready=False)
-    wait_until(lambda: children_of(sampler.pid))
-    sampler.send_signal(signal.SIGSTOP)
-    wait_until(lambda: status_field(children_of(sampler.pid)[0], "State") == "Z")
+    target, let_go = start_behind_gate(start, tmp_path, program)
+    sampling = Sampling(start, target, tmp_path)
+    sampling.suspend()
+    let_go()
+    wait_for_line(target.stdout)
+    sampling.take_pauses()
+    target.kill()
+    target.wait()
     shutil.copyfile(other, library)
-    sampler.send_signal(signal.SIGCONT)
-    result = json.loads(sampler.communicate(timeout=60)[0])
-    assert len(result["pauses"]) == 5 and "fake" not in json.dumps(result)
-    assert "libstages.so changed on disk" in notes(result) or "true_first" in names(result)
+    sampling.process.send_signal(signal.SIGCONT)
+    result = sampling.finish(None)
+    assert "libstages.so changed on disk" in notes(result) and "fake" not in json.dumps(result)
 
 
 def sample_with(mishap, build, target, *args, **options):
@@ -149,7 +170,7 @@ def sample_with(mishap, build, target, *args, **options):
                env={**LEAKY, **preload}, **options)
 
 
-@pytest.mark.parametrize("where", ["priming", "stepping", "lines"])
+@pytest.mark.parametrize("where", ["priming", "stepping", "dwarf"])
 def test_library_is_emptied_in_the_middle_of_a_call(build, start, tmp_path, where):
     program, library = build_stages(tmp_path / "ours", "true", "library")
     target = start(program)
@@ -162,7 +183,7 @@ def test_library_is_emptied_in_the_middle_of_a_call(build, start, tmp_path, wher
 @pytest.mark.parametrize("crash", ["segv", "abort", "recurse"])
 def test_crash_in_debug_info_costs_only_that(build, start, tmp_path, crash):
     target = start(build_stages(tmp_path / "ours", "true", "library")[0])
-    result = json.loads(sample_with(f"{crash}:lines", build, target).stdout)
+    result = json.loads(sample_with(f"{crash}:dwarf", build, target).stdout)
     assert re.search(r"crashed .* on \S*libstages.so", notes(result))
     assert len(result["pauses"]) == 5
     assert all({"run", "main"} <= set(functions(thread)) for thread in threads(result))
@@ -201,7 +222,6 @@ def test_perf_map_is_written_anew(start, tmp_path):
     try:
         perf_map.write_text("70000000 10 early\n")
         sampling = Sampling(start, target, tmp_path)
-        sampling.catch_up()
         with perf_map.open("r+") as stream:
             stream.write("70000000 10 later\n80000000 10 elsewhere\n")
         sampling.take_pauses()
@@ -211,11 +231,12 @@ def test_perf_map_is_written_anew(start, tmp_path):
     assert (functions(seen[0])[0], functions(seen[-1])[0]) == ("early", "later")
 
 
-def test_helper_is_killed(build, start, tmp_path):
+@pytest.mark.parametrize("blow", ["SIGKILL", "SIGTERM"])
+def test_helper_is_killed(build, start, tmp_path, blow):
     sampling = Sampling(start, start(build("demo.c", "-g")), tmp_path)
-    os.kill(sampling.helper, signal.SIGKILL)
+    os.kill(sampling.helper, getattr(signal, blow))
     result = sampling.finish(None, status=1)
-    assert b"killed by SIGKILL" in sampling.complaint and "killed by SIGKILL" in notes(result)
+    assert f"killed by {blow}" in sampling.complaint.decode() and blow in notes(result)
     assert result["ended_by"] == "failure"
     assert "Interrupted" not in run("report", sampling.saved).stdout
 
@@ -223,14 +244,10 @@ def test_helper_is_killed(build, start, tmp_path):
 def test_descriptor_does_not_arrive(build, start, tmp_path):
     plugins = [shutil.copy(build("plugins.c", "-shared", "-fPIC", "-DNAME=x"), tmp_path / name)
                for name in "ab"]
-    gate = tmp_path / "gate"
-    os.mkfifo(gate)
-    target = start("sh", "-c", 'echo ready; read line <"$0"; exec "$@"', gate, build("plugins.c"),
-                   "swap", *plugins, 1)
+    target, let_go = start_behind_gate(start, tmp_path, build("plugins.c"), "swap", *plugins, 1)
     sampling = Sampling(start, target, tmp_path)
-    sampling.catch_up()
     limit_descriptors(sampling.process.pid)
-    gate.write_text("\n")
+    let_go()
     result = sampling.finish(None, status=1)
     assert "Too many open files" in notes(result) and result["ended_by"] == "failure"
 
@@ -244,7 +261,6 @@ def test_file_cannot_be_opened(start, tmp_path):
     """Sources are read last."""
     program = build_stages(tmp_path / "ours", "true", "library")[0]
     sampling = Sampling(start, start(program), tmp_path)
-    sampling.catch_up()
     tool("prlimit", f"--pid={sampling.process.pid}", "--nofile=3:")
     sampling.process.send_signal(signal.SIGINT)
     shown, complaint = sampling.process.communicate(timeout=60)
@@ -257,15 +273,12 @@ def test_file_cannot_be_opened(start, tmp_path):
 @pytest.mark.parametrize("megabytes", [2, 30, 34])
 def test_memory_runs_out(start, tmp_path, megabytes):
     """With room for none of python3-dbg, or for the file and little of what is made of it."""
-    gate = tmp_path / "gate"
-    os.mkfifo(gate)
-    target = start("sh", "-c", 'echo ready; read line <"$0"; exec python3-dbg -c "$1"', gate,
-                   "print('ready', flush=True)\nwhile True: sorted(range(1000))")
+    target, let_go = start_behind_gate(start, tmp_path, "python3-dbg", "-c",
+                                       "print('ready', flush=True)\nwhile 1: sorted(range(999))")
     sampling = Sampling(start, target, tmp_path)
-    sampling.catch_up()
     size = int(status_field(sampling.process.pid, "VmSize")) * 1024
     tool("prlimit", f"--pid={sampling.process.pid}", f"--as={size + (megabytes << 20)}")
-    gate.write_text("\n")
+    let_go()
     wait_for_line(target.stdout)
     sampling.take_pauses()
     result = sampling.finish(status=None)

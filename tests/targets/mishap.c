@@ -30,16 +30,10 @@ static void happen(const char *where)
 
 #define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
-int dwarf_getsrclines(void *unit, void *lines, void *count)
+void *dwarf_begin_elf(void *elf, int command, void *group)
 {
-    happen("lines");
-    return NEXT(dwarf_getsrclines)(unit, lines, count);
-}
-
-void *dwarf_getsrc_die(void *unit, unsigned long address)
-{
-    happen("lines");
-    return NEXT(dwarf_getsrc_die)(unit, address);
+    happen("dwarf");
+    return NEXT(dwarf_begin_elf)(elf, command, group);
 }
 
 char *elf_rawfile(void *elf, size_t *size)
