@@ -17,8 +17,8 @@ static Confidence confidence_of(Counts counts)
 {
     unsigned of = MAX(counts.of, 1);
     Confidence by_pauses = stats_confidence(counts.seen, of, (double)counts.of_all_threads / of);
-    uint64_t per_thread = (uint64_t)counts.samples * of / MAX(counts.of_its_threads, of);
-    Confidence by_samples = stats_confidence(MIN(per_thread, counts.seen), of, 1);
+    double per_thread = (double)counts.samples * of / MAX(counts.of_its_threads, of);
+    Confidence by_samples = stats_confidence(MIN((unsigned)per_thread, counts.seen), of, 1);
     return MAX(by_pauses, by_samples);
 }
 

@@ -42,9 +42,10 @@ static void write_frame(Listing *listing, const Sample *sample, unsigned index)
         write_source(page, listing->analysis->recording, location, SOURCE_AT);
 }
 
-static void write_thread(Listing *listing, const Pause *pause, const Sample *sample, Role role)
+static void write_thread(Listing *listing, unsigned index, const Sample *sample, Role role)
 {
     Page *page = listing->page;
+    const Pause *pause = recording_pause(listing->analysis->recording, index);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "Thread %d (%s)", sample->tid, sample->name ? sample->name : "?");
     if (listing->analysis->processes->len > 1)
@@ -61,6 +62,8 @@ static void write_thread(Listing *listing, const Pause *pause, const Sample *sam
     }
     if (sample->loading)
         g_string_append_printf(text, ", loading %s", base_name(sample->loading));
+    if (analysis_is_echo(listing->analysis, index, sample))
+        g_string_append(text, ", with no CPU since its last sample");
     page_move_to(page, THREAD_AT);
     page_flow(page, STRONG, UNLIMITED, "%s", text->str);
     for (unsigned i = 0; i < sample->stack->depth; i++)
@@ -86,7 +89,7 @@ static void write_pause(Listing *listing, unsigned index)
         if (role == ROLE_IDLE && !listing->in_full && !analysis_counts(analysis, role))
             idle++;
         else if (role != ROLE_LEFT_OUT)
-            write_thread(listing, pause, &pause->samples[s], role);
+            write_thread(listing, index, &pause->samples[s], role);
     }
     if (idle > 0) {
         page_move_to(page, THREAD_AT);

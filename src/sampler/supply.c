@@ -7,44 +7,51 @@
 enum { MOST_CPUS = 8192 }; /* that Linux can be built for */
 
 /* A cgroup may go with its last process, so the end of the run can be too late to read it. */
-#define REREAD_NS (100 * NS_PER_MS)
+#define REREAD_NS (200 * NS_PER_MS)
 
 typedef struct {
+    GPtrArray *owner;
     const Cgroup *group;
     CgroupCounts first, last;
 } Watch;
 
 struct Supply {
     Recording *recording;
-    GHashTable *processes; /* Process -> its cgroups_limiting() */
+    GHashTable *processes; /* those whose cgroups are known; forgotten at times, as they can move */
     GHashTable *watches;   /* folder -> Watch */
     unsigned most_running;
     int64_t read_ns;
 };
+
+static void watch_free(gpointer watch)
+{
+    g_ptr_array_unref(((Watch *)watch)->owner);
+    g_free(watch);
+}
 
 Supply *supply_new(Recording *recording)
 {
     Supply *supply = g_new(Supply, 1);
     *supply = (Supply){
         recording,
-        .processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
-        .watches = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .processes = g_hash_table_new(NULL, NULL),
+        .watches = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, watch_free),
     };
     return supply;
 }
 
 static void watch_process(Supply *supply, const Process *process)
 {
-    if (g_hash_table_contains(supply->processes, process))
+    if (!g_hash_table_add(supply->processes, (gpointer)process))
         return;
-    GPtrArray *groups = cgroups_limiting("/proc", process->pid);
-    g_hash_table_insert(supply->processes, (gpointer)process, groups);
+    g_autoptr(GPtrArray) groups = cgroups_limiting("/proc", process->pid);
     for (unsigned i = 0; i < groups->len; i++) {
         Watch watch = {.group = groups->pdata[i]};
         if (g_hash_table_contains(supply->watches, watch.group->folder) ||
             !cgroup_read(watch.group, &watch.first))
             continue;
         watch.last = watch.first;
+        watch.owner = g_ptr_array_ref(groups);
         g_hash_table_insert(supply->watches, watch.group->folder, g_memdup2(&watch, sizeof watch));
     }
 }
@@ -58,6 +65,7 @@ static void reread(Supply *supply)
         if (cgroup_read(watch->group, &now) && now.periods >= watch->last.periods)
             watch->last = now;
     }
+    g_hash_table_remove_all(supply->processes);
     supply->read_ns = clock_ns();
 }
 
