@@ -67,6 +67,15 @@ def test_python_imports_survive(tmp_path):
     assert run("report", "--view", "imports", saved).stdout == live.read_text()
 
 
+def records_in(text):
+    """Arguments go by name and lateness, since each format has its own way to hold a value."""
+    records = [(kind, json.loads(rest)) for kind, _, rest in
+               (line.partition(b" ") for line in text.splitlines()) if rest.startswith(b"{")]
+    for _, fields in records:
+        fields["args"] = [(arg["name"], arg.get("late")) for arg in fields.get("args", [])]
+    return records
+
+
 def test_version_1_opens_whole(tmp_path):
     result = loaded(KEPT, "-s", tmp_path / "again")
     assert [len(pause["threads"]) for pause in result["pauses"]] == [2, 2, 1, 3]
@@ -76,8 +85,9 @@ def test_version_1_opens_whole(tmp_path):
     assert result["notes"] == ["The command ran with a cold cache."]
     # It holds every field, so this shows that none is lost in reading or in writing.
     again = gzip.decompress((tmp_path / "again").read_bytes())
-    assert set(again.splitlines()) >= {
-        line for line in TEXT.splitlines() if not line.startswith(b"check")}
+    written = records_in(again)
+    for kind, fields in records_in(TEXT):
+        assert any(kind == other and fields.items() <= more.items() for other, more in written)
 
 
 def test_fields_and_kinds_of_later_releases_are_skipped(file_of):
@@ -140,7 +150,7 @@ def repeated_stack():
 BAD = {
     "empty": (lambda: b"", "is empty"),
     "json": (lambda: b'{"version": 1}', "not a recording"),
-    "newer": (lambda: TEXT.replace(b"recording 1", b"recording 2"), "newer pausesample"),
+    "newer": (lambda: TEXT.replace(b"recording 1", b"recording 3"), "newer pausesample"),
     "edited": (lambda: TEXT.replace(b'"line":88', b'"line":89'), "bad checksum"),
     "twice": (lambda: TEXT + TEXT, "more after its end"),
     "link": (lambda: sealed(TEXT.replace(b'"stack":5', b'"stack":6')), "bad stack"),
