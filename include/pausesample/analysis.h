@@ -46,10 +46,11 @@ enum { KEPT_VALUES = 4 };
 /* What one argument held over several samples. */
 typedef struct {
     const char *name;
-    const char *values[KEPT_VALUES]; /* the first few distinct ones */
+    const Value *values[KEPT_VALUES]; /* the first few that read differently */
     unsigned value_count;
     unsigned echoes; /* of `known`, in findings: those that saw an instant again */
     unsigned known;  /* samples in which it had a value */
+    unsigned exact;  /* samples in which that was whole and not late */
     bool late;
 } ArgValues;
 
@@ -160,8 +161,8 @@ typedef struct {
 /* A function that was seen with equal arguments in different calls. */
 typedef struct {
     const Location *location;
-    const char *arguments; /* "(a=1, b=2)" */
-    unsigned calls;        /* at least so many; 0 if there is no such function */
+    const Frame *frame; /* one that has those arguments */
+    unsigned calls;     /* at least so many; 0 if there is no such function */
 } Repeat;
 
 typedef struct {

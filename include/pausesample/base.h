@@ -31,8 +31,8 @@ void rescue_unblock(void);
 /* A printable copy of untrusted bytes: the others become \n, \t, \x1b, \u202e and so on. */
 char *text_printable(const char *bytes);
 
-/* Appends `size` untrusted bytes as a printable C string literal, quotes included. */
-void text_append_quoted(GString *out, const char *bytes, size_t size);
+/* Appends `size` untrusted bytes as the printable inside of a C string literal. */
+void text_append_escaped(GString *out, const char *bytes, size_t size);
 
 void texts_sort(GPtrArray *texts);
 

@@ -5,7 +5,7 @@
  * interned: equal values are the same pointer. What is unknown is NULL or 0. */
 #pragma once
 
-#include "pausesample/base.h"
+#include "pausesample/value.h"
 
 typedef enum { LANGUAGE_NATIVE, LANGUAGE_PYTHON, LANGUAGE_JIT } Language;
 
@@ -28,14 +28,8 @@ typedef struct {
 } Location;
 
 typedef struct {
-    const char *name;
-    const char *value; /* as the report shows it */
-    bool late;         /* it rests on memory that was read after the thread went on */
-} Arg;
-
-typedef struct {
     const Location *location;
-    const Arg *args;
+    const Value *args;
     unsigned arg_count;
     bool guessed;   /* reached by frame pointer, with no unwind table to confirm it */
     bool tail_call; /* it jumped to its callee, so it is known only from the debug info */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "pausesample/snapshot.h"
+#include "pausesample/value.h"
 
 /* ---- In the helper ---- */
 
@@ -40,11 +41,6 @@ GBytes *python_describe(Python *python, bool exact);
 /* ---- In the front process ---- */
 
 typedef struct {
-    const char *name;
-    const char *value; /* NULL if unknown */
-} PythonArg;
-
-typedef struct {
     const char *function, *file;
     const char *import; /* the module, if this is importlib's _find_and_load */
     int line, first_line;
@@ -68,7 +64,7 @@ typedef struct {
     bool exact, half_built, waits_for_gil;
     GArray *modules; /* of PythonModule */
     GArray *frames;  /* of PythonFrame: by module, then by chain, then innermost first */
-    GArray *args;    /* of PythonArg */
+    GArray *args;    /* of Value */
 } PythonStack;
 
 void python_stack_read(PythonStack *stack, GBytes *description);

@@ -23,7 +23,7 @@ void values_free(Values *values);
 void values_start_thread(Values *values, const Activations *thread);
 
 /* The parameters, in the order of the source, of functions[scope] in the Scopes of
- * frames[frame]. The array of Arg and its strings are valid until the next call. */
+ * frames[frame]. The array of Value and all that it leads to are valid until the next call. */
 const GArray *values_arguments(Values *values, const Activations *thread, unsigned frame,
                                unsigned scope);
 

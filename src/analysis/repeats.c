@@ -10,69 +10,17 @@ enum { CALLEES_TRIED = 2, CALLERS_TRIED = 3, PAUSES_SEARCHED = 16 };
 
 /* ---- Values ---- */
 
-static bool is_number(const char *value)
+/* Frames with equal arguments have the same signature. NULL unless all are exact and one says
+ * more than yes or no. */
+static const void *signature_of(const Frame *frame)
 {
-    return g_ascii_isdigit(value[value[0] == '-']) && !g_str_has_prefix(value, "0x");
-}
-
-static bool is_flag(const char *value)
-{
-    static const char *const FLAGS[] = {"NULL",  "None", "nullopt", "true",
-                                        "false", "True", "False",   NULL};
-    return g_strv_contains(FLAGS, value);
-}
-
-static char *outside_quotes(const char *value)
-{
-    GString *out = g_string_new(NULL);
-    bool quoted = false;
-    for (const char *c = value; *c; c++) {
-        if (quoted && *c == '\\' && c[1])
-            c++;
-        else if (*c == '"')
-            quoted = !quoted;
-        else if (!quoted)
-            g_string_append_c(out, *c);
+    bool telling = false;
+    for (const Value *arg = frame->args; arg < frame->args + frame->arg_count; arg++) {
+        if (!arg->name || !value_is_exact(arg))
+            return NULL;
+        telling |= arg->kind != VALUE_CONSTANT;
     }
-    return g_string_free(out, FALSE);
-}
-
-/* Whether the text shows the whole value, so that equal texts mean equal values. */
-static bool is_exact(const Arg *arg, Language language)
-{
-    /* A pointer may lead to more than the one item that is shown. */
-    static const char *const GAPS[] = {"...", "?", "0x", "size=", "&", NULL};
-    if (!arg->name || !arg->value || arg->late)
-        return false;
-    g_autofree char *bare = outside_quotes(arg->value);
-    if (contains_any(bare, GAPS))
-        return false;
-    if (language == LANGUAGE_PYTHON) /* any other word is the name of a type */
-        return is_number(arg->value) || is_flag(arg->value) || strchr(arg->value, '"');
-    return !g_str_equal(arg->value, "\"\"") && !g_str_equal(arg->value, "{}"); /* a buffer */
-}
-
-/* "(a=1, b=2)", interned; NULL unless all are exact and one says more than yes or no. */
-static const char *signature_of(const Analysis *analysis, GHashTable *known, const Frame *frame)
-{
-    gpointer signature = NULL;
-    if (g_hash_table_lookup_extended(known, frame, NULL, &signature))
-        return signature;
-    g_autoptr(GString) text = g_string_new(NULL);
-    bool exact = true, telling = false;
-    for (unsigned a = 0; exact && a < frame->arg_count; a++) {
-        const Arg *arg = &frame->args[a];
-        exact = is_exact(arg, frame->location->language);
-        if (exact) {
-            telling |= !is_flag(arg->value);
-            g_string_append_printf(text, "%s%s=%s", a ? ", " : "(", arg->name, arg->value);
-        }
-    }
-    if (exact && telling)
-        signature =
-            g_string_chunk_insert_const(analysis->state->names, g_string_append_c(text, ')')->str);
-    g_hash_table_insert(known, (gpointer)frame, signature);
-    return signature;
+    return telling ? frame->args : NULL;
 }
 
 /* ---- Proofs that two samples of one thread are in different calls ---- */
@@ -113,9 +61,10 @@ static bool values_differ(const Frame *a, const Frame *b)
 {
     Language language = a->location->language;
     for (unsigned i = 0; a != b && i < MIN(a->arg_count, b->arg_count); i++) {
-        const Arg *x = &a->args[i], *y = &b->args[i];
-        if (x->name == y->name && x->value != y->value && is_exact(x, language) &&
-            is_exact(y, language) && (language == LANGUAGE_PYTHON || is_number(x->value)))
+        const Value *x = &a->args[i], *y = &b->args[i];
+        bool is_number = x->kind == VALUE_INTEGER || x->kind == VALUE_FLOAT;
+        if (x->name == y->name && x->text != y->text && value_is_exact(x) && value_is_exact(y) &&
+            (language == LANGUAGE_PYTHON || is_number))
             return true;
     }
     return false;
@@ -195,7 +144,7 @@ typedef struct {
 
 typedef struct {
     const Analysis *analysis;
-    GHashTable *signatures, *groups, *callers;
+    GHashTable *groups, *callers;
     GPtrArray *in_order; /* of Group */
 } Search;
 
@@ -207,14 +156,14 @@ static void add_activation(Search *search, Activation now)
     /* The instructions of an inlined call mingle with its caller's. */
     if (!link->site->mine || !at->function || at->inlined || link->frame->guessed)
         return;
-    const char *signature = signature_of(search->analysis, search->signatures, link->frame);
+    const void *signature = signature_of(link->frame);
     if (!signature)
         return;
     bool added;
     Key key = {{at->function, at->file, sample->process, signature}};
     Group *group = key_table_get(search->groups, key, sizeof *group, &added);
     if (added) {
-        group->repeat = (Repeat){at, signature, 0};
+        group->repeat = (Repeat){at, link->frame, 0};
         g_ptr_array_add(search->in_order, group);
     }
     Caller *caller = key_table_get(search->callers, (Key){{group, GINT_TO_POINTER(sample->tid)}},
@@ -250,11 +199,10 @@ static Repeat best_repeat(const GPtrArray *groups, unsigned samples)
 
 void repeats_explain(const Analysis *analysis, Finding *finding, const GArray *visits)
 {
-    g_autoptr(GHashTable) signatures = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) groups = key_table_new(g_free);
     g_autoptr(GHashTable) callers = key_table_new(g_free);
     g_autoptr(GPtrArray) in_order = g_ptr_array_new();
-    Search search = {analysis, signatures, groups, callers, in_order};
+    Search search = {analysis, groups, callers, in_order};
     for (unsigned v = 0; v < visits->len; v++) {
         const Visit *visit = &g_array_index(visits, Visit, v);
         /* The outermost function is a whole program or thread. */

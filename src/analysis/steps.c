@@ -1,7 +1,7 @@
 /* Sums up the frames that were seen at one site. */
 #include "state.h"
 
-static ArgValues *values_for(Step *step, const Arg *arg, unsigned position)
+static ArgValues *values_for(Step *step, const Value *arg, unsigned position)
 {
     if (position < step->arg_count && step->args[position].name == arg->name)
         return &step->args[position];
@@ -13,15 +13,28 @@ static ArgValues *values_for(Step *step, const Arg *arg, unsigned position)
     return &step->args[step->arg_count++];
 }
 
-static void add_value(ArgValues *seen, const Arg *arg, unsigned samples)
+/* Values that read alike may differ in what is known of them, or in the format they came from. */
+static bool is_listed(const ArgValues *seen, const Value *arg)
+{
+    for (unsigned i = 0; i < seen->value_count; i++)
+        if (values_identical(seen->values[i], arg))
+            return true;
+    g_autofree char *text = seen->value_count ? value_text(arg) : NULL;
+    for (unsigned i = 0; i < seen->value_count; i++) {
+        g_autofree char *other = value_text(seen->values[i]);
+        if (g_str_equal(text, other))
+            return true;
+    }
+    return false;
+}
+
+static void add_value(ArgValues *seen, const Value *arg, unsigned samples)
 {
     seen->known += samples;
+    seen->exact += value_is_exact(arg) ? samples : 0;
     seen->late |= arg->late;
-    for (unsigned i = 0; i < seen->value_count; i++)
-        if (seen->values[i] == arg->value)
-            return;
-    if (seen->value_count < KEPT_VALUES)
-        seen->values[seen->value_count++] = arg->value;
+    if (seen->value_count < KEPT_VALUES && !is_listed(seen, arg))
+        seen->values[seen->value_count++] = arg;
 }
 
 void step_add(Step *step, const Link *link, unsigned samples)
@@ -37,11 +50,11 @@ void step_add_frame(Step *step, const Frame *frame, unsigned samples)
     step->samples += samples;
     step->guessed |= frame->guessed;
     for (unsigned i = 0; i < frame->arg_count; i++) {
-        const Arg *arg = &frame->args[i];
+        const Value *arg = &frame->args[i];
         if (!arg->name)
             continue;
         ArgValues *seen = values_for(step, arg, i);
-        if (arg->value)
+        if (arg->kind != VALUE_UNKNOWN)
             add_value(seen, arg, samples);
     }
 }
@@ -49,7 +62,7 @@ void step_add_frame(Step *step, const Frame *frame, unsigned samples)
 void step_add_echoes(Step *step, const Frame *frame, unsigned echoes)
 {
     for (unsigned i = 0; echoes > 0 && i < frame->arg_count; i++)
-        if (frame->args[i].name && frame->args[i].value)
+        if (frame->args[i].name && frame->args[i].kind != VALUE_UNKNOWN)
             values_for(step, &frame->args[i], i)->echoes += echoes;
 }
 
@@ -59,6 +72,8 @@ void step_discount_echoes(Step *step)
         ArgValues *arg = &step->args[i];
         if (arg->value_count == 1 && arg->known < arg->echoes + 2)
             arg->known = 1;
+        if (arg->exact < arg->echoes + 2)
+            arg->exact = MIN(arg->exact, 1);
     }
 }
 

@@ -43,11 +43,9 @@ char *text_printable(const char *bytes)
     return g_string_free(out, FALSE);
 }
 
-void text_append_quoted(GString *out, const char *bytes, size_t size)
+void text_append_escaped(GString *out, const char *bytes, size_t size)
 {
-    g_string_append_c(out, '"');
     append_escaped(out, bytes, size, true);
-    g_string_append_c(out, '"');
 }
 
 static size_t character_width(const char *text)

@@ -79,9 +79,11 @@ static char *call_text(const Frame *frame)
     GString *text = g_string_new(frame->location->function);
     const char *separator = "(";
     for (unsigned i = 0; i < frame->arg_count; i++) {
-        const char *value = frame->args[i].value;
-        if (!value || frame->args[i].late || strchr("&{", *value) || g_str_has_prefix(value, "0x"))
+        const Value *arg = &frame->args[i];
+        if (arg->kind == VALUE_UNKNOWN || arg->kind == VALUE_POINTER || arg->kind == VALUE_RECORD ||
+            arg->late || !arg->text)
             continue;
+        g_autofree char *value = value_text(arg);
         g_autofree char *brief = text_shortened(value, 20);
         g_string_append_printf(text, "%s%s=%s", separator, frame->args[i].name, brief);
         separator = ", ";

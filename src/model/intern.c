@@ -2,6 +2,8 @@
  * exactly when their bytes are; structs are zeroed first to settle their padding. */
 #include "intern.h"
 
+#include "values.h"
+
 #include <string.h>
 
 typedef struct {
@@ -99,18 +101,38 @@ const Location *recording_location(Recording *recording, const Location *locatio
     return intern(recording, &own, sizeof own);
 }
 
+const Value *recording_values(Recording *recording, const Value *values, unsigned count,
+                              Language language)
+{
+    g_autofree Value *all = g_new0(Value, count);
+    for (unsigned i = 0; i < count; i++) {
+        Value value = values[i], *own = &all[i];
+        if (value.spelled && value.text && value.kind == VALUE_UNKNOWN)
+            spelled_recognize(recording, &value, language);
+        own->name = recording_text(recording, value.name);
+        own->text = recording_text(recording, value.text);
+        own->number = value.number;
+        own->parts = recording_values(recording, value.parts, value.part_count, language);
+        own->part_count = value.part_count;
+        own->kind = value.kind;
+        own->whole = value.whole && !value.cut && value.kind != VALUE_UNKNOWN;
+        own->cut = value.cut;
+        own->late = value.late;
+        own->spelled = value.spelled && value.text;
+        for (unsigned part = 0; part < own->part_count; part++)
+            own->whole &= own->parts[part].whole;
+    }
+    buffers_find(all, count);
+    return intern(recording, all, count * sizeof *all);
+}
+
 const Frame *recording_frame(Recording *recording, const Frame *frame)
 {
-    g_autofree Arg *args = g_new0(Arg, frame->arg_count);
-    for (unsigned i = 0; i < frame->arg_count; i++) {
-        args[i].name = recording_text(recording, frame->args[i].name);
-        args[i].value = recording_text(recording, frame->args[i].value);
-        args[i].late = frame->args[i].late;
-    }
     Frame own;
     memset(&own, 0, sizeof own);
     own.location = frame->location;
-    own.args = intern(recording, args, frame->arg_count * sizeof *args);
+    own.args =
+        recording_values(recording, frame->args, frame->arg_count, frame->location->language);
     own.arg_count = frame->arg_count;
     own.guessed = frame->guessed;
     own.tail_call = frame->tail_call;

@@ -20,23 +20,21 @@ static const char *take_text(Cursor *cursor)
                    : NULL;
 }
 
-static char *value_text(Runtime *runtime, const CopiedValue *value, bool exact)
+static Value value_of(Runtime *runtime, const CopiedValue *value, bool exact, GString *text)
 {
     const char *type = value->builtin;
     bool builtin = type;
     if (!type) {
         if (value->type_name->size == 0 ||
             !memchr(value->type_name->bytes, '\0', value->type_name->size))
-            return NULL;
+            return (Value){0};
         type = (const char *)value->type_name->bytes;
         builtin = !(fetched_word(value->type, runtime->layout.object.type_flags) & IS_HEAP_TYPE);
         gpointer address = GSIZE_TO_POINTER(value->type->address);
         if (builtin && exact && !g_hash_table_contains(runtime->builtin_types, address))
             g_hash_table_insert(runtime->builtin_types, address, g_strdup(type));
     }
-    GString *text = g_string_new(NULL);
-    object_append(&runtime->layout, value->object, type, builtin, text);
-    return g_string_free(text, FALSE);
+    return object_read(&runtime->layout, value->object, type, builtin, text);
 }
 
 static char *import_name(const Runtime *runtime, const CopiedFrame *frame)
@@ -72,14 +70,15 @@ static void put_frame(Runtime *runtime, unsigned module, const CopiedFrame *fram
     put_text(out, code->file);
     put_text(out, import);
     for (unsigned i = 0; i < fixed.arg_count; i++) {
-        g_autofree char *value =
-            i < frame->value_count
-                ? value_text(runtime,
+        g_autoptr(GString) text = g_string_new(NULL);
+        Value value = {0};
+        if (i < frame->value_count)
+            value = value_of(runtime,
                              &g_array_index(runtime->values, CopiedValue, frame->first_value + i),
-                             exact)
-                : NULL;
+                             exact, text);
+        g_string_append_len(out, (const char *)&value, sizeof value); /* it holds no pointer */
         put_text(out, code->parameters[i].name);
-        put_text(out, value);
+        put_text(out, value.kind != VALUE_UNKNOWN ? text->str : NULL);
     }
 }
 
@@ -133,8 +132,10 @@ static void take_frame(PythonStack *stack, Cursor *cursor)
     frame.file = take_text(cursor);
     frame.import = take_text(cursor);
     for (unsigned i = 0; i < frame.arg_count; i++) {
-        PythonArg arg = {.name = take_text(cursor)};
-        arg.value = take_text(cursor);
+        Value arg;
+        cursor_copy(cursor, &arg, sizeof arg);
+        arg.name = take_text(cursor);
+        arg.text = take_text(cursor);
         g_array_append_val(stack->args, arg);
     }
     g_array_append_val(stack->frames, frame);
@@ -152,7 +153,7 @@ void python_stack_read(PythonStack *stack, GBytes *description)
                            .waits_for_gil = fixed.waits_for_gil,
                            .modules = g_array_new(FALSE, FALSE, sizeof(PythonModule)),
                            .frames = g_array_new(FALSE, FALSE, sizeof(PythonFrame)),
-                           .args = g_array_new(FALSE, FALSE, sizeof(PythonArg))};
+                           .args = g_array_new(FALSE, FALSE, sizeof(Value))};
     for (unsigned i = 0; i < fixed.module_count; i++) {
         PythonModule module = {.path = take_text(&cursor)};
         module.problem = take_text(&cursor);

@@ -1,6 +1,5 @@
 #include "objects.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -36,29 +35,29 @@ bool text_object_append(const PythonLayout *layout, const Fetch *object, GString
     return size > 0 && size <= object->size;
 }
 
-static void append_quoted(GString *out, const char *bytes, size_t size, bool whole)
+static Value read_text(ValueKind kind, GString *out, const char *bytes, size_t size, bool whole)
 {
     size_t shown = MIN(size, MAX_SHOWN);
     while (shown > 0 && shown < size && (bytes[shown] & 0xc0) == 0x80)
         shown--;
-    text_append_quoted(out, bytes, shown);
-    g_string_append(out, whole && shown == size ? "" : "...");
+    text_append_escaped(out, bytes, shown);
+    whole &= shown == size;
+    return (Value){.kind = kind, .whole = whole, .cut = !whole};
 }
 
-static void append_str(const PythonLayout *layout, const Fetch *object, GString *out)
+static Value read_str(const PythonLayout *layout, const Fetch *object, GString *out)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     bool whole = text_object_append(layout, object, text);
-    append_quoted(out, text->str, text->len, whole);
+    return read_text(VALUE_TEXT, out, text->str, text->len, whole);
 }
 
-static void append_bytes(const PythonLayout *layout, const Fetch *object, GString *out)
+static Value read_bytes(const PythonLayout *layout, const Fetch *object, GString *out)
 {
     uint64_t size = fetched_word(object, layout->object.size);
     unsigned start = MIN(layout->object.bytes, object->size);
-    g_string_append_c(out, 'b');
-    append_quoted(out, (const char *)object->bytes + start, MIN(size, object->size - start),
-                  size <= object->size - start);
+    return read_text(VALUE_BYTES, out, (const char *)object->bytes + start,
+                     MIN(size, object->size - start), size <= object->size - start);
 }
 
 static uint64_t digit_count(const PythonLayout *layout, const Fetch *object, bool *negative)
@@ -75,30 +74,32 @@ static void append_digits(GString *out, unsigned __int128 number)
     g_string_append_c(out, (char)('0' + number % 10));
 }
 
-static void append_int(const PythonLayout *layout, const Fetch *object, GString *out)
+static Value read_int(const PythonLayout *layout, const Fetch *object, GString *out)
 {
     bool negative;
     uint64_t count = digit_count(layout, object, &negative);
     unsigned __int128 number = 0;
     if (count > 128 / DIGIT_BITS || layout->object.digits + 4 * count > object->size) {
         g_string_append(out, "int(huge)");
-        return;
+        return (Value){.kind = VALUE_OBJECT};
     }
     while (count-- > 0)
         number =
             number << DIGIT_BITS | (uint32_t)fetched_int(object, layout->object.digits + 4 * count);
     g_string_append(out, negative ? "-" : "");
     append_digits(out, number);
+    return (Value){.kind = VALUE_INTEGER, .whole = true};
 }
 
-static void append_bool(const PythonLayout *layout, const Fetch *object, GString *out)
+static Value read_bool(const PythonLayout *layout, const Fetch *object, GString *out)
 {
     bool negative;
     g_string_append(out, digit_count(layout, object, &negative) ? "True" : "False");
+    return (Value){.kind = VALUE_CONSTANT, .whole = true};
 }
 
 /* The fewest digits that read back the same, laid out as Python's repr does. */
-static void append_float(const PythonLayout *layout, const Fetch *object, GString *out)
+static Value read_float(const PythonLayout *layout, const Fetch *object, GString *out)
 {
     uint64_t bits = fetched_word(object, layout->object.float_value);
     double value;
@@ -110,28 +111,30 @@ static void append_float(const PythonLayout *layout, const Fetch *object, GStrin
             break;
     }
     g_string_append_printf(out, "%s%s", text, isfinite(value) && !strpbrk(text, ".e") ? ".0" : "");
+    return (Value){.kind = VALUE_FLOAT, .whole = !isnan(value)};
 }
 
-static void append_none(const PythonLayout *layout G_GNUC_UNUSED, const Fetch *object G_GNUC_UNUSED,
-                        GString *out)
+static Value read_none(const PythonLayout *layout G_GNUC_UNUSED, const Fetch *object G_GNUC_UNUSED,
+                       GString *out)
 {
     g_string_append(out, "None");
+    return (Value){.kind = VALUE_CONSTANT, .whole = true};
 }
 
-void object_append(const PythonLayout *layout, const Fetch *object, const char *type, bool builtin,
-                   GString *out)
+Value object_read(const PythonLayout *layout, const Fetch *object, const char *type, bool builtin,
+                  GString *out)
 {
     const struct {
         const char *type;
-        void (*append)(const PythonLayout *layout, const Fetch *object, GString *out);
+        Value (*read)(const PythonLayout *layout, const Fetch *object, GString *out);
         unsigned length_at;
     } kinds[] = {
-        {"str", append_str, 0},
-        {"bytes", append_bytes, 0},
-        {"int", append_int, 0},
-        {"bool", append_bool, 0},
-        {"float", append_float, 0},
-        {"NoneType", append_none, 0},
+        {"str", read_str, 0},
+        {"bytes", read_bytes, 0},
+        {"int", read_int, 0},
+        {"bool", read_bool, 0},
+        {"float", read_float, 0},
+        {"NoneType", read_none, 0},
         {"list", NULL, layout->object.size},
         {"tuple", NULL, layout->object.size},
         {"bytearray", NULL, layout->object.size},
@@ -142,12 +145,11 @@ void object_append(const PythonLayout *layout, const Fetch *object, const char *
     for (size_t i = 0; builtin && i < G_N_ELEMENTS(kinds); i++) {
         if (strcmp(type, kinds[i].type) != 0)
             continue;
-        if (kinds[i].append)
-            kinds[i].append(layout, object, out);
-        else
-            g_string_append_printf(out, "%s(len=%" PRIu64 ")", type,
-                                   fetched_word(object, kinds[i].length_at));
-        return;
+        if (kinds[i].read)
+            return kinds[i].read(layout, object, out);
+        g_string_append(out, type);
+        return (Value){.kind = VALUE_CONTAINER, .number = fetched_word(object, kinds[i].length_at)};
     }
     g_string_append(out, type);
+    return (Value){.kind = VALUE_OBJECT};
 }

@@ -1,8 +1,9 @@
-/* Python objects as text, from their first bytes. */
+/* Python objects as Values, from their first bytes. */
 #pragma once
 
 #include "fetcher.h"
 #include "layout.h"
+#include "pausesample/value.h"
 
 /* Enough of an object for all that is shown of it. */
 enum { OBJECT_BYTES = 160 };
@@ -15,6 +16,7 @@ uint64_t text_object_size(const PythonLayout *layout, const Fetch *object);
 /* Appends as much of a str as was fetched, as UTF-8. Returns whether that was all of it. */
 bool text_object_append(const PythonLayout *layout, const Fetch *object, GString *out);
 
-/* `builtin` is false for a class, which may have a built-in type's name. */
-void object_append(const PythonLayout *layout, const Fetch *object, const char *type, bool builtin,
-                   GString *out);
+/* The Value's text goes to `out`. `builtin` is false for a class, which may have a built-in type's
+ * name. */
+Value object_read(const PythonLayout *layout, const Fetch *object, const char *type, bool builtin,
+                  GString *out);

@@ -168,7 +168,7 @@ static char *route_label(const Route *route, bool *late)
     append_callee(out, route->inner);
     append_callee(out, route->library.location);
     if (route->library.samples > 1)
-        append_arguments(out, &route->library, ARGS_SAME | ARGS_VARIED, late);
+        append_arguments(out, &route->library, ARGS_SAME | ARGS_ALIKE | ARGS_VARIED, late);
     if (route->loading) {
         append_separator(out, ", ");
         g_string_append_printf(out, "loading %s", base_name(route->loading));
@@ -259,7 +259,9 @@ static void write_arguments(Page *page, const Finding *finding, ArgFilter filter
     }
     if (text->len == 0)
         return;
-    start_row(page, filter == ARGS_SAME ? "Same args" : "Varied");
+    start_row(page, filter == ARGS_SAME    ? "Same args"
+                    : filter == ARGS_ALIKE ? "Seen as"
+                                           : "Varied");
     page_flow(page, PLAIN, MIN(rows, 2), "%s", text->str);
 }
 
@@ -280,6 +282,7 @@ bool write_finding(Page *page, const Analysis *analysis, unsigned index, unsigne
     write_chain(page, analysis, finding, rows);
     write_callers(page, finding, rows);
     write_arguments(page, finding, ARGS_SAME, rows, &late);
+    write_arguments(page, finding, ARGS_ALIKE, rows, &late);
     write_arguments(page, finding, ARGS_VARIED, rows, &late);
     write_questions(page, finding, rows);
     return late;

@@ -98,7 +98,8 @@ static unsigned add_frame(HtmlTables *tables, const Process *process, const Fram
                             frame->guessed, frame->tail_call);
     for (unsigned i = 0; i < frame->arg_count; i++) {
         json_array_append_new(row, json_integer(add_string(tables, frame->args[i].name)));
-        json_array_append_new(row, json_integer(add_string(tables, frame->args[i].value)));
+        g_autofree char *value = value_text(&frame->args[i]);
+        json_array_append_new(row, json_integer(add_string(tables, value)));
         json_array_append_new(row, json_integer(frame->args[i].late));
     }
     return remember(known, frame, add_row(tables, FRAMES, row));

@@ -46,9 +46,10 @@ static json_t *frame_json(const Analysis *analysis, const Process *process, cons
     const Location *location = frame->location;
     json_t *args = json_array();
     for (unsigned i = 0; i < frame->arg_count; i++) {
-        const Arg *arg = &frame->args[i];
-        json_array_append_new(args, json_pack("{s:s?, s:s?, s:b}", "name", arg->name, "value",
-                                              arg->value, "late", arg->late));
+        const Value *arg = &frame->args[i];
+        g_autofree char *text = value_text(arg);
+        json_array_append_new(args, json_pack("{s:s?, s:s?, s:b, s:b}", "name", arg->name, "value",
+                                              text, "late", arg->late, "whole", arg->whole));
     }
     return with(location_json(location),
                 json_pack("{s:s, s:b, s:b, s:b, s:b, s:o}", "language",
@@ -110,11 +111,13 @@ static json_t *step_json(const Step *step)
     for (unsigned a = 0; a < step->arg_count; a++) {
         const ArgValues *arg = &step->args[a];
         json_t *values = json_array();
-        for (unsigned v = 0; v < arg->value_count; v++)
-            json_array_append_new(values, json_string(arg->values[v]));
+        for (unsigned v = 0; v < arg->value_count; v++) {
+            g_autofree char *text = value_text(arg->values[v]);
+            json_array_append_new(values, json_string(text));
+        }
         json_array_append_new(args, json_pack("{s:s, s:o, s:b, s:b}", "name", arg->name, "values",
                                               values, "same",
-                                              arg->value_count == 1 && arg->known == step->samples,
+                                              arg->value_count == 1 && arg->exact == step->samples,
                                               "late", arg->late));
     }
     return with(location_json(step->location), json_pack("{s:o}", "args", args));
@@ -186,9 +189,10 @@ static json_t *explanation_json(const Finding *finding)
     g_autofree char *activity = activity_label(&finding->doing),
                     *question = question_label(finding);
     const Repeat *repeat = &finding->repeat;
+    g_autofree char *arguments = repeat->calls ? arguments_label(repeat->frame, NULL) : NULL;
     json_t *repeated = repeat->calls
                            ? json_pack("{s:s, s:s, s:i}", "function", repeat->location->function,
-                                       "arguments", repeat->arguments, "calls", repeat->calls)
+                                       "arguments", arguments, "calls", repeat->calls)
                            : NULL;
     json_t *holding = finding_holds_lock(finding)
                           ? json_pack("{s:o, s:i}", "locks", objects_json(&finding->blocks.locks),

@@ -16,14 +16,8 @@ static void write_frame(Listing *listing, const Sample *sample, unsigned index)
     const Frame *frame = sample->stack->frames[index];
     const Location *location = frame->location;
     g_autoptr(GString) text = g_string_new(location->function ? location->function : "??");
-    for (unsigned a = 0; a < frame->arg_count; a++) {
-        const Arg *arg = &frame->args[a];
-        bool late = arg->value && arg->late;
-        g_string_append_printf(text, "%s%s=%s%s%s", a ? ", " : "(", arg->name ? arg->name : "?",
-                               arg->value ? arg->value : "?", late ? "*" : "",
-                               a + 1 == frame->arg_count ? ")" : "");
-        listing->late |= late;
-    }
+    g_autofree char *arguments = arguments_label(frame, &listing->late);
+    g_string_append(text, arguments);
     if (location->line)
         g_string_append_printf(text, " at %s:%d", base_name(location->file), location->line);
     else if (location->module && !location->unnamed)

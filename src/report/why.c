@@ -68,7 +68,8 @@ void write_questions(Page *page, const Finding *finding, unsigned rows)
     const Repeat *repeat = &finding->repeat;
     if (repeat->calls > 0) {
         g_autofree char *function = short_function(repeat->location);
-        g_autofree char *arguments = text_shortened(repeat->arguments, page->width / 2);
+        g_autofree char *all = arguments_label(repeat->frame, NULL);
+        g_autofree char *arguments = text_shortened(all, page->width / 2);
         start_row(page, "Repeated");
         page_flow(page, PLAIN, rows + 1,
                   "%s%s in at least %u different calls. Could the result be cached?", function,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { NAME_COLUMNS = 60, VALUE_COLUMNS = 48, VARIED_VALUE_COLUMNS = 24, SHORT_TEMPLATE = 7 };
+enum { NAME_COLUMNS = 60, SHORT_TEMPLATE = 7 };
 
 const char *base_name(const char *path)
 {
@@ -228,69 +228,4 @@ char *chain_label(const GPtrArray *steps, unsigned columns)
     for (unsigned i = first; i < names->len; i++)
         g_string_append_printf(out, "%s%s", i > first ? ARROW : "", (const char *)names->pdata[i]);
     return g_string_free(out, FALSE);
-}
-
-static bool is_bare_address(const char *value)
-{
-    return g_str_has_prefix(value, "0x") && !strchr(value, ' ');
-}
-
-static bool is_structure(const char *value)
-{
-    return value[strspn(value, "&")] == '{';
-}
-
-/* Equal names of a Python type do not show that the values were the same. */
-static bool is_type_name(const Step *step, const char *value)
-{
-    static const char *const CONSTANTS[] = {"None", "True", "False", "inf", "nan", NULL};
-    return step->location->language == LANGUAGE_PYTHON && !g_ascii_isdigit(value[0]) &&
-           !strpbrk(value, "-\"(") && !g_strv_contains(CONSTANTS, value);
-}
-
-static bool passes(const Step *step, const ArgValues *arg, ArgFilter filter)
-{
-    unsigned samples = step->samples;
-    if (arg->known == 0 || arg->known < MIN(samples, 2) || is_bare_address(arg->values[0]))
-        return false;
-    if (!(filter & ARGS_VARIED) && is_type_name(step, arg->values[0]))
-        return false;
-    return filter & (arg->value_count > 1 ? ARGS_VARIED : ARGS_SAME) &&
-           (filter & ARGS_STRUCTURES || !is_structure(arg->values[0]));
-}
-
-static void append_values(GString *out, const ArgValues *arg, unsigned samples)
-{
-    bool varied = arg->value_count > 1;
-    if (varied && is_structure(arg->values[0]) &&
-        text_width(arg->values[0]) > VARIED_VALUE_COLUMNS) {
-        g_string_append(out, arg->late ? "{...}*" : "{...}");
-        return;
-    }
-    for (unsigned v = 0; v < MIN(arg->value_count, KEPT_VALUES - 1); v++) {
-        g_autofree char *value =
-            text_shortened(arg->values[v], varied ? VARIED_VALUE_COLUMNS : VALUE_COLUMNS);
-        g_string_append_printf(out, "%s%s", v ? "|" : "", value);
-    }
-    if (arg->value_count == KEPT_VALUES)
-        g_string_append(out, "|...");
-    if (arg->late)
-        g_string_append_c(out, '*');
-    if (!varied && arg->known < samples)
-        g_string_append_printf(out, " [known in %u of %u]", arg->known, samples);
-}
-
-void append_arguments(GString *out, const Step *step, ArgFilter filter, bool *late)
-{
-    unsigned shown = 0;
-    for (unsigned a = 0; a < step->arg_count; a++) {
-        const ArgValues *arg = &step->args[a];
-        if (!passes(step, arg, filter))
-            continue;
-        g_string_append_printf(out, "%s%s=", shown++ ? ", " : "(", arg->name);
-        append_values(out, arg, step->samples);
-        *late |= arg->late;
-    }
-    if (shown > 0)
-        g_string_append_c(out, ')');
 }

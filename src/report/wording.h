@@ -50,7 +50,16 @@ bool is_module_level(const Location *location);
 /* "a > b > c" for Steps, outermost first, with names left out of the middle until it fits. */
 char *chain_label(const GPtrArray *steps, unsigned columns);
 
-typedef enum { ARGS_SAME = 1, ARGS_VARIED = 2, ARGS_STRUCTURES = 4, ARGS_ALL = 7 } ArgFilter;
+typedef enum {
+    ARGS_SAME = 1,
+    ARGS_ALIKE = 2, /* they read the same, but are late or known only in part */
+    ARGS_VARIED = 4,
+    ARGS_STRUCTURES = 8,
+    ARGS_ALL = 15
+} ArgFilter;
+
+/* "(a=1, b=?)", or "". Sets *late, unless that is NULL, if it marked a value. */
+char *arguments_label(const Frame *frame, bool *late);
 
 /* Appends "(table="orders", id=1|2|3|...)", or nothing. Sets *late if it marked a value. */
 void append_arguments(GString *out, const Step *step, ArgFilter filter, bool *late);

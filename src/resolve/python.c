@@ -23,10 +23,10 @@ static const Frame *python_frame(const Loom *loom, const PythonStack *python,
                      &(SourceOrigin){path, loom->thread->image, loom->thread->image->started},
                      location);
     }
-    g_autofree Arg *args = g_new(Arg, frame->arg_count);
+    g_autofree Value *args = g_new(Value, frame->arg_count);
     for (unsigned i = 0; i < frame->arg_count; i++) {
-        const PythonArg *arg = &g_array_index(python->args, PythonArg, frame->first_arg + i);
-        args[i] = (Arg){arg->name, arg->value, arg->value && !python->exact};
+        args[i] = g_array_index(python->args, Value, frame->first_arg + i);
+        args[i].late = args[i].kind != VALUE_UNKNOWN && !python->exact;
     }
     return recording_frame(loom->recording, &(Frame){.location = location,
                                                      .args = args,

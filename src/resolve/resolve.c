@@ -237,7 +237,7 @@ static void add_frames(Resolver *resolver, const Activations *thread, unsigned i
                     ?: frame.location;
         if (arguments) {
             const GArray *args = values_arguments(resolver->values, thread, index, scope);
-            frame.args = (const Arg *)args->data;
+            frame.args = (const Value *)args->data;
             frame.arg_count = args->len;
         }
         resolver->frames->pdata[--*unfilled] =

@@ -54,8 +54,10 @@ static const Process *process_of(Collector *collector, Image *image)
         g_clear_pointer(&collector->image, image_unref);
         collector->image = image_ref(image);
         collector->process =
-            recording_process(collector->recording,
-                              &(Process){image->pid, image->name, image->program, image->command});
+            recording_process(collector->recording, &(Process){.pid = image->pid,
+                                                               .name = image->name,
+                                                               .program = image->program,
+                                                               .command = image->command});
     }
     return collector->process;
 }

@@ -2,11 +2,20 @@
 
 #include <string.h>
 
-enum { BYTES_PER_FRAME = 256, PAIRS_PER_FRAME = 512 };
+enum { BYTES_PER_FRAME = 256, PAIRS_PER_FRAME = 512, BYTES_PER_VALUE = 24 };
 
 static uint64_t work_of_text(const char *text)
 {
     return text ? strlen(text) / BYTES_PER_FRAME : 0;
+}
+
+/* About as many as it takes to spell it. */
+static uint64_t bytes_of_value(const Value *value)
+{
+    uint64_t bytes = BYTES_PER_VALUE + strlen(value->name ?: "") + strlen(value->text ?: "");
+    for (unsigned i = 0; i < value->part_count; i++)
+        bytes += bytes_of_value(&value->parts[i]);
+    return bytes;
 }
 
 uint64_t work_of_stack(const Stack *stack)
@@ -18,7 +27,7 @@ uint64_t work_of_stack(const Stack *stack)
         work += 1 + work_of_text(at->function) + work_of_text(at->file) + work_of_text(at->module) +
                 work_of_text(at->import);
         for (unsigned a = 0; a < frame->arg_count; a++)
-            work += 1 + work_of_text(frame->args[a].name) + work_of_text(frame->args[a].value);
+            work += 1 + bytes_of_value(&frame->args[a]) / BYTES_PER_FRAME;
     }
     return work;
 }

@@ -100,7 +100,7 @@ void dump_add_frame(Dump *dump, Location location, const GArray *args)
                               .inlined = location.inlined,
                               .unnamed = location.unnamed};
     Frame frame = {.location = recording_location(dump->recording, &location),
-                   .args = args ? (const Arg *)args->data : NULL,
+                   .args = args ? (const Value *)args->data : NULL,
                    .arg_count = args ? args->len : 0};
     g_ptr_array_add(dump->frames, (Frame *)recording_frame(dump->recording, &frame));
 }

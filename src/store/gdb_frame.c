@@ -102,12 +102,12 @@ static char *plain_value(char *value)
 
 static void clear_arg(gpointer arg)
 {
-    g_free((char *)((Arg *)arg)->value);
+    g_free((char *)((Value *)arg)->text);
 }
 
 static GArray *parse_arguments(char *list)
 {
-    GArray *args = g_array_new(FALSE, FALSE, sizeof(Arg));
+    GArray *args = g_array_new(FALSE, FALSE, sizeof(Value));
     g_array_set_clear_func(args, clear_arg);
     for (size_t length;
          args->len < MAX_ARGS && (length = name_length(list += strspn(list, " ")));) {
@@ -120,7 +120,9 @@ static GArray *parse_arguments(char *list)
             strncmp(value + again - strlen("@entry="), "@entry=", strlen("@entry=")) == 0)
             value += again;
         if (!strchr(name, '@'))
-            g_array_append_val(args, ((Arg){name, plain_value(g_strstrip(value)), false}));
+            g_array_append_val(
+                args,
+                ((Value){.name = name, .text = plain_value(g_strstrip(value)), .spelled = true}));
     }
     return args;
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { MAX_ARGS = 1024 };
+enum { MAX_ARGS = 1024, MAX_VALUE_DEPTH = 32 };
 /* Reals are 0 or lie between these, so that their sums and ratios are finite. */
 static const double LEAST_REAL = 1e-12, MOST_REAL = 1e15;
 
@@ -186,17 +186,39 @@ static bool number(Reader *reader, Kind kind, const void *record)
     return true;
 }
 
+/* The arrays go to `owned`. */
+static bool read_values(Reader *reader, const json_t *list, unsigned depth, GPtrArray *owned,
+                        const Value **out, unsigned *count)
+{
+    *count = json_array_size(list);
+    if ((list && !json_is_array(list)) || *count > MAX_ARGS || depth > MAX_VALUE_DEPTH)
+        return refuse(reader, "list of arguments");
+    Value *values = g_new0(Value, *count);
+    g_ptr_array_add(owned, values);
+    *out = values;
+    for (unsigned i = 0; i < *count; i++) {
+        const json_t *object = json_array_get(list, i);
+        const json_t *spelled = json_object_get(object, "value"); /* format 1 */
+        Value *value = &values[i];
+        if (!read_fields(reader, KIND_VALUE, object, value) ||
+            !read_values(reader, json_object_get(object, "parts"), depth + 1, owned, &value->parts,
+                         &value->part_count))
+            return false;
+        if (spelled && !json_is_string(spelled))
+            return refuse(reader, "value");
+        if (spelled) {
+            value->text = text_of(reader, spelled);
+            value->spelled = true;
+        }
+    }
+    return true;
+}
+
 static bool add_frame(Reader *reader, Frame frame, const json_t *list)
 {
-    frame.arg_count = json_array_size(list);
-    if ((list && !json_is_array(list)) || frame.arg_count > MAX_ARGS)
-        return refuse(reader, "list of arguments");
-    g_autofree Arg *args = g_new0(Arg, frame.arg_count);
-    for (unsigned i = 0; i < frame.arg_count; i++)
-        if (!read_fields(reader, KIND_ARG, json_array_get(list, i), &args[i]))
-            return false;
-    frame.args = args;
-    return number(reader, KIND_FRAME, recording_frame(reader->recording, &frame));
+    g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
+    return read_values(reader, list, 0, owned, &frame.args, &frame.arg_count) &&
+           number(reader, KIND_FRAME, recording_frame(reader->recording, &frame));
 }
 
 static bool add_stack(Reader *reader, Stack stack, const json_t *list)

@@ -27,10 +27,15 @@ static const Field LOCATION[] = {
     {0},
 };
 
-static const Field ARG[] = {
-    FIELD(Arg, name, TEXT),
-    FIELD(Arg, value, TEXT),
-    FIELD(Arg, late, FLAG),
+static const Field VALUE[] = {
+    FIELD(Value, name, TEXT),
+    FIELD(Value, kind, INT, .limit = VALUE_OBJECT),
+    FIELD(Value, text, TEXT),
+    FIELD(Value, number, UINT64),
+    FIELD(Value, whole, FLAG),
+    FIELD(Value, cut, FLAG),
+    FIELD(Value, late, FLAG),
+    FIELD(Value, spelled, FLAG),
     {0},
 };
 
@@ -149,7 +154,7 @@ const Schema *schema_of(Kind kind)
         [KIND_SOURCE] = {"source", SOURCE},
         [KIND_PAUSE] = {"pause", PAUSE},
         [KIND_THREAD] = {"thread", THREAD},
-        [KIND_ARG] = {"arg", ARG},
+        [KIND_VALUE] = {"value", VALUE},
     };
     return &SCHEMAS[kind];
 }

@@ -7,7 +7,7 @@
 #define CHECK_WORD "check "
 #define END_WORD "end"
 
-enum { FORMAT_VERSION = 1, MAX_LINE_BYTES = 4 << 20, MAX_TEXT_BYTES = 64 << 10 };
+enum { FORMAT_VERSION = 2, MAX_LINE_BYTES = 4 << 20, MAX_TEXT_BYTES = 64 << 10 };
 
 typedef enum {
     /* Later records name these by their number, counted from 1 within the kind. */
@@ -25,7 +25,7 @@ typedef enum {
     KIND_PAUSE,
     KIND_THREAD,
     LINE_KINDS,
-    KIND_ARG = LINE_KINDS, /* only inside a frame */
+    KIND_VALUE = LINE_KINDS, /* only inside a frame or another value */
     ALL_KINDS
 } Kind;
 
@@ -49,7 +49,8 @@ typedef struct {
 
 typedef struct {
     const char *word;
-    const Field *fields; /* up to one without a name; a frame's and a stack's lists are extra */
+    const Field
+        *fields; /* up to one without a name; the lists of args, parts and frames are extra */
 } Schema;
 
 typedef struct {

@@ -73,19 +73,22 @@ static json_t *record_json(Writer *writer, Kind kind, const void *record)
 {
     json_t *object = json_object();
     for (const Field *field = schema_of(kind)->fields; field->name; field++) {
-        json_t *value = field_json(writer, field, (const char *)record + field->offset);
-        if (value)
-            json_object_set_new(object, field->name, value);
+        json_t *member = field_json(writer, field, (const char *)record + field->offset);
+        if (member)
+            json_object_set_new(object, field->name, member);
     }
     const Frame *frame = kind == KIND_FRAME ? record : NULL;
     const Stack *stack = kind == KIND_STACK ? record : NULL;
+    const Value *value = kind == KIND_VALUE ? record : NULL;
     json_t *list = json_array();
     for (unsigned i = 0; frame && i < frame->arg_count; i++)
-        json_array_append_new(list, record_json(writer, KIND_ARG, &frame->args[i]));
+        json_array_append_new(list, record_json(writer, KIND_VALUE, &frame->args[i]));
+    for (unsigned i = 0; value && i < value->part_count; i++)
+        json_array_append_new(list, record_json(writer, KIND_VALUE, &value->parts[i]));
     for (unsigned i = 0; stack && i < stack->depth; i++)
         json_array_append_new(list, link_json(writer, KIND_FRAME, stack->frames[i]));
     if (json_array_size(list) > 0)
-        json_object_set(object, frame ? "args" : "frames", list);
+        json_object_set(object, frame ? "args" : value ? "parts" : "frames", list);
     json_decref(list);
     return object;
 }

@@ -16,7 +16,7 @@ struct Values {
     DebugCache cache;
     GHashTable *plans;
     GArray *args;
-    GString *text; /* the values, each ended by a NUL */
+    GPtrArray *owned; /* what `args` lead to */
 };
 
 typedef struct {
@@ -48,8 +48,8 @@ Values *values_new(void)
     Values *values = g_new0(Values, 1);
     debug_cache_init(&values->cache);
     values->plans = g_hash_table_new_full(plan_hash, plan_equal, plan_free, NULL);
-    values->args = g_array_new(FALSE, FALSE, sizeof(Arg));
-    values->text = g_string_new(NULL);
+    values->args = g_array_new(FALSE, FALSE, sizeof(Value));
+    values->owned = g_ptr_array_new_with_free_func(g_free);
     return values;
 }
 
@@ -58,7 +58,7 @@ void values_free(Values *values)
     debug_cache_clear(&values->cache);
     g_hash_table_unref(values->plans);
     g_array_unref(values->args);
-    g_string_free(values->text, TRUE);
+    g_ptr_array_unref(values->owned);
     g_free(values);
 }
 
@@ -93,19 +93,6 @@ static void locate_target(const Formatter *formatter, Dwarf_Attribute target, St
     activation_locate(&context->activation, &source, storage);
 }
 
-/* The text may move while it grows, so until now a known value has only been marked. */
-static void point_at_texts(Values *values)
-{
-    const char *next = values->text->str;
-    for (unsigned i = 0; i < values->args->len; i++) {
-        Arg *arg = &g_array_index(values->args, Arg, i);
-        if (arg->value) {
-            arg->value = next;
-            next += strlen(next) + 1;
-        }
-    }
-}
-
 void values_start_thread(Values *values, const Activations *thread)
 {
     g_array_set_size(values->cache.entry_values, 0);
@@ -116,10 +103,10 @@ const GArray *values_arguments(Values *values, const Activations *thread, unsign
                                unsigned scope)
 {
     g_array_set_size(values->args, 0);
-    g_string_truncate(values->text, 0);
+    g_ptr_array_set_size(values->owned, 0);
     unsigned fuel = MAX_CALLERS;
     Context context = {
-        .formatter = {values->text, thread->memory, function_at, locate_target, false}};
+        .formatter = {values->owned, thread->memory, function_at, locate_target, false}};
     if (!activation_init(&context.activation, &values->cache, thread, frame, &fuel) ||
         scope >= context.activation.scopes.function_count)
         return values->args;
@@ -129,17 +116,13 @@ const GArray *values_arguments(Values *values, const Activations *thread, unsign
         const Parameter *parameter = &g_array_index(plan->parameters, Parameter, i);
         Storage storage;
         fuel = MAX_CALLERS;
-        context.formatter.late = false;
         activation_locate(&context.activation, &plan->sources[i], &storage);
-        bool known =
-            !activation_may_hold_pointer(&context.activation, &plan->sources[i], parameter->type) &&
-            format_value(&context.formatter, parameter->type, &storage);
-        if (known)
-            g_string_append_c(values->text, '\0');
-        Arg arg = {parameter->name, known ? "" : NULL, context.formatter.late};
-        g_array_append_val(values->args, arg);
+        Value value = {0};
+        if (!activation_may_hold_pointer(&context.activation, &plan->sources[i], parameter->type))
+            value = format_value(&context.formatter, parameter->type, &storage);
+        value.name = parameter->name;
+        g_array_append_val(values->args, value);
     }
-    point_at_texts(values);
     return values->args;
 }
 

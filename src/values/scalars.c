@@ -7,12 +7,12 @@
 
 enum { MAX_FLAGS = 4 };
 
-void scalar_append_digits(GString *out, Bits number, unsigned base)
+static void append_digits(GString *out, Bits number)
 {
     char digits[sizeof number * 3], *end = digits + sizeof digits, *first = end;
     do {
-        *--first = "0123456789abcdef"[number % base];
-        number /= base;
+        *--first = (char)('0' + number % 10);
+        number /= 10;
     } while (number);
     g_string_append_len(out, first, end - first);
 }
@@ -22,28 +22,27 @@ static Bits mask_of(unsigned width)
     return ~(Bits)0 >> (128 - width);
 }
 
-static void append_integer(GString *out, const Type *type, Bits bits, unsigned width)
+static ValueKind append_integer(GString *out, const Type *type, Bits bits, unsigned width)
 {
     if (type->is_signed && bits >> (width - 1)) {
         g_string_append_c(out, '-');
         bits = -bits & mask_of(width);
     }
-    scalar_append_digits(out, bits, 10);
+    append_digits(out, bits);
+    return VALUE_INTEGER;
 }
 
 /* A byte above 127 is only part of a character, so it reads as a number. */
-static void append_character(GString *out, const Type *type, Bits bits, unsigned width)
+static ValueKind append_character(GString *out, const Type *type, Bits bits, unsigned width)
 {
-    if (!bits || bits > (width == 8 ? 0x7f : 0x10ffff) || !g_unichar_validate(bits)) {
-        append_integer(out, type, bits, width);
-    } else if (bits == '\'' || bits == '"') {
-        g_string_append(out, bits == '"' ? "'\"'" : "'\\''");
-    } else {
-        char utf8[6];
-        size_t start = out->len;
-        text_append_quoted(out, utf8, g_unichar_to_utf8(bits, utf8));
-        out->str[start] = out->str[out->len - 1] = '\'';
-    }
+    if (!bits || bits > (width == 8 ? 0x7f : 0x10ffff) || !g_unichar_validate(bits))
+        return append_integer(out, type, bits, width);
+    char utf8[6];
+    if (bits == '\'' || bits == '"')
+        g_string_append(out, bits == '"' ? "\"" : "\\'");
+    else
+        text_append_escaped(out, utf8, g_unichar_to_utf8(bits, utf8));
+    return VALUE_CHARACTER;
 }
 
 static long double parse_float(const char *text, size_t size)
@@ -54,7 +53,7 @@ static long double parse_float(const char *text, size_t size)
 }
 
 /* The fewest digits that read back as the same number. %g drops the zeros at the end. */
-static bool append_float(GString *out, Bits bits, size_t size)
+static Value read_float(GString *out, Bits bits, size_t size)
 {
     union {
         Bits bits;
@@ -63,17 +62,17 @@ static bool append_float(GString *out, Bits bits, size_t size)
         long double extended;
     } as = {bits};
     if (size != sizeof(float) && size != sizeof(double) && size != sizeof(long double))
-        return false;
+        return (Value){0};
     bool single = size == sizeof(float), twice = size == sizeof(double);
     long double number = single ? as.single : twice ? as.twice : as.extended;
     bool subnormal = fabsl(number) < (single ? FLT_MIN : twice ? DBL_MIN : LDBL_MIN);
     int digits = subnormal ? 1 : single ? FLT_DIG : twice ? DBL_DIG : LDBL_DIG;
-    char text[40];
+    char text[48];
     do
         snprintf(text, sizeof text, "%.*Lg", digits, number);
     while (parse_float(text, size) != number && ++digits <= LDBL_DECIMAL_DIG);
     g_string_append(out, text);
-    return true;
+    return (Value){.kind = VALUE_FLOAT, .whole = !isnan(number)}; /* there are many NaNs */
 }
 
 static const char *enumerator_name(const Type *type, Bits bits)
@@ -107,7 +106,7 @@ static bool append_flags(GString *out, const Type *type, uint64_t bits)
     return true;
 }
 
-static void append_enum(GString *out, const Type *type, Bits bits, unsigned width)
+static ValueKind append_enum(GString *out, const Type *type, Bits bits, unsigned width)
 {
     bool negative = type->is_signed && bits >> (width - 1);
     Bits whole = (negative ? bits | ~mask_of(width) : bits) & mask_of(type->size * 8);
@@ -115,27 +114,25 @@ static void append_enum(GString *out, const Type *type, Bits bits, unsigned widt
     if (name)
         g_string_append(out, name);
     else if (whole > UINT64_MAX || !append_flags(out, type, whole))
-        append_integer(out, type, bits, width);
+        return append_integer(out, type, bits, width);
+    return VALUE_NAME;
 }
 
-bool scalar_append(GString *out, Type *type, Bits bits, unsigned width)
+Value scalar_read(GString *out, Type *type, Bits bits, unsigned width)
 {
+    ValueKind kind = VALUE_UNKNOWN;
     bits &= mask_of(width);
-    switch (type->kind) {
-    case TYPE_INTEGER:
-        append_integer(out, type, bits, width);
-        return true;
-    case TYPE_CHARACTER:
-        append_character(out, type, bits, width);
-        return true;
-    case TYPE_ENUM:
-        append_enum(out, type_expand(type), bits, width);
-        return true;
-    case TYPE_BOOL:
-        return bits <= 1 && g_string_append(out, bits ? "true" : "false");
-    case TYPE_FLOAT:
-        return append_float(out, bits, type->size);
-    default:
-        return false;
+    if (type->kind == TYPE_FLOAT)
+        return read_float(out, bits, type->size);
+    if (type->kind == TYPE_INTEGER) {
+        kind = append_integer(out, type, bits, width);
+    } else if (type->kind == TYPE_CHARACTER) {
+        kind = append_character(out, type, bits, width);
+    } else if (type->kind == TYPE_ENUM) {
+        kind = append_enum(out, type_expand(type), bits, width);
+    } else if (type->kind == TYPE_BOOL && bits <= 1) {
+        g_string_append(out, bits ? "true" : "false");
+        kind = VALUE_CONSTANT;
     }
+    return (Value){.kind = kind, .whole = true};
 }

@@ -1,12 +1,11 @@
-/* How numbers, characters, bools and enums read. */
+/* Numbers, characters, bools and enums. */
 #pragma once
 
+#include "pausesample/model.h"
 #include "types.h"
 
 /* The bytes of a scalar, with zeros above them. */
 typedef unsigned __int128 Bits;
 
-/* `width` is how many of the bits count, from 1 to 128. False if they make no such value. */
-bool scalar_append(GString *out, Type *type, Bits bits, unsigned width);
-
-void scalar_append_digits(GString *out, Bits number, unsigned base);
+/* Appends a Value's `text`. `width` is how many of the bits count, from 1 to 128. */
+Value scalar_read(GString *out, Type *type, Bits bits, unsigned width);

@@ -157,6 +157,7 @@ static void add_members(Type *type, GHashTable *types, Dwarf_Die *parent, uint64
     FOR_EACH_CHILD (child, parent) {
         int tag = dwarf_tag(&child);
         type->partial |= tag == DW_TAG_variant_part;
+        type->extensible |= tag == DW_TAG_member && dwarf_hasattr(&child, DW_AT_artificial);
         if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
             dwarf_hasattr(&child, DW_AT_declaration) || dwarf_hasattr(&child, DW_AT_artificial))
             continue;

@@ -71,12 +71,13 @@ struct Type {
     const char *name;
     uint64_t size;
     bool is_signed;
-    bool is_text; /* an array of these, or a pointer to one, is a string */
+    bool is_text; /* an array of these, or a pointer to one, is a string or bytes */
 
     /* These lead to other types, so they wait for type_expand. */
-    Type *target;   /* of a pointer, reference or array */
-    GArray *fields; /* of Field; those of base classes stand in line */
-    bool partial;   /* it holds more than `fields` says */
+    Type *target;    /* of a pointer, reference or array */
+    GArray *fields;  /* of Field; those of base classes stand in line */
+    bool partial;    /* it holds more than `fields` says */
+    bool extensible; /* it has virtual functions, so the object may be of a derived class */
     Shape shape;
     GArray *variants; /* of Variant */
 

@@ -93,12 +93,11 @@ int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 /* NULL if unknown. */
 static char *formatted(Type *type, const Storage *storage, const FakeMemory *memory, bool *late)
 {
-    Formatter formatter = {g_string_new(NULL), &memory->reader, function_at, locate, false};
-    bool known = format_value(&formatter, type, storage);
-    g_assert_true(known == (formatter.out->len > 0));
-    g_assert_cmpuint(strlen(formatter.out->str), ==, formatter.out->len);
-    *late = formatter.late;
-    return g_string_free(formatter.out, !known);
+    g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
+    Formatter formatter = {owned, &memory->reader, function_at, locate, false};
+    Value value = format_value(&formatter, type, storage);
+    *late = value.late;
+    return value_text(&value);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

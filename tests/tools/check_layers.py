@@ -9,10 +9,10 @@ ROOT = Path(__file__).resolve().parents[2]
 # Every folder may also use base and its own header. docs/architecture.md explains the order.
 MAY_INCLUDE = {
     "base": "",
-    "model": "",
+    "model": "value",
     "arch": "prologue",
     "snapshot": "arch",
-    "python": "arch snapshot",
+    "python": "arch snapshot value",
     "target": "arch snapshot python",
     "symbols": "arch prologue model snapshot",
     "expression": "arch snapshot",
@@ -26,7 +26,7 @@ MAY_INCLUDE = {
     "learn": "model target sampler store analysis",
     "cli": "model sampler store analysis report diff_report learn",
 }
-HEADER_OWNERS = {"profile": "analysis",
+HEADER_OWNERS = {"profile": "analysis", "value": "model",
                  "prologue": "arch", "diff": "analysis", "diff_report": "report"}
 
 CONFINED = {

@@ -24,11 +24,12 @@ typedef struct {
 static inline const Frame *sketch_frame(Recording *recording, char *word)
 {
     char *argument = strchr(word, ','), *slash = strchr(word, '/'), *colon = strrchr(word, ':');
-    Arg arg = {0};
+    Value arg = {0};
     if (argument) {
         char *equals = strchr(argument, '=');
         *argument = *equals = '\0';
-        arg = (Arg){argument + 1, equals[1] ? equals + 1 : NULL, equals[1] == '"'};
+        arg = (Value){argument + 1, equals[1] ? equals + 1 : NULL, .late = equals[1] == '"',
+                      .spelled = true};
     }
     g_autofree char *library =
         slash ? g_strdup_printf("/usr/lib/%.*s.so.6", (int)(slash - word), word) : NULL;

@@ -60,7 +60,7 @@ static void test_an_exiting_process_is_no_second_one(void)
     g_autoptr(Recording) recording = recording_new();
     PAUSES(recording, 3, {"main:1"});
     Sample last = sketch_sample(recording, (Sketch){0}, 1);
-    last.process = recording_process(recording, &(Process){1, "app", "", ""});
+    last.process = recording_process(recording, &(Process){1, "app", "", "", NULL, 0});
     recording_add_pause(recording, 1, &last, 1);
     g_autoptr(Analysis) analysis = analyze(recording);
     g_assert_cmpuint(analysis->processes->len, ==, 1);

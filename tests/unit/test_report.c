@@ -40,7 +40,8 @@ static void test_arguments(void)
     g_autoptr(Recording) recording = recording_new();
     PAUSES(recording, 3, {"main:1 load:9,path=\"a.csv\" row:15,flags=2 put:20,id=1"});
     PAUSES(recording, 2, {"main:1 load:9,path=\"a.csv\" row:15,flags= put:20,id=2"});
-    check_says(recording, NULL, "Same args  row(flags=2 [known in 3 of 5]), load(path=\"a.csv\"*)");
+    check_says(recording, NULL, "Same args  row(flags=2 [known in 3 of 5])\n");
+    check_says(recording, NULL, "Seen as    load(path=\"a.csv\"*)");
     check_says(recording, NULL, "Varied     put(id=1|2)");
     check_says(recording, NULL, "* late");
     check_says(recording, NULL, "Called by  main:1 > load:9 > row:15");

@@ -26,13 +26,13 @@ static size_t read_fake(const Reader *self, uint64_t address, void *out, size_t 
 /* The text, with " (late)" after it if it is; "unknown" if there is none. */
 static char *formatted(const FakeMemory *memory, Type *type, const void *bytes)
 {
-    Formatter formatter = {.out = g_string_new(NULL), .memory = &memory->reader};
+    g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
+    Formatter formatter = {.owned = owned, .memory = &memory->reader};
     Storage storage;
     storage_whole(&storage, (Piece){PIECE_BLOCK, .available = type->size, .block = bytes});
-    if (!format_value(&formatter, type, &storage))
-        g_string_append(formatter.out, "unknown");
-    g_string_append(formatter.out, formatter.late ? " (late)" : "");
-    return g_string_free(formatter.out, FALSE);
+    Value value = format_value(&formatter, type, &storage);
+    g_autofree char *text = value_text(&value);
+    return g_strconcat(text ?: "unknown", value.late ? " (late)" : "", NULL);
 }
 
 #define CHECK(type, c_type, value, expected)                                                       \
