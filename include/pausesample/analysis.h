@@ -251,6 +251,7 @@ typedef struct {
     double running_seconds, waiting_seconds;
     double share;         /* the second's, of both */
     double ready_threads; /* in the mean pause, on a CPU or not */
+    bool since_start;     /* no thread was seen twice, so the times are of their whole lives */
     bool notable;
     bool throttled, own_threads, other_load; /* the causes, if it is notable and they are known */
 } CpuWait;

@@ -56,9 +56,9 @@ Analysis *analysis_new(const Recording *recording, const AnalysisOptions *option
     if (!threads_classify(analysis, options, error))
         return NULL;
     stalls_find(analysis);
-    shortage_judge(analysis);
     ownership_judge(analysis, options);
     paths_collect(analysis);
+    shortage_judge(analysis);
     deadlocks_find(analysis);
     findings_choose(analysis);
     tree_build(analysis);

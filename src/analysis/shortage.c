@@ -20,6 +20,26 @@ static void count_ready(const Recording *recording, double *ready, double *place
     }
 }
 
+/* A starved program may give just one pause. */
+static void use_lifetimes(Analysis *analysis)
+{
+    const GArray *sightings = analysis->state->sightings;
+    for (unsigned s = 0; s < sightings->len; s++) {
+        const Sighting *sighting = &g_array_index(sightings, Sighting, s);
+        if (sighting->sample->state != THREAD_RUNNING)
+            continue;
+        analysis->cpu.running_seconds += (double)sighting->sample->cpu_ns / NS_PER_S;
+        analysis->cpu.waiting_seconds += (double)sighting->sample->queued_ns / NS_PER_S;
+    }
+    analysis->cpu.since_start = true;
+}
+
+static double seconds_between_pauses(const Recording *recording)
+{
+    return recording_pause(recording, recording->pauses->len - 1)->time -
+           recording_pause(recording, 0)->time;
+}
+
 void shortage_judge(Analysis *analysis)
 {
     const Recording *recording = analysis->recording;
@@ -27,11 +47,13 @@ void shortage_judge(Analysis *analysis)
     CpuWait *cpu = &analysis->cpu;
     double placeable = 0;
     count_ready(recording, &cpu->ready_threads, &placeable);
+    if (cpu->running_seconds + cpu->waiting_seconds <= 0)
+        use_lifetimes(analysis);
     if (cpu->waiting_seconds <= 0)
         return;
     cpu->share = cpu->waiting_seconds / (cpu->waiting_seconds + cpu->running_seconds);
-    cpu->notable =
-        cpu->share >= NOTABLE && cpu->waiting_seconds >= NOTABLE_OF_RUN * recording->seconds;
+    cpu->notable = cpu->share >= NOTABLE &&
+                   cpu->waiting_seconds >= NOTABLE_OF_RUN * seconds_between_pauses(recording);
     if (!cpu->notable || recording->cpus == 0 || placeable == 0)
         return;
 

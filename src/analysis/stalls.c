@@ -49,14 +49,29 @@ static bool barely_ran(const Reading *before, const Reading *now)
            (now->cpu_ns > before->cpu_ns || in_same_place(before, now));
 }
 
-/* The clocks are read once the thread is let go, and it may have had its turn by then. That shows
- * as CPU time without a move, followed by a move without CPU time. */
-static void correct_late_readings(Reading *start, const Reading *end)
+/* Its wait is only on the clock once it is over. Until then, its past must do. */
+static bool waited_since(const Reading *first, const Reading *last, const Reading *end)
 {
-    for (Reading *now = start + 1; now + 1 < end; now++)
-        if (!used_little_cpu(now - 1, now) && in_same_place(now - 1, now) &&
-            used_little_cpu(now, now + 1) && !in_same_place(now, now + 1))
-            now->cpu_ns = now[-1].cpu_ns;
+    const Reading *later = last + 1;
+    while (later < end && later->sample->queued_ns == last->sample->queued_ns &&
+           used_little_cpu(later - 1, later))
+        later++;
+    if (later == end)
+        return last->sample->queued_ns > last->sample->cpu_ns / 2;
+    return gain(first->sample->queued_ns, later->sample->queued_ns) >=
+           (last->time_ns - first->time_ns) / 2;
+}
+
+/* The clocks are read just before a sample, so those of a thread on a CPU lag by up to a tick. If
+ * it has waited ever since our stop, what the next reading adds was used before that stop. */
+static void correct_lag(Reading *start, const Reading *end)
+{
+    for (Reading *before = start, *now = start + 1; now < end; before++, now++)
+        if (before->sample->stopped_us > 0 && now->cpu_ns > before->cpu_ns &&
+            !used_little_cpu(before, now) && gain(before->cpu_ns, now->cpu_ns) <= LONGEST_TICK_NS &&
+            now->sample->queued_ns == before->sample->queued_ns && in_same_place(before, now) &&
+            waited_since(before, now, end))
+            before->cpu_ns = now->cpu_ns;
 }
 
 /* CPU time hardly moved from `first` to `last`. That also fits a thread that ran between two
@@ -94,7 +109,7 @@ static void follow_thread(Analysis *analysis, const GArray *readings)
 {
     const Reading *start = (const Reading *)readings->data, *end = start + readings->len;
     double unfinished_wait = 0;
-    correct_late_readings((Reading *)readings->data, end);
+    correct_lag((Reading *)readings->data, end);
     for (const Reading *first = start, *next; first < end; first = next) {
         for (next = first + 1; next < end && barely_ran(next - 1, next);)
             next++;

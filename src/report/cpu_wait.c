@@ -49,6 +49,7 @@ void write_cpu_wait(Page *page, const Analysis *analysis, unsigned indent, unsig
         g_string_printf(text,
                         "The program is waiting for a CPU %.0f%% of the time that it could run",
                         floor(analysis->cpu.share * 100));
+        g_string_append(text, analysis->cpu.since_start ? ", since it started" : "");
         append_causes(text, analysis);
     }
     unsigned worth = effective_pauses(analysis);
@@ -88,9 +89,10 @@ json_t *cpu_wait_json(const Analysis *analysis)
     if (cpu->other_load)
         json_array_append_new(causes, json_string("other_load"));
     unsigned cpus = analysis->recording->cpus;
-    return json_pack(
-        "{s:b, s:f, s:o, s:f, s:o?, s:o?, s:i}", "waiting_for_cpu", cpu->notable, "share",
-        round(cpu->share * 1e4) / 1e4, "causes", causes, "ready_threads",
-        round(cpu->ready_threads * 100) / 100, "cpus", cpus ? json_integer(cpus) : NULL, "cgroup",
-        quota_json(&analysis->recording->quota), "effective_pauses", effective_pauses(analysis));
+    return json_pack("{s:b, s:b, s:f, s:o, s:f, s:o?, s:o?, s:i}", "waiting_for_cpu", cpu->notable,
+                     "since_start", cpu->since_start, "share", round(cpu->share * 1e4) / 1e4,
+                     "causes", causes, "ready_threads", round(cpu->ready_threads * 100) / 100,
+                     "cpus", cpus ? json_integer(cpus) : NULL, "cgroup",
+                     quota_json(&analysis->recording->quota), "effective_pauses",
+                     effective_pauses(analysis));
 }

@@ -92,6 +92,17 @@ static void one_instant_is_no_finding(void)
     g_assert_cmpfloat(analysis->cpu.share, >, 0.99);
 }
 
+static void one_pause_tells_of_the_whole_life(void)
+{
+    Run run = run_new();
+    g_autoptr(Recording) recording = run.recording;
+    run.queued_ns = 3 * run.cpu_ns;
+    add_pause(&run, "main:1", STEP_NS, 1);
+    g_autoptr(Analysis) analysis = analyze(recording);
+    g_assert_true(analysis->cpu.notable && analysis->cpu.since_start);
+    g_assert_cmpfloat(analysis->cpu.share, ==, 0.75);
+}
+
 static void a_real_cost_is_still_sure(void)
 {
     Run run = run_new();
@@ -141,13 +152,14 @@ static void cpu_time_between_ticks_is_no_stall(void)
     g_assert_false(analysis->cpu.notable);
 }
 
-static void clocks_that_were_read_late_add_no_instant(void)
+static void a_lagging_clock_adds_no_instant(void)
 {
     Run run = run_new();
     g_autoptr(Recording) recording = run.recording;
+    add_pause(&run, "main:1 first:9", STEP_NS, 1);
+    recording_pause(recording, 0)->samples[0].stopped_us = 50;
     stand(&run, "main:1 first:9", 2, 1);
-    stand(&run, "main:1 first:9", 1, 1);
-    add_pause(&run, "main:2 second:19", STEP_NS, 1);
+    stand(&run, "main:2 second:19", 1, 1);
     g_autoptr(Analysis) analysis = analyze(recording);
     g_assert_null(top(analysis));
     g_assert_cmpuint(analysis->instants, ==, 2);
@@ -232,11 +244,12 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
     g_test_add_func("/stalls/equal-stages", equal_stages_stay_leads);
     g_test_add_func("/stalls/one-instant", one_instant_is_no_finding);
+    g_test_add_func("/stalls/one-pause", one_pause_tells_of_the_whole_life);
     g_test_add_func("/stalls/real-cost", a_real_cost_is_still_sure);
     g_test_add_func("/stalls/ranking", a_long_stall_does_not_come_first);
     g_test_add_func("/stalls/arguments", an_argument_of_one_instant_is_not_the_same);
     g_test_add_func("/stalls/ticks", cpu_time_between_ticks_is_no_stall);
-    g_test_add_func("/stalls/late-clocks", clocks_that_were_read_late_add_no_instant);
+    g_test_add_func("/stalls/lag", a_lagging_clock_adds_no_instant);
     g_test_add_func("/stalls/causes", causes_are_told_apart);
     g_test_add_func("/cgroup/version-2", version_2_limit_of_an_ancestor);
     g_test_add_func("/cgroup/version-1", version_1_limit_in_a_container);
