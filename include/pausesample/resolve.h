@@ -7,13 +7,13 @@
 #include <sys/stat.h>
 
 typedef struct {
-    bool arguments;
+    bool arguments;                 /* false spares the work of finding those of native frames */
     const char *const *source_maps; /* NULL, or NULL-terminated "OLD=NEW" */
     /* If not NULL, debuginfod is used. It gets the bytes so far and in all; false cancels. */
     bool (*download)(const char *module, int64_t done, int64_t total);
     /* Reads a process's memory as it is now, like memory_read. What it gives is marked late. */
     size_t (*read_live)(pid_t pid, uint64_t address, void *out, size_t size);
-    char *(*socket_name)(pid_t pid, uint64_t inode);
+    char *(*socket_name)(pid_t pid, uint64_t inode, bool *connected);
 } ResolveOptions;
 
 typedef struct Resolver Resolver;

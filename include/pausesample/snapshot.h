@@ -120,6 +120,7 @@ typedef struct {
     Syscall syscall;         /* with a number, pc is just past the system call instruction */
     bool stack_cut;          /* the stack goes on beyond what was copied */
     bool cut_call_short;     /* our stop made a transfer return a short count */
+    bool fd_connected;       /* fd_path names a socket that has a peer */
     pid_t holder;            /* of the mutex that it waits for, or 0 */
     uint32_t wakeups;
     /* Since the thread began: on a CPU, and waiting for one. 0 if the kernel does not count. */

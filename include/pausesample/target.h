@@ -61,7 +61,7 @@ bool capture_sees_crowd(const Capture *capture);
 size_t target_read_live(pid_t pid, uint64_t address, void *out, size_t size);
 
 /* As in "tcp 10.0.0.7:5432" or "unix /run/db.sock"; NULL if it is closed or of another kind. */
-char *target_socket_name(pid_t pid, uint64_t inode);
+char *target_socket_name(pid_t pid, uint64_t inode, bool *connected);
 
 bool target_lists_children(void);
 

@@ -74,27 +74,18 @@ void calls_free(Calls *calls)
     g_free(calls);
 }
 
-/* By the name that socket_name gave. */
-static bool is_connected(const char *name)
-{
-    return name &&
-           (g_str_has_prefix(name, "tcp ") || g_str_has_prefix(name, "udp ") ||
-            g_str_has_prefix(name, "unix ") || g_str_equal(name, "a unix socket pair")) &&
-           !strstr(name, " socket at ");
-}
-
 static Descriptor descriptor_of(Calls *calls, const ThreadSnapshot *thread)
 {
     const char *link = thread->fd_path;
     if (!thread_socket(thread) || !calls->options->socket_name)
-        return (Descriptor){.name = link, .connected = is_connected(link)};
+        return (Descriptor){.name = link, .connected = thread->facts.fd_connected};
     Descriptor *known = g_hash_table_lookup(calls->sockets, link);
     if (known)
         return *known;
     known = g_new0(Descriptor, 1);
-    g_autofree char *name = calls->options->socket_name(thread->image->pid, thread_socket(thread));
+    g_autofree char *name =
+        calls->options->socket_name(thread->image->pid, thread_socket(thread), &known->connected);
     known->name = recording_text(calls->recording, name ?: "a socket");
-    known->connected = is_connected(name);
     if (!name) /* a socket that was soon gone is hardly a listening one */
         known->vague = known->connected = true;
     g_hash_table_insert(calls->sockets, g_strdup(link), known);

@@ -5,7 +5,7 @@
 #include "pausesample/snapshot.h"
 
 typedef struct {
-    GHashTable *names; /* "socket:[inode]" -> its name, or NULL */
+    GHashTable *names; /* "socket:[inode]" -> what is known of it */
     int64_t spent_ns;
 } Peers;
 

@@ -31,7 +31,7 @@ static char *endpoint(const char *text)
     return g_strdup_printf(digits == 8 ? "%s:%lu" : "[%s]:%lu", address, port);
 }
 
-static char *find_internet(pid_t pid, const char *table, const char *inode)
+static char *find_internet(pid_t pid, const char *table, const char *inode, bool *connected)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/net/%s", pid, table);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -43,6 +43,7 @@ static char *find_internet(pid_t pid, const char *table, const char *inode)
             strcmp(number, inode) != 0)
             continue;
         g_autofree char *own = endpoint(local), *peer = endpoint(remote);
+        *connected = peer;
         return g_strdup_printf("%.3s %s%s", table, peer ? "" : "socket at ", peer ?: own ?: "no address");
     }
     return NULL;
@@ -88,7 +89,7 @@ static char *ask_unix(int netlink, uint32_t inode, uint32_t *peer)
 }
 
 /* This sees only our own network namespace. */
-static char *find_unix(uint32_t inode)
+static char *find_unix(uint32_t inode, bool *connected)
 {
     int netlink = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     if (netlink < 0)
@@ -97,17 +98,18 @@ static char *find_unix(uint32_t inode)
     g_autofree char *own = ask_unix(netlink, inode, &peer);
     g_autofree char *theirs = peer ? ask_unix(netlink, peer, &ourselves) : NULL;
     close(netlink);
+    *connected = peer;
     if (theirs || own)
         return g_strdup_printf("unix %s%s", theirs ? "" : "socket at ", theirs ?: own);
     return peer ? g_strdup("a unix socket pair") : NULL;
 }
 
-char *target_socket_name(pid_t pid, uint64_t inode)
+char *target_socket_name(pid_t pid, uint64_t inode, bool *connected)
 {
     static const char *const tables[] = {"tcp", "tcp6", "udp", "udp6"};
     g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, inode);
-    char *name = find_unix(inode);
+    char *name = find_unix(inode, connected);
     for (size_t i = 0; !name && i < G_N_ELEMENTS(tables); i++)
-        name = find_internet(pid, tables[i], number);
+        name = find_internet(pid, tables[i], number, connected);
     return name;
 }
