@@ -41,6 +41,15 @@ typedef struct {
     const char *cut; /* why the walk ended early; NULL if it reached the outermost frame */
 } Stack;
 
+/* Whatever their values: other threads may change what a sleeper's arguments point at. */
+static inline bool stacks_share_places(const Stack *a, const Stack *b)
+{
+    for (unsigned i = 0; a != b && i < MIN(a->depth, b->depth); i++)
+        if (a->frames[i]->location != b->frames[i]->location)
+            return false;
+    return a->depth == b->depth;
+}
+
 typedef enum { DESCRIPTOR_OTHER, DESCRIPTOR_PIPE, DESCRIPTOR_ANON_INODE } DescriptorKind;
 
 enum { FEW_BYTES = 128 };

@@ -94,7 +94,7 @@ static const Matches *stack_matches(const Analysis *analysis, const Sighting *si
     const Link *own = &sighting->path->links[0];
     bool under_user = true;
     for (unsigned i = 0; i < raw->depth; i++) {
-        under_user &= raw->frames[i] != own->frame || !own->site->mine;
+        under_user &= raw->frames[i]->location != own->frame->location || !own->site->mine;
         const Matches *frame = location_matches(cache, raw->frames[i]->location);
         merge_rows(matches->rows, frame->rows, under_user ? NAMED | ALSO | WITHIN : WITHIN);
     }

@@ -155,15 +155,6 @@ static GHashTable *find_pythons(const Recording *raw)
     return pythons;
 }
 
-/* Other threads may change what a sleeper's arguments point at. */
-static bool same_places(const Stack *a, const Stack *b)
-{
-    for (unsigned i = 0; a != b && i < MIN(a->depth, b->depth); i++)
-        if (a->frames[i]->location != b->frames[i]->location)
-            return false;
-    return a->depth == b->depth;
-}
-
 /* After a stop the kernel resumes a timed wait as restart_syscall. It is still the same call. */
 static void name_resumed_call(Sample *sample, const GArray *earlier)
 {
@@ -171,7 +162,8 @@ static void name_resumed_call(Sample *sample, const GArray *earlier)
         return;
     const Sample *before = thread_in_pause(&g_array_index(earlier, Pause, earlier->len - 1),
                                            sample->process, sample->tid);
-    if (before && before->call && same_places(before->stack, sample->stack) && sample->wakeups == 0)
+    if (before && before->call && stacks_share_places(before->stack, sample->stack) &&
+        sample->wakeups == 0)
         sample->call = before->call;
 }
 

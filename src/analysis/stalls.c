@@ -171,7 +171,7 @@ static void echo_waiters(Analysis *analysis, unsigned index)
         if (!holder || sample->wakeups > 0 || *echo_of(analysis, index, holder) == 0)
             continue;
         const Sample *before = thread_in_pause(pause - 1, sample->process, sample->tid);
-        if (before && before->stack == sample->stack)
+        if (before && stacks_share_places(before->stack, sample->stack))
             *echo_of(analysis, index, sample) = *echo_of(analysis, index - 1, before) + 1;
     }
 }
