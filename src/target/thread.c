@@ -30,6 +30,8 @@ struct Thread {
     bool dormant;
     uint64_t runs;       /* at the last pause */
     unsigned own_runs;   /* that our last stop has added since */
+    uint64_t queued_ns;  /* at the last pause */
+    int64_t turn_wait_ns; /* how long it has waited for each turn on a CPU, of late */
     uint64_t turns_seen; /* by thread_has_run */
     /* The last capture, if the thread was not running then. */
     ThreadSnapshot *resting;
@@ -52,11 +54,16 @@ typedef struct {
 
 typedef enum { TAKEN, GONE, AGAIN } Verdict;
 
+static int64_t patience_ns(const Tools *tools)
+{
+    return MAX(tools->slice_ns, LEAST_PATIENCE_NS);
+}
+
 bool tools_see_crowd(const Tools *tools)
 {
     int64_t threads = tools->runnable, cpus = MAX(CPU_COUNT(&tools->placement.used), 1);
     int64_t expected_ns = threads > cpus ? threads * threads / cpus * HALF_A_TURN_NS : 0;
-    return MAX(expected_ns, tools->waited_ns) > MAX(tools->slice_ns, LEAST_PATIENCE_NS);
+    return MAX(expected_ns, tools->waited_ns) > patience_ns(tools);
 }
 
 bool tools_stop_in_turns(const Tools *tools)
@@ -369,7 +376,7 @@ static ThreadCondition condition_of(const Attempt *attempt, TaskState state)
         .perf_allowed = perf_refusal(attempt->tools->perf) == 0,
         .cuts_transfers = thread->guard.seen || thread->guard.suspected,
         .reuses_remainder = thread->reuses_remainder,
-        .crowded = tools_see_crowd(attempt->tools),
+        .crowded = tools_see_crowd(attempt->tools) || (state == TASK_RUNNABLE && thread->turn_wait_ns > patience_ns(attempt->tools)),
     };
 }
 
@@ -407,7 +414,9 @@ static ThreadCondition condition_at_rest(Attempt *attempt)
     char state = attempt->stat.state;
     /* Otherwise the tracer is most likely our own lookout, which holds it only for a moment. */
     bool debugged = state == 't' && attempt->tools->no_stop;
-    attempt->out->facts.state = state == 'T' || debugged ? SEEN_STOPPED : SEEN_ASLEEP;
+    /* A thread that is being woken outside any call, as after a stop, only lacks a CPU. */
+    bool waking = state == 'R' && attempt->at.call.number == SYSCALL_NONE;
+    attempt->out->facts.state = state == 'T' || debugged ? SEEN_STOPPED : waking ? SEEN_RUNNING : SEEN_ASLEEP;
     ThreadCondition condition = condition_of(attempt, state == 'T'   ? TASK_SUSPENDED
                                                       : state == 'S' ? TASK_SLEEPING
                                                                      : TASK_UNINTERRUPTIBLE);
@@ -487,6 +496,11 @@ static void remember(Thread *thread, const Attempt *attempt)
 {
     const ThreadSnapshot *out = attempt->out;
     bool stopped_now = out->facts.method == CAPTURED_STOPPED && !thread->dormant;
+    if (attempt->counts.runs > thread->runs + thread->own_runs) {
+        thread->turn_wait_ns = (int64_t)((attempt->counts.queued_ns - thread->queued_ns) /
+                                         (attempt->counts.runs - thread->runs - thread->own_runs));
+        thread->queued_ns = attempt->counts.queued_ns;
+    }
     thread->runs = attempt->counts.runs;
     thread->own_runs = !stopped_now ? 0 : attempt->at.running ? 1 : RUNS_PER_SLEEPER_STOP;
     if (out->facts.method == CAPTURED_AS_BEFORE)
@@ -507,8 +521,8 @@ ThreadSnapshot *thread_capture(Thread *thread)
     thread->dormant = false;
     for (int i = 0; i < MAX_TRIES && verdict == AGAIN; i++)
         verdict = try_capture(&attempt);
-    if (attempt.at.running)
-        thread->tools->waited_ns += clock_ns() - began_ns;
+    int64_t waited_ns = attempt.at.running ? clock_ns() - began_ns : 0;
+    thread->tools->waited_ns += waited_ns;
     if (verdict == GONE) {
         set_runnable(thread, false);
         g_clear_pointer(&thread->resting, thread_snapshot_free);
@@ -525,5 +539,6 @@ ThreadSnapshot *thread_capture(Thread *thread)
     if (out->facts.method != CAPTURED_LATER)
         backlog_answer(thread->tools->backlog, out);
     remember(thread, &attempt);
+    thread->turn_wait_ns = MAX(thread->turn_wait_ns, waited_ns);
     return g_steal_pointer(&out);
 }
