@@ -29,6 +29,7 @@ typedef struct {
     Schedule schedule;
     Peers peers;
     int64_t start_ns;
+    int64_t last_pause_ns; /* when it began, since the start */
     bool mid_pause;
     Ending ending;
 } Run;
@@ -121,17 +122,20 @@ static bool hand_on(Run *run, bool last)
 /* Slow pauses of an overloaded target must not drag the run out. */
 static bool is_out_of_time(const Run *run)
 {
-    int64_t duration_ns = run->options->duration_ns;
+    int64_t duration_ns = run->options->duration_ns, now_ns = clock_ns() - run->start_ns;
+    int64_t next_ends_ns = now_ns + (now_ns - run->last_pause_ns);
     return duration_ns && !run->options->enough && capture_sees_crowd(run->capture) &&
-           clock_ns() - run->start_ns > MAX(duration_ns + duration_ns / 2, LEAST_CUT_RUN_NS);
+           next_ends_ns > MAX(duration_ns + duration_ns / 2, LEAST_CUT_RUN_NS);
 }
 
 static bool take_pauses(void *data)
 {
     Run *run = data;
     while (run->mid_pause || wait_for_next_moment(run)) {
-        run->mid_pause = !capture_pause(run->capture, clock_ns() - run->start_ns,
-                                        (int64_t)run->schedule.slice_ns);
+        if (!run->mid_pause)
+            run->last_pause_ns = clock_ns() - run->start_ns;
+        run->mid_pause =
+            !capture_pause(run->capture, run->last_pause_ns, (int64_t)run->schedule.slice_ns);
         if (run->mid_pause)
             return false;
         if (!hand_on(run, false) || is_out_of_time(run))

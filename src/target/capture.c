@@ -137,6 +137,13 @@ static void add_descendants(Capture *capture, unsigned max_threads)
     }
 }
 
+static void find_room(Capture *capture)
+{
+    placement_move(&capture->tools.placement);
+    if (tools_see_crowd(&capture->tools)) /* a command's debug info can wait until it ends */
+        placement_outrank(&capture->tools.placement, capture->own_dir_fd < 0);
+}
+
 /* Looks at the subjects that have had fewer than `enough` looks. False if there are none. */
 static bool look_once(Capture *capture, bool all_threads, unsigned enough, int64_t until_ns)
 {
@@ -150,7 +157,7 @@ static bool look_once(Capture *capture, bool all_threads, unsigned enough, int64
         g_hash_table_insert(capture->looks, key_of(subject), GUINT_TO_POINTER(looks + 1));
         any = true;
     }
-    placement_move(&capture->tools.placement);
+    find_room(capture);
     return any;
 }
 
@@ -248,7 +255,7 @@ bool capture_pause(Capture *capture, int64_t time_ns, int64_t slice_ns)
     for (; capture->next_subject < capture->subjects->len; capture->next_subject++)
         if (!pause_subject(capture, capture->subjects->pdata[capture->next_subject]))
             return false;
-    placement_move(&capture->tools.placement);
+    find_room(capture);
     g_queue_push_tail(&capture->taken, g_steal_pointer(&capture->unfinished));
     return true;
 }

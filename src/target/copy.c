@@ -15,6 +15,8 @@ enum {
     MAX_STACK = 16 * KIB * KIB,
     MAX_UNBOUNDED_STACK = 256 * KIB, /* for a stack in the heap, whose end nothing marks */
     MAX_SCAN = 64 * KIB,
+    LEAST_STACK = 128 * KIB,
+    THREAD_RECORD = 4 * KIB,
     BLOCK = 128,
     MAX_POINTERS = 64,
     MAX_FOLLOWED = 16, /* pointers at the head of a block: the text of a string object */
@@ -23,6 +25,8 @@ enum {
     CAPACITY = MAX_STACK + MAX_RANGES * (BLOCK + MERGE_GAP),
     MAX_AT_ONCE = 256,
     SEEN_SLOTS = 64,
+    MAX_EARLY_RANGES = 12,
+    MAX_EARLY_BYTES = 64 * KIB,
     WARM_BYTES = 512 * KIB,
 };
 
@@ -32,6 +36,9 @@ struct Copier {
     MemoryRange ranges[MAX_RANGES];
     unsigned count;
     char *fd_path;
+    Fetch early[MAX_EARLY_RANGES]; /* read in this stop, before the registers were known */
+    unsigned early_count;
+    uint8_t early_bytes[MAX_EARLY_BYTES];
 };
 
 typedef struct {
@@ -94,16 +101,51 @@ void copy_many(pid_t tid, Fetch *const *items, unsigned count)
         done += copy_some(tid, items + done, count - done);
 }
 
+void copier_start_early(Copier *copier, pid_t tid)
+{
+    Fetch *items[MAX_EARLY_RANGES];
+    size_t used = 0;
+    /* Many pointers are unlikely all to be the same again; the stack still is. */
+    unsigned count = copier->count <= MAX_EARLY_RANGES ? copier->count : 1;
+    for (copier->early_count = 0; copier->early_count < count; copier->early_count++) {
+        const MemoryRange *range = &copier->ranges[copier->early_count];
+        if (range->size > MAX_EARLY_BYTES - used)
+            break;
+        items[copier->early_count] = &copier->early[copier->early_count];
+        *items[copier->early_count] =
+            (Fetch){range->address, copier->early_bytes + used, range->size};
+        used += range->size;
+    }
+    copy_many(tid, items, copier->early_count);
+}
+
+void copier_forget_early(Copier *copier)
+{
+    copier->early_count = 0;
+}
+
+static bool fill_from_early(const Copier *copier, const Fetch *fetch)
+{
+    for (const Fetch *early = copier->early; early < copier->early + copier->early_count; early++) {
+        uint64_t skip = fetch->address - early->address;
+        if (skip < early->size && fetch->size <= early->size - skip) {
+            memcpy(fetch->bytes, early->bytes + skip, fetch->size);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void read_spans(Copier *copier, pid_t tid, const Span *spans, unsigned count)
 {
     Fetch fetches[MAX_RANGES], *items[MAX_RANGES];
-    if (count == 0)
-        return;
+    unsigned missing = 0;
     for (size_t i = 0, at = copier->used; i < count; at += fetches[i++].size) {
         fetches[i] = (Fetch){spans[i].start, copier->bytes + at, spans[i].end - spans[i].start};
-        items[i] = &fetches[i];
+        if (!fill_from_early(copier, &fetches[i]))
+            items[missing++] = &fetches[i];
     }
-    copy_many(tid, items, count);
+    copy_many(tid, items, missing);
     for (const Fetch *fetch = fetches; fetch < fetches + count; fetch++) {
         if (fetch->size == 0)
             continue;
@@ -170,6 +212,17 @@ static bool is_copied(const Copier *copier, uint64_t address)
     return false;
 }
 
+/* Starting and joining threads leaves many old pointers to the C library's record of each, which
+ * lies at the top of its stack and is no argument worth showing. */
+static bool is_in_thread_record(const GArray *mappings, const Mapping *mapping, uint64_t word)
+{
+    const Mapping *below = mapping - 1;
+    return mapping->end - word <= THREAD_RECORD && mapping->end - mapping->start >= LEAST_STACK &&
+           !*mapping->path && mapping != (const Mapping *)mappings->data &&
+           below->end == mapping->start && !below->readable && !*below->path &&
+           below->end - below->start < LEAST_STACK;
+}
+
 static void consider(Wanted *wanted, const Copier *copier, uint64_t word)
 {
     if (word < ARCH_PAGE_SIZE || word >> 56 || wanted->count == wanted->limit ||
@@ -182,7 +235,8 @@ static void consider(Wanted *wanted, const Copier *copier, uint64_t word)
         return;
     wanted->recent = mapping;
     /* Reading a shared file could mean waiting for a disk. */
-    if (!mapping->writable || !mapping->readable || mapping->shared)
+    if (!mapping->writable || !mapping->readable || mapping->shared ||
+        is_in_thread_record(wanted->mappings, mapping, word))
         return;
 
     unsigned at = wanted->count;

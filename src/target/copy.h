@@ -30,6 +30,12 @@ void copy_many(pid_t tid, Fetch *const *items, unsigned count);
  * facts->stack_cut. */
 void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts);
 
+/* A thread that has reported its stop takes some microseconds to leave its CPU, and only then gives
+ * its registers. This uses that time to read the ranges of the last copy again, which copier_take
+ * then need not. They must be forgotten before the thread goes on. */
+void copier_start_early(Copier *copier, pid_t tid);
+void copier_forget_early(Copier *copier);
+
 /* Replaces the copier's contents with today's bytes in the ranges of an earlier copy. */
 void copier_retake(Copier *copier, pid_t tid, const Memory *earlier);
 

@@ -1,6 +1,7 @@
 #include "placement.h"
 
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 void placement_init(Placement *placement)
@@ -30,6 +31,17 @@ void placement_move(Placement *placement)
     if (getppid() == placement->front)
         sched_setaffinity(placement->front, sizeof free, &free);
     sched_setaffinity(0, sizeof free, &free);
+}
+
+void placement_outrank(Placement *placement, bool with_front)
+{
+    enum { NICENESS = -20 };
+    if (placement->outranks || !placement->may_hurry || getpriority(PRIO_PROCESS, 0) > 0)
+        return;
+    placement->outranks = true;
+    setpriority(PRIO_PROCESS, 0, NICENESS);
+    if (with_front && getppid() == placement->front)
+        setpriority(PRIO_PROCESS, placement->front, NICENESS);
 }
 
 void placement_hurry(Placement *placement, bool hurry)

@@ -148,7 +148,10 @@ StopResult stop_and_copy(const StopRequest *request, Copier *copier, ThreadFacts
     if (result != STOP_DONE)
         return result; /* our exit hands a dead thread back to its parent, status and all */
 
+    if (request->rehearsed)
+        copier_start_early(copier, event.si_pid);
     result = read_stopped(request, &event, copier, facts, outcome);
+    copier_forget_early(copier);
     long signal = event.si_status >> 8 == 0 ? event.si_status : 0;
     outcome->still_attached = ptrace(PTRACE_DETACH, event.si_pid, 0, signal) != 0;
     facts->stopped_ns = clock_ns() - since_ns;

@@ -15,6 +15,7 @@ typedef struct {
     int task_fd;
     pid_t pid;
     bool on_our_cpu; /* then it cannot stop until we sleep */
+    bool rehearsed;  /* the copier holds a recent copy of this thread */
     CopyPlan plan;
     Layout *layout;
 } StopRequest;

@@ -28,11 +28,11 @@ struct Thread {
     bool reuses_remainder;
     bool runnable;
     bool dormant;
-    uint64_t runs;       /* at the last pause */
-    unsigned own_runs;   /* that our last stop has added since */
-    uint64_t queued_ns;  /* at the last pause */
+    uint64_t runs;        /* at the last pause */
+    unsigned own_runs;    /* that our last stop has added since */
+    uint64_t queued_ns;   /* at the last pause */
     int64_t turn_wait_ns; /* how long it has waited for each turn on a CPU, of late */
-    uint64_t turns_seen; /* by thread_has_run */
+    uint64_t turns_seen;  /* by thread_has_run */
     /* The last capture, if the thread was not running then. */
     ThreadSnapshot *resting;
     /* The last call that we interrupted, which may go on under the name restart_syscall. */
@@ -49,6 +49,7 @@ typedef struct {
     TaskStat stat;
     Schedstat counts;
     TaskSyscall at;
+    bool rehearsed;
     ThreadSnapshot *out;
 } Attempt;
 
@@ -320,8 +321,8 @@ static Verdict read_stopped(Attempt *attempt)
     Thread *thread = attempt->thread;
     ThreadFacts *facts = &attempt->out->facts;
     const Home *home = attempt->home;
-    StopRequest request = {home->task_fd, home->pid, attempt->stat.cpu == sched_getcpu(),
-                           home->plan, home->layout};
+    StopRequest request = {home->task_fd,      home->pid,  attempt->stat.cpu == sched_getcpu(),
+                           attempt->rehearsed, home->plan, home->layout};
     StopOutcome outcome;
     placement_hurry(&attempt->tools->placement, true);
     StopResult result = stop_and_copy(&request, attempt->tools->copier, facts, &outcome);
@@ -355,8 +356,9 @@ static Verdict read_stopped(Attempt *attempt)
 
 /* Much of a stop would go on cache misses, ours and the kernel's. Making the last copy again just
  * before, while the thread runs on, takes them out of it. */
-static void rehearse(const Attempt *attempt)
+static void rehearse(Attempt *attempt)
 {
+    enum { LIKELY_GROWTH = 512 };
     const Thread *thread = attempt->thread;
     ThreadFacts facts = {.tid = thread->tid,
                          .syscall.number = SYSCALL_NONE,
@@ -364,7 +366,9 @@ static void rehearse(const Attempt *attempt)
                          .thread_pointer = thread->thread_pointer};
     if (!facts.registers.known)
         registers_set(&facts.registers, ARCH_SP, attempt->home->plan.stack_start - ARCH_PAGE_SIZE);
+    facts.registers.value[ARCH_SP] -= LIKELY_GROWTH;
     copier_take(attempt->tools->copier, &attempt->home->plan, &facts);
+    attempt->rehearsed = true;
 }
 
 static ThreadCondition condition_of(const Attempt *attempt, TaskState state)
@@ -376,7 +380,8 @@ static ThreadCondition condition_of(const Attempt *attempt, TaskState state)
         .perf_allowed = perf_refusal(attempt->tools->perf) == 0,
         .cuts_transfers = thread->guard.seen || thread->guard.suspected,
         .reuses_remainder = thread->reuses_remainder,
-        .crowded = tools_see_crowd(attempt->tools) || (state == TASK_RUNNABLE && thread->turn_wait_ns > patience_ns(attempt->tools)),
+        .crowded = tools_see_crowd(attempt->tools) ||
+                   (state == TASK_RUNNABLE && thread->turn_wait_ns > patience_ns(attempt->tools)),
     };
 }
 
@@ -389,7 +394,7 @@ static bool diverts_signals(const Attempt *attempt)
 
 /* All that takes time comes first, so that the last look at a running thread is fresh when it is
  * stopped. The dearer facts are only read while a stop is still in question. */
-static ThreadCondition prepare_for_runnable(const Attempt *attempt)
+static ThreadCondition prepare_for_runnable(Attempt *attempt)
 {
     Thread *thread = attempt->thread;
     Perf *perf = attempt->tools->perf;
@@ -416,7 +421,9 @@ static ThreadCondition condition_at_rest(Attempt *attempt)
     bool debugged = state == 't' && attempt->tools->no_stop;
     /* A thread that is being woken outside any call, as after a stop, only lacks a CPU. */
     bool waking = state == 'R' && attempt->at.call.number == SYSCALL_NONE;
-    attempt->out->facts.state = state == 'T' || debugged ? SEEN_STOPPED : waking ? SEEN_RUNNING : SEEN_ASLEEP;
+    attempt->out->facts.state = state == 'T' || debugged ? SEEN_STOPPED
+                                : waking                 ? SEEN_RUNNING
+                                                         : SEEN_ASLEEP;
     ThreadCondition condition = condition_of(attempt, state == 'T'   ? TASK_SUSPENDED
                                                       : state == 'S' ? TASK_SLEEPING
                                                                      : TASK_UNINTERRUPTIBLE);
