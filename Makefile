@@ -25,10 +25,10 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 # Expanded when first used, which is after `make deps` has run.
 LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))))$(LIBRARY_FLAGS)
-COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -I$(BUILD)/generated $(LIBRARY_FLAGS) $(WARNINGS)
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc -I$(BUILD)/generated $(LIBRARY_FLAGS) $(WARNINGS)
 LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -pthread
 
-SOURCES := $(wildcard src/*/*.c)
+SOURCES := $(sort $(shell find src -name "*.c" -not -path "src/learn/lessons/*"))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/src/cli/main.o
 ARCHIVE := $(BUILD)/libpausesample.a
@@ -55,7 +55,7 @@ $(BUILD)/%.o: %.c | libraries $(GENERATED)
 	@$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # The compiler's own list of prerequisites misses what .incbin embeds.
-$(BUILD)/src/report/html_page.o: $(wildcard src/report/assets/*)
+$(BUILD)/src/report/html/html_page.o: $(wildcard src/report/html/assets/*)
 
 $(BUILD)/generated/syscall_names.inc: | libraries
 	@mkdir -p $(@D)
@@ -212,8 +212,8 @@ lint: $(TIDIED:%=tidy/%) lint-scripts
 # where only its own Node.js looks.
 .PHONY: lint-scripts
 lint-scripts:
-	NODE_PATH=/usr/share/nodejs eslint src/report/assets
-	tsc --allowJs --checkJs --noEmit --strict --target es2020 src/report/assets/*.js
+	NODE_PATH=/usr/share/nodejs eslint src/report/html/assets
+	tsc --allowJs --checkJs --noEmit --strict --target es2020 src/report/html/assets/*.js
 
 tidy/%: | libraries $(GENERATED)
 	@echo "TIDY $*"

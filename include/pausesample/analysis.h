@@ -97,11 +97,11 @@ typedef struct {
 typedef struct {
     const Sample *sample;
     const Location *location, *caller; /* the user's innermost frame, and the next or NULL */
-} Stuck;
+} BlockedThread;
 
 /* A cycle of waits that lasted for two pauses or more, until its threads were last seen. */
 typedef struct {
-    GArray *threads; /* of Stuck; each waits for the next, and the last for the first */
+    GArray *threads; /* of BlockedThread; each waits for the next, and the last for the first */
     unsigned first_pause, last_pause;
 } Deadlock;
 
@@ -156,7 +156,7 @@ typedef struct {
     unsigned samples;
     CallSummary calls; /* where their objects belong to the activity */
     char *type;        /* of the object that is created and destroyed, or NULL */
-} Doing;
+} Hint;
 
 /* A function that was seen with equal arguments in different calls. */
 typedef struct {
@@ -183,7 +183,7 @@ typedef struct {
     GArray *chain;   /* of Step: the callers that its samples share, innermost first */
     GArray *callers; /* of Step: the callers beyond `chain`, where they differ; most seen first */
     GArray *routes;  /* of Route, most seen first */
-    Doing doing;
+    Hint hint;
     Repeat repeat;
     GArray *holders; /* of Holder, most seen first */
     struct {
@@ -221,7 +221,7 @@ typedef enum {
     ROLE_GIL,      /* waiting for Python's global interpreter lock; never counted */
     ROLE_MISSED,   /* no stack could be taken */
     ROLE_LEFT_OUT, /* by --thread */
-} Role;
+} SampleRole;
 
 /* Idle samples that wait in the same place. */
 typedef struct {
@@ -237,7 +237,7 @@ typedef struct {
 typedef struct {
     const char *reason;
     unsigned samples;
-} Shortfall;
+} ReasonCount;
 
 /* The working processes of one executable and name. */
 typedef struct {
@@ -277,7 +277,7 @@ typedef struct Analysis {
         unsigned threads, seen;
     } gil;                /* threads that waited for it, and pauses in which one did */
     GArray *idle;         /* of IdlePlace, most threads first */
-    GArray *missed, *cut; /* of Shortfall, commonest first: no stack, and part of one */
+    GArray *missed, *cut; /* of ReasonCount, commonest first: no stack, and part of one */
     unsigned usable;      /* pauses, less those that missed every working thread */
     unsigned instants;    /* those of `usable` that hold more than echoes */
     CpuWait cpu;
@@ -299,8 +299,8 @@ void analysis_free(Analysis *analysis);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)
 
 bool analysis_is_enough(const Analysis *analysis);
-Role analysis_role(const Analysis *analysis, unsigned pause, unsigned sample);
-bool analysis_counts(const Analysis *analysis, Role role);
+SampleRole analysis_role(const Analysis *analysis, unsigned pause, unsigned sample);
+bool analysis_counts(const Analysis *analysis, SampleRole role);
 bool analysis_pause_is_usable(const Analysis *analysis, unsigned pause);
 /* Whether the thread has had no CPU since its last sample, which this one only repeats.
  * `sample` must be from `analysis->recording`. */
@@ -323,4 +323,4 @@ static inline bool finding_has_speedup(const Analysis *analysis, const Finding *
 }
 
 /* "running", "waiting", "idle" or "stopped". */
-const char *sample_state_name(const Sample *sample, Role role);
+const char *sample_state_name(const Sample *sample, SampleRole role);

@@ -130,13 +130,13 @@ bool counter_measure_cost(double *seconds_per_call, GError **error);
 /* Called on another thread, each time a process of a command has mapped code that has not run yet.
  * Returns whether it has seen enough. */
 typedef bool OnNewCode(Image *image, void *data);
-typedef struct Lookout Lookout;
+typedef struct LoadTracer LoadTracer;
 
 /* Takes over the `gate` at which the command waits. */
-Lookout *lookout_start(int gate, OnNewCode *on_new_code, void *data);
+LoadTracer *load_tracer_start(int gate, OnNewCode *on_new_code, void *data);
 /* 0, or the errno with which tracing was refused. The Images' files stay open until it is freed. */
-int lookout_stop(Lookout *lookout);
-void lookout_free(Lookout *lookout);
+int load_tracer_stop(LoadTracer *tracer);
+void load_tracer_free(LoadTracer *tracer);
 
 /* ---- The helper process ----
  * Pauses are taken by a child in a session of its own, with all signals blocked. Whatever

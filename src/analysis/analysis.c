@@ -9,10 +9,10 @@ static AnalysisState *state_new(const AnalysisOptions *options)
     state->claims_needed = g_hash_table_new(NULL, NULL);
     state->site_table = key_table_new(g_free);
     state->path_table = key_table_new(path_free);
-    state->chore_matches = key_table_new(g_free);
+    state->hint_matches = key_table_new(g_free);
     state->sites = g_ptr_array_new();
     state->paths = g_ptr_array_new();
-    state->sightings = g_array_new(FALSE, FALSE, sizeof(Sighting));
+    state->observations = g_array_new(FALSE, FALSE, sizeof(Observation));
     return state;
 }
 
@@ -30,10 +30,10 @@ static void state_free(AnalysisState *state)
     g_hash_table_unref(state->site_table);
     g_hash_table_unref(state->path_table);
     g_clear_pointer(&state->nodes, g_hash_table_unref);
-    g_hash_table_unref(state->chore_matches);
+    g_hash_table_unref(state->hint_matches);
     g_ptr_array_unref(state->sites);
     g_ptr_array_unref(state->paths);
-    g_array_unref(state->sightings);
+    g_array_unref(state->observations);
     g_free(state);
 }
 
@@ -48,8 +48,8 @@ Analysis *analysis_new(const Recording *recording, const AnalysisOptions *option
     analysis->programs = g_array_new(FALSE, FALSE, sizeof(Program));
     analysis->imports = g_ptr_array_new();
     analysis->idle = g_array_new(FALSE, FALSE, sizeof(IdlePlace));
-    analysis->missed = g_array_new(FALSE, FALSE, sizeof(Shortfall));
-    analysis->cut = g_array_new(FALSE, FALSE, sizeof(Shortfall));
+    analysis->missed = g_array_new(FALSE, FALSE, sizeof(ReasonCount));
+    analysis->cut = g_array_new(FALSE, FALSE, sizeof(ReasonCount));
     analysis->state = state_new(options);
     analysis->recording = fold_recording(analysis->state, recording, options->native);
 
@@ -82,12 +82,12 @@ void analysis_free(Analysis *analysis)
     g_free(analysis);
 }
 
-Role analysis_role(const Analysis *analysis, unsigned pause, unsigned sample)
+SampleRole analysis_role(const Analysis *analysis, unsigned pause, unsigned sample)
 {
     return analysis->state->roles[analysis->state->first_role[pause] + sample];
 }
 
-bool analysis_counts(const Analysis *analysis, Role role)
+bool analysis_counts(const Analysis *analysis, SampleRole role)
 {
     if (role == ROLE_IDLE)
         return analysis->state->count_idle;
@@ -99,7 +99,7 @@ bool analysis_pause_is_usable(const Analysis *analysis, unsigned pause)
     return !analysis->state->unusable[pause];
 }
 
-const char *sample_state_name(const Sample *sample, Role role)
+const char *sample_state_name(const Sample *sample, SampleRole role)
 {
     if (sample->state == THREAD_STOPPED)
         return "stopped";

@@ -106,10 +106,10 @@ typedef struct {
     bool waited_for_gil;
     uint64_t wakeups;
     double first_time, last_time;
-} Thread;
+} ThreadSummary;
 
 bool threads_classify(Analysis *analysis, const AnalysisOptions *options, GError **error);
-Thread *thread_of(const Analysis *analysis, const Sample *sample);
+ThreadSummary *thread_of(const Analysis *analysis, const Sample *sample);
 
 /* ---- stalls.c, shortage.c ---- */
 
@@ -172,9 +172,9 @@ typedef struct {
     const Sample *sample;
     Path *path;
     unsigned pause;
-    Role role;
+    SampleRole role;
     bool echo;
-} Sighting;
+} Observation;
 
 Path *path_of(Analysis *analysis, const Sample *sample);
 /* The innermost that has a name. */
@@ -208,25 +208,25 @@ bool choice_is_beside(const Choice *choice, const Path *path);
 Finding finding_new(Analysis *analysis, const Choice *choice);
 void finding_clear(gpointer data);
 
-/* ---- support.c, chores.c, locks.c, repeats.c ---- */
+/* ---- support.c, hints.c, locks.c, repeats.c ---- */
 
 /* A sample at a finding's site. */
 typedef struct {
-    const Sighting *sighting;
+    const Observation *observation;
     unsigned position; /* of the site among the links of its path */
 } Visit;
 
 /* `visits` are in time order. */
 void support_weigh(const Analysis *analysis, Finding *finding, const GArray *visits,
                    GHashTable *its_threads);
-void chores_explain(const Analysis *analysis, Finding *finding, const GArray *visits);
+void hints_explain(const Analysis *analysis, Finding *finding, const GArray *visits);
 void locks_explain(Analysis *analysis, Finding *finding, const GArray *visits);
 void repeats_explain(const Analysis *analysis, Finding *finding, const GArray *visits);
 
 const Sample *thread_in_pause(const Pause *pause, const Process *process, int tid);
 void deadlocks_find(Analysis *analysis);
 void deadlock_clear(gpointer deadlock);
-bool is_deadlocked(const Analysis *analysis, const Sighting *sighting);
+bool is_deadlocked(const Analysis *analysis, const Observation *observation);
 
 /* ---- imports.c ---- */
 
@@ -245,7 +245,7 @@ struct AnalysisState {
     GStringChunk *names;
     GHashTable *folded, *made, *imports;
     GHashTable *generated; /* the Locations that python_is_generated() */
-    GHashTable *chore_matches;
+    GHashTable *hint_matches;
     bool count_idle;
     bool has_holders;   /* some sample names the holder of a mutex */
     bool serves;        /* an event loop was seen working */
@@ -256,5 +256,5 @@ struct AnalysisState {
     bool *unusable;   /* for each pause */
     GHashTable *threads, *claims, *claims_needed, *site_table, *path_table, *nodes;
     GPtrArray *sites, *paths; /* in order of appearance; only paths that are counted */
-    GArray *sightings;        /* in time order */
+    GArray *observations;     /* in time order */
 };

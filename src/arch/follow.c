@@ -20,30 +20,30 @@ typedef struct {
     Push pushes[MAX_PUSHES];
     unsigned push_count;
     bool passed_call;
-} Path;
+} CodePath;
 
 typedef struct {
     ReadBytes *read_code, *read_stack;
     void *context;
     GHashTable *visited;
-    Path forks[MAX_FORKS];
+    CodePath forks[MAX_FORKS];
     unsigned fork_count;
-} Search;
+} ReturnSearch;
 
-static void assign(Path *path, int number, bool known, uint64_t value)
+static void assign(CodePath *path, int number, bool known, uint64_t value)
 {
     registers_set(&path->registers, DWARF_NUMBER[number], value);
     if (!known)
         path->registers.known &= ~(1U << DWARF_NUMBER[number]);
 }
 
-static bool fetch(const Path *path, int number, uint64_t *value)
+static bool fetch(const CodePath *path, int number, uint64_t *value)
 {
     *value = 0;
     return number >= 0 && registers_get(&path->registers, DWARF_NUMBER[number], value);
 }
 
-static const Push *pushed_at(const Path *path, uint64_t address)
+static const Push *pushed_at(const CodePath *path, uint64_t address)
 {
     for (unsigned i = path->push_count; i-- > 0;)
         if (path->pushes[i].address == address)
@@ -51,7 +51,7 @@ static const Push *pushed_at(const Path *path, uint64_t address)
     return NULL;
 }
 
-static bool push(Path *path, int number)
+static bool push(CodePath *path, int number)
 {
     uint64_t sp, value;
     bool known = fetch(path, number, &value);
@@ -62,7 +62,7 @@ static bool push(Path *path, int number)
     return true;
 }
 
-static void pop(const Search *search, Path *path, int number)
+static void pop(const ReturnSearch *search, CodePath *path, int number)
 {
     uint64_t sp, value = 0;
     bool has_sp = fetch(path, RSP, &sp);
@@ -74,7 +74,7 @@ static void pop(const Search *search, Path *path, int number)
         assign(path, number, has_sp && known, pushed ? pushed->value : value);
 }
 
-static void write_register(Path *path, const Instruction *instruction, int number)
+static void write_register(CodePath *path, const Instruction *instruction, int number)
 {
     enum { ADD = 0, AND = 4, SUB = 5 };
     uint64_t value, operand = instruction->immediate;
@@ -94,7 +94,7 @@ static void write_register(Path *path, const Instruction *instruction, int numbe
     assign(path, number, known, value);
 }
 
-static bool execute(const Search *search, Path *path, const Instruction *instruction)
+static bool execute(const ReturnSearch *search, CodePath *path, const Instruction *instruction)
 {
     uint64_t fp;
     int variant = instruction->reg & 7;
@@ -136,7 +136,7 @@ static bool execute(const Search *search, Path *path, const Instruction *instruc
 
 /* A path that runs on past a call which never returns is in the next function by mistake. Its
  * `ret` then finds the stack aligned as for a call, not as for a return. */
-static bool take_return(const Search *search, Path *path)
+static bool take_return(const ReturnSearch *search, CodePath *path)
 {
     uint64_t sp, pc;
     if (!fetch(path, RSP, &sp) || (path->passed_call && sp % 16 != WORD) || pushed_at(path, sp) ||
@@ -157,7 +157,7 @@ static bool leaves_function(const Instruction *instruction, const uint8_t *code)
              code[instruction->length - 6] == 0xff && code[instruction->length - 5] == 0x25));
 }
 
-static bool follow_path(Search *search, Path *path)
+static bool follow_path(ReturnSearch *search, CodePath *path)
 {
     uint64_t *pc = &path->registers.value[ARCH_PC];
     while (g_hash_table_size(search->visited) < MAX_STEPS &&
@@ -172,7 +172,7 @@ static bool follow_path(Search *search, Path *path)
             return leaves_function(&instruction, code) && take_return(search, path);
         *pc += instruction.length;
         if (control == BRANCHES && search->fork_count < MAX_FORKS) {
-            Path *fork = &search->forks[search->fork_count++];
+            CodePath *fork = &search->forks[search->fork_count++];
             *fork = *path;
             fork->registers.value[ARCH_PC] += instruction.immediate;
         }
@@ -186,15 +186,15 @@ bool code_follow_to_return(const Registers *frame, bool after_call, ReadBytes *r
                            ReadBytes *read_stack, void *context, Registers *caller)
 {
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
-    g_autofree Search *search = g_new(Search, 1);
+    g_autofree ReturnSearch *search = g_new(ReturnSearch, 1);
     search->read_code = read_code;
     search->read_stack = read_stack;
     search->context = context;
     search->visited = visited;
     /* pc may be just past a call that never returns. */
-    search->forks[0] = (Path){*frame, .passed_call = after_call};
+    search->forks[0] = (CodePath){*frame, .passed_call = after_call};
     for (search->fork_count = 1; search->fork_count > 0;) {
-        Path path = search->forks[--search->fork_count];
+        CodePath path = search->forks[--search->fork_count];
         if (follow_path(search, &path)) {
             *caller = path.registers;
             return true;

@@ -11,7 +11,7 @@ typedef struct {
     size_t first, end, next;
     Operand stack[MAX_DEPTH];
     unsigned depth;
-} Run;
+} Evaluation;
 
 int64_t op_register(const Dwarf_Op *op)
 {
@@ -43,7 +43,7 @@ static size_t read_register(const Machine *machine, uint64_t number, uint8_t *by
     return ARCH_VECTOR_SIZE;
 }
 
-static bool push(Run *run, Operand value)
+static bool push(Evaluation *run, Operand value)
 {
     if (run->depth == MAX_DEPTH)
         return false;
@@ -51,7 +51,7 @@ static bool push(Run *run, Operand value)
     return true;
 }
 
-static bool pop(Run *run, Operand *value)
+static bool pop(Evaluation *run, Operand *value)
 {
     if (!run->depth)
         return false;
@@ -59,13 +59,13 @@ static bool pop(Run *run, Operand *value)
     return true;
 }
 
-static bool pick(Run *run, uint64_t index)
+static bool pick(Evaluation *run, uint64_t index)
 {
     return index < run->depth && push(run, run->stack[run->depth - 1 - index]);
 }
 
 /* Moves the top entry below the `count` - 1 others. */
-static bool rotate(Run *run, unsigned count)
+static bool rotate(Evaluation *run, unsigned count)
 {
     if (run->depth < count)
         return false;
@@ -75,19 +75,19 @@ static bool rotate(Run *run, unsigned count)
     return true;
 }
 
-static bool push_stack_address(Run *run, uint64_t base, uint64_t offset)
+static bool push_stack_address(Evaluation *run, uint64_t base, uint64_t offset)
 {
     return base && push(run, (Operand){base + offset, sizeof base, .on_stack = true});
 }
 
 /* A linker gives what it has dropped the address 0, 1, -1 or -2. */
-static bool push_address(Run *run, uint64_t address)
+static bool push_address(Evaluation *run, uint64_t address)
 {
     return address > 1 && address < UINT64_MAX - 1 &&
            push(run, operand_generic(address + run->machine->bias));
 }
 
-static bool push_register(Run *run, uint64_t number, uint64_t offset, Operand type)
+static bool push_register(Evaluation *run, uint64_t number, uint64_t offset, Operand type)
 {
     uint8_t bytes[ARCH_VECTOR_SIZE];
     if (!read_register(run->machine, number, bytes))
@@ -106,7 +106,7 @@ static bool read_exact(const Reader *memory, uint64_t address, void *out, size_t
     return memory->read(memory, address, out, size, &late) == size && !late;
 }
 
-static bool pop_address(Run *run, uint64_t *address)
+static bool pop_address(Evaluation *run, uint64_t *address)
 {
     Operand top;
     if (!pop(run, &top))
@@ -115,14 +115,14 @@ static bool pop_address(Run *run, uint64_t *address)
     return top.on_stack ? top.bits >= run->machine->stack_floor : !run->machine->stack_only;
 }
 
-static bool dereference(Run *run, uint64_t size, Operand type)
+static bool dereference(Evaluation *run, uint64_t size, Operand type)
 {
     uint64_t address;
     return size && size <= type.size && pop_address(run, &address) &&
            read_exact(run->machine->memory, address, &type.bits, size) && push(run, type);
 }
 
-static bool jump(Run *run, const Dwarf_Op *op)
+static bool jump(Evaluation *run, const Dwarf_Op *op)
 {
     const Dwarf_Op *ops = run->expression->ops;
     uint64_t target = op->offset + BRANCH_SIZE + (int16_t)op->number;
@@ -133,13 +133,13 @@ static bool jump(Run *run, const Dwarf_Op *op)
     return target <= op->offset + BRANCH_SIZE + INT16_MAX; /* not before the start */
 }
 
-static bool get_details(const Run *run, const Dwarf_Op *op, Details *details)
+static bool get_details(const Evaluation *run, const Dwarf_Op *op, Details *details)
 {
     *details = (Details){0};
     return run->machine->details && run->machine->details(run->expression, op, details);
 }
 
-static bool get_type(const Run *run, const Dwarf_Op *op, Details *details, Operand *type)
+static bool get_type(const Evaluation *run, const Dwarf_Op *op, Details *details, Operand *type)
 {
     if (!get_details(run, op, details))
         return false;
@@ -160,7 +160,7 @@ static bool get_type(const Run *run, const Dwarf_Op *op, Details *details, Opera
     }
 }
 
-static bool retype(Run *run, const Dwarf_Op *op, bool keep_bits)
+static bool retype(Evaluation *run, const Dwarf_Op *op, bool keep_bits)
 {
     Details details;
     Operand value, type = operand_generic(0);
@@ -173,7 +173,7 @@ static bool retype(Run *run, const Dwarf_Op *op, bool keep_bits)
 }
 
 /* The operations that need more than their own operands. */
-static bool step_with_details(Run *run, const Dwarf_Op *op)
+static bool step_with_details(Evaluation *run, const Dwarf_Op *op)
 {
     const Machine *machine = run->machine;
     Details details;
@@ -213,7 +213,7 @@ static bool step_with_details(Run *run, const Dwarf_Op *op)
     }
 }
 
-static bool step(Run *run, const Dwarf_Op *op)
+static bool step(Evaluation *run, const Dwarf_Op *op)
 {
     Operand a, b;
     switch (op->atom) {
@@ -271,7 +271,7 @@ static bool step(Run *run, const Dwarf_Op *op)
     }
 }
 
-static bool execute(Run *run)
+static bool execute(Evaluation *run)
 {
     run->next = run->first;
     for (unsigned steps = 0; run->next < run->end; steps++) {
@@ -282,8 +282,8 @@ static bool execute(Run *run)
 }
 
 /* Sets no more than it must: clearing the stack would cost as much as most runs. */
-static void run_init(Run *run, const Machine *machine, const Expression *expression, size_t first,
-                     size_t end)
+static void run_init(Evaluation *run, const Machine *machine, const Expression *expression,
+                     size_t first, size_t end)
 {
     run->machine = machine;
     run->expression = expression;
@@ -294,13 +294,13 @@ static void run_init(Run *run, const Machine *machine, const Expression *express
 
 bool expression_value(const Machine *machine, const Expression *expression, Operand *value)
 {
-    Run run;
+    Evaluation run;
     run_init(&run, machine, expression, 0, expression->count);
     return execute(&run) && pop(&run, value);
 }
 
 /* A piece that one operation describes whole; a hole if `op` is not of that kind. */
-static Piece direct_piece(const Run *run, const Dwarf_Op *op)
+static Piece direct_piece(const Evaluation *run, const Dwarf_Op *op)
 {
     Piece piece = {0};
     Details details;
@@ -320,7 +320,7 @@ static Piece direct_piece(const Run *run, const Dwarf_Op *op)
 static Piece find_piece(const Machine *machine, const Expression *expression, size_t first,
                         size_t end)
 {
-    Run run;
+    Evaluation run;
     run_init(&run, machine, expression, first, end);
     Piece piece = end - first == 1 ? direct_piece(&run, &expression->ops[first]) : (Piece){0};
     if (first == end || piece.kind != PIECE_HOLE)

@@ -1,7 +1,7 @@
 /* Plays lessons. A lesson is a file N-NAME.lesson: a title, then paragraphs of one line each, and
  * lines that start with "@" and a word from ACTIONS. */
+#include "course.h"
 #include "files.h"
-#include "room.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,67 +13,68 @@ static Next unless_failed(bool worked)
     return worked ? GO_ON : FAILED;
 }
 
-static Next do_start(Room *room, const char *argument, GError **error)
+static Next do_start(Course *course, const char *argument, GError **error)
 {
     g_auto(GStrv) argv = g_strsplit(argument, " ", -1);
-    return unless_failed(room_start(room, argv, error));
+    return unless_failed(course_start(course, argv, error));
 }
 
-static Next do_source(Room *room, const char *argument, GError **error)
+static Next do_source(Course *course, const char *argument, GError **error)
 {
-    return unless_failed(show_source(room, argument, error));
+    return unless_failed(show_source(course, argument, error));
 }
 
-static Next do_pause(Room *room, const char *argument, GError **error)
+static Next do_pause(Course *course, const char *argument, GError **error)
 {
-    return unless_failed(room_pause(room, strtoul(argument, NULL, 10), error));
+    return unless_failed(course_pause(course, strtoul(argument, NULL, 10), error));
 }
 
-static Next do_guess(Room *room, const char *argument, GError **error)
+static Next do_guess(Course *course, const char *argument, GError **error)
 {
     g_auto(GStrv) texts = g_strsplit(argument, "|", -1);
     Range share;
-    return unless_failed(room_guess(room, texts, &share, error));
+    return unless_failed(course_guess(course, texts, &share, error));
 }
 
-static Next do_tool(Room *room, const char *argument, GError **error)
+static Next do_tool(Course *course, const char *argument, GError **error)
 {
     return unless_failed(
-        room_run_tool(room, argument) ||
+        course_run_tool(course, argument) ||
         fail(error, "the lesson cannot go on without that. The message above says what to do."));
 }
 
-static Next do_try(Room *room, const char *argument, GError **error G_GNUC_UNUSED)
+static Next do_try(Course *course, const char *argument, GError **error G_GNUC_UNUSED)
 {
-    if (!room_run_tool(room, argument) && !room->left)
-        say(room, TONE_PLAIN,
+    if (!course_run_tool(course, argument) && !course->left)
+        say(course, TONE_PLAIN,
             "That is not allowed here, so take the lesson's word for what it would show.");
     return GO_ON;
 }
 
-static Next do_enter(Room *room, const char *argument G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+static Next do_enter(Course *course, const char *argument G_GNUC_UNUSED,
+                     GError **error G_GNUC_UNUSED)
 {
-    g_free(ask(room, "Press Enter to find out."));
+    g_free(ask(course, "Press Enter to find out."));
     return GO_ON;
 }
 
-static Next do_needs(Room *room, const char *argument, GError **error G_GNUC_UNUSED)
+static Next do_needs(Course *course, const char *argument, GError **error G_GNUC_UNUSED)
 {
     g_autofree char *path = g_find_program_in_path(argument);
     if (!path)
-        say(room, TONE_PLAIN, "This lesson is skipped: it needs %s, which is not on the PATH.",
+        say(course, TONE_PLAIN, "This lesson is skipped: it needs %s, which is not on the PATH.",
             argument);
     return path ? GO_ON : SKIP_THE_REST;
 }
 
-static Next do_stairs(Room *room, const char *argument G_GNUC_UNUSED, GError **error)
+static Next do_stairs(Course *course, const char *argument G_GNUC_UNUSED, GError **error)
 {
-    return unless_failed(room_climb_stairs(room, error));
+    return unless_failed(course_climb_stairs(course, error));
 }
 
 static const struct {
     const char *word;
-    Next (*act)(Room *room, const char *argument, GError **error);
+    Next (*act)(Course *course, const char *argument, GError **error);
 } ACTIONS[] = {
     {"@start", do_start},   /* a program, which runs until the next or the end */
     {"@source", do_source}, /* lists a file */
@@ -86,14 +87,14 @@ static const struct {
     {"@stairs", do_stairs}, /* the staircase */
 };
 
-static Next play_line(Room *room, const char *line, GError **error)
+static Next play_line(Course *course, const char *line, GError **error)
 {
     size_t length = strcspn(line, " ");
     for (size_t i = 0; i < G_N_ELEMENTS(ACTIONS); i++)
         if (strlen(ACTIONS[i].word) == length && strncmp(line, ACTIONS[i].word, length) == 0)
-            return ACTIONS[i].act(room, line + length + (line[length] == ' '), error);
+            return ACTIONS[i].act(course, line + length + (line[length] == ' '), error);
     if (*line)
-        say(room, TONE_PLAIN, "%s", line);
+        say(course, TONE_PLAIN, "%s", line);
     return GO_ON;
 }
 
@@ -140,13 +141,13 @@ bool learn_list(GError **error)
     return true;
 }
 
-static bool play(Room *room, const Lesson *lesson, GError **error)
+static bool play(Course *course, const Lesson *lesson, GError **error)
 {
     Next next = GO_ON;
-    say(room, TONE_STRONG, "Lesson %s. %s", lesson->number, lesson->lines[0]);
-    for (char **line = lesson->lines + 1; *line && next == GO_ON && !room->left; line++)
-        next = play_line(room, *line, error);
-    room_end_program(room);
+    say(course, TONE_STRONG, "Lesson %s. %s", lesson->number, lesson->lines[0]);
+    for (char **line = lesson->lines + 1; *line && next == GO_ON && !course->left; line++)
+        next = play_line(course, *line, error);
+    course_end_program(course);
     return next != FAILED;
 }
 
@@ -157,21 +158,21 @@ bool learn_play(const char *name, const CourseOptions *options, GError **error)
         return false;
     g_autoptr(GArray) lessons = read_lessons(folder);
     g_autoptr(GPtrArray) pauses = g_ptr_array_new_with_free_func((GDestroyNotify)recording_free);
-    Room room = {*options, folder, .pauses = pauses};
+    Course course = {*options, folder, .pauses = pauses};
     bool found = false;
-    for (unsigned i = 0; i < lessons->len && !room.left; i++) {
+    for (unsigned i = 0; i < lessons->len && !course.left; i++) {
         const Lesson *lesson = &g_array_index(lessons, Lesson, i);
         if (name && !g_str_equal(name, lesson->name) && !g_str_equal(name, lesson->number))
             continue;
         found = true;
-        if (!play(&room, lesson, error))
+        if (!play(&course, lesson, error))
             return false;
-        if (i + 1 == lessons->len || room.left)
+        if (i + 1 == lessons->len || course.left)
             break;
         if (name)
-            say(&room, TONE_FAINT, "Next: pausesample learn %s", lesson[1].name);
+            say(&course, TONE_FAINT, "Next: pausesample learn %s", lesson[1].name);
         else
-            g_free(ask(&room, "Press Enter for the next lesson."));
+            g_free(ask(&course, "Press Enter for the next lesson."));
     }
     return found ||
            fail_usage(error, "there is no lesson '%s'. `pausesample learn --list` names them.",

@@ -1,4 +1,4 @@
-#include "room.h"
+#include "course.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,20 +12,20 @@ static bool holds_one_of(const char *source, char **texts)
     return source && *texts;
 }
 
-static const Finding *top_finding(const Evidence *evidence)
+static const Finding *top_finding(const LessonEvidence *evidence)
 {
     const GArray *findings = evidence->analysis->findings;
     return findings->len > 0 ? &g_array_index(findings, Finding, 0) : NULL;
 }
 
-static const char *line_text(const Evidence *evidence, const Finding *finding, int line)
+static const char *line_text(const LessonEvidence *evidence, const Finding *finding, int line)
 {
     const char *text =
         finding ? recording_source(evidence->recording, finding->step.location->file, line) : NULL;
     return text ? text + strspn(text, " ") : NULL;
 }
 
-static bool tells_the_story(const Evidence *evidence, char **texts)
+static bool tells_the_story(const LessonEvidence *evidence, char **texts)
 {
     const Finding *top = top_finding(evidence);
     return top && holds_one_of(line_text(evidence, top, top->step.location->line), texts);
@@ -39,48 +39,48 @@ static bool is_caller(const Finding *finding, int line)
     return false;
 }
 
-static void answer(const Room *room, const Evidence *evidence, char **texts, int guess)
+static void answer(const Course *course, const LessonEvidence *evidence, char **texts, int guess)
 {
     const Finding *top = top_finding(evidence);
     const Location *at = top->step.location;
     if (guess == at->line || holds_one_of(line_text(evidence, top, guess), texts))
-        say(room, TONE_GOOD, "Yes, line %d.", guess);
+        say(course, TONE_GOOD, "Yes, line %d.", guess);
     else if (guess && is_caller(top, guess))
-        say(room, TONE_PLAIN,
+        say(course, TONE_PLAIN,
             "Close: line %d is on the way there, and a line below it is on the same pauses.",
             guess);
     else if (guess)
-        say(room, TONE_BAD, "The pauses do not point at line %d.", guess);
-    show(room, TONE_STRONG, "pausesample names line %d, in %s:", at->line, at->function);
-    show(room, TONE_STRONG, "  %6d | %s", at->line, line_text(evidence, top, at->line) ?: "");
-    say(room, TONE_PLAIN, "It was on %u of %u pauses, so it takes about %.0f-%.0f%% of the time.",
+        say(course, TONE_BAD, "The pauses do not point at line %d.", guess);
+    show(course, TONE_STRONG, "pausesample names line %d, in %s:", at->line, at->function);
+    show(course, TONE_STRONG, "  %6d | %s", at->line, line_text(evidence, top, at->line) ?: "");
+    say(course, TONE_PLAIN, "It was on %u of %u pauses, so it takes about %.0f-%.0f%% of the time.",
         top->pauses->len, evidence->analysis->usable, 100 * top->share.low, 100 * top->share.high);
 }
 
-bool room_guess(Room *room, char **texts, Range *share, GError **error)
+bool course_guess(Course *course, char **texts, Range *share, GError **error)
 {
     g_autofree char *guess =
-        ask(room, "Which line would you change? Type its number, or Enter to be told.");
+        ask(course, "Which line would you change? Type its number, or Enter to be told.");
     if (!guess)
         return true;
-    g_auto(Evidence) evidence = room_evidence(room);
+    g_auto(LessonEvidence) evidence = course_evidence(course);
     for (int round = 0; round < MAX_ROUNDS && !tells_the_story(&evidence, texts); round++) {
         if (round == 0)
-            say(room, TONE_PLAIN,
+            say(course, TONE_PLAIN,
                 "So few pauses can mislead. When in doubt, take more: here are %d.", MORE_PAUSES);
         /* Longer each time: on a loaded machine, a second shows only a few instants. */
-        if (!room_sample(room, MORE_PAUSES, 1 << round, error))
+        if (!course_sample(course, MORE_PAUSES, 1 << round, error))
             return false;
         evidence_clear(&evidence);
-        evidence = room_evidence(room);
+        evidence = course_evidence(course);
     }
     if (!top_finding(&evidence))
         return fail(error,
                     "no line stood out. Try the lesson again when the machine is less busy.");
-    answer(room, &evidence, texts, (int)strtol(guess, NULL, 10));
+    answer(course, &evidence, texts, (int)strtol(guess, NULL, 10));
     *share = top_finding(&evidence)->share;
     if (!tells_the_story(&evidence, texts))
-        say(room, TONE_PLAIN,
+        say(course, TONE_PLAIN,
             "On most machines another line comes first, and what follows is about that one.");
     return true;
 }

@@ -1,8 +1,8 @@
 /* A lesson's program, and the pauses that the learner takes of it. */
+#include "course.h"
 #include "pausesample/sampler.h"
 #include "pausesample/store.h"
 #include "pausesample/target.h"
-#include "room.h"
 
 #include <string.h>
 
@@ -14,50 +14,50 @@ enum {
     TALLY_LINES = 6
 };
 
-void room_end_program(Room *room)
+void course_end_program(Course *course)
 {
-    if (room->program)
-        child_end(room->program);
-    room->program = 0;
-    g_ptr_array_set_size(room->pauses, 0);
+    if (course->program)
+        child_end(course->program);
+    course->program = 0;
+    g_ptr_array_set_size(course->pauses, 0);
 }
 
-bool room_start(Room *room, char **argv, GError **error)
+bool course_start(Course *course, char **argv, GError **error)
 {
-    room_end_program(room);
-    room->program = child_start(argv, room->folder, CHILD_SILENT, error);
+    course_end_program(course);
+    course->program = child_start(argv, course->folder, CHILD_SILENT, error);
     g_usleep(START_UP_US);
-    return room->program;
+    return course->program;
 }
 
-static char *source_map(const Room *room)
+static char *source_map(const Course *course)
 {
-    return g_strconcat(BUILT_IN "=", room->folder, NULL);
+    return g_strconcat(BUILT_IN "=", course->folder, NULL);
 }
 
-bool room_sample(Room *room, unsigned count, double seconds, GError **error)
+bool course_sample(Course *course, unsigned count, double seconds, GError **error)
 {
-    g_autofree char *map = source_map(room);
+    g_autofree char *map = source_map(course);
     const char *maps[] = {map, NULL};
     int unused;
     fflush(stdout);
     Recording *recording = sampler_run(
-        &(SamplerOptions){&room->program, 1, .pauses = count,
+        &(SamplerOptions){&course->program, 1, .pauses = count,
                           .duration_ns = (int64_t)(seconds * NS_PER_S), .seed = g_random_int(),
                           .arguments = true, .source_maps = maps, .finish_fd = -1},
         &unused, error);
     if (recording)
-        g_ptr_array_add(room->pauses, recording);
+        g_ptr_array_add(course->pauses, recording);
     return recording && !*error;
 }
 
-Evidence room_evidence(const Room *room)
+LessonEvidence course_evidence(const Course *course)
 {
-    Recording *recording = store_join(room->pauses);
-    return (Evidence){recording, analysis_new(recording, &(AnalysisOptions){0}, NULL)};
+    Recording *recording = store_join(course->pauses);
+    return (LessonEvidence){recording, analysis_new(recording, &(AnalysisOptions){0}, NULL)};
 }
 
-void evidence_clear(Evidence *evidence)
+void evidence_clear(LessonEvidence *evidence)
 {
     g_clear_pointer(&evidence->analysis, analysis_free);
     g_clear_pointer(&evidence->recording, recording_free);
@@ -91,7 +91,7 @@ static char *call_text(const Frame *frame)
     return g_string_free(g_string_append(text, *separator == ',' ? ")" : ""), FALSE);
 }
 
-static void show_stack(const Room *room, const Recording *recording, const Stack *stack)
+static void show_stack(const Course *course, const Recording *recording, const Stack *stack)
 {
     unsigned innermost_own = stack->depth;
     for (unsigned i = stack->depth; i-- > 0;) {
@@ -99,8 +99,8 @@ static void show_stack(const Room *room, const Recording *recording, const Stack
         if (!is_own(location))
             continue;
         g_autofree char *call = call_text(stack->frames[i]);
-        show(room, TONE_PLAIN, "  %s", call);
-        show(room, TONE_STRONG, "  %6d | %s", location->line, source_of(recording, location));
+        show(course, TONE_PLAIN, "  %s", call);
+        show(course, TONE_STRONG, "  %6d | %s", location->line, source_of(recording, location));
         innermost_own = i;
     }
     g_autoptr(GString) library = g_string_new(NULL);
@@ -109,35 +109,36 @@ static void show_stack(const Room *room, const Recording *recording, const Stack
             g_string_append_printf(library, "%s%s", library->len ? " > " : ": ",
                                    stack->frames[i]->location->function);
     if (innermost_own > 0)
-        show(room, TONE_FAINT, "  in a library%s", library->str);
+        show(course, TONE_FAINT, "  in a library%s", library->str);
 }
 
 typedef struct {
     const Location *location;
     unsigned seen, last_pause, depth;
-} Tally;
+} LineCount;
 
 static int most_seen_then_deepest(gconstpointer left, gconstpointer right)
 {
-    const Tally *a = left, *b = right;
+    const LineCount *a = left, *b = right;
     return a->seen != b->seen ? (int)b->seen - (int)a->seen : (int)b->depth - (int)a->depth;
 }
 
 static void count_line(GArray *tallies, const Location *location, unsigned pause, unsigned depth)
 {
     unsigned i = 0;
-    while (i < tallies->len && g_array_index(tallies, Tally, i).location->line != location->line)
+    while (i < tallies->len &&
+           g_array_index(tallies, LineCount, i).location->line != location->line)
         i++;
     if (i == tallies->len)
-        g_array_append_val(tallies, ((Tally){location, 0, UINT_MAX, depth}));
-    Tally *tally = &g_array_index(tallies, Tally, i);
+        g_array_append_val(tallies, ((LineCount){location, 0, UINT_MAX, depth}));
+    LineCount *tally = &g_array_index(tallies, LineCount, i);
     tally->seen += tally->last_pause != pause;
     tally->last_pause = pause;
 }
 
-static void show_tally(const Room *room, const Recording *recording)
+static void show_tally(const Course *course, const Recording *recording)
 {
-    g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(Tally));
+    g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(LineCount));
     for (unsigned p = 0; p < recording->pauses->len; p++) {
         const Pause *pause = recording_pause(recording, p);
         const Stack *stack = pause->sample_count ? pause->samples[0].stack : &(Stack){0};
@@ -147,11 +148,11 @@ static void show_tally(const Room *room, const Recording *recording)
     }
     g_array_sort(tallies, most_seen_then_deepest);
     for (unsigned i = 0; i < MIN(tallies->len, TALLY_LINES); i++) {
-        const Tally *tally = &g_array_index(tallies, Tally, i);
+        const LineCount *tally = &g_array_index(tallies, LineCount, i);
         if (tally->seen < 2)
             break;
         g_autofree char *bar = g_strnfill(tally->seen, '#');
-        show(room, TONE_GOOD, "%s%-*s %u of %u  line %d: %s",
+        show(course, TONE_GOOD, "%s%-*s %u of %u  line %d: %s",
              i == 0 ? "\n  So far  " : "          ", (int)recording->pauses->len, bar, tally->seen,
              recording->pauses->len, tally->location->line, source_of(recording, tally->location));
     }
@@ -159,76 +160,77 @@ static void show_tally(const Room *room, const Recording *recording)
 }
 
 /* Returns whether some line has come to stand out. */
-static bool show_last_pause(const Room *room)
+static bool show_last_pause(const Course *course)
 {
-    g_auto(Evidence) evidence = room_evidence(room);
+    g_auto(LessonEvidence) evidence = course_evidence(course);
     const Pause *pause = recording_pause(evidence.recording, evidence.recording->pauses->len - 1);
-    show(room, TONE_STRONG, "Pause %u", evidence.recording->pauses->len);
+    show(course, TONE_STRONG, "Pause %u", evidence.recording->pauses->len);
     if (pause->sample_count > 0)
-        show_stack(room, evidence.recording, pause->samples[0].stack);
-    show_tally(room, evidence.recording);
+        show_stack(course, evidence.recording, pause->samples[0].stack);
+    show_tally(course, evidence.recording);
     return evidence.analysis->findings->len > 0;
 }
 
-static bool last_pause_is_echo(const Room *room)
+static bool last_pause_is_echo(const Course *course)
 {
-    g_auto(Evidence) evidence = room_evidence(room);
+    g_auto(LessonEvidence) evidence = course_evidence(course);
     unsigned last = evidence.recording->pauses->len - 1;
     const Pause *pause = recording_pause(evidence.analysis->recording, last);
     return pause->sample_count > 0 && analysis_is_echo(evidence.analysis, last, pause->samples);
 }
 
 /* On a loaded machine the program may not have moved since the last pause. */
-static bool take_new_pause(Room *room, GError **error)
+static bool take_new_pause(Course *course, GError **error)
 {
     for (unsigned retakes = 0; retakes < MAX_RETAKES; retakes++) {
         /* A person's moment is random enough. Without one, the sampler has to draw it. */
-        bool at_once = room->options.interactive && retakes == 0;
-        if (!room_sample(room, 1, at_once ? 0.001 : MAX_UNATTENDED_WAIT_US / 1e6, error))
+        bool at_once = course->options.interactive && retakes == 0;
+        if (!course_sample(course, 1, at_once ? 0.001 : MAX_UNATTENDED_WAIT_US / 1e6, error))
             return false;
-        if (!last_pause_is_echo(room))
+        if (!last_pause_is_echo(course))
             return true;
-        g_ptr_array_remove_index(room->pauses, room->pauses->len - 1);
+        g_ptr_array_remove_index(course->pauses, course->pauses->len - 1);
     }
     return fail(error,
                 "the lesson's program gets no CPU. Try again when the machine is less busy.");
 }
 
-bool room_pause(Room *room, unsigned count, GError **error)
+bool course_pause(Course *course, unsigned count, GError **error)
 {
     bool repeats = false;
     for (unsigned taken = 0; taken < count || (!repeats && taken < count + MAX_EXTRA_PAUSES);
          taken++) {
         if (taken == count)
-            say(room, TONE_PLAIN, "No deep line has come up twice yet. That happens: keep going.");
-        g_autofree char *answer = ask(room, "Press Enter to pause the program.");
+            say(course, TONE_PLAIN,
+                "No deep line has come up twice yet. That happens: keep going.");
+        g_autofree char *answer = ask(course, "Press Enter to pause the program.");
         if (!answer)
             return true;
-        if (!take_new_pause(room, error))
+        if (!take_new_pause(course, error))
             return false;
-        repeats = show_last_pause(room);
+        repeats = show_last_pause(course);
     }
     return true;
 }
 
-bool room_run_tool(Room *room, const char *arguments)
+bool course_run_tool(Course *course, const char *arguments)
 {
-    g_autofree char *pid = g_strdup_printf("%d", room->program), *map = source_map(room);
+    g_autofree char *pid = g_strdup_printf("%d", course->program), *map = source_map(course);
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autoptr(GString) line = g_string_new(arguments);
     g_string_replace(line, "$PID", pid, 0);
-    show(room, TONE_STRONG, "$ pausesample %s\n", line->str);
+    show(course, TONE_STRONG, "$ pausesample %s\n", line->str);
 
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_auto(GStrv) words = g_strsplit(line->str, " ", -1);
     g_strv_builder_add_many(builder, self, "-o", "-", "--source-map", map, "--color",
-                            room->options.color ? "always" : "never", NULL);
+                            course->options.color ? "always" : "never", NULL);
     g_strv_builder_addv(builder, (const char **)words);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     fflush(stdout);
-    pid_t tool = child_start(argv, room->folder, CHILD_HEARD, NULL);
+    pid_t tool = child_start(argv, course->folder, CHILD_HEARD, NULL);
     bool worked = tool && child_wait(tool);
     putchar('\n');
-    g_free(ask(room, "Press Enter to go on."));
+    g_free(ask(course, "Press Enter to go on."));
     return worked;
 }

@@ -1,6 +1,6 @@
 /* The staircase. Stage N is built from the importer with step1.patch to stepN.patch applied. */
+#include "course.h"
 #include "pausesample/target.h"
-#include "room.h"
 
 #include <string.h>
 
@@ -16,13 +16,13 @@ static char **importer(int stage, const char *times)
 }
 
 /* The best of as many runs as fit in a moment; 0 on failure. */
-static double time_stage(const Room *room, int stage, GError **error)
+static double time_stage(const Course *course, int stage, GError **error)
 {
     g_auto(GStrv) argv = importer(stage, NULL);
     int64_t best = INT64_MAX, began = clock_ns();
     for (int run = 0; run < MAX_RUNS && clock_ns() - began < ENOUGH_TIMING_NS; run++) {
         int64_t start = clock_ns();
-        pid_t pid = child_start(argv, room->folder, run == 0 ? CHILD_HEARD : CHILD_SILENT, error);
+        pid_t pid = child_start(argv, course->folder, run == 0 ? CHILD_HEARD : CHILD_SILENT, error);
         if (!pid)
             return 0;
         if (!child_wait(pid))
@@ -33,9 +33,9 @@ static double time_stage(const Room *room, int stage, GError **error)
     return (double)best / NS_PER_S;
 }
 
-static char **read_patch(const Room *room, int step)
+static char **read_patch(const Course *course, int step)
 {
-    g_autofree char *path = g_strdup_printf("%s/step%d.patch", room->folder, step), *text = NULL;
+    g_autofree char *path = g_strdup_printf("%s/step%d.patch", course->folder, step), *text = NULL;
     return g_file_get_contents(path, &text, NULL, NULL) ? g_strsplit(g_strchomp(text), "\n", -1)
                                                         : NULL;
 }
@@ -50,16 +50,16 @@ static char **removed_lines(char **patch)
 }
 
 /* A patch starts with a paragraph that explains it. */
-static void show_patch(const Room *room, char **patch)
+static void show_patch(const Course *course, char **patch)
 {
     g_autoptr(GString) reason = g_string_new(NULL);
     for (; *patch && **patch; patch++)
         g_string_append_printf(reason, "%s ", *patch);
-    say(room, TONE_PLAIN, "%s", g_strchomp(reason->str));
+    say(course, TONE_PLAIN, "%s", g_strchomp(reason->str));
     for (; *patch; patch++) {
         char mark = **patch;
         if (mark && !g_str_has_prefix(*patch, "---") && !g_str_has_prefix(*patch, "+++"))
-            show(room,
+            show(course,
                  mark == '-'   ? TONE_BAD
                  : mark == '+' ? TONE_GOOD
                                : TONE_FAINT,
@@ -69,50 +69,50 @@ static void show_patch(const Room *room, char **patch)
     fflush(stdout);
 }
 
-static bool find_next_bug(Room *room, int stage, char **patch, double seconds, Range *share,
+static bool find_next_bug(Course *course, int stage, char **patch, double seconds, Range *share,
                           GError **error)
 {
     g_auto(GStrv) argv = importer(stage, "1000000000");
     g_auto(GStrv) blamed = removed_lines(patch);
-    if (!room_start(room, argv, error) || !room_pause(room, OWN_PAUSES, error))
+    if (!course_start(course, argv, error) || !course_pause(course, OWN_PAUSES, error))
         return false;
-    if (room->left)
+    if (course->left)
         return true;
     /* An import has phases, so the pauses must cover at least one whole import. */
-    say(room, TONE_PLAIN, "pausesample now takes %d pauses of its own, spread over a whole import.",
-        SPREAD_PAUSES);
-    g_ptr_array_set_size(room->pauses, 0);
-    return room_sample(room, SPREAD_PAUSES, MAX(seconds, 0.5), error) &&
-           room_guess(room, blamed, share, error);
+    say(course, TONE_PLAIN,
+        "pausesample now takes %d pauses of its own, spread over a whole import.", SPREAD_PAUSES);
+    g_ptr_array_set_size(course->pauses, 0);
+    return course_sample(course, SPREAD_PAUSES, MAX(seconds, 0.5), error) &&
+           course_guess(course, blamed, share, error);
 }
 
-bool room_climb_stairs(Room *room, GError **error)
+bool course_climb_stairs(Course *course, GError **error)
 {
-    say(room, TONE_FAINT,
+    say(course, TONE_FAINT,
         "Timing the importer as it is. It prints a summary, which must never change:");
-    double first = time_stage(room, 0, error), seconds = first;
+    double first = time_stage(course, 0, error), seconds = first;
     for (int stage = 0; seconds > 0; stage++) {
-        g_auto(GStrv) patch = read_patch(room, stage + 1);
+        g_auto(GStrv) patch = read_patch(course, stage + 1);
         g_autofree char *now = text_duration(seconds);
         putchar('\n');
         if (!patch) {
             g_autofree char *before = text_duration(first);
-            say(room, TONE_STRONG, "From %s to %s: %.0f times faster.", before, now,
+            say(course, TONE_STRONG, "From %s to %s: %.0f times faster.", before, now,
                 first / seconds);
             return true;
         }
-        say(room, TONE_STRONG, "Step %d. One import takes %s.", stage + 1, now);
+        say(course, TONE_STRONG, "Step %d. One import takes %s.", stage + 1, now);
         Range share = {0};
-        if (!find_next_bug(room, stage, patch, seconds, &share, error))
+        if (!find_next_bug(course, stage, patch, seconds, &share, error))
             return false;
-        room_end_program(room);
-        g_autofree char *answer = ask(room, "Press Enter to see the fix.");
+        course_end_program(course);
+        g_autofree char *answer = ask(course, "Press Enter to see the fix.");
         if (!answer)
             return true;
-        show_patch(room, patch);
-        double after = time_stage(room, stage + 1, error);
+        show_patch(course, patch);
+        double after = time_stage(course, stage + 1, error);
         if (after > 0)
-            show(room, TONE_STRONG, "Predicted: %.1fx to %.1fx faster. Measured: %.1fx.",
+            show(course, TONE_STRONG, "Predicted: %.1fx to %.1fx faster. Measured: %.1fx.",
                  1 / (1 - share.low), 1 / (1 - share.high), seconds / after);
         seconds = after;
     }

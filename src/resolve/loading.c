@@ -15,7 +15,7 @@ typedef struct {
     const ThreadSnapshot *thread;
     const NativeFrame *frames;
     unsigned count;
-} Walk;
+} LoaderWalk;
 
 static const char *base_name(const char *path)
 {
@@ -23,7 +23,7 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-static const char *module_of(const Walk *walk, unsigned index)
+static const char *module_of(const LoaderWalk *walk, unsigned index)
 {
     const Mapping *mapping =
         maps_find(walk->thread->image->mappings, native_frame_address(&walk->frames[index]));
@@ -47,7 +47,7 @@ static bool is_glibc(const char *module)
            g_str_has_prefix(module, "libdl.so.") || g_str_has_prefix(module, "libdl-2.");
 }
 
-static bool function_has(const Walk *walk, unsigned index, const char *part)
+static bool function_has(const LoaderWalk *walk, unsigned index, const char *part)
 {
     uint64_t offset;
     const char *name =
@@ -56,7 +56,7 @@ static bool function_has(const Walk *walk, unsigned index, const char *part)
 }
 
 /* Never from the live process, which may have put the next library's path there by now. */
-static char *file_named_at(const Walk *walk, uint64_t address)
+static char *file_named_at(const LoaderWalk *walk, uint64_t address)
 {
     char path[PATH_MAX];
     size_t size = memory_read(&walk->thread->memory, address, path, sizeof path)
@@ -73,7 +73,7 @@ static bool is_dlopen_mode(uint32_t mode)
 
 /* glibc's dlopen keeps {path, mode, result, its return address} in its frame, and the one that
  * glibc itself calls keeps {path, mode, its return address}. 0 if this frame has neither. */
-static uint64_t dlopen_argument(const Walk *walk, unsigned index)
+static uint64_t dlopen_argument(const LoaderWalk *walk, unsigned index)
 {
     if (index + 1 == walk->count)
         return 0;
@@ -89,7 +89,7 @@ static uint64_t dlopen_argument(const Walk *walk, unsigned index)
     return 0;
 }
 
-static char *file_being_opened(const Walk *walk)
+static char *file_being_opened(const LoaderWalk *walk)
 {
     const Syscall *call = &walk->thread->facts.syscall;
     if (g_strcmp0(arch_syscall_name(call->number), "openat") != 0 ||
@@ -100,7 +100,7 @@ static char *file_being_opened(const Walk *walk)
     return library ? g_steal_pointer(&name) : NULL;
 }
 
-static Elf *elf_of(const Walk *walk, const Mapping *part)
+static Elf *elf_of(const LoaderWalk *walk, const Mapping *part)
 {
     const GArray *mappings = walk->thread->image->mappings;
     for (unsigned i = 0; i < mappings->len; i++) {
@@ -112,7 +112,7 @@ static Elf *elf_of(const Walk *walk, const Mapping *part)
 }
 
 /* The library among whose relocations or constructors `address` lies, or just after them. */
-static const char *owner_of_table(const Walk *walk, uint64_t address)
+static const char *owner_of_table(const LoaderWalk *walk, uint64_t address)
 {
     const Mapping *mapping = maps_find(walk->thread->image->mappings, address);
     Elf *elf = mapping && !is_glibc_loader(base_name(mapping->path)) ? elf_of(walk, mapping) : NULL;
@@ -126,7 +126,7 @@ static const char *owner_of_table(const Walk *walk, uint64_t address)
 }
 
 /* By the registers of the loader's frames inside frame `end`. NULL unless they all agree. */
-static char *library_being_walked(const Walk *walk, unsigned end)
+static char *library_being_walked(const LoaderWalk *walk, unsigned end)
 {
     const char *found = NULL;
     for (unsigned i = 0; i < end; i++) {
@@ -146,14 +146,14 @@ static char *library_being_walked(const Walk *walk, unsigned end)
     return found ? g_strdup(base_name(found)) : NULL;
 }
 
-static char *name_from_inside(const Walk *walk, unsigned end)
+static char *name_from_inside(const LoaderWalk *walk, unsigned end)
 {
     return file_being_opened(walk) ?: library_being_walked(walk, end) ?: g_strdup("libraries");
 }
 
 char *loading_find(Space *space, const ThreadSnapshot *thread, const GArray *frames, bool complete)
 {
-    const Walk walk = {space, thread, (const NativeFrame *)frames->data, frames->len};
+    const LoaderWalk walk = {space, thread, (const NativeFrame *)frames->data, frames->len};
     bool around_loader = false; /* only glibc's frames lie between here and the loader's */
     for (unsigned i = 0; i < walk.count; i++) {
         const char *module = module_of(&walk, i);

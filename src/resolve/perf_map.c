@@ -8,7 +8,7 @@ enum { MAX_NAME = 1000 };
 typedef struct {
     uint64_t start, end;
     char name[];
-} Code;
+} JitSymbol;
 
 struct PerfMap {
     GTree *codes; /* none overlap */
@@ -18,7 +18,7 @@ struct PerfMap {
 /* Equal means overlapping. */
 static int compare_codes(gconstpointer left, gconstpointer right, gpointer data G_GNUC_UNUSED)
 {
-    const Code *a = left, *b = right;
+    const JitSymbol *a = left, *b = right;
     return a->end <= b->start ? -1 : a->start >= b->end;
 }
 
@@ -42,8 +42,8 @@ static void add_line(PerfMap *map, char *line)
     uint64_t start = strtoull(line, &after_start, 16), size = strtoull(after_start, &name, 16);
     if (after_start == line || *name != ' ' || start + size <= start || !*g_strstrip(name))
         return;
-    Code *code = g_malloc(sizeof *code + strlen(name) + 1);
-    *code = (Code){start, start + size};
+    JitSymbol *code = g_malloc(sizeof *code + strlen(name) + 1);
+    *code = (JitSymbol){start, start + size};
     strcpy(code->name, name);
     while (g_tree_remove(map->codes, code))
         continue;
@@ -94,8 +94,8 @@ bool perf_map_find(PerfMap *map, uint64_t address, Location *location)
 {
     static const char *const javascript[] = {
         "JS:", "LazyCompile:", "Function:", "Script:", "Eval:"};
-    const Code *code =
-        address + 1 ? g_tree_lookup(map->codes, &(Code){address, address + 1}) : NULL;
+    const JitSymbol *code =
+        address + 1 ? g_tree_lookup(map->codes, &(JitSymbol){address, address + 1}) : NULL;
     if (!code)
         return false;
     g_free(map->found);

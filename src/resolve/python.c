@@ -6,21 +6,22 @@
 
 static const char HALF_BUILT[] = "the Python stack was caught half-built";
 
-static const Frame *python_frame(const Loom *loom, const PythonStack *python,
+static const Frame *python_frame(const MergeContext *context, const PythonStack *python,
                                  const PythonFrame *frame)
 {
     const Location *location =
-        recording_location(loom->recording, &(Location){.function = frame->function,
-                                                        .file = frame->file,
-                                                        .line = frame->line,
-                                                        .function_line = frame->first_line,
-                                                        .language = LANGUAGE_PYTHON,
-                                                        .import = frame->import});
+        recording_location(context->recording, &(Location){.function = frame->function,
+                                                           .file = frame->file,
+                                                           .line = frame->line,
+                                                           .function_line = frame->first_line,
+                                                           .language = LANGUAGE_PYTHON,
+                                                           .import = frame->import});
     if (frame->file[0] != '<') {
         g_autofree char *path = g_canonicalize_filename(
-            frame->file, *loom->thread->image->folder == '/' ? loom->thread->image->folder : "/");
-        sources_want(loom->sources,
-                     &(SourceOrigin){path, loom->thread->image, loom->thread->image->started},
+            frame->file,
+            *context->thread->image->folder == '/' ? context->thread->image->folder : "/");
+        sources_want(context->sources,
+                     &(SourceOrigin){path, context->thread->image, context->thread->image->started},
                      location);
     }
     g_autofree Value *args = g_new(Value, frame->arg_count);
@@ -28,10 +29,10 @@ static const Frame *python_frame(const Loom *loom, const PythonStack *python,
         args[i] = g_array_index(python->args, Value, frame->first_arg + i);
         args[i].late = args[i].kind != VALUE_UNKNOWN && !python->exact;
     }
-    return recording_frame(loom->recording, &(Frame){.location = location,
-                                                     .args = args,
-                                                     .arg_count = frame->arg_count,
-                                                     .guessed = !python->exact});
+    return recording_frame(context->recording, &(Frame){.location = location,
+                                                        .args = args,
+                                                        .arg_count = frame->arg_count,
+                                                        .guessed = !python->exact});
 }
 
 /* As opposed to a program or library that has the interpreter linked in. */
@@ -77,7 +78,7 @@ static bool is_interpreter(const Location *location, const char *root, bool call
            (called_by_python && (location->unnamed || !location->function));
 }
 
-static void add_group(const Loom *loom, const NativeGroup *group, bool interpreter,
+static void add_group(const MergeContext *context, const NativeGroup *group, bool interpreter,
                       GPtrArray *frames)
 {
     for (unsigned i = 0; i < group->count; i++) {
@@ -85,30 +86,30 @@ static void add_group(const Loom *loom, const NativeGroup *group, bool interpret
         Location location = *frame.location;
         location.interpreter = interpreter;
         if (interpreter)
-            frame.location = recording_location(loom->recording, &location);
-        g_ptr_array_add(frames, (Frame *)(interpreter ? recording_frame(loom->recording, &frame)
+            frame.location = recording_location(context->recording, &location);
+        g_ptr_array_add(frames, (Frame *)(interpreter ? recording_frame(context->recording, &frame)
                                                       : group->frames[i]));
     }
 }
 
-const char *python_weave(const Loom *loom, const PythonStack *python, const GArray *groups,
-                         const char *native_cut, GPtrArray *frames)
+const char *python_merge_frames(const MergeContext *context, const PythonStack *python,
+                                const GArray *groups, const char *native_cut, GPtrArray *frames)
 {
     unsigned modules = python->modules->len;
     g_autofree const char **paths = g_new(const char *, modules);
     g_autoptr(GPtrArray) roots = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < modules; i++) {
-        paths[i] =
-            recording_text(loom->recording, g_array_index(python->modules, PythonModule, i).path);
+        paths[i] = recording_text(context->recording,
+                                  g_array_index(python->modules, PythonModule, i).path);
         g_ptr_array_add(roots, source_root(groups, paths[i]));
     }
     bool lost = false;
-    g_autoptr(GArray) places = python_places(python, paths, groups, &loom->thread->memory,
+    g_autoptr(GArray) places = python_places(python, paths, groups, &context->thread->memory,
                                              !native_cut && !python->half_built, &lost);
     for (unsigned i = 0, next = 0; i <= groups->len; i++) {
         for (; next < places->len && g_array_index(places, PythonPlace, next).group <= i; next++)
             g_ptr_array_add(frames,
-                            (Frame *)python_frame(loom, python,
+                            (Frame *)python_frame(context, python,
                                                   g_array_index(places, PythonPlace, next).frame));
         if (i == groups->len)
             break;
@@ -119,9 +120,9 @@ const char *python_weave(const Loom *loom, const PythonStack *python, const GArr
         const char *problem =
             module < modules ? g_array_index(python->modules, PythonModule, module).problem : NULL;
         if (problem)
-            recording_add_note(loom->recording, "%s", problem);
+            recording_add_note(context->recording, "%s", problem);
         add_group(
-            loom, group,
+            context, group,
             module < modules && !problem &&
                 is_interpreter(group_location(group), roots->pdata[module], next < places->len),
             frames);

@@ -21,8 +21,8 @@ typedef struct {
     Recording *recording;
     Sources *sources;
     const ThreadSnapshot *thread;
-} Loom;
+} MergeContext;
 
 /* Fills `frames` with both kinds, innermost first. Returns the stack's `cut`. */
-const char *python_weave(const Loom *loom, const PythonStack *python, const GArray *groups,
-                         const char *native_cut, GPtrArray *frames);
+const char *python_merge_frames(const MergeContext *context, const PythonStack *python,
+                                const GArray *groups, const char *native_cut, GPtrArray *frames);

@@ -12,9 +12,9 @@ typedef struct {
     unsigned count;
     const GArray *groups;
     const Memory *memory;
-} Task;
+} FramePlacement;
 
-static const NativeGroup *group_at(const Task *task, unsigned index)
+static const NativeGroup *group_at(const FramePlacement *task, unsigned index)
 {
     return &g_array_index(task->groups, NativeGroup, index);
 }
@@ -25,7 +25,7 @@ static void add_place(GArray *places, const PythonFrame *frame, unsigned group, 
     g_array_append_val(places, place);
 }
 
-static void place_by_anchor(const Task *task, GArray *places)
+static void place_by_anchor(const FramePlacement *task, GArray *places)
 {
     uint64_t rank = 0;
     for (unsigned i = 0, group = 0; i < task->count; i++) {
@@ -39,7 +39,7 @@ static void place_by_anchor(const Task *task, GArray *places)
     }
 }
 
-static bool is_loop(const Task *task, unsigned index)
+static bool is_loop(const FramePlacement *task, unsigned index)
 {
     const Location *location = group_location(group_at(task, index));
     return location->module == task->module &&
@@ -53,7 +53,7 @@ static uint64_t frame_size(const NativeGroup *group)
 
 /* Before 3.11 each Python frame has a loop of its own. In a stripped interpreter the loop's cold
  * part has no name, but it has the loop's frame size. */
-static GArray *find_loops(const Task *task)
+static GArray *find_loops(const FramePlacement *task)
 {
     GArray *loops = g_array_new(FALSE, FALSE, sizeof(unsigned));
     uint64_t size = 0;
@@ -72,7 +72,7 @@ static GArray *find_loops(const Task *task)
 
 /* A loop has the address of its frame in a register or on the stack, and perhaps its neighbours'.
  */
-static bool holds(const Task *task, unsigned group, const PythonFrame *frame)
+static bool holds(const FramePlacement *task, unsigned group, const PythonFrame *frame)
 {
     const NativeFrame *machine = group_at(task, group)->machine;
     uint64_t word;
@@ -87,7 +87,7 @@ static bool holds(const Task *task, unsigned group, const PythonFrame *frame)
     return false;
 }
 
-static GArray *find_chains(const Task *task)
+static GArray *find_chains(const FramePlacement *task)
 {
     GArray *chains = g_array_new(FALSE, FALSE, sizeof(Chain));
     for (unsigned start = 0, i = 1; i <= task->count; i++) {
@@ -101,7 +101,8 @@ static GArray *find_chains(const Task *task)
 }
 
 /* The first chain, from `current` on, whose next frame a group holds; or -1. */
-static int chain_held(const Task *task, unsigned group, const GArray *chains, unsigned current)
+static int chain_held(const FramePlacement *task, unsigned group, const GArray *chains,
+                      unsigned current)
 {
     for (unsigned i = 0; i < chains->len; i++) {
         unsigned index = (current + i) % chains->len;
@@ -114,8 +115,8 @@ static int chain_held(const Task *task, unsigned group, const GArray *chains, un
 
 /* Gives each loop from `first` on a frame; below 0, the innermost loop gets several. With `blind`,
  * also one that it is not seen to hold. Returns how many hold theirs. */
-static unsigned deal_frames(const Task *task, const GArray *loops, int64_t first, bool blind,
-                            GArray *places)
+static unsigned deal_frames(const FramePlacement *task, const GArray *loops, int64_t first,
+                            bool blind, GArray *places)
 {
     g_autoptr(GArray) chains = find_chains(task);
     Chain *all = (Chain *)chains->data;
@@ -140,7 +141,8 @@ static unsigned deal_frames(const Task *task, const GArray *loops, int64_t first
 
 /* The innermost loop may not have its frame yet, and the outer ones may be those of the greenlet
  * that started this one. So it takes the start at which most loops hold their frames. */
-static void place_by_loop(const Task *task, const GArray *loops, bool whole, GArray *places)
+static void place_by_loop(const FramePlacement *task, const GArray *loops, bool whole,
+                          GArray *places)
 {
     const int64_t starts[] = {whole ? MIN((int64_t)loops->len - task->count, 1) : 0, 0, 1};
     unsigned before = places->len, most = 0;
@@ -155,7 +157,7 @@ static void place_by_loop(const Task *task, const GArray *loops, bool whole, GAr
 }
 
 /* Where the loop has no name, any of the module's frames may be one. */
-static void place_by_holder(const Task *task, GArray *places)
+static void place_by_holder(const FramePlacement *task, GArray *places)
 {
     g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(unsigned));
     for (unsigned i = 0; i < task->groups->len; i++)
@@ -177,7 +179,7 @@ GArray *python_places(const PythonStack *python, const char *const *paths, const
     GArray *places = g_array_new(FALSE, FALSE, sizeof(PythonPlace));
     const PythonFrame *frames = (const PythonFrame *)python->frames->data;
     for (unsigned module = 0, next = 0; module < python->modules->len; module++) {
-        Task task = {paths[module], NULL, 0, groups, memory};
+        FramePlacement task = {paths[module], NULL, 0, groups, memory};
         for (; next < python->frames->len && frames[next].module == module; next++, task.count++)
             task.frames = task.frames ?: &frames[next];
         if (task.count > 0 && task.frames->anchor) {

@@ -25,10 +25,10 @@ enum { RESERVE_BYTES = 8 << 20 };
 typedef struct {
     Space *space;
     Unwinder *unwinder;
-    GHashTable *calls; /* of CallSite */
+    GHashTable *calls; /* of CachedLocations */
     TailCalls *tail_calls;
     unsigned earlier_images;
-} Program;
+} ProcessSymbols;
 
 /* A machine frame's Locations. They depend on the callee too, since it may be a destructor. */
 typedef struct {
@@ -37,7 +37,7 @@ typedef struct {
     unsigned count;
     unsigned first_shown; /* 1 if the first is the head of the callee: no call in the source */
     const Location *locations[];
-} CallSite;
+} CachedLocations;
 
 struct Resolver {
     Recording *recording;
@@ -56,20 +56,20 @@ struct Resolver {
 
 static guint call_site_hash(gconstpointer key)
 {
-    const CallSite *site = key;
+    const CachedLocations *site = key;
     return site->address * 31 + g_direct_hash(site->callee);
 }
 
 static gboolean call_site_equal(gconstpointer left, gconstpointer right)
 {
-    const CallSite *a = left, *b = right;
+    const CachedLocations *a = left, *b = right;
     return a->address == b->address && a->callee == b->callee;
 }
 
-static Program *program_new(ModuleCache *cache, Values *values, Image *image,
-                            unsigned earlier_images)
+static ProcessSymbols *program_new(ModuleCache *cache, Values *values, Image *image,
+                                   unsigned earlier_images)
 {
-    Program *program = g_new(Program, 1);
+    ProcessSymbols *program = g_new(ProcessSymbols, 1);
     program->space = space_new(cache, image);
     program->unwinder = unwinder_new(program->space, earlier_images < MAX_IMAGES_FOR_LIBUNWIND
                                                          ? UNWIND_WITH_ALL
@@ -82,7 +82,7 @@ static Program *program_new(ModuleCache *cache, Values *values, Image *image,
 
 static void program_free(gpointer data)
 {
-    Program *program = data;
+    ProcessSymbols *program = data;
     g_hash_table_unref(program->calls);
     tail_calls_free(program->tail_calls);
     unwinder_free(program->unwinder);
@@ -90,10 +90,10 @@ static void program_free(gpointer data)
     g_free(program);
 }
 
-static Program *take_program(GQueue *programs, pid_t pid)
+static ProcessSymbols *take_program(GQueue *programs, pid_t pid)
 {
     for (GList *link = programs->head; link; link = link->next) {
-        Program *program = link->data;
+        ProcessSymbols *program = link->data;
         if (space_image(program->space)->pid == pid) {
             g_queue_delete_link(programs, link);
             return program;
@@ -102,9 +102,9 @@ static Program *take_program(GQueue *programs, pid_t pid)
     return NULL;
 }
 
-static Program *program_of(Resolver *resolver, Image *image)
+static ProcessSymbols *program_of(Resolver *resolver, Image *image)
 {
-    Program *program = take_program(&resolver->programs, image->pid);
+    ProcessSymbols *program = take_program(&resolver->programs, image->pid);
     unsigned earlier_images = program ? program->earlier_images + 1 : 0;
     if (program && space_image(program->space) != image)
         g_clear_pointer(&program, program_free);
@@ -176,18 +176,18 @@ static const Location *intern_location(Resolver *resolver, Space *space, uint64_
     return interned;
 }
 
-static const Location *outermost_location(const CallSite *site)
+static const Location *outermost_location(const CachedLocations *site)
 {
     return site ? site->locations[site->count - 1] : NULL;
 }
 
-static CallSite *call_site_new(Resolver *resolver, Space *space, uint64_t address,
-                               const CallSite *inner)
+static CachedLocations *call_site_new(Resolver *resolver, Space *space, uint64_t address,
+                                      const CachedLocations *inner)
 {
     GArray *locations = resolver->locations;
     space_locations(space, address, locations);
-    CallSite *site = g_malloc(sizeof *site + locations->len * sizeof *site->locations);
-    *site = (CallSite){address, outermost_location(inner), locations->len, 0};
+    CachedLocations *site = g_malloc(sizeof *site + locations->len * sizeof *site->locations);
+    *site = (CachedLocations){address, outermost_location(inner), locations->len, 0};
     for (unsigned scope = 0; scope < site->count; scope++) {
         CodeSpot spot = {address, scope};
         int object_line = 0;
@@ -205,16 +205,16 @@ static CallSite *call_site_new(Resolver *resolver, Space *space, uint64_t addres
     return site;
 }
 
-static unsigned shown_count(const CallSite *site)
+static unsigned shown_count(const CachedLocations *site)
 {
     return site->count - site->first_shown;
 }
 
-static const CallSite *call_site(Resolver *resolver, Program *program, uint64_t address,
-                                 const CallSite *inner)
+static const CachedLocations *call_site(Resolver *resolver, ProcessSymbols *program,
+                                        uint64_t address, const CachedLocations *inner)
 {
-    CallSite key = {.address = address, .callee = outermost_location(inner)};
-    CallSite *site = g_hash_table_lookup(program->calls, &key);
+    CachedLocations key = {.address = address, .callee = outermost_location(inner)};
+    CachedLocations *site = g_hash_table_lookup(program->calls, &key);
     if (!site) {
         site = call_site_new(resolver, program->space, address, inner);
         g_hash_table_add(program->calls, site);
@@ -223,7 +223,7 @@ static const CallSite *call_site(Resolver *resolver, Program *program, uint64_t 
 }
 
 static void add_frames(Resolver *resolver, const Activations *thread, unsigned index,
-                       const CallSite *site, unsigned *unfilled)
+                       const CachedLocations *site, unsigned *unfilled)
 {
     bool arguments = resolver->options.arguments &&
                      space_scopes(thread->space, site->address).function_count > 0;
@@ -246,7 +246,7 @@ static void add_frames(Resolver *resolver, const Activations *thread, unsigned i
 }
 
 static const Stack *add_python(Resolver *resolver, const ThreadSnapshot *thread,
-                               const CallSite **sites, unsigned count, const Stack *native)
+                               const CachedLocations **sites, unsigned count, const Stack *native)
 {
     g_auto(PythonStack) python = {0};
     g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(NativeGroup));
@@ -258,15 +258,15 @@ static const Stack *add_python(Resolver *resolver, const ThreadSnapshot *thread,
         if (shown_count(sites[i]))
             g_array_append_val(groups, group);
     }
-    Loom loom = {resolver->recording, resolver->sources, thread};
-    const char *cut = python_weave(&loom, &python, groups, native->cut, frames);
+    MergeContext context = {resolver->recording, resolver->sources, thread};
+    const char *cut = python_merge_frames(&context, &python, groups, native->cut, frames);
     return recording_stack(resolver->recording,
                            &(Stack){(const Frame *const *)frames->pdata, frames->len, cut});
 }
 
 static const Stack *read_stack(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted)
 {
-    Program *program = program_of(resolver, thread->image);
+    ProcessSymbols *program = program_of(resolver, thread->image);
     const char *cut = unwinder_walk(program->unwinder, thread, resolver->native_frames);
     tail_calls_insert(program->tail_calls, resolver->native_frames);
     ThreadReader memory = thread_reader(thread, program->space, &resolver->options, consulted);
@@ -278,7 +278,8 @@ static const Stack *read_stack(Resolver *resolver, const ThreadSnapshot *thread,
         .vectors = &thread->facts.vectors,
         .memory = &memory.reader,
     };
-    g_autofree const CallSite **sites = g_new0(const CallSite *, activations.frame_count);
+    g_autofree const CachedLocations **sites =
+        g_new0(const CachedLocations *, activations.frame_count);
     unsigned depth = 0;
     for (unsigned i = 0; i < activations.frame_count; i++) {
         sites[i] = call_site(resolver, program, native_frame_address(&activations.frames[i]),
@@ -300,11 +301,11 @@ typedef struct {
     const ThreadSnapshot *thread;
     GArray *consulted;
     Resolved result;
-} Attempt;
+} ResolveJob;
 
 static void attempt_reading(void *data)
 {
-    Attempt *attempt = data;
+    ResolveJob *attempt = data;
     Resolver *resolver = attempt->resolver;
     const ThreadSnapshot *thread = attempt->thread;
     const Stack *stack = read_stack(resolver, thread, attempt->consulted);
@@ -347,7 +348,7 @@ void resolver_expect_file(Resolver *resolver, int fd, const struct stat *status)
 
 Resolved resolver_read(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted)
 {
-    Attempt attempt = {resolver, thread, consulted, {0}};
+    ResolveJob attempt = {resolver, thread, consulted, {0}};
     for (int i = 0; i < MAX_ATTEMPTS && resolver->crashes < MAX_CRASHES; i++) {
         int signal = rescue_run(attempt_reading, &attempt);
         if (signal && is_short_of_memory()) {

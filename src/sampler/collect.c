@@ -1,10 +1,10 @@
 #include "collect.h"
 
+#include "cpu_limits.h"
 #include "pausesample/resolve.h"
 #include "pausesample/target.h"
 #include "progress.h"
 #include "schedule.h"
-#include "supply.h"
 #include "thinning.h"
 
 #include <string.h>
@@ -14,7 +14,7 @@ typedef struct {
     ThreadSnapshot *thread;
     GArray *consulted;
     Resolved resolved;
-} Reading;
+} LastSnapshot;
 
 typedef struct {
     Recording *recording;
@@ -24,7 +24,7 @@ typedef struct {
     Image *image;                 /* of the last thread, and its Process */
     const Process *process;
     Progress *progress;
-    Supply *supply;
+    CpuLimits *limits;
     Thinner *thinner; /* NULL on a fixed schedule */
     GError *failure;  /* what ended the pauses */
 } Collector;
@@ -80,7 +80,7 @@ static void note_capture(Recording *recording, const ThreadFacts *facts, const S
 
 static void reading_free(gpointer data)
 {
-    Reading *reading = data;
+    LastSnapshot *reading = data;
     thread_snapshot_free(reading->thread);
     g_array_unref(reading->consulted);
     g_free(reading);
@@ -103,7 +103,7 @@ static const Stack *kernel_worker_stack(Recording *recording, const char *name)
     return recording_stack(recording, &(Stack){&frame, 1, NULL});
 }
 
-static void resolve(Collector *collector, Reading *reading)
+static void resolve(Collector *collector, LastSnapshot *reading)
 {
     const ThreadSnapshot *thread = reading->thread;
     if (thread->facts.method == CAPTURED_IN_KERNEL) {
@@ -119,10 +119,10 @@ static void resolve(Collector *collector, Reading *reading)
 }
 
 /* A thread that has not run is resolved again only if others wrote to what its values rest on. */
-static const Reading *read_thread(Collector *collector, const ThreadSnapshot *thread)
+static const LastSnapshot *read_thread(Collector *collector, const ThreadSnapshot *thread)
 {
     gpointer tid = GINT_TO_POINTER(thread->facts.tid);
-    Reading *reading = NULL;
+    LastSnapshot *reading = NULL;
     if (thread->facts.method == CAPTURED_AS_BEFORE &&
         g_hash_table_steal_extended(collector->earlier, tid, NULL, (gpointer *)&reading)) {
         if (thread->python) {
@@ -136,7 +136,7 @@ static const Reading *read_thread(Collector *collector, const ThreadSnapshot *th
             resolve(collector, reading);
         }
     } else {
-        reading = g_new0(Reading, 1);
+        reading = g_new0(LastSnapshot, 1);
         reading->thread = thread_snapshot_copy(thread);
         reading->consulted = g_array_new(FALSE, FALSE, sizeof(MemoryRange));
         resolve(collector, reading);
@@ -152,7 +152,7 @@ static void add_thread(Collector *collector, const ThreadSnapshot *thread)
                                          [SEEN_STOPPED] = THREAD_STOPPED};
     Recording *recording = collector->recording;
     const ThreadFacts *facts = &thread->facts;
-    const Reading *reading = read_thread(collector, thread);
+    const LastSnapshot *reading = read_thread(collector, thread);
     Sample sample = {
         .stack = reading->resolved.stack,
         .call = reading->resolved.call,
@@ -182,7 +182,8 @@ static void add_pause(Collector *collector, int64_t time_ns)
         recording->seconds = (double)time_ns / NS_PER_S;
         recording_add_pause(recording, recording->seconds, (const Sample *)collector->samples->data,
                             collector->samples->len);
-        supply_observe(collector->supply, recording_pause(recording, recording->pauses->len - 1));
+        cpu_limits_observe(collector->limits,
+                           recording_pause(recording, recording->pauses->len - 1));
         if (collector->thinner)
             thinner_step(collector->thinner);
     }
@@ -297,7 +298,7 @@ Recording *collect_pauses(Helper *helper, const SamplerOptions *options, GError 
                            .earlier = new_readings(),
                            .latest = new_readings(),
                            .progress = progress_new(recording),
-                           .supply = supply_new(recording)};
+                           .limits = cpu_limits_new(recording)};
     g_autoptr(Thinner) thinner =
         options->duration_ns ? NULL : thinner_new(recording, options->seed);
     collector.thinner = thinner;
@@ -313,7 +314,7 @@ Recording *collect_pauses(Helper *helper, const SamplerOptions *options, GError 
     if (thinner)
         thinner_finish(thinner);
     progress_finish(collector.progress);
-    supply_finish(collector.supply);
+    cpu_limits_finish(collector.limits);
     g_hash_table_unref(collector.earlier);
     g_hash_table_unref(collector.latest);
     g_clear_pointer(&collector.image, image_unref);

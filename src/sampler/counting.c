@@ -16,16 +16,16 @@ typedef struct {
     GPtrArray *counters;
     uint64_t count;
     bool started;
-} Tally;
+} CountedFunction;
 
 struct Counting {
     const SamplerOptions *options;
     ModuleCache *cache;
-    Lookout *lookout;
+    LoadTracer *tracer;
     double call_seconds; /* what counting one call costs */
     double window_seconds;
     bool capped;
-    Tally tallies[MAX_COUNTED];
+    CountedFunction tallies[MAX_COUNTED];
     unsigned tally_count;
 };
 
@@ -35,7 +35,7 @@ Counting *counting_new(const SamplerOptions *options, GError **error)
     counting->options = options;
     counting->cache = module_cache_new(NULL);
     for (const char *const *name = options->counted; name && *name; name++)
-        counting->tallies[counting->tally_count++] = (Tally){
+        counting->tallies[counting->tally_count++] = (CountedFunction){
             *name, .counters = g_ptr_array_new_with_free_func((GDestroyNotify)counter_free)};
     if (counting->tally_count > 0 && !counter_measure_cost(&counting->call_seconds, error))
         return NULL;
@@ -44,18 +44,18 @@ Counting *counting_new(const SamplerOptions *options, GError **error)
 
 void counting_free(Counting *counting)
 {
-    for (Tally *tally = counting->tallies; tally < counting->tallies + counting->tally_count;
-         tally++) {
+    for (CountedFunction *tally = counting->tallies;
+         tally < counting->tallies + counting->tally_count; tally++) {
         g_ptr_array_unref(tally->counters);
         g_free(tally->process);
         g_free(tally->search.problem);
     }
     module_cache_free(counting->cache);
-    g_clear_pointer(&counting->lookout, lookout_free);
+    g_clear_pointer(&counting->tracer, load_tracer_free);
     g_free(counting);
 }
 
-static void start_tally(const Counting *counting, Tally *tally, const Image *image)
+static void start_tally(const Counting *counting, CountedFunction *tally, const Image *image)
 {
     for (unsigned i = 0; i < tally->search.entry_count && !tally->search.problem; i++) {
         g_autoptr(GError) error = NULL;
@@ -74,21 +74,21 @@ static void start_tally(const Counting *counting, Tally *tally, const Image *ima
 typedef struct {
     ModuleCache *cache;
     Image *image;
-    Tally *tally;
-} Search;
+    CountedFunction *tally;
+} CountSearch;
 
 static void run_search(void *data)
 {
-    const Search *search = data;
+    const CountSearch *search = data;
     g_autoptr(Space) space = space_new(search->cache, search->image);
     space_search(space, search->tally->function, &search->tally->search);
 }
 
 /* A breakpoint goes only where files that held still have put it. */
-static void search_carefully(ModuleCache *cache, Image *image, Tally *tally)
+static void search_carefully(ModuleCache *cache, Image *image, CountedFunction *tally)
 {
     g_autoptr(GError) error = NULL;
-    int signal = rescue_run(run_search, &(Search){cache, image, tally});
+    int signal = rescue_run(run_search, &(CountSearch){cache, image, tally});
     if (!module_cache_check(cache, signal ? g_strsignal(signal) : NULL)) {
         module_cache_reset(cache, signal != 0);
         fail(&error, "a file of %s changed or is damaged, so %s could not be found. Try again.",
@@ -106,8 +106,8 @@ static bool search_image(Image *image, void *data)
 {
     Counting *counting = data;
     bool settled = true;
-    for (Tally *tally = counting->tallies; tally < counting->tallies + counting->tally_count;
-         tally++) {
+    for (CountedFunction *tally = counting->tallies;
+         tally < counting->tallies + counting->tally_count; tally++) {
         if (!tally->search.problem && !(tally->started && counting->options->command)) {
             search_carefully(counting->cache, image, tally);
             start_tally(counting, tally, image);
@@ -117,7 +117,7 @@ static bool search_image(Image *image, void *data)
     return settled;
 }
 
-static char *problem_of(const Tally *tally)
+static char *problem_of(const CountedFunction *tally)
 {
     if (tally->search.problem || tally->started)
         return g_strdup(tally->search.problem);
@@ -134,8 +134,8 @@ static char *problem_of(const Tally *tally)
 static double read_tallies(Counting *counting)
 {
     uint64_t total = 0;
-    for (Tally *tally = counting->tallies; tally < counting->tallies + counting->tally_count;
-         tally++) {
+    for (CountedFunction *tally = counting->tallies;
+         tally < counting->tallies + counting->tally_count; tally++) {
         tally->count = 0;
         for (unsigned i = 0; i < tally->counters->len; i++)
             tally->count += counter_read(tally->counters->pdata[i]);
@@ -192,36 +192,36 @@ bool counting_take_window(Counting *counting, Capture *capture, GError **error)
 
 void counting_follow_command(Counting *counting, int gate)
 {
-    counting->lookout = lookout_start(gate, search_image, counting);
+    counting->tracer = load_tracer_start(gate, search_image, counting);
 }
 
 void counting_finish(Counting *counting, Recording *recording)
 {
-    int refusal = counting->lookout ? lookout_stop(counting->lookout) : 0;
+    int refusal = counting->tracer ? load_tracer_stop(counting->tracer) : 0;
     if (refusal) {
         recording_add_note(
             recording, "--count: the command could not be traced (%s), so no calls were counted.",
             g_strerror(refusal));
         return;
     }
-    if (counting->lookout)
+    if (counting->tracer)
         read_tallies(counting);
     if (counting->capped)
         recording_add_note(
             recording,
             "Counting ended early, to cost the target no more than a tenth of the time asked for.");
-    for (Tally *tally = counting->tallies; tally < counting->tallies + counting->tally_count;
-         tally++) {
+    for (CountedFunction *tally = counting->tallies;
+         tally < counting->tallies + counting->tally_count; tally++) {
         g_autofree char *problem = problem_of(tally);
         CallCount count = {
             .function = recording_text(recording, tally->function),
             .process = recording_text(recording, tally->process),
             .count = tally->count,
-            .seconds = counting->lookout ? MAX(recording->command_seconds, recording->seconds)
-                                         : counting->window_seconds,
+            .seconds = counting->tracer ? MAX(recording->command_seconds, recording->seconds)
+                                        : counting->window_seconds,
             .cost_seconds = (double)tally->count * counting->call_seconds,
-            .whole_run = counting->lookout && recording->command_seconds > 0,
-            .during_pauses = counting->lookout,
+            .whole_run = counting->tracer && recording->command_seconds > 0,
+            .during_pauses = counting->tracer,
             .caveat = recording_text(recording, tally->search.caveat),
         };
         if (problem)

@@ -32,28 +32,28 @@ typedef struct {
     int64_t last_pause_ns; /* when it began, since the start */
     bool mid_pause;
     Ending ending;
-} Run;
+} PauseLoop;
 
-static bool end_with(Run *run, Ending ending)
+static bool end_with(PauseLoop *run, Ending ending)
 {
     run->ending = ending;
     return false;
 }
 
-static bool target_is_gone(Run *run)
+static bool target_is_gone(PauseLoop *run)
 {
     return run->command ? command_has_ended(run->command) : !capture_has_processes(run->capture);
 }
 
 /* Takes one pending signal. */
-static bool is_told_to_end(const Run *run)
+static bool is_told_to_end(const PauseLoop *run)
 {
     struct signalfd_siginfo info;
     return read(run->signal_fd, &info, sizeof info) > 0 && info.ssi_signo == SIGTERM;
 }
 
 /* Sends what is queued meanwhile. False if sampling must end. */
-static bool wait_until(Run *run, int64_t moment_ns)
+static bool wait_until(PauseLoop *run, int64_t moment_ns)
 {
     enum { FRONT, FINISH, SIGNAL, EXIT, COUNT };
     for (;;) {
@@ -84,7 +84,7 @@ static bool wait_until(Run *run, int64_t moment_ns)
     }
 }
 
-static bool wait_for_next_moment(Run *run)
+static bool wait_for_next_moment(PauseLoop *run)
 {
     int64_t moment_ns;
     if (!schedule_next(&run->schedule, clock_ns() - run->start_ns, &moment_ns))
@@ -99,7 +99,7 @@ static bool wait_for_next_moment(Run *run)
 }
 
 /* Sends on the pauses that are whole. False if sampling must end. */
-static bool hand_on(Run *run, bool last)
+static bool hand_on(PauseLoop *run, bool last)
 {
     g_autoptr(GError) error = NULL;
     if (!capture_check(run->capture, &error)) {
@@ -120,7 +120,7 @@ static bool hand_on(Run *run, bool last)
 }
 
 /* Slow pauses of an overloaded target must not drag the run out. */
-static bool is_out_of_time(const Run *run)
+static bool is_out_of_time(const PauseLoop *run)
 {
     int64_t duration_ns = run->options->duration_ns, now_ns = clock_ns() - run->start_ns;
     int64_t next_ends_ns = now_ns + (now_ns - run->last_pause_ns);
@@ -130,7 +130,7 @@ static bool is_out_of_time(const Run *run)
 
 static bool take_pauses(void *data)
 {
-    Run *run = data;
+    PauseLoop *run = data;
     while (run->mid_pause || wait_for_next_moment(run)) {
         if (!run->mid_pause)
             run->last_pause_ns = clock_ns() - run->start_ns;
@@ -146,11 +146,11 @@ static bool take_pauses(void *data)
 
 static bool warm_up(void *data)
 {
-    Run *run = data;
+    PauseLoop *run = data;
     return capture_pause(run->capture, TIME_OF_WARM_UP, 0);
 }
 
-static void await_last_samples(Run *run)
+static void await_last_samples(PauseLoop *run)
 {
     while (run->ending != ENDED_BY_FAILURE && capture_has_unread(run->capture)) {
         hand_on(run, true);
@@ -171,7 +171,7 @@ static int open_signal_fd(bool with_children)
 }
 
 /* Returns how long the pauses went on. */
-static int64_t follow_schedule(Run *run)
+static int64_t follow_schedule(PauseLoop *run)
 {
     if (!wait_until(run, clock_ns() + run->options->delay_ns))
         return 0;
@@ -188,7 +188,7 @@ static int64_t follow_schedule(Run *run)
     return elapsed_ns;
 }
 
-static Summary sample(Run *run)
+static Summary sample(PauseLoop *run)
 {
     if (run->command && run->command->start_errno)
         return (Summary){.command = *run->command};
@@ -207,12 +207,12 @@ static Summary sample(Run *run)
 void pauses_take(Capture *capture, const SamplerOptions *options, Helper *helper)
 {
     int socket = helper->socket;
-    Run run = {capture,
-               options,
-               sender_new(socket),
-               socket,
-               .signal_fd = open_signal_fd(options->command != NULL),
-               .command = options->command ? &helper->command : NULL};
+    PauseLoop run = {capture,
+                     options,
+                     sender_new(socket),
+                     socket,
+                     .signal_fd = open_signal_fd(options->command != NULL),
+                     .command = options->command ? &helper->command : NULL};
     schedule_init(&run.schedule, options->pauses, options->duration_ns, options->seed);
     run.schedule.most = options->enough ? MAX_PAUSES_UNTIL_SURE : 0;
     peers_init(&run.peers);

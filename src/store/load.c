@@ -1,8 +1,8 @@
 /* From file names to one Recording: decompress, pick a reader by the content, merge. */
 #include "pausesample/store.h"
 
-#include "dump.h"
 #include "merge.h"
+#include "store/dumps/dump.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #include "merge.h"
 
 #include "redact.h"
-#include "schema.h"
+#include "store/recording/schema.h"
 
 #include <math.h>
 #include <string.h>

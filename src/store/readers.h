@@ -1,7 +1,7 @@
 /* The kinds of input. A new one is a file, two lines here and a row in load.c. */
 #pragma once
 
-#include "budget.h"
+#include "store/recording/budget.h"
 
 /* A whole file, decompressed. */
 typedef struct {

@@ -32,7 +32,7 @@ typedef struct {
     const uint8_t *bytes;
     size_t size;
     GArray *segments; /* of GElf_Phdr: the loaded ones */
-    GArray *code;     /* of Range: where it has instructions */
+    GArray *code;     /* of AddressRange: where it has instructions */
     GStringChunk *strings;
     GPtrArray *notes;       /* the ModuleCache's */
     Downloader *downloader; /* the same; NULL if nothing is to be fetched */
@@ -141,7 +141,7 @@ const char *module_plt_name(Module *module, uint64_t address);
 
 Dwarf_Frame *module_unwind_row(Module *module, uint64_t address);
 /* The code that one entry of .eh_frame covers. */
-const Range *module_unwind_range(Module *module, uint64_t address);
+const AddressRange *module_unwind_range(Module *module, uint64_t address);
 void unwind_tables_free(UnwindTables *tables);
 
 /* ---- units.c ---- */
@@ -180,11 +180,11 @@ typedef struct {
     unsigned function_count;
     Location *locations; /* without `module` */
     unsigned location_count;
-} Site;
+} AddressInfo;
 
-const Site *module_site(Module *module, uint64_t address);
+const AddressInfo *module_site(Module *module, uint64_t address);
 uint64_t module_function_body(Module *module, uint64_t entry);
-void site_free(Site *site);
+void site_free(AddressInfo *site);
 /* The innermost block or inlined call directly in `scope` that holds `address`. */
 bool die_inner_scope(Dwarf_Die *scope, uint64_t address, Dwarf_Die *inner);
 /* A line number attribute; 0 if there is none. */

@@ -12,7 +12,7 @@ typedef struct {
     uint64_t address;
     bool exact;    /* the name is its whole name, not only the last part */
     bool indirect; /* the address is that of code which chooses an implementation */
-} Match;
+} SymbolMatch;
 
 /* "update" for "Buffer<float>::update(bool)": what both symbols and debug info spell out. */
 static char *identifier_of(const char *name)
@@ -30,7 +30,7 @@ static bool ends_with_name(const char *qualified, const char *name)
            (length == own || qualified[length - own - 1] == ':');
 }
 
-static bool consider(const char *name, Match *match)
+static bool consider(const char *name, SymbolMatch *match)
 {
     const char *raw = match->raw, *version = strchr(raw, '@');
     /* Parts of a function are jumped to; an older version of one is not what programs call. */
@@ -55,8 +55,8 @@ static bool add_matches(GArray *matches, Elf *elf, const char *table, const char
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
         GElf_Versym version = 0;
         int type = GELF_ST_TYPE(symbol.st_info);
-        Match match = {elf_strptr(elf, header.sh_link, symbol.st_name), symbol.st_value,
-                       .indirect = type == STT_GNU_IFUNC};
+        SymbolMatch match = {elf_strptr(elf, header.sh_link, symbol.st_name), symbol.st_value,
+                             .indirect = type == STT_GNU_IFUNC};
         gelf_getversym(versions, i, &version);
         if ((type == STT_FUNC || match.indirect) && symbol.st_shndx != SHN_UNDEF && match.raw &&
             !(version & HIDDEN_VERSION) &&
@@ -69,17 +69,17 @@ static bool add_matches(GArray *matches, Elf *elf, const char *table, const char
 
 static GArray *best_matches(Module *module, const char *name)
 {
-    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(Match));
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(SymbolMatch));
     if (!add_matches(all, module->elf, ".symtab", name) &&
         !add_matches(all, module_separate_elf(module), ".symtab", name))
         add_matches(all, module->elf, ".dynsym", name);
     bool exact = false;
     for (unsigned i = 0; i < all->len; i++)
-        exact |= g_array_index(all, Match, i).exact;
-    GArray *best = g_array_new(FALSE, FALSE, sizeof(Match));
+        exact |= g_array_index(all, SymbolMatch, i).exact;
+    GArray *best = g_array_new(FALSE, FALSE, sizeof(SymbolMatch));
     g_autoptr(GHashTable) addresses = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < all->len; i++) {
-        const Match *match = &g_array_index(all, Match, i);
+        const SymbolMatch *match = &g_array_index(all, SymbolMatch, i);
         if (match->exact == exact && g_hash_table_add(addresses, GSIZE_TO_POINTER(match->address)))
             g_array_append_vals(best, match, 1);
     }
@@ -89,7 +89,7 @@ static GArray *best_matches(Module *module, const char *name)
 /* A compiler's clones, such as f.isra.0 and f.constprop.0, are one function. */
 static bool are_one_function(const GArray *matches)
 {
-    const Match *all = (const Match *)matches->data;
+    const SymbolMatch *all = (const SymbolMatch *)matches->data;
     for (unsigned i = 1; i < matches->len; i++) {
         size_t length = strcspn(all[0].raw, ".");
         if (strcspn(all[i].raw, ".") != length || strncmp(all[i].raw, all[0].raw, length) != 0 ||
@@ -107,7 +107,7 @@ static char *describe_ambiguity(const GArray *matches, const char *name)
                     "symbol in brackets:",
                     name, matches->len);
     for (unsigned i = 0; i < MIN(matches->len, MAX_LISTED); i++) {
-        const char *raw = g_array_index(matches, Match, i).raw;
+        const char *raw = g_array_index(matches, SymbolMatch, i).raw;
         g_autofree char *signature = function_signature(raw);
         g_string_append_printf(text, "%s %s [%s]", i ? ";" : "", signature, raw);
     }
@@ -191,7 +191,7 @@ void module_search(Module *module, uint64_t bias, const char *name, FunctionSear
         search->problem = describe_ambiguity(matches, name);
         return;
     }
-    const Match *first = &g_array_index(matches, Match, 0);
+    const SymbolMatch *first = &g_array_index(matches, SymbolMatch, 0);
     uint64_t chosen = first->indirect ? chosen_implementation(module, name) : 0;
     if (first->indirect && !chosen) {
         search->problem = g_strdup_printf("%s chooses among several implementations when it is "

@@ -148,7 +148,7 @@ static const Load *opened_load(Space *space, unsigned index)
 
 static bool function_bounds(const Load *load, uint64_t address, uint64_t *start, uint64_t *end)
 {
-    const Range *range = module_unwind_range(load->module, address - load->bias);
+    const AddressRange *range = module_unwind_range(load->module, address - load->bias);
     Symbol symbol;
     if (range)
         symbol = (Symbol){.start = range->start, .size = range->end - range->start};
@@ -204,7 +204,7 @@ Scopes space_scopes(Space *space, uint64_t address)
     const Load *load = find_load(space, address);
     if (!load)
         return (Scopes){0};
-    const Site *site = module_site(load->module, address - load->bias);
+    const AddressInfo *site = module_site(load->module, address - load->bias);
     return (Scopes){site->functions, site->function_count, load->bias};
 }
 
@@ -281,7 +281,7 @@ void space_locations(Space *space, uint64_t address, GArray *locations)
     g_array_set_size(locations, 0);
     const Load *load = find_load(space, address);
     if (load) {
-        const Site *site = module_site(load->module, address - load->bias);
+        const AddressInfo *site = module_site(load->module, address - load->bias);
         g_array_append_vals(locations, site->locations, site->location_count);
         for (unsigned i = 0; i < locations->len; i++)
             g_array_index(locations, Location, i).module = load->mapping->path;

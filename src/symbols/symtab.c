@@ -11,7 +11,7 @@ typedef struct {
     const char *name; /* made from `raw` when first asked for */
     uint64_t size;
     bool local;
-} Entry;
+} SymtabEntry;
 
 struct Symtab {
     GArray *entries;
@@ -26,7 +26,7 @@ static void add_symbol(Symtab *symtab, const char *name, const GElf_Sym *symbol)
                   ((type == STT_OBJECT || type == STT_NOTYPE) && symbol->st_size > 0);
     if (!wanted || !name || !*name || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
         return;
-    Entry entry = {name, NULL, symbol->st_size, GELF_ST_BIND(symbol->st_info) == STB_LOCAL};
+    SymtabEntry entry = {name, NULL, symbol->st_size, GELF_ST_BIND(symbol->st_info) == STB_LOCAL};
     ranges_add(symtab->ranges, symbol->st_value, symbol->st_value + MAX(symbol->st_size, 1),
                symtab->entries->len);
     g_array_append_val(symtab->entries, entry);
@@ -79,7 +79,7 @@ static void add_mini_debug_info(Symtab *symtab, const Module *module)
 static Symtab *symtab_new(Module *module)
 {
     Symtab *symtab = g_new0(Symtab, 1);
-    symtab->entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    symtab->entries = g_array_new(FALSE, FALSE, sizeof(SymtabEntry));
     symtab->ranges = ranges_new();
     if (!add_table(symtab, module->elf, ".symtab") &&
         !add_table(symtab, module_separate_elf(module), ".symtab")) {
@@ -100,25 +100,25 @@ void symtab_free(Symtab *symtab)
 
 /* Of several names for one function, people know the exported and plainest: `read`, not
  * `__GI___libc_read`, and `free`, not `cfree`. Lower is better. */
-static uint64_t obscurity(const Entry *entry)
+static uint64_t obscurity(const SymtabEntry *entry)
 {
     return (uint64_t)entry->local << 48 | strspn(entry->raw, "_") << 32 | strcspn(entry->raw, "@");
 }
 
-static Entry *best_alias(const Symtab *symtab, const Range *found)
+static SymtabEntry *best_alias(const Symtab *symtab, const AddressRange *found)
 {
-    const Range *first = (const Range *)symtab->ranges->data;
-    Entry *best = &g_array_index(symtab->entries, Entry, found->item);
-    for (const Range *range = found;
+    const AddressRange *first = (const AddressRange *)symtab->ranges->data;
+    SymtabEntry *best = &g_array_index(symtab->entries, SymtabEntry, found->item);
+    for (const AddressRange *range = found;
          range > first && range[-1].start == found->start && range[-1].end == found->end; range--) {
-        Entry *alias = &g_array_index(symtab->entries, Entry, range[-1].item);
+        SymtabEntry *alias = &g_array_index(symtab->entries, SymtabEntry, range[-1].item);
         if (obscurity(alias) < obscurity(best))
             best = alias;
     }
     return best;
 }
 
-static const char *name_of(Module *module, Entry *entry)
+static const char *name_of(Module *module, SymtabEntry *entry)
 {
     if (!entry->name)
         entry->name = module_keep(module, function_name(entry->raw));
@@ -128,7 +128,7 @@ static const char *name_of(Module *module, Entry *entry)
 const char *module_symbol_alias(Module *module, const Symbol *symbol)
 {
     FOR_EACH_RANGE_AT (range, module->symtab->ranges, symbol->start) {
-        Entry *entry = &g_array_index(module->symtab->entries, Entry, range->item);
+        SymtabEntry *entry = &g_array_index(module->symtab->entries, SymtabEntry, range->item);
         if (range->start == symbol->start && entry->size == symbol->size &&
             strcmp(name_of(module, entry), symbol->name) != 0)
             return entry->name;
@@ -140,10 +140,10 @@ bool module_symbol(Module *module, uint64_t address, Symbol *symbol)
 {
     if (!module->symtab)
         module->symtab = symtab_new(module);
-    const Range *range = ranges_find(module->symtab->ranges, address);
+    const AddressRange *range = ranges_find(module->symtab->ranges, address);
     if (!range)
         return false;
-    Entry *entry = best_alias(module->symtab, range);
+    SymtabEntry *entry = best_alias(module->symtab, range);
     *symbol =
         (Symbol){name_of(module, entry), range->start, entry->size, strstr(entry->raw, ".part.")};
     return true;

@@ -125,7 +125,7 @@ static GArray *index_eh_frame(const Module *module)
     return ranges;
 }
 
-const Range *module_unwind_range(Module *module, uint64_t address)
+const AddressRange *module_unwind_range(Module *module, uint64_t address)
 {
     UnwindTables *tables = tables_of(module);
     if (!tables->ranges)

@@ -23,10 +23,10 @@ typedef struct {
     const Memory *memory;
     Registers registers;
     bool searching; /* inside libunwind-ptrace */
-} Step;
+} RemoteStep;
 
 /* The accessors' argument has to be the handle, which leaves no other way to reach them. */
-static _Thread_local Step *current;
+static _Thread_local RemoteStep *current;
 
 static int find_proc_info(unw_addr_space_t addresses, unw_word_t pc, unw_proc_info_t *info,
                           int need_unwind_info, void *handle)
@@ -188,7 +188,7 @@ static void take_registers(unw_cursor_t *cursor, Registers *caller)
 bool remote_step(Remote *remote, const Memory *memory, const NativeFrame *frame, Registers *caller)
 {
     uint64_t address = native_frame_address(frame);
-    Step step = {remote->space, memory, frame->registers, false};
+    RemoteStep step = {remote->space, memory, frame->registers, false};
     step.registers.value[ARCH_PC] = address; /* a fresh cursor takes its pc as exact */
     *caller = (Registers){0};
     current = &step;

@@ -32,7 +32,7 @@ typedef struct {
     unsigned stack_switches;
     bool recovered;  /* the last step rests on a frame pointer that was worked out from the code */
     const char *cut; /* once a step has failed: why, or NULL at the outermost frame */
-} Walk;
+} StackWalk;
 
 Unwinder *unwinder_new(Space *space, UnwindEngines engines)
 {
@@ -50,7 +50,7 @@ void unwinder_free(Unwinder *unwinder)
     g_free(unwinder);
 }
 
-static bool end_walk(Walk *walk, const char *cut)
+static bool end_walk(StackWalk *walk, const char *cut)
 {
     walk->cut = cut;
     return false;
@@ -75,7 +75,7 @@ static bool measure_frame(Space *space, const NativeFrame *frame, uint64_t *fram
 
 /* A thread that was read asleep has no rbp until some frame has saved it. Searching the stack for
  * it would invent callers out of old frames, so it comes from the function's code or not at all. */
-static bool recover_frame_pointer(Walk *walk, NativeFrame *frame)
+static bool recover_frame_pointer(StackWalk *walk, NativeFrame *frame)
 {
     Unwinder *unwinder = walk->unwinder;
     if (knows_frame_pointer(frame))
@@ -102,7 +102,8 @@ static bool is_return_address(Space *space, uint64_t address)
 }
 
 /* Why a frame could not be left, if the copy of the stack is to blame. Otherwise `otherwise`. */
-static const char *blame_copy(const Walk *walk, const NativeFrame *frame, const char *otherwise)
+static const char *blame_copy(const StackWalk *walk, const NativeFrame *frame,
+                              const char *otherwise)
 {
     uint64_t word;
     if (walk->stack_switches > 0 &&
@@ -111,7 +112,7 @@ static const char *blame_copy(const Walk *walk, const NativeFrame *frame, const 
     return walk->thread->facts.stack_cut ? NOT_COPIED : otherwise;
 }
 
-static bool step_by_row(Walk *walk, Dwarf_Frame *row, NativeFrame *frame, NativeFrame *caller)
+static bool step_by_row(StackWalk *walk, Dwarf_Frame *row, NativeFrame *frame, NativeFrame *caller)
 {
     const Memory *memory = &walk->thread->memory;
     Remote *remote = walk->unwinder->remote;
@@ -133,7 +134,7 @@ static bool step_by_row(Walk *walk, Dwarf_Frame *row, NativeFrame *frame, Native
     return end_walk(walk, stuck ? NO_FRAME_POINTER : blame_copy(walk, frame, DAMAGED));
 }
 
-static bool step_out_of_stub(const Walk *walk, const NativeFrame *frame, NativeFrame *caller)
+static bool step_out_of_stub(const StackWalk *walk, const NativeFrame *frame, NativeFrame *caller)
 {
     uint64_t sp = frame->registers.value[ARCH_SP], pc;
     if (!read_word(&walk->thread->memory, sp, &pc) || !is_return_address(walk->unwinder->space, pc))
@@ -146,10 +147,10 @@ static bool step_out_of_stub(const Walk *walk, const NativeFrame *frame, NativeF
     return true;
 }
 
-static bool step_by_frame_pointer(Walk *walk, NativeFrame *frame, NativeFrame *caller)
+static bool step_by_frame_pointer(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
 {
     const Memory *memory = &walk->thread->memory;
-    uint64_t fp, saved_fp, pc;
+    uint64_t fp = 0, saved_fp, pc;
     recover_frame_pointer(walk, frame);
     if (!registers_get(&frame->registers, ARCH_FP, &fp) || fp % WORD != 0 ||
         fp < frame->registers.value[ARCH_SP])
@@ -178,15 +179,15 @@ static bool is_entry_code(Space *space, uint64_t address)
 
 static size_t read_code(void *walk, uint64_t address, void *out, size_t size)
 {
-    return space_read_constant(((Walk *)walk)->unwinder->space, address, out, size);
+    return space_read_constant(((StackWalk *)walk)->unwinder->space, address, out, size);
 }
 
 static size_t read_stack(void *walk, uint64_t address, void *out, size_t size)
 {
-    return memory_read(&((Walk *)walk)->thread->memory, address, out, size);
+    return memory_read(&((StackWalk *)walk)->thread->memory, address, out, size);
 }
 
-static bool step_by_code(Walk *walk, const NativeFrame *frame, NativeFrame *caller)
+static bool step_by_code(StackWalk *walk, const NativeFrame *frame, NativeFrame *caller)
 {
     Registers returned;
     if (!code_follow_to_return(&frame->registers, !frame->exact_pc, read_code, read_stack, walk,
@@ -197,7 +198,7 @@ static bool step_by_code(Walk *walk, const NativeFrame *frame, NativeFrame *call
     return true;
 }
 
-static bool step_out_of_signal(Walk *walk, NativeFrame *frame, NativeFrame *caller)
+static bool step_out_of_signal(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
 {
     uint8_t context[SIGNAL_CONTEXT_SIZE];
     if (read_stack(walk, frame->registers.value[ARCH_SP], context, sizeof context) < sizeof context)
@@ -217,7 +218,7 @@ static bool starts_a_stack(Space *space, uint64_t return_address)
 
 /* The function that calls main, or a thread's own function, never returns. Its return address can
  * be looked for all the same: there is only one such on a stack, so it cannot be an old one. */
-static bool step_to_start(Walk *walk, const NativeFrame *frame, NativeFrame *caller)
+static bool step_to_start(StackWalk *walk, const NativeFrame *frame, NativeFrame *caller)
 {
     enum { MAX_WORDS = 12 };
     uint64_t sp = frame->registers.value[ARCH_SP], pc;
@@ -233,7 +234,7 @@ static bool step_to_start(Walk *walk, const NativeFrame *frame, NativeFrame *cal
     return false;
 }
 
-static bool step_without_row(Walk *walk, NativeFrame *frame, NativeFrame *caller)
+static bool step_without_row(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
 {
     Space *space = walk->unwinder->space;
     CodeWindow code = code_around(space, frame->registers.value[ARCH_PC]);
@@ -250,7 +251,7 @@ static bool step_without_row(Walk *walk, NativeFrame *frame, NativeFrame *caller
 
 /* Callers lie higher on the stack, except that a signal handler may have a stack of its own and
  * that an interrupted function may hold its return address in a register. */
-static bool moves_outward(Walk *walk, const NativeFrame *frame, const NativeFrame *caller)
+static bool moves_outward(StackWalk *walk, const NativeFrame *frame, const NativeFrame *caller)
 {
     uint64_t sp = frame->registers.value[ARCH_SP], caller_sp = caller->registers.value[ARCH_SP];
     uint64_t word;
@@ -262,7 +263,7 @@ static bool moves_outward(Walk *walk, const NativeFrame *frame, const NativeFram
 
 /* Compilers do not say that an epilogue has popped a register, so the table still points at its
  * slot below sp. Only a stop copies those. */
-static void add_popped_registers(Walk *walk, const NativeFrame *frame, Registers *caller)
+static void add_popped_registers(StackWalk *walk, const NativeFrame *frame, Registers *caller)
 {
     uint32_t missing = ARCH_CALLEE_SAVED & frame->registers.known & ~caller->known;
     NativeFrame returned;
@@ -276,7 +277,7 @@ static void add_popped_registers(Walk *walk, const NativeFrame *frame, Registers
 
 /* A fiber's first function was never called. Its return address is 0, or that of some code that
  * ends the fiber. */
-static bool begins_fiber(const Walk *walk, const NativeFrame *caller)
+static bool begins_fiber(const StackWalk *walk, const NativeFrame *caller)
 {
     Space *space = walk->unwinder->space;
     uint64_t pc = caller->registers.value[ARCH_PC];
@@ -290,7 +291,7 @@ static bool begins_fiber(const Walk *walk, const NativeFrame *caller)
            (planted && fiber_stack_ends(space, walk->thread, &caller->registers));
 }
 
-static bool step(Walk *walk, NativeFrame *frame, NativeFrame *caller)
+static bool step(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
 {
     Space *space = walk->unwinder->space;
     Dwarf_Frame *row = space_unwind_row(space, native_frame_address(frame));
@@ -327,7 +328,7 @@ static const char *drop_unconfirmed(GArray *frames, unsigned recovered_at, const
 }
 
 /* Other fibers begin in a few instructions of assembly, which have no table. */
-static bool was_called_by_fiber_start(const Walk *walk, const GArray *frames)
+static bool was_called_by_fiber_start(const StackWalk *walk, const GArray *frames)
 {
     const NativeFrame *last = &g_array_index(frames, NativeFrame, frames->len - 1);
     Space *space = walk->unwinder->space;
@@ -341,7 +342,7 @@ const char *unwinder_walk(Unwinder *unwinder, const ThreadSnapshot *thread, GArr
     g_array_set_size(frames, 0);
     if (!has_pc_and_sp(&thread->facts.registers))
         return NO_REGISTERS;
-    Walk walk = {.unwinder = unwinder, .thread = thread, .cut = TOO_DEEP};
+    StackWalk walk = {.unwinder = unwinder, .thread = thread, .cut = TOO_DEEP};
     NativeFrame frame = {.registers = thread->facts.registers, .exact_pc = true};
     unsigned recovered_at = UINT_MAX;
     for (bool more = true; more && frames->len < MAX_FRAMES;) {

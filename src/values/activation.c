@@ -236,7 +236,7 @@ static bool names_scratch_register(const Expression *expression)
     return false;
 }
 
-static bool call_returns_into(const Function *function, Dwarf_Die scope)
+static bool call_returns_into(const Subprogram *function, Dwarf_Die scope)
 {
     for (unsigned i = 0; i < function->calls->len; i++) {
         uint64_t return_pc = g_array_index(function->calls, CallSite, i).return_pc;
@@ -250,7 +250,7 @@ static bool call_returns_into(const Function *function, Dwarf_Die scope)
 static bool fixed_registers_hold(const Activation *activation, Dwarf_Die scope,
                                  const Expression *expression)
 {
-    const Function *function = activation->function;
+    const Subprogram *function = activation->function;
     if (op_register(expression->ops) >= 0 && !function->tracks_registers)
         return false;
     return !names_scratch_register(expression) || activation->pc == function->entry ||
@@ -340,7 +340,7 @@ static void forget_callers_registers(Activation *activation)
  * reach a callee. */
 static bool own_slots_are_filled(const Activation *activation)
 {
-    const Function *function = activation->function;
+    const Subprogram *function = activation->function;
     if (function->optimised || function->body == function->entry)
         return !native_frame(activation)->exact_pc;
     return activation->pc < function->entry || activation->pc >= function->body;

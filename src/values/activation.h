@@ -11,7 +11,7 @@ typedef struct {
     const Activations *thread;
     unsigned index;
     Scopes scopes;
-    Function *function;
+    Subprogram *function;
     uint64_t pc;    /* where to look in the debug info */
     unsigned *fuel; /* how many more callers may be asked for entry values */
 } Activation;

@@ -51,7 +51,7 @@ GArray *calls_list(Dwarf_Die function)
     return sites;
 }
 
-const CallSite *calls_find(const Function *caller, uint64_t return_pc)
+const CallSite *calls_find(const Subprogram *caller, uint64_t return_pc)
 {
     CallSite key = {.return_pc = return_pc};
     unsigned index;
@@ -91,7 +91,8 @@ static void add_definitions(GHashTable *definitions, Dwarf_Die *parent, int dept
     }
 }
 
-static const Dwarf_Die *definition_beside(DebugCache *cache, Function *neighbour, const char *name)
+static const Dwarf_Die *definition_beside(DebugCache *cache, Subprogram *neighbour,
+                                          const char *name)
 {
     Dwarf_Die unit;
     if (!name || !dwarf_diecu(&neighbour->die, &unit, NULL, NULL))
@@ -105,7 +106,7 @@ static const Dwarf_Die *definition_beside(DebugCache *cache, Function *neighbour
     return g_hash_table_lookup(definitions, name);
 }
 
-static bool find_beside(DebugCache *cache, Function *neighbour, Dwarf_Die *callee)
+static bool find_beside(DebugCache *cache, Subprogram *neighbour, Dwarf_Die *callee)
 {
     if (has_code(callee))
         return true;
@@ -128,7 +129,7 @@ uint64_t call_destination(DebugCache *cache, Space *space, Routine caller, const
     if (find_beside(cache, caller.function, &callee)) {
         /* The linker may have dropped this copy for another unit's. */
         uint64_t entry = die_entry(callee) + caller.bias;
-        const Function *kept = routine_at(cache, space, entry).function;
+        const Subprogram *kept = routine_at(cache, space, entry).function;
         if (kept && kept->die.addr == callee.addr)
             return entry;
     }

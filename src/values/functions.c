@@ -4,7 +4,7 @@
 
 static void function_free(gpointer data)
 {
-    Function *function = data;
+    Subprogram *function = data;
     g_array_unref(function->calls);
     g_free(function);
 }
@@ -109,7 +109,7 @@ const GArray *debug_cache_parameters(DebugCache *cache, Dwarf_Die scope)
 /* ---- Real functions ---- */
 
 /* gcc records its switches. LLVM describes call sites only when it optimises. */
-static void read_compiler(Function *function)
+static void read_compiler(Subprogram *function)
 {
     Dwarf_Die unit = {0};
     Dwarf_Attribute attribute;
@@ -130,18 +130,18 @@ static void read_compiler(Function *function)
                                  !g_str_has_suffix(producer, " -fno-var-tracking");
 }
 
-int64_t function_base_register(const Function *function)
+int64_t function_base_register(const Subprogram *function)
 {
     return function->frame_base.count == 1 ? op_register(function->frame_base.ops) : -1;
 }
 
-Function *debug_cache_function(DebugCache *cache, Space *space, Scopes scopes)
+Subprogram *debug_cache_function(DebugCache *cache, Space *space, Scopes scopes)
 {
     Dwarf_Die die = scopes.functions[scopes.function_count - 1];
-    Function *function = g_hash_table_lookup(cache->functions, die.addr);
+    Subprogram *function = g_hash_table_lookup(cache->functions, die.addr);
     if (function)
         return function;
-    function = g_new0(Function, 1);
+    function = g_new0(Subprogram, 1);
     g_hash_table_insert(cache->functions, die.addr, function);
     function->die = die;
     function->entry = die_entry(die);

@@ -42,7 +42,7 @@ typedef struct {
     bool tail;
 } CallSite;
 
-typedef enum { UNDECIDED, DECIDED_NO, DECIDED_YES } Verdict;
+typedef enum { UNDECIDED, DECIDED_NO, DECIDED_YES } Decision;
 
 /* A real function. Addresses are those of the debug info. */
 typedef struct {
@@ -57,26 +57,26 @@ typedef struct {
     bool optimised;
     bool tracks_registers; /* its compiler noted when a register stops holding a variable */
     GArray *calls;         /* of CallSite, by return address */
-    Verdict reenters;      /* whether tail calls can lead from it back to it */
-} Function;
+    Decision reenters;     /* whether tail calls can lead from it back to it */
+} Subprogram;
 
-Function *debug_cache_function(DebugCache *cache, Space *space, Scopes scopes);
+Subprogram *debug_cache_function(DebugCache *cache, Space *space, Scopes scopes);
 
 /* A Function in one process. */
 typedef struct {
-    Function *function; /* NULL without debug info */
+    Subprogram *function; /* NULL without debug info */
     uint64_t bias;
 } Routine;
 
 Routine routine_at(DebugCache *cache, Space *space, uint64_t address);
 
 /* The register whose value is the frame base, or -1. */
-int64_t function_base_register(const Function *function);
+int64_t function_base_register(const Subprogram *function);
 
 /* ---- calls.c ---- */
 
 GArray *calls_list(Dwarf_Die function);
-const CallSite *calls_find(const Function *caller, uint64_t return_pc);
+const CallSite *calls_find(const Subprogram *caller, uint64_t return_pc);
 
 /* The run-time address of the function that the site names; 0 if that is not certain. */
 uint64_t call_destination(DebugCache *cache, Space *space, Routine caller, const CallSite *call);
@@ -100,7 +100,7 @@ void tails_find(DebugCache *cache, Space *space, uint64_t return_pc, uint64_t ca
 /* ---- prologue.c ---- */
 
 /* How far the CFA lies above the stack pointer in the body; 0 if that is not known. */
-uint64_t function_body_depth(Function *function, Space *space, uint64_t bias);
+uint64_t function_body_depth(Subprogram *function, Space *space, uint64_t bias);
 
 static inline bool die_expression(Dwarf_Die die, unsigned name, Expression *expression)
 {

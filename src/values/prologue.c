@@ -15,7 +15,7 @@ static uint64_t depth_at(Space *space, uint64_t address, uint64_t *end)
 
 /* A function may put off building its frame until after the marked prologue. Then the depth
  * there is still that of the entry, and is the body's only if it never changes. */
-uint64_t function_body_depth(Function *function, Space *space, uint64_t bias)
+uint64_t function_body_depth(Subprogram *function, Space *space, uint64_t bias)
 {
     if (!function->depth_measured) {
         uint64_t end = 0;

@@ -20,9 +20,9 @@ typedef struct {
     unsigned steps, ways;
     GArray *path, *found; /* of the addresses just past each jump */
     bool unsure;          /* a tail call that cannot be followed may lead anywhere */
-} Search;
+} TailSearch;
 
-static void follow_jumps(Search *search, uint64_t entry)
+static void follow_jumps(TailSearch *search, uint64_t entry)
 {
     Routine routine = routine_at(search->cache, search->space, entry);
     if (!routine.function || routine.function->entry + routine.bias != entry ||
@@ -47,11 +47,11 @@ static void follow_jumps(Search *search, uint64_t entry)
     }
 }
 
-static Search search_jumps(DebugCache *cache, Space *space, uint64_t from, uint64_t goal,
-                           GArray *found)
+static TailSearch search_jumps(DebugCache *cache, Space *space, uint64_t from, uint64_t goal,
+                               GArray *found)
 {
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    Search search = {cache, space, goal, .path = path, .found = found};
+    TailSearch search = {cache, space, goal, .path = path, .found = found};
     follow_jumps(&search, from);
     search.path = NULL;
     return search;
@@ -59,11 +59,11 @@ static Search search_jumps(DebugCache *cache, Space *space, uint64_t from, uint6
 
 bool function_may_reenter(DebugCache *cache, Space *space, Routine routine)
 {
-    Function *function = routine.function;
+    Subprogram *function = routine.function;
     if (function->reenters == UNDECIDED) {
         g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(uint64_t));
         uint64_t entry = function->entry + routine.bias;
-        Search search = search_jumps(cache, space, entry, entry, found);
+        TailSearch search = search_jumps(cache, space, entry, entry, found);
         function->reenters = search.unsure || search.ways > 0 ? DECIDED_YES : DECIDED_NO;
     }
     return function->reenters == DECIDED_YES;
@@ -89,7 +89,7 @@ void tails_find(DebugCache *cache, Space *space, uint64_t return_pc, uint64_t ca
     uint64_t running = called ? entry_of(cache, space, callee_address) : 0;
     if (!running || running == called)
         return;
-    Search search = search_jumps(cache, space, called, running, pcs);
+    TailSearch search = search_jumps(cache, space, called, running, pcs);
     if (search.unsure || search.ways != 1)
         g_array_set_size(pcs, 0);
 }

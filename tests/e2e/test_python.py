@@ -74,7 +74,7 @@ def test_the_table_is_what_the_headers_say(python):
 def line_reader(tmp_path_factory):
     library = tmp_path_factory.mktemp("lines") / "lines.so"
     glib = subprocess.check_output(["pkg-config", "--cflags", "glib-2.0"], text=True).split()
-    subprocess.run(["gcc", "-shared", "-fPIC", "-Iinclude", *glib, "src/python/lines.c",
+    subprocess.run(["gcc", "-shared", "-fPIC", "-Iinclude", *glib, "src/runtime/python/lines.c",
                     "src/base/cursor.c", "-o", library], cwd=ROOT, check=True)
     return library
 

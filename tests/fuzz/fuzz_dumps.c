@@ -1,7 +1,7 @@
 /* gdb's and eu-stack's text and folded stacks, through to the findings. */
-#include "../../src/store/readers.h"
 #include "fuzz.h"
 #include "pausesample/analysis.h"
+#include "store/readers.h"
 
 #include <string.h>
 

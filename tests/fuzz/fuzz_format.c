@@ -1,6 +1,6 @@
 /* Value formatting: every type of real C, C++ and Rust programs, over any memory. */
-#include "../../src/values/format.h"
 #include "fuzz.h"
+#include "values/format.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Perf maps, arriving in two pieces as they do while a JIT compiler writes them. */
-#include "../../src/resolve/perf_map.h"
 #include "fuzz.h"
+#include "resolve/perf_map.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* The text of /proc, and the two kinds of raw bytes that src/arch parses: stacks and code. */
-#include "../../src/arch/instruction.h"
-#include "../../src/target/procfs.h"
+#include "arch/instruction.h"
 #include "fuzz.h"
 #include "pausesample/prologue.h"
+#include "target/proc/procfs.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* CPython's line tables, in all three formats. */
-#include "../../src/python/lines.h"
 #include "fuzz.h"
+#include "runtime/python/lines.h"
 
 int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 {

@@ -1,18 +1,20 @@
-"""Checks that data flows one way: which folder includes which, and who may call what."""
+"""Checks the shape of the source: which folder includes which, who may call what, and names."""
 
 import re
 import sys
+from collections import Counter, defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+MOST_FILES_IN_FOLDER = 16
 
-# Every folder may also use base and its own header. docs/architecture.md explains the order.
+# The interfaces that each folder may use, besides base and its own. docs/internals.md explains.
 MAY_INCLUDE = {
     "base": "",
     "model": "value",
     "arch": "prologue",
     "snapshot": "arch",
-    "python": "arch snapshot value",
+    "runtime": "arch snapshot value python",
     "target": "arch snapshot python",
     "symbols": "arch prologue model snapshot",
     "expression": "arch snapshot",
@@ -26,42 +28,93 @@ MAY_INCLUDE = {
     "learn": "model target sampler store analysis",
     "cli": "model sampler store analysis report diff_report learn",
 }
-HEADER_OWNERS = {"profile": "analysis", "value": "model",
-                 "prologue": "arch", "diff": "analysis", "diff_report": "report"}
+HEADER_OWNERS = {
+    "diff": "analysis",
+    "diff_report": "report",
+    "profile": "analysis",
+    "prologue": "arch",
+    "python": "runtime",
+    "value": "model",
+}
+
+# A subfolder may use its parent's private headers, and those of the subfolders named here.
+MAY_USE_SIBLINGS = {
+    "analysis/diff": "common",
+    "report/export": "words",
+    "report/html": "words text",
+    "report/text": "words",
+    "target/capture": "proc safety",
+    "target/count": "proc capture",
+    "target/safety": "proc capture",
+    "target/spawn": "proc",
+}
 
 CONFINED = {
     r"\b(ptrace|fork|waitid|waitpid|process_vm_readv)\(": "target",
     r"#include <elfutils/|#include <(libelf|gelf|dwarf)\.h>":
-        "symbols expression unwind values python",
+        "symbols expression unwind values runtime",
     r"#include <libunwind": "unwind",
     r"\b(stderr|getenv|g_getenv|exit)\b[(,)]": "cli",
     r"__x86_64__|\bREG_R[A-Z]+\b|[.>]orig_rax\b": "arch",
 }
 
 
-def problems_in(path, folder):
-    if folder not in MAY_INCLUDE:
-        yield f"the folder {folder} is not in MAY_INCLUDE"
+def folders_of(path):
+    """The folders under src that a file belongs to, outermost first."""
+    if path.is_relative_to(ROOT / "include"):
+        return (HEADER_OWNERS.get(path.stem, path.stem),)
+    return path.relative_to(ROOT / "src").parts[:-1]
+
+
+def may_include(folders, name):
+    owner = Path(name).parts[:-1]
+    if owner == ("pausesample",):
+        return Path(name).stem in {"base", folders[0], *MAY_INCLUDE[folders[0]].split()}
+    if not owner or owner[0] != folders[0]:
+        return not owner
+    if len(owner) == 1 or len(folders) == 1 or owner[1] == folders[1]:
+        return True
+    return owner[1] in MAY_USE_SIBLINGS.get("/".join(folders[:2]), "").split()
+
+
+def problems_in(folders, code):
+    if folders[0] not in MAY_INCLUDE:
+        yield f"the folder {folders[0]} is not in MAY_INCLUDE"
         return
-    code = re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.S)
-    allowed = {"base", folder, *MAY_INCLUDE[folder].split()}
     for name in re.findall(r'#include "(.*?)"', code):
-        if "/" in name and name.removeprefix("pausesample/").removesuffix(".h") not in allowed:
-            yield f"{folder} may not include {name}"
+        if not may_include(folders, name):
+            yield f"{'/'.join(folders)} may not include {name}"
     code = re.sub(r'"(\\.|[^"\\\n])*"', '""', code)
-    for pattern, folders in CONFINED.items():
+    for pattern, places in CONFINED.items():
         found = re.search(pattern, code)
-        if found and folder not in folders.split():
-            yield f"{found.group()} belongs in: {folders}"
+        if found and not {folders[0], "/".join(folders[:2])} & set(places.split()):
+            yield f"{found.group()} belongs in: {places}"
+
+
+def crowded_folders(paths):
+    for folder, count in Counter(path.parent for path in paths if path.suffix == ".c").items():
+        if count > MOST_FILES_IN_FOLDER:
+            yield f"{folder.relative_to(ROOT)}: {count} .c files; split it by job"
+
+
+def reused_type_names(sources):
+    places = defaultdict(list)
+    for path, code in sources.items():
+        for name in re.findall(r"^(?:\}|typedef .*) ([A-Z]\w*[a-z]\w*);", code, flags=re.M):
+            places[name].append(str(path.relative_to(ROOT)))
+    for name, paths in places.items():
+        if len(paths) > 1:
+            yield f"the type name {name} has several meanings: {' '.join(paths)}"
 
 
 def main():
-    files = [(path, path.parent.name) for path in ROOT.glob("src/*/*.[ch]")]
-    files += [(path, HEADER_OWNERS.get(path.stem, path.stem))
-              for path in ROOT.glob("include/pausesample/*.h")]
-    problems = [f"{path.relative_to(ROOT)}: {problem}"
-                for path, folder in sorted(files) for problem in problems_in(path, folder)]
-    print("\n".join(problems) or f"layers: {len(files)} files in order")
+    paths = sorted([*ROOT.glob("src/**/*.[ch]"), *ROOT.glob("include/pausesample/*.h")])
+    sources = {path: re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.S)
+               for path in paths if "lessons" not in path.relative_to(ROOT).parts}
+    problems = [f"{path.relative_to(ROOT)}: {problem}" for path, code in sources.items()
+                for problem in problems_in(folders_of(path), code)]
+    problems += [*crowded_folders(sources), *reused_type_names(sources)]
+    print("\n".join(problems) or f"layers: {len(sources)} files in order")
     return bool(problems)
 
 

@@ -1,6 +1,6 @@
-"""Writes src/python/layouts.inc from the headers of real interpreters.
+"""Writes src/runtime/python/layouts.inc from the headers of real interpreters.
 
-    python_layouts.py PYTHON3.8 PYTHON3.9 ... > src/python/layouts.inc
+    python_layouts.py PYTHON3.8 PYTHON3.9 ... > src/runtime/python/layouts.inc
 """
 
 import subprocess

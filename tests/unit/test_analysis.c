@@ -137,7 +137,7 @@ static void test_missed_pauses_do_not_dilute(void)
     PAUSES(recording, 4, {NULL});
     g_autoptr(Analysis) analysis = analyze(recording);
     g_assert_cmpuint(analysis->usable, ==, 6);
-    g_assert_cmpuint(g_array_index(analysis->missed, Shortfall, 0).samples, ==, 4);
+    g_assert_cmpuint(g_array_index(analysis->missed, ReasonCount, 0).samples, ==, 4);
 }
 
 /* Of 400 seeded runs of 30 equal activities, how many claim more than a lead. */

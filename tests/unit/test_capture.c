@@ -1,7 +1,7 @@
-#include "../../src/sampler/schedule.h"
-#include "../../src/target/access.h"
-#include "../../src/target/perf.h"
-#include "../../src/target/procfs.h"
+#include "sampler/schedule.h"
+#include "target/capture/perf.h"
+#include "target/proc/access.h"
+#include "target/proc/procfs.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "../../src/target/policy.h"
+#include "target/safety/policy.h"
 
 #include <glib.h>
 

@@ -1,5 +1,5 @@
 /* Looks up addresses in this test's own process. */
-#include "../../src/symbols/module.h"
+#include "symbols/module.h"
 
 #include "own_image.h"
 

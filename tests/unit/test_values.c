@@ -1,4 +1,4 @@
-#include "../../src/values/format.h"
+#include "values/format.h"
 
 #include <string.h>
 

@@ -1,0 +1,209 @@
+/* The Recording as the reports show it: without the interpreter's own frames, and with importlib's
+ * folded into one `import NAME` for each module. What needs no change is shared with the raw one.
+ */
+#include "analysis/state.h"
+
+#include <string.h>
+
+typedef struct {
+    Key key;
+    Location location;
+    Frame frame;
+} MadeFrame;
+
+typedef struct {
+    Key key;
+    Call call;
+} MadeCall;
+
+typedef struct {
+    AnalysisState *state;
+    const Recording *raw;
+    bool native;
+    GHashTable *pythons; /* the processes in which a Python frame was seen */
+} Folder;
+
+static void free_folded(gpointer data)
+{
+    g_free((gpointer)((Folded *)data)->stack.frames);
+    g_free(data);
+}
+
+static const Frame *made_frame(Folder *folder, Location location)
+{
+    location.function = g_string_chunk_insert_const(folder->state->names, location.function);
+    Key key = {{location.function, location.file, GINT_TO_POINTER(location.line)}};
+    MadeFrame *made = key_table_get(folder->state->made, key, sizeof *made, NULL);
+    made->location = location;
+    made->frame.location = &made->location;
+    return &made->frame;
+}
+
+/* An equal frame with a Location of its own, so that it can have another owner. */
+static const Frame *generated_frame(Folder *folder, const Frame *frame)
+{
+    MadeFrame *made = key_table_get(folder->state->made, (Key){{frame}}, sizeof *made, NULL);
+    made->location = *frame->location;
+    made->frame = *frame;
+    made->frame.location = &made->location;
+    g_hash_table_add(folder->state->generated, &made->location);
+    return &made->frame;
+}
+
+static const Frame *import_frame(Folder *folder, const char *module, const Location *importer)
+{
+    g_autofree char *function = g_strconcat("import ", module, NULL);
+    const Frame *frame = made_frame(folder, (Location){.function = function,
+                                                       .file = importer ? importer->file : NULL,
+                                                       .module = importer ? importer->module : NULL,
+                                                       .line = importer ? importer->line : 0,
+                                                       .language = LANGUAGE_PYTHON,
+                                                       .import = module});
+    bool generated = g_hash_table_contains(folder->state->generated, importer);
+    return generated ? generated_frame(folder, frame) : frame;
+}
+
+static const Call *gil_call(Folder *folder, const Call *call)
+{
+    MadeCall *made = key_table_get(folder->state->made, (Key){{call}}, sizeof *made, NULL);
+    made->call = (Call){.name = call->name, .on = "the GIL", .for_gil = true};
+    return &made->call;
+}
+
+/* Until the program's own entry point runs, the outermost frame is the dynamic loader's. */
+static bool starts_in_loader(const Stack *stack)
+{
+    static const char *const LOADERS[] = {"/ld-linux", "/ld-2.", NULL};
+    return stack->depth > 0 && !stack->cut &&
+           contains_any(stack->frames[stack->depth - 1]->location->module, LOADERS);
+}
+
+static const Frame *phase_frame(Folder *folder, const Sample *sample, bool is_python)
+{
+    const char *phase = python_phase(sample, is_python);
+    if (phase)
+        return made_frame(folder, (Location){.function = phase, .language = LANGUAGE_PYTHON});
+    if (!sample->loading)
+        return starts_in_loader(sample->stack)
+                   ? made_frame(folder, (Location){.function = "loading libraries"})
+                   : NULL;
+    g_autofree char *library = g_path_get_basename(sample->loading);
+    g_autofree char *function = g_strconcat("loading ", library, NULL);
+    return made_frame(folder, (Location){.function = function});
+}
+
+static void fold_frames(Folder *folder, Folded *folded, const Sample *sample, bool hide_interpreter)
+{
+    const Stack *raw = sample->stack;
+    const Frame **frames = g_new(const Frame *, raw->depth + 1), **next = frames + raw->depth;
+    const Location *caller = NULL; /* the nearest Python frame outside, importlib apart */
+    for (unsigned i = raw->depth; i-- > 0;) {
+        const Frame *frame = raw->frames[i];
+        const Location *at = frame->location;
+        if (at->import) {
+            *--next = import_frame(folder, at->import, caller);
+        } else if (at->language != LANGUAGE_PYTHON) {
+            if (!at->interpreter || !hide_interpreter)
+                *--next = frame;
+        } else if (!folded->imports || !python_is_importlib(at)) {
+            bool by_library = caller && (python_is_library(caller) ||
+                                         g_hash_table_contains(folder->state->generated, caller));
+            if (caller && python_is_generated(at, sample->process, by_library))
+                frame = generated_frame(folder, frame);
+            *--next = frame;
+            caller = frame->location;
+        }
+    }
+    unsigned depth = frames + raw->depth - next;
+    if (depth == 0 && raw->depth > 0) { /* an empty stack would read as a missed sample */
+        *--next = raw->frames[0];
+        depth = 1;
+    }
+    if (depth > 0)
+        memmove(frames, next, depth * sizeof *frames);
+    folded->stack = (Stack){frames, depth, raw->cut};
+}
+
+static const Stack *fold_stack(Folder *folder, const Sample *sample)
+{
+    bool added, is_python = g_hash_table_contains(folder->pythons, sample->process);
+    Key key = {{sample->stack, sample->process, sample->loading,
+                GINT_TO_POINTER(sample->tid == sample->process->pid)}};
+    Folded *folded = key_table_get(folder->state->folded, key, sizeof *folded, &added);
+    if (added) {
+        folded->raw = sample->stack;
+        folded->imports = python_import_activity(sample, &folded->activity);
+        folded->sleeps = python_sleeps(folder->raw, sample->stack);
+        folded->locks = python_locks(folder->raw, sample->stack);
+        folded->phase = phase_frame(folder, sample, is_python);
+        folded->in_python = is_python;
+        /* Where Python's frames could not be read, the interpreter's are all there is. */
+        fold_frames(folder, folded, sample, is_python && !folder->native);
+    }
+    return &folded->stack;
+}
+
+static GHashTable *find_pythons(const Recording *raw)
+{
+    GHashTable *pythons = g_hash_table_new(NULL, NULL);
+    for (unsigned p = 0; p < raw->pauses->len; p++) {
+        const Pause *pause = recording_pause(raw, p);
+        for (unsigned s = 0; s < pause->sample_count; s++)
+            if (python_innermost(pause->samples[s].stack))
+                g_hash_table_add(pythons, (gpointer)pause->samples[s].process);
+    }
+    return pythons;
+}
+
+/* After a stop the kernel resumes a timed wait as restart_syscall. It is still the same call. */
+static void name_resumed_call(Sample *sample, const GArray *earlier)
+{
+    if (!sample->call || g_strcmp0(sample->call->name, "restart_syscall") != 0 || earlier->len == 0)
+        return;
+    const Sample *before = thread_in_pause(&g_array_index(earlier, Pause, earlier->len - 1),
+                                           sample->process, sample->tid);
+    if (before && before->call && stacks_share_places(before->stack, sample->stack) &&
+        sample->wakeups == 0)
+        sample->call = before->call;
+}
+
+static void clear_pause(gpointer pause)
+{
+    g_free(((Pause *)pause)->samples);
+}
+
+const Recording *fold_recording(AnalysisState *state, const Recording *raw, bool native)
+{
+    state->names = g_string_chunk_new(1024);
+    state->made = key_table_new(g_free);
+    state->folded = key_table_new(free_folded);
+    state->generated = g_hash_table_new(NULL, NULL);
+    state->recording = *raw;
+    state->recording.pauses = g_array_new(FALSE, FALSE, sizeof(Pause));
+    g_array_set_clear_func(state->recording.pauses, clear_pause);
+
+    g_autoptr(GHashTable) pythons = find_pythons(raw);
+    Folder folder = {state, raw, native, pythons};
+    for (unsigned p = 0; p < raw->pauses->len; p++) {
+        Pause pause = *recording_pause(raw, p);
+        pause.samples = g_memdup2(pause.samples, pause.sample_count * sizeof(Sample));
+        for (unsigned s = 0; s < pause.sample_count; s++) {
+            Sample *sample = &pause.samples[s];
+            if (python_waits_for_gil(sample))
+                sample->call = gil_call(&folder, sample->call);
+            sample->stack = fold_stack(&folder, sample);
+            name_resumed_call(sample, state->recording.pauses);
+        }
+        g_array_append_val(state->recording.pauses, pause);
+    }
+    return &state->recording;
+}
+
+void fold_clear(AnalysisState *state)
+{
+    g_array_unref(state->recording.pauses);
+    g_hash_table_unref(state->generated);
+    g_hash_table_unref(state->folded);
+    g_hash_table_unref(state->made);
+    g_string_chunk_free(state->names);
+}

@@ -1,0 +1,242 @@
+/* Threads that are ready to run, but get no CPU.
+ *
+ * Such a thread stands still, so pause after pause sees the same instant of it. Those samples are
+ * *echoes*: they are time that passed, but no further evidence. */
+#include "analysis/state.h"
+
+#include <math.h>
+
+/* Our own stop costs the thread some CPU time, although it gets no further. */
+#define NEGLIGIBLE_NS (100.0 * NS_PER_US)
+/* The kernel adds to CPU time at a switch or a tick, and to run-queue time when a wait ends. */
+#define LONGEST_TICK_NS (10.0 * NS_PER_MS)
+
+/* A sample whose thread's clocks are known. */
+typedef struct {
+    const Sample *sample;
+    double time_ns;
+    uint64_t cpu_ns;
+    unsigned *echo;
+} ClockReading;
+
+static double gain(uint64_t from, uint64_t to)
+{
+    return to > from ? (double)(to - from) : 0;
+}
+
+/* Values are left out: other threads may change what they point at. */
+static bool in_same_place(const ClockReading *first, const ClockReading *second)
+{
+    const Stack *a = folded_of(first->sample)->raw, *b = folded_of(second->sample)->raw;
+    for (unsigned i = 0; a != b && i < MIN(a->depth, b->depth); i++)
+        if (a->frames[i]->location != b->frames[i]->location)
+            return false;
+    return a->depth == b->depth;
+}
+
+static bool used_little_cpu(const ClockReading *before, const ClockReading *now)
+{
+    return before->sample->state == THREAD_RUNNING && now->sample->state == THREAD_RUNNING &&
+           now->cpu_ns >= before->cpu_ns &&
+           gain(before->cpu_ns, now->cpu_ns) <=
+               fmin(NEGLIGIBLE_NS, (now->time_ns - before->time_ns) / 2);
+}
+
+/* A thread that moved while its clock did not is on a CPU, between two ticks. */
+static bool barely_ran(const ClockReading *before, const ClockReading *now)
+{
+    return used_little_cpu(before, now) &&
+           (now->cpu_ns > before->cpu_ns || in_same_place(before, now));
+}
+
+/* Its wait is only on the clock once it is over. Until then, its past must do. */
+static bool waited_since(const ClockReading *first, const ClockReading *last,
+                         const ClockReading *end)
+{
+    const ClockReading *later = last + 1;
+    while (later < end && later->sample->queued_ns == last->sample->queued_ns &&
+           used_little_cpu(later - 1, later))
+        later++;
+    if (later == end)
+        return last->sample->queued_ns > last->sample->cpu_ns / 2;
+    return gain(first->sample->queued_ns, later->sample->queued_ns) >=
+           (last->time_ns - first->time_ns) / 2;
+}
+
+/* The clocks are read just before a sample, so those of a thread on a CPU lag by up to a tick. If
+ * it has waited ever since our stop, what the next reading adds was used before that stop. */
+static void correct_lag(ClockReading *start, const ClockReading *end)
+{
+    for (ClockReading *before = start, *now = start + 1; now < end; before++, now++)
+        if (before->sample->stopped_us > 0 && now->cpu_ns > before->cpu_ns &&
+            !used_little_cpu(before, now) && gain(before->cpu_ns, now->cpu_ns) <= LONGEST_TICK_NS &&
+            now->sample->queued_ns == before->sample->queued_ns && in_same_place(before, now) &&
+            waited_since(before, now, end))
+            before->cpu_ns = now->cpu_ns;
+}
+
+/* CPU time hardly moved from `first` to `last`. That also fits a thread that ran between two
+ * ticks, or one that slept, so the wait must show: in `next`, unless it outlasted the run. */
+static bool stood_still(const ClockReading *first, const ClockReading *last,
+                        const ClockReading *next)
+{
+    double span = last->time_ns - first->time_ns;
+    if (gain(first->sample->queued_ns, (next ?: last)->sample->queued_ns) >= span / 2)
+        return true;
+    for (const ClockReading *reading = first + 1; reading <= last; reading++)
+        if (reading->sample->wakeups > 0)
+            return false;
+    return span > LONGEST_TICK_NS || (!next && in_same_place(first, last) &&
+                                      last->sample->queued_ns > last->sample->cpu_ns / 2);
+}
+
+static void add_times(Analysis *analysis, const ClockReading *first, const ClockReading *last,
+                      double unfinished_wait)
+{
+    double cpu = 0, queued = unfinished_wait;
+    for (const ClockReading *now = first + 1; now <= last; now++) {
+        if (now->sample->cpu_ns < now[-1].sample->cpu_ns) /* another thread with this id */
+            continue;
+        cpu += gain(now[-1].sample->cpu_ns, now->sample->cpu_ns);
+        queued += gain(now[-1].sample->queued_ns, now->sample->queued_ns);
+    }
+    /* The first wait may have begun long before. Merged runs do not say what lay between them. */
+    if (analysis->recording->merged_runs <= 1)
+        queued = fmin(queued, fmax(last->time_ns - first->time_ns - cpu, 0));
+    analysis->cpu.running_seconds += cpu / NS_PER_S;
+    analysis->cpu.waiting_seconds += queued / NS_PER_S;
+}
+
+static void follow_thread(Analysis *analysis, const GArray *readings)
+{
+    const ClockReading *start = (const ClockReading *)readings->data, *end = start + readings->len;
+    double unfinished_wait = 0;
+    correct_lag((ClockReading *)readings->data, end);
+    for (const ClockReading *first = start, *next; first < end; first = next) {
+        for (next = first + 1; next < end && barely_ran(next - 1, next);)
+            next++;
+        const ClockReading *last = next - 1;
+        if (last == first || !stood_still(first, last, next < end ? next : NULL))
+            continue;
+        for (const ClockReading *reading = first; reading <= last; reading++)
+            *reading->echo = reading - first;
+        if (next == end)
+            unfinished_wait = fmax(last->time_ns - first->time_ns -
+                                       gain(first->sample->queued_ns, last->sample->queued_ns),
+                                   0);
+    }
+    add_times(analysis, start, end - 1, unfinished_wait);
+}
+
+static unsigned *echo_of(const Analysis *analysis, unsigned pause, const Sample *sample)
+{
+    size_t index = sample - recording_pause(analysis->recording, pause)->samples;
+    return &analysis->state->echoes[analysis->state->first_role[pause] + index];
+}
+
+static void follow_threads(Analysis *analysis)
+{
+    g_autoptr(GHashTable) threads =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GPtrArray) in_order = g_ptr_array_new();
+    for (unsigned p = 0; p < analysis->recording->pauses->len; p++) {
+        const Pause *pause = recording_pause(analysis->recording, p);
+        for (unsigned s = 0; s < pause->sample_count; s++) {
+            const Sample *sample = &pause->samples[s];
+            SampleRole role = analysis_role(analysis, p, s);
+            if (role == ROLE_LEFT_OUT || role == ROLE_MISSED ||
+                (sample->cpu_ns == 0 && sample->queued_ns == 0))
+                continue;
+            ThreadSummary *thread = thread_of(analysis, sample);
+            GArray *readings = g_hash_table_lookup(threads, thread);
+            if (!readings) {
+                readings = g_array_new(FALSE, FALSE, sizeof(ClockReading));
+                g_hash_table_insert(threads, thread, readings);
+                g_ptr_array_add(in_order, readings);
+            }
+            ClockReading reading = {sample, pause->time * NS_PER_S, sample->cpu_ns,
+                                    echo_of(analysis, p, sample)};
+            g_array_append_val(readings, reading);
+        }
+    }
+    for (unsigned i = 0; i < in_order->len; i++)
+        follow_thread(analysis, in_order->pdata[i]);
+}
+
+/* Whoever waits for the mutex of a thread that stands still, stands still with it. */
+static void echo_waiters(Analysis *analysis, unsigned index)
+{
+    const Pause *pause = recording_pause(analysis->recording, index);
+    for (const Sample *sample = pause->samples; sample < pause->samples + pause->sample_count;
+         sample++) {
+        const Sample *holder = sample_holder(pause, sample);
+        if (!holder || sample->wakeups > 0 || *echo_of(analysis, index, holder) == 0)
+            continue;
+        const Sample *before = thread_in_pause(pause - 1, sample->process, sample->tid);
+        if (before && stacks_share_places(before->stack, sample->stack))
+            *echo_of(analysis, index, sample) = *echo_of(analysis, index - 1, before) + 1;
+    }
+}
+
+static void count_echoes(Analysis *analysis, unsigned index)
+{
+    const Pause *pause = recording_pause(analysis->recording, index);
+    unsigned counted = 0, echoes = 0;
+    for (unsigned s = 0; s < pause->sample_count; s++) {
+        if (!analysis_counts(analysis, analysis_role(analysis, index, s)))
+            continue;
+        const Sample *sample = &pause->samples[s];
+        ThreadSummary *thread = thread_of(analysis, sample);
+        unsigned echo = *echo_of(analysis, index, sample);
+        counted++;
+        echoes += echo > 0;
+        thread->running += sample->state == THREAD_RUNNING;
+        thread->running_echoes += sample->state == THREAD_RUNNING && echo > 0;
+        thread->twins += 2.0 * echo;
+        analysis->state->twins += 2.0 * echo;
+    }
+    analysis->samples.echoes += echoes;
+    analysis->instants +=
+        analysis_pause_is_usable(analysis, index) && (!echoes || echoes < counted);
+}
+
+void stalls_find(Analysis *analysis)
+{
+    const Recording *recording = analysis->recording;
+    size_t total = 0;
+    for (unsigned p = 0; p < recording->pauses->len; p++)
+        total += recording_pause(recording, p)->sample_count;
+    analysis->state->echoes = g_new0(unsigned, total + 1);
+    follow_threads(analysis);
+    for (unsigned p = 0; p < recording->pauses->len; p++) {
+        if (p > 0 && analysis->state->has_holders)
+            echo_waiters(analysis, p);
+        count_echoes(analysis, p);
+    }
+}
+
+bool analysis_is_echo(const Analysis *analysis, unsigned pause, const Sample *sample)
+{
+    return *echo_of(analysis, pause, sample) > 0;
+}
+
+double stalls_weight(const Analysis *analysis, unsigned pause, const Sample *sample)
+{
+    if (sample->state != THREAD_RUNNING)
+        return 1;
+    if (analysis_is_echo(analysis, pause, sample))
+        return 0;
+    const ThreadSummary *thread = thread_of(analysis, sample);
+    return (double)thread->running / MAX(thread->running - thread->running_echoes, 1);
+}
+
+/* Kish's design effect: the mean size of the group of equal samples that a sample is in. */
+double stalls_inflation(const Analysis *analysis, double twins, unsigned samples)
+{
+    return 1 + twins / MAX(MAX(samples, analysis->usable), 1);
+}
+
+double analysis_inflation(const Analysis *analysis)
+{
+    return stalls_inflation(analysis, analysis->state->twins, analysis->samples.counted);
+}

@@ -1,0 +1,303 @@
+/* Which samples are time spent, and which are a thread with nothing to do.
+ *
+ * One sample cannot tell: the same sleep is a bug in a worker and harmless in a housekeeping
+ * thread. So each thread's habits over the whole run are gathered first. */
+#include "analysis/state.h"
+
+/* Wake-ups a second. Housekeeping timers tick at up to about 10. */
+enum { TIMER_RATE = 20, POLLING_RATE = 50 };
+
+typedef struct {
+    unsigned pauses, runs;
+    bool has_work;   /* some thread does more than sit in a slow wait */
+    bool has_server; /* some thread waits for events */
+    bool to_its_end; /* a command was sampled from start to end */
+} Scene;
+
+ThreadSummary *thread_of(const Analysis *analysis, const Sample *sample)
+{
+    Key key = {{sample->process, GINT_TO_POINTER(sample->tid)}};
+    return key_table_get(analysis->state->threads, key, sizeof(ThreadSummary), NULL);
+}
+
+static bool is_chosen(const Sample *sample, const char *const *patterns)
+{
+    if (!patterns || !*patterns)
+        return true;
+    char tid[16];
+    g_snprintf(tid, sizeof tid, "%d", sample->tid);
+    return g_strv_contains(patterns, tid) || patterns_match(patterns, sample->name);
+}
+
+static void observe(ThreadSummary *thread, const Sample *sample, double time)
+{
+    Wait wait = wait_of(sample);
+    if (thread->samples++ == 0)
+        thread->first_time = time;
+    else
+        thread->wakeups += sample->wakeups;
+    thread->last_time = time;
+    thread->busy += wait == WAIT_NONE || wait == WAIT_LOCK;
+    thread->asleep += sample->state != THREAD_RUNNING;
+    thread->event_waits += wait == WAIT_EVENTS || wait == WAIT_POLL;
+}
+
+static bool wakes_faster_than(const ThreadSummary *thread, unsigned rate)
+{
+    return thread->wakeups > 2 + rate * (thread->last_time - thread->first_time);
+}
+
+/* It is there for most of the run, and seldom wakes or works. */
+static bool is_dormant(const ThreadSummary *thread, const Scene *scene)
+{
+    return thread->samples * 2 > scene->pauses / scene->runs &&
+           thread->busy * 10 <= thread->samples && !wakes_faster_than(thread, TIMER_RATE);
+}
+
+/* A thread that was seen once or twice may have slept just once. */
+static bool only_sleeps(const ThreadSummary *thread)
+{
+    return thread->samples > 2 && thread->wakeups > 0 && thread->busy * 10 <= thread->samples &&
+           thread->event_waits == 0;
+}
+
+static bool is_polling(const ThreadSummary *thread)
+{
+    return thread->busy * 20 < thread->samples && wakes_faster_than(thread, POLLING_RATE);
+}
+
+static SampleRole role_of(const Sample *sample, const ThreadSummary *thread, const Scene *scene)
+{
+    Wait wait = wait_of(sample);
+    if (sample->call && sample->call->for_gil)
+        return ROLE_GIL;
+    if (wait == WAIT_NONE || thread->asleep == 0) /* a wait that never blocks is a spin */
+        return ROLE_WORKING;
+    if (folded_of(sample)->imports && wait != WAIT_EVENTS && wait != WAIT_LOCK)
+        return ROLE_WORKING; /* whatever it waits for, the import takes that much longer */
+    switch (wait) {
+    case WAIT_LOCK:
+        return ROLE_LOCKED;
+    case WAIT_POLL:
+    case WAIT_TIMED:
+        return is_polling(thread) ? ROLE_POLLING : ROLE_IDLE;
+    case WAIT_SLEEP:
+    case WAIT_INPUT:
+        /* When nothing else goes on, a long sleep or read is what holds the program up. */
+        if (is_dormant(thread, scene))
+            return scene->has_work || scene->has_server ? ROLE_IDLE : ROLE_WORKING;
+        return wait == WAIT_SLEEP && only_sleeps(thread) ? ROLE_POLLING : ROLE_WORKING;
+    default:
+        return ROLE_IDLE;
+    }
+}
+
+/* In the middle of an exec or of exiting, a process has no command line. It is no other process. */
+static void drop_transients(GPtrArray *processes)
+{
+    g_autoptr(GHashTable) settled = g_hash_table_new(NULL, NULL);
+    const Process **all = (const Process **)processes->pdata;
+    for (unsigned i = 0; i < processes->len; i++)
+        if (g_strcmp0(all[i]->command, "") != 0)
+            g_hash_table_add(settled, GINT_TO_POINTER(all[i]->pid));
+    unsigned kept = 0;
+    for (unsigned i = 0; i < processes->len; i++)
+        if (g_strcmp0(all[i]->command, "") != 0 ||
+            !g_hash_table_contains(settled, GINT_TO_POINTER(all[i]->pid)))
+            all[kept++] = all[i];
+    g_ptr_array_set_size(processes, kept);
+}
+
+/* Sets aside the samples that are left out or missed, and observes the others. */
+static bool observe_all(Analysis *analysis, const char *const *patterns)
+{
+    AnalysisState *state = analysis->state;
+    g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
+    for (unsigned p = 0; p < analysis->recording->pauses->len; p++) {
+        const Pause *pause = recording_pause(analysis->recording, p);
+        uint8_t *roles = state->roles + state->first_role[p];
+        for (unsigned s = 0; s < pause->sample_count; s++) {
+            const Sample *sample = &pause->samples[s];
+            if (!is_chosen(sample, patterns)) {
+                roles[s] = ROLE_LEFT_OUT;
+                continue;
+            }
+            if (g_hash_table_add(processes, (gpointer)sample->process))
+                g_ptr_array_add(analysis->processes, (gpointer)sample->process);
+            if (sample->stack->depth == 0)
+                roles[s] = ROLE_MISSED;
+            else
+                observe(thread_of(analysis, sample), sample, pause->time);
+        }
+    }
+    drop_transients(analysis->processes);
+    return analysis->processes->len > 0;
+}
+
+static Scene survey(const Analysis *analysis)
+{
+    Scene scene = {.pauses = analysis->recording->pauses->len,
+                   .runs = MAX(analysis->recording->merged_runs, 1),
+                   .to_its_end = analysis->recording->whole_command};
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, analysis->state->threads);
+    for (ThreadSummary *thread; g_hash_table_iter_next(&iter, (gpointer *)&thread, NULL);) {
+        scene.has_work |= !is_dormant(thread, &scene);
+        scene.has_server |= thread->event_waits > 0;
+    }
+    return scene;
+}
+
+/* A process at the end of a pipe only keeps pace with the one that works. */
+static void excuse_pipe_waits(const Pause *pause, uint8_t *roles)
+{
+    for (unsigned s = 0; s < pause->sample_count; s++) {
+        const Sample *sample = &pause->samples[s];
+        if (roles[s] != ROLE_WORKING || !waits_on_pipe(sample) || folded_of(sample)->imports)
+            continue;
+        for (unsigned other = 0; other < pause->sample_count; other++)
+            if (pause->samples[other].process != sample->process && roles[other] != ROLE_LEFT_OUT &&
+                !waits_on_pipe(&pause->samples[other]) &&
+                wait_of(&pause->samples[other]) != WAIT_PEER)
+                roles[s] = ROLE_IDLE;
+    }
+}
+
+/* Whatever a thread waits for while others wait for its mutex, it holds them up. */
+static void count_holders(const Analysis *analysis, const Pause *pause, uint8_t *roles)
+{
+    for (unsigned s = 0; s < pause->sample_count; s++) {
+        const Sample *holder = sample_holder(pause, &pause->samples[s]);
+        if (!holder)
+            continue;
+        analysis->state->has_holders = true;
+        uint8_t *role = &roles[holder - pause->samples];
+        if (*role == ROLE_IDLE || *role == ROLE_POLLING)
+            *role = ROLE_WORKING;
+    }
+}
+
+/* How likely a wait is to be the one that the others are waiting for. */
+static unsigned rank_of_wait(const Sample *sample)
+{
+    static const unsigned RANKS[] = {[WAIT_SLEEP] = 5, [WAIT_INPUT] = 4, [WAIT_TIMED] = 3,
+                                     [WAIT_POLL] = 3,  [WAIT_PEER] = 1,  [WAIT_LOCK] = 0};
+    return waits_on_pipe(sample) ? 2 : RANKS[wait_of(sample)];
+}
+
+/* In a run that was followed to its end, a moment in which all wait is time spent too. */
+static void count_awaited(const Analysis *analysis, const Pause *pause, uint8_t *roles)
+{
+    const Sample *best = NULL;
+    for (unsigned s = 0; s < pause->sample_count; s++) {
+        const Sample *sample = &pause->samples[s];
+        if (roles[s] == ROLE_LEFT_OUT)
+            continue;
+        if (roles[s] != ROLE_IDLE || rank_of_wait(sample) == 0)
+            return;
+        /* Between equals, the younger process: the older one has probably started it. */
+        if (!best || rank_of_wait(sample) > rank_of_wait(best) ||
+            (rank_of_wait(sample) == rank_of_wait(best) && sample->process != best->process &&
+             thread_of(analysis, sample)->first_time >= thread_of(analysis, best)->first_time))
+            best = sample;
+    }
+    if (best)
+        roles[best - pause->samples] = ROLE_WORKING;
+}
+
+static void assign_roles(const Analysis *analysis, const Pause *pause, uint8_t *roles,
+                         const Scene *scene)
+{
+    for (unsigned s = 0; s < pause->sample_count; s++)
+        if (roles[s] != ROLE_MISSED && roles[s] != ROLE_LEFT_OUT)
+            roles[s] = role_of(&pause->samples[s], thread_of(analysis, &pause->samples[s]), scene);
+    excuse_pipe_waits(pause, roles);
+    count_holders(analysis, pause, roles);
+    if (scene->to_its_end)
+        count_awaited(analysis, pause, roles);
+}
+
+/* Returns how many of the pause's samples count. */
+static unsigned classify_pause(Analysis *analysis, unsigned index, const Scene *scene)
+{
+    const Pause *pause = recording_pause(analysis->recording, index);
+    uint8_t *roles = analysis->state->roles + analysis->state->first_role[index];
+    unsigned counted = 0, missed = 0, for_gil = 0;
+    assign_roles(analysis, pause, roles, scene);
+    for (unsigned s = 0; s < pause->sample_count; s++) {
+        missed += roles[s] == ROLE_MISSED;
+        if (roles[s] == ROLE_MISSED || roles[s] == ROLE_LEFT_OUT)
+            continue;
+        ThreadSummary *thread = thread_of(analysis, &pause->samples[s]);
+        if (roles[s] == ROLE_GIL) {
+            analysis->gil.threads += !thread->waited_for_gil;
+            thread->waited_for_gil = true;
+            for_gil++;
+        }
+        analysis->samples.stopped += pause->samples[s].state == THREAD_STOPPED;
+        if (analysis_counts(analysis, roles[s])) {
+            thread->counted++;
+            analysis->state->serves |= roles[s] == ROLE_WORKING && thread->event_waits > 0;
+            counted++;
+        }
+    }
+    analysis->gil.seen += for_gil > 0;
+    analysis->state->unusable[index] = missed > 0 && counted == 0;
+    analysis->usable += !analysis->state->unusable[index];
+    return counted;
+}
+
+static void count_threads(Analysis *analysis)
+{
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, analysis->state->threads);
+    for (ThreadSummary *thread; g_hash_table_iter_next(&iter, (gpointer *)&thread, NULL);) {
+        bool works = thread->counted > 0 || thread->waited_for_gil;
+        analysis->working_threads += works;
+        analysis->idle_threads += !works;
+    }
+}
+
+static void allocate_roles(AnalysisState *state, const Recording *recording)
+{
+    state->first_role = g_new(size_t, recording->pauses->len);
+    state->unusable = g_new0(bool, recording->pauses->len);
+    size_t total = 0;
+    for (unsigned p = 0; p < recording->pauses->len; p++) {
+        state->first_role[p] = total;
+        total += recording_pause(recording, p)->sample_count;
+    }
+    state->roles = g_malloc0(total + 1);
+}
+
+static bool fail_no_thread(const Recording *recording, GError **error)
+{
+    enum { NAMES_SHOWN = 8 };
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    const Pause *pause = recording_pause(recording, 0);
+    for (unsigned s = 0; s < pause->sample_count && names->len < NAMES_SHOWN; s++)
+        if (pause->samples[s].name && !g_ptr_array_find(names, pause->samples[s].name, NULL))
+            g_ptr_array_add(names, (gpointer)pause->samples[s].name);
+    g_ptr_array_add(names, NULL);
+    g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
+    return fail(error, "no thread matches --thread. Give a thread's id or its name, such as: %s",
+                list);
+}
+
+bool threads_classify(Analysis *analysis, const AnalysisOptions *options, GError **error)
+{
+    const Recording *recording = analysis->recording;
+    allocate_roles(analysis->state, recording);
+    if (!observe_all(analysis, options->threads) && options->threads && *options->threads &&
+        recording->pauses->len > 0)
+        return fail_no_thread(recording, error);
+
+    Scene scene = survey(analysis);
+    unsigned crowded = 0;
+    for (unsigned p = 0; p < recording->pauses->len; p++)
+        crowded += classify_pause(analysis, p, &scene) > 1;
+    count_threads(analysis);
+    /* Threads that were left out may be working too. */
+    analysis->parallel = crowded * 20 > scene.pauses || (options->threads && *options->threads);
+    return true;
+}

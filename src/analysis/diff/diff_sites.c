@@ -1,0 +1,185 @@
+/* Finds a site again although its line has moved. A site gets a name that an edit elsewhere
+ * leaves alone. If the other run's function has no such line, it is named by its function. */
+#include "diff_sites.h"
+
+#include <string.h>
+
+enum { LINES_LOOKED_BACK = 40, LINES_SEARCHED = 400 };
+
+/* One function, as the two runs saw it. */
+typedef struct {
+    const Site *first[SIDES];
+    bool unquoted; /* one of its lines has no source text */
+} DiffFunction;
+
+typedef struct {
+    const Analysis *const *analyses;
+    GHashTable *functions;   /* name -> Function */
+    GHashTable *seen[SIDES]; /* the names of the lines that each run saw */
+    GHashTable *by_name;     /* name -> Pair */
+    GPtrArray *pairs;
+} Matcher;
+
+static const Site *site_of(const Matcher *matcher, Side side, unsigned index)
+{
+    return matcher->analyses[side]->state->sites->pdata[index];
+}
+
+static const char *text_at(const Matcher *matcher, Side side, const char *file, int line)
+{
+    const char *text = recording_source(matcher->analyses[side]->recording, file, line);
+    return text ? text + strspn(text, " ") : NULL;
+}
+
+/* Folders are left out, and so is the program: the two builds may lie anywhere. */
+static char *function_name(const Location *location)
+{
+    const char *place = location->file ?: location->function ? "" : location->module ?: "";
+    const char *slash = strrchr(place, '/');
+    return g_strdup_printf("%s\n%s", location->function ?: "", slash ? slash + 1 : place);
+}
+
+static DiffFunction *function_of(Matcher *matcher, const Site *site)
+{
+    g_autofree char *name = function_name(&site->location);
+    DiffFunction *function = g_hash_table_lookup(matcher->functions, name);
+    if (!function) {
+        function = g_new0(DiffFunction, 1);
+        g_hash_table_insert(matcher->functions, g_steal_pointer(&name), function);
+    }
+    return function;
+}
+
+static char *line_name(Matcher *matcher, Side side, const Site *site)
+{
+    const Location *at = &site->location;
+    g_autofree char *function = function_name(at);
+    if (!at->line)
+        return g_steal_pointer(&function);
+    if (function_of(matcher, site)->unquoted)
+        return g_strdup_printf("%s\n%d", function, at->line - at->function_line);
+    const char *text = text_at(matcher, side, at->file, at->line);
+    unsigned twins = 0; /* equal lines above it */
+    for (int line = MAX(at->function_line, at->line - LINES_LOOKED_BACK);
+         at->function_line && line < at->line; line++)
+        twins += g_strcmp0(text, text_at(matcher, side, at->file, line)) == 0;
+    return g_strdup_printf("%s\n%u\n%s", function, twins, text);
+}
+
+/* Whether the other run's function still has the line, although no pause saw it there. */
+static bool survives(Matcher *matcher, Side side, const Site *site)
+{
+    const DiffFunction *function = function_of(matcher, site);
+    if (!function->first[!side])
+        return true; /* nothing says otherwise */
+    const Location *other = &function->first[!side]->location;
+    const char *text = text_at(matcher, side, site->location.file, site->location.line);
+    int start = other->function_line ?: other->line;
+    for (int line = start; !function->unquoted && line < start + LINES_SEARCHED; line++) {
+        const char *candidate = text_at(matcher, !side, other->file, line);
+        if (!candidate || g_strcmp0(text, candidate) == 0)
+            return candidate;
+    }
+    return false;
+}
+
+static Pair *pair_of(Matcher *matcher, Side side, const Site *site)
+{
+    g_autofree char *name = line_name(matcher, side, site);
+    Match match = function_of(matcher, site)->unquoted ? MATCH_OFFSET : MATCH_SOURCE;
+    if (!site->location.line ||
+        !(g_hash_table_contains(matcher->seen[!side], name) || survives(matcher, side, site))) {
+        g_free(name);
+        name = function_name(&site->location);
+        match = MATCH_FUNCTION;
+    }
+    Pair *pair = g_hash_table_lookup(matcher->by_name, name);
+    if (!pair) {
+        pair = g_new0(Pair, 1);
+        pair->match = match;
+        g_ptr_array_add(matcher->pairs, pair);
+        g_hash_table_insert(matcher->by_name, g_steal_pointer(&name), pair);
+    }
+    if (!pair->busiest[side] || site->pauses.count > pair->busiest[side]->pauses.count)
+        pair->busiest[side] = site;
+    return pair;
+}
+
+static void survey_function(Matcher *matcher, Side side, const Site *site)
+{
+    DiffFunction *function = function_of(matcher, site);
+    const Location *at = &site->location;
+    function->first[side] = function->first[side] ?: site;
+    function->unquoted |= !text_at(matcher, side, at->file, at->line);
+}
+
+static void survey_line(Matcher *matcher, Side side, const Site *site)
+{
+    g_hash_table_add(matcher->seen[side], line_name(matcher, side, site));
+}
+
+static void survey(Matcher *matcher, void (*visit)(Matcher *, Side, const Site *))
+{
+    for (Side side = 0; side < SIDES; side++)
+        for (unsigned i = 0; i < matcher->analyses[side]->state->sites->len; i++)
+            if (site_of(matcher, side, i)->pauses.count > 0)
+                visit(matcher, side, site_of(matcher, side, i));
+}
+
+static void add_evidence(DiffEvidence *evidence, Side side, unsigned pause,
+                         const ThreadSummary *thread)
+{
+    evidence->twins[side] = MAX(evidence->twins[side], thread->twins);
+    if (pause >= evidence->pauses[side].next)
+        evidence->pattern = (evidence->pattern ^ evidence->pattern >> 29 ^ (pause * 2 + side + 1)) *
+                            UINT64_C(0x9e3779b97f4a7c15);
+    pause_count_add(&evidence->pauses[side], pause);
+}
+
+static void count_side(Matcher *matcher, Side side)
+{
+    const Analysis *analysis = matcher->analyses[side];
+    g_autoptr(GHashTable) pairs = g_hash_table_new(NULL, NULL); /* a Site's Location -> Pair */
+    for (unsigned s = 0; s < analysis->state->observations->len; s++) {
+        const Observation *observation =
+            &g_array_index(analysis->state->observations, Observation, s);
+        const ThreadSummary *thread = thread_of(analysis, observation->sample);
+        for (unsigned i = 0; i < observation->path->length; i++) {
+            Site *site = observation->path->links[i].site;
+            Pair *pair = g_hash_table_lookup(pairs, &site->location);
+            if (!pair) {
+                pair = pair_of(matcher, side, site);
+                g_hash_table_insert(pairs, &site->location, pair);
+            }
+            add_evidence(&pair->anywhere, side, observation->pause, thread);
+            if (i == 0)
+                add_evidence(&pair->innermost, side, observation->pause, thread);
+        }
+    }
+    for (unsigned f = analysis->findings->len; f-- > 0;) {
+        const Finding *finding = &g_array_index(analysis->findings, Finding, f);
+        Pair *pair = g_hash_table_lookup(pairs, finding->step.location);
+        if (pair)
+            (finding->own_time ? &pair->innermost : &pair->anywhere)->finding[side] = finding;
+    }
+}
+
+static GHashTable *names_new(GDestroyNotify free_value)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
+}
+
+GPtrArray *diff_pairs(const Analysis *const analyses[SIDES])
+{
+    g_autoptr(GHashTable) functions = names_new(g_free);
+    g_autoptr(GHashTable) before = names_new(NULL);
+    g_autoptr(GHashTable) after = names_new(NULL);
+    g_autoptr(GHashTable) by_name = names_new(NULL);
+    Matcher matcher = {
+        analyses, functions, {before, after}, by_name, g_ptr_array_new_with_free_func(g_free)};
+    survey(&matcher, survey_function);
+    survey(&matcher, survey_line);
+    count_side(&matcher, BEFORE);
+    count_side(&matcher, AFTER);
+    return matcher.pairs;
+}

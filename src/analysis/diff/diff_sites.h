@@ -1,0 +1,22 @@
+/* The sites of two runs, matched and counted. */
+#pragma once
+
+#include "analysis/state.h"
+#include "pausesample/diff.h"
+
+/* The pauses of both runs that saw something. */
+typedef struct {
+    PauseCount pauses[SIDES];
+    double twins[SIDES]; /* the most of any thread that was there */
+    uint64_t pattern;    /* a hash of which they were */
+    const Finding *finding[SIDES];
+} DiffEvidence;
+
+typedef struct {
+    const Site *busiest[SIDES];
+    Match match;
+    DiffEvidence anywhere, innermost;
+} Pair;
+
+/* Of Pair, in order of appearance. */
+GPtrArray *diff_pairs(const Analysis *const analyses[SIDES]);

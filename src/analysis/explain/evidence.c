@@ -1,0 +1,256 @@
+/* What the pauses say about a chosen site: when, how sure, called by whom, and doing what. */
+#include "analysis/state.h"
+
+#include <math.h>
+
+/* A path through the chosen site. */
+typedef struct {
+    const Path *path;
+    unsigned position;
+} Passage;
+
+int choice_position(const Choice *choice, const Path *path)
+{
+    for (unsigned i = 0; i < (choice->own_time ? 1 : path->length); i++)
+        if (path->links[i].site == choice->site)
+            return i;
+    return -1;
+}
+
+bool choice_is_beside(const Choice *choice, const Path *path)
+{
+    return choice->neighbours && g_ptr_array_find(choice->neighbours, path->links[0].site, NULL);
+}
+
+static GArray *array_new(size_t element_size, GDestroyNotify clear)
+{
+    GArray *array = g_array_new(FALSE, TRUE, element_size);
+    g_array_set_clear_func(array, clear);
+    return array;
+}
+
+/* The element of `array` that `key` stands for in `places`; a new one is zeroed. */
+static void *element_for(GArray *array, GHashTable *places, Key key)
+{
+    struct {
+        Key key;
+        size_t index;
+    } * place;
+    bool added;
+    place = key_table_get(places, key, sizeof *place, &added);
+    if (added) {
+        place->index = array->len;
+        g_array_set_size(array, array->len + 1);
+    }
+    return array->data + place->index * g_array_get_element_size(array);
+}
+
+static void add_to_step(Step *step, const Link *link, unsigned samples, unsigned echoes)
+{
+    step_add(step, link, samples);
+    step_add_echoes(step, link->frame, echoes);
+}
+
+/* ---- Callers ---- */
+
+static int compare_steps(gconstpointer a, gconstpointer b)
+{
+    return (int)((const Step *)b)->samples - (int)((const Step *)a)->samples;
+}
+
+/* The distinct callers `distance` frames outside the site. */
+static GArray *callers_at(const GArray *passages, unsigned distance)
+{
+    GArray *callers = array_new(sizeof(Step), step_clear);
+    g_autoptr(GHashTable) places = key_table_new(g_free);
+    for (unsigned v = 0; v < passages->len; v++) {
+        const Passage *passage = &g_array_index(passages, Passage, v);
+        if (passage->position + distance >= passage->path->length)
+            continue;
+        const Link *link = &passage->path->links[passage->position + distance];
+        add_to_step(element_for(callers, places, (Key){{link->site}}), link, passage->path->samples,
+                    passage->path->echoes);
+    }
+    for (unsigned i = 0; i < callers->len; i++)
+        step_discount_echoes(&g_array_index(callers, Step, i));
+    g_array_sort(callers, compare_steps);
+    return callers;
+}
+
+static void keep_passages_from(GArray *passages, unsigned distance, const Location *caller)
+{
+    unsigned kept = 0;
+    for (unsigned v = 0; v < passages->len; v++) {
+        Passage passage = g_array_index(passages, Passage, v);
+        unsigned at = passage.position + distance;
+        if (at < passage.path->length && &passage.path->links[at].site->location == caller)
+            g_array_index(passages, Passage, kept++) = passage;
+    }
+    g_array_set_size(passages, kept);
+}
+
+/* Follows the callers outward for as long as one keeps 90% of the samples. */
+static void trace_callers(Finding *finding, GArray *passages)
+{
+    for (unsigned distance = 1;; distance++) {
+        GArray *callers = callers_at(passages, distance);
+        Step *top = (Step *)callers->data;
+        if (callers->len == 0 || top->samples < 0.9 * finding->step.samples) {
+            finding->callers = callers;
+            return;
+        }
+        keep_passages_from(passages, distance, top->location);
+        g_array_append_val(finding->chain, *top);
+        top->args = NULL;
+        g_array_unref(callers);
+    }
+}
+
+/* ---- Callees ---- */
+
+static void clear_route(gpointer route)
+{
+    step_clear(&((Route *)route)->library);
+}
+
+static int compare_routes(gconstpointer a, gconstpointer b)
+{
+    return (int)((const Route *)b)->samples - (int)((const Route *)a)->samples;
+}
+
+static void add_route(GArray *routes, GHashTable *places, const Observation *observation,
+                      int position)
+{
+    const Path *path = observation->path;
+    const Location *callee = position ? &path->links[position - 1].site->location : NULL;
+    int named = 0;
+    while (named < position - 1 && path->links[named].site->location.unnamed)
+        named++;
+    const Location *inner = named < position - 1 ? &path->links[named].site->location : NULL;
+    const Call *call = observation->sample->call;
+    const char *loading = observation->sample->loading;
+    const char *hint = loading ? loading : call ? call->name : NULL;
+    Key key = {{callee ? callee->function : NULL, inner ? inner->function : NULL,
+                path->library.site, hint}};
+    Route *route = element_for(routes, places, key);
+    route->callee = callee;
+    route->inner = inner;
+    route->call = call;
+    call_summary_add(&route->calls, call);
+    route->loading = loading;
+    route->gap |= named < position - 2;
+    route->samples++;
+    if (path->library.site)
+        add_to_step(&route->library, &path->library, 1, observation->echo);
+}
+
+/* ---- Counts ---- */
+
+static void widen_loop(Finding *finding, int line)
+{
+    int own = finding->step.location->line;
+    int first = finding->loop.first ? finding->loop.first : own;
+    int last = MAX(finding->loop.last, own);
+    finding->loop.first = MIN(first, line);
+    finding->loop.last = MAX(last, line);
+}
+
+static void read_observations(Finding *finding, const Analysis *analysis, const Choice *choice,
+                              GArray *visits)
+{
+    g_autoptr(GHashTable) places = key_table_new(g_free);
+    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+    PauseCount pauses = {0}, loop = {0};
+    unsigned polling = 0;
+    for (unsigned s = 0; s < analysis->state->observations->len; s++) {
+        const Observation *observation =
+            &g_array_index(analysis->state->observations, Observation, s);
+        int position = choice_position(choice, observation->path);
+        if (position < 0 && !choice_is_beside(choice, observation->path))
+            continue;
+        pause_count_add(&loop, observation->pause);
+        if (position < 0) {
+            widen_loop(finding, observation->path->links[0].site->location.line);
+            continue;
+        }
+        if (observation->pause >= pauses.next)
+            g_array_append_val(finding->pauses, observation->pause);
+        pause_count_add(&pauses, observation->pause);
+        g_hash_table_add(threads, thread_of(analysis, observation->sample));
+        g_hash_table_add(pids, GINT_TO_POINTER(observation->sample->process->pid));
+        finding->waiting += observation->sample->state == THREAD_WAITING;
+        polling += observation->role == ROLE_POLLING;
+        g_array_append_vals(visits, &(Visit){observation, position}, 1);
+        add_route(finding->routes, places, observation, position);
+        if (choice->site->location.import)
+            imports_explain(analysis, finding, observation->sample);
+    }
+    g_array_sort(finding->routes, compare_routes);
+    for (unsigned i = 0; i < finding->routes->len; i++)
+        step_discount_echoes(&g_array_index(finding->routes, Route, i).library);
+    finding->loop.seen = finding->loop.first ? loop.count : 0;
+    finding->thread_count = g_hash_table_size(threads);
+    finding->process_count = g_hash_table_size(pids);
+    finding->polling = polling * 2 > finding->step.samples;
+    support_weigh(analysis, finding, visits, threads);
+}
+
+static void drop_echoes(GArray *visits)
+{
+    unsigned kept = 0;
+    for (unsigned v = 0; v < visits->len; v++)
+        if (!g_array_index(visits, Visit, v).observation->echo)
+            g_array_index(visits, Visit, kept++) = g_array_index(visits, Visit, v);
+    g_array_set_size(visits, kept);
+}
+
+Finding finding_new(Analysis *analysis, const Choice *choice)
+{
+    Finding finding = {
+        .step.location = &choice->site->location,
+        .own_time = choice->own_time,
+        .pauses = array_new(sizeof(unsigned), NULL),
+        .chain = array_new(sizeof(Step), step_clear),
+        .routes = array_new(sizeof(Route), clear_route),
+        .holders = array_new(sizeof(Holder), NULL),
+        .modules = array_new(sizeof(NameCount), NULL),
+        .packages = array_new(sizeof(NameCount), NULL),
+    };
+    g_autoptr(GArray) passages = array_new(sizeof(Passage), NULL);
+    for (unsigned p = 0; p < analysis->state->paths->len; p++) {
+        const Path *path = analysis->state->paths->pdata[p];
+        int position = choice_position(choice, path);
+        if (position < 0)
+            continue;
+        Passage passage = {path, position};
+        g_array_append_val(passages, passage);
+        add_to_step(&finding.step, &path->links[position], path->samples, path->echoes);
+        if (!finding.process)
+            finding.process = path->process;
+    }
+    step_discount_echoes(&finding.step);
+    trace_callers(&finding, passages);
+    g_autoptr(GArray) visits = array_new(sizeof(Visit), NULL);
+    read_observations(&finding, analysis, choice, visits);
+    hints_explain(analysis, &finding, visits);
+    locks_explain(analysis, &finding, visits);
+    drop_echoes(visits);
+    if (finding.holders->len == 0) /* it is the holder's work that a cache would save */
+        repeats_explain(analysis, &finding, visits);
+    return finding;
+}
+
+void finding_clear(gpointer data)
+{
+    Finding *finding = data;
+    step_clear(&finding->step);
+    g_array_unref(finding->pauses);
+    g_array_unref(finding->chain);
+    g_array_unref(finding->callers);
+    g_array_unref(finding->routes);
+    g_array_unref(finding->holders);
+    g_free(finding->hint.type);
+    g_array_unref(finding->modules);
+    g_array_unref(finding->packages);
+}

@@ -1,0 +1,115 @@
+/* Sums up the frames that were seen at one site. */
+#include "analysis/state.h"
+
+static ArgValues *values_for(Step *step, const Value *arg, unsigned position)
+{
+    if (position < step->arg_count && step->args[position].name == arg->name)
+        return &step->args[position];
+    for (unsigned i = 0; i < step->arg_count; i++)
+        if (step->args[i].name == arg->name)
+            return &step->args[i];
+    step->args = g_renew(ArgValues, step->args, step->arg_count + 1);
+    step->args[step->arg_count] = (ArgValues){.name = arg->name};
+    return &step->args[step->arg_count++];
+}
+
+/* Values that read alike may differ in what is known of them, or in the format they came from. */
+static bool is_listed(const ArgValues *seen, const Value *arg)
+{
+    for (unsigned i = 0; i < seen->value_count; i++)
+        if (values_identical(seen->values[i], arg))
+            return true;
+    g_autofree char *text = seen->value_count ? value_text(arg) : NULL;
+    for (unsigned i = 0; i < seen->value_count; i++) {
+        g_autofree char *other = value_text(seen->values[i]);
+        if (g_str_equal(text, other))
+            return true;
+    }
+    return false;
+}
+
+static void add_value(ArgValues *seen, const Value *arg, unsigned samples)
+{
+    seen->known += samples;
+    seen->exact += value_is_exact(arg) ? samples : 0;
+    seen->late |= arg->late;
+    if (seen->value_count < KEPT_VALUES && !is_listed(seen, arg))
+        seen->values[seen->value_count++] = arg;
+}
+
+void step_add(Step *step, const Link *link, unsigned samples)
+{
+    step->location = &link->site->location;
+    step->mine = link->site->mine;
+    step->recursive |= link->recursive;
+    step_add_frame(step, link->frame, samples);
+}
+
+void step_add_frame(Step *step, const Frame *frame, unsigned samples)
+{
+    step->samples += samples;
+    step->guessed |= frame->guessed;
+    for (unsigned i = 0; i < frame->arg_count; i++) {
+        const Value *arg = &frame->args[i];
+        if (!arg->name)
+            continue;
+        ArgValues *seen = values_for(step, arg, i);
+        if (arg->kind != VALUE_UNKNOWN)
+            add_value(seen, arg, samples);
+    }
+}
+
+void step_add_echoes(Step *step, const Frame *frame, unsigned echoes)
+{
+    for (unsigned i = 0; echoes > 0 && i < frame->arg_count; i++)
+        if (frame->args[i].name && frame->args[i].kind != VALUE_UNKNOWN)
+            values_for(step, &frame->args[i], i)->echoes += echoes;
+}
+
+void step_discount_echoes(Step *step)
+{
+    for (unsigned i = 0; i < step->arg_count; i++) {
+        ArgValues *arg = &step->args[i];
+        if (arg->value_count == 1 && arg->known < arg->echoes + 2)
+            arg->known = 1;
+        if (arg->exact < arg->echoes + 2)
+            arg->exact = MIN(arg->exact, 1);
+    }
+}
+
+void step_clear(gpointer step)
+{
+    g_free(((Step *)step)->args);
+}
+
+static void add_object(CallSummary *summary, const char *object)
+{
+    unsigned i = 0;
+    while (i < summary->object_count && summary->objects[i] != object)
+        i++;
+    if (i < summary->object_count)
+        return;
+    if (i < KEPT_OBJECTS)
+        summary->objects[summary->object_count++] = object;
+    else
+        summary->more_objects = true;
+}
+
+void call_summary_add(CallSummary *summary, const Call *call)
+{
+    if (!call)
+        return;
+    if (summary->samples++ == 0)
+        summary->name = call->name;
+    summary->names_vary |= call->name != summary->name;
+    if (call->on)
+        add_object(summary, call->on);
+    if (call->detail) {
+        summary->details_vary |= summary->detail && summary->detail != call->detail;
+        summary->detail = call->detail;
+    }
+    if (call->bytes) {
+        summary->least_bytes = MIN(summary->least_bytes ?: call->bytes, call->bytes);
+        summary->most_bytes = MAX(summary->most_bytes, call->bytes);
+    }
+}

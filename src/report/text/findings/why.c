@@ -1,0 +1,91 @@
+/* The rows of a finding that explain it: the activity, locks, repeated calls and the question. */
+#include "report/text/views.h"
+#include "report/words/wording.h"
+
+void write_doing(Page *page, const Finding *finding, unsigned rows)
+{
+    const Hint *hint = &finding->hint;
+    if (!hint->activity || rows < 2)
+        return;
+    g_autofree char *activity = activity_label(hint);
+    g_autofree char *objects = objects_label(&hint->calls, false);
+    start_row(page, "Doing");
+    page_flow(page, PLAIN, 2, "%s%s%s (%u of its %u samples)", activity, *objects ? ": " : "",
+              objects, hint->samples, finding->step.samples);
+}
+
+static char *holder_label(const Holder *holder)
+{
+    g_autofree char *thread = thread_label(holder->sample);
+    GString *out = g_string_new(thread);
+    if (holder->several_threads)
+        g_string_append(out, " and others in turn");
+    if (!holder->location)
+        return g_string_free(g_string_append(out, ", whose stack was missed"), FALSE);
+    g_autofree char *line = line_label(holder->location);
+    g_string_append_printf(out, ", at %s", line);
+    if (holder->call.samples * 2 > holder->pauses) {
+        g_autofree char *call = calls_label(&holder->call);
+        g_string_append_printf(out, ", %s in %s",
+                               holder->waiting * 2 > holder->pauses ? "waiting" : "busy", call);
+    } else if (holder->library) {
+        g_autofree char *function = short_function(holder->library);
+        g_string_append_printf(out, ", calling %s", function);
+    } else if (holder->waiting * 2 <= holder->pauses) {
+        g_string_append(out, ", running");
+    }
+    return g_string_free(out, FALSE);
+}
+
+static void write_holders(Page *page, const Analysis *analysis, const GArray *holders,
+                          unsigned rows)
+{
+    for (unsigned i = 0; i < MIN(holders->len, MAX(rows - 1, 1)); i++) {
+        const Holder *holder = &g_array_index(holders, Holder, i);
+        g_autofree char *label = holder_label(holder);
+        start_row(page, i == 0 ? "Held by" : "");
+        page_flow(page, PLAIN, 2, "%s (%u pause%s)", label, holder->pauses, plural(holder->pauses));
+        if (i == 0 && holder->location && rows > 1)
+            write_source(page, analysis->recording, holder->location, ROW_TEXT_AT - 2);
+    }
+}
+
+void write_locks(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows)
+{
+    write_holders(page, analysis, finding->holders, rows);
+    if (!finding_holds_lock(finding) || finding->holders->len > 0)
+        return;
+    g_autofree char *locks = objects_label(&finding->blocks.locks, true);
+    unsigned waiters = finding->blocks.most_waiters;
+    start_row(page, "Holding");
+    page_flow(page, PLAIN, 2, "%s, while %s%u other thread%s waited for it (%u of its %u samples)",
+              *locks ? locks : "a mutex", waiters > 1 ? "up to " : "", waiters, plural(waiters),
+              finding->blocks.samples, finding->step.samples);
+}
+
+void write_questions(Page *page, const Finding *finding, unsigned rows)
+{
+    const Repeat *repeat = &finding->repeat;
+    if (repeat->calls > 0) {
+        g_autofree char *function = short_function(repeat->location);
+        g_autofree char *all = arguments_label(repeat->frame, NULL);
+        g_autofree char *arguments = text_shortened(all, page->width / 2);
+        start_row(page, "Repeated");
+        page_flow(page, PLAIN, rows + 1,
+                  "%s%s in at least %u different calls. Could the result be cached?", function,
+                  arguments, repeat->calls);
+    }
+    g_autofree char *question = question_label(finding);
+    if (question) {
+        start_row(page, "Ask");
+        page_flow(page, STRONG, rows + 1, "%s", question);
+    }
+}
+
+char *question_label(const Finding *finding)
+{
+    const char *question = finding->hint.question;
+    if (!finding_holds_lock(finding) || finding->holders->len > 0)
+        return g_strdup(question);
+    return g_strconcat("Must the lock be held during this?", question ? " " : NULL, question, NULL);
+}

@@ -1,0 +1,92 @@
+/* System calls as the text views spell them. */
+#include "wording.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static bool share_folder(const char *a, const char *b)
+{
+    size_t folder = base_name(a) - a;
+    return a[0] == '/' && (size_t)(base_name(b) - b) == folder && strncmp(a, b, folder) == 0;
+}
+
+static bool is_folder_of(const char *folder, const char *file)
+{
+    return file[0] == '/' && g_str_has_prefix(file, folder) &&
+           base_name(file) == file + strlen(folder) + 1;
+}
+
+static bool holds_another(const CallSummary *calls, const char *object)
+{
+    for (unsigned i = 0; i < calls->object_count; i++)
+        if (is_folder_of(object, calls->objects[i]))
+            return true;
+    return false;
+}
+
+char *objects_label(const CallSummary *calls, bool with_folders)
+{
+    GString *out = g_string_new(NULL);
+    const char *previous = NULL;
+    bool folder = false;
+    for (unsigned i = 0; i < calls->object_count; i++) {
+        const char *object = calls->objects[i];
+        if (holds_another(calls, object)) {
+            folder = true;
+            continue;
+        }
+        bool brief = with_folders ? previous && share_folder(previous, object)
+                                  : object[0] == '/' && !g_str_has_prefix(object, "/dev/");
+        append_separator(out, ", ");
+        g_string_append(out, brief && *base_name(object) ? base_name(object) : object);
+        previous = object;
+    }
+    if (calls->more_objects || (folder && with_folders))
+        g_string_append(out, calls->more_objects ? " and others" : " and the folder");
+    return g_string_free(out, FALSE);
+}
+
+char *calls_label(const CallSummary *calls)
+{
+    GString *out = g_string_new(calls->names_vary ? "system calls" : calls->name ?: "a system call");
+    g_autofree char *objects = objects_label(calls, true);
+    if (*objects)
+        g_string_append_printf(out, " on %s", objects);
+    if (calls->least_bytes < calls->most_bytes)
+        g_string_append_printf(out, ", %" PRIu64 " to %" PRIu64 " bytes", calls->least_bytes,
+                               calls->most_bytes);
+    else if (calls->detail && !calls->names_vary)
+        g_string_append_printf(out, "%s %s%s", calls->most_bytes ? "," : "", calls->detail,
+                               calls->details_vary ? " (it varies)" : "");
+    return g_string_free(out, FALSE);
+}
+
+char *call_label(const Call *call)
+{
+    CallSummary one = {0};
+    call_summary_add(&one, call);
+    return calls_label(&one);
+}
+
+char *activity_label(const Hint *hint)
+{
+    if (hint->type)
+        return g_strdup_printf("%s %s %s", hint->activity,
+                               strchr("AEIOaeio", hint->type[0]) ? "an" : "a", hint->type);
+    return g_strdup(hint->activity);
+}
+
+char *thread_label(const Sample *sample)
+{
+    if (!sample->name || sample->name == sample->process->name)
+        return g_strdup_printf("thread %d", sample->tid);
+    return g_strdup_printf("thread %d (%s)", sample->tid, sample->name);
+}
+
+char *line_label(const Location *location)
+{
+    g_autofree char *place = short_place(location), *function = short_function(location);
+    if (!location->line || is_module_level(location))
+        return g_steal_pointer(&place);
+    return g_strdup_printf("%s in %s", place, function);
+}

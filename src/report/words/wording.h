@@ -1,0 +1,68 @@
+/* Names, places and arguments as the text views spell them. The results are to be freed. */
+#pragma once
+
+#include "pausesample/analysis.h"
+
+static inline const char *plural(unsigned count)
+{
+    return count == 1 ? "" : "s";
+}
+
+const char *base_name(const char *path);
+
+/* Without long template arguments, and for the C library's functions as a program calls them. */
+char *short_function(const Location *location);
+
+/* "db.c:88", or the function where there is no line. */
+char *short_place(const Location *location);
+
+/* "store_record:88". */
+char *step_label(const Step *step);
+
+/* "db.c:88 in store_record". */
+char *line_label(const Location *location);
+
+/* "thread 41 (importer)". */
+char *thread_label(const Sample *sample);
+
+/* "read on /data/shop.db, 4096 bytes". */
+char *call_label(const Call *call);
+char *calls_label(const CallSummary *calls);
+
+/* "/data/shop.db, shop.db-journal and the folder"; empty if the calls name nothing. */
+char *objects_label(const CallSummary *calls, bool with_folders);
+
+/* "creating and destroying a Buffer"; NULL if it is not known. */
+char *activity_label(const Hint *hint);
+
+/* What an expert would ask about the finding, or NULL. */
+char *question_label(const Finding *finding);
+
+/* In bytes a second. */
+double progress_rate(const FileProgress *file);
+
+/* "3x running, 1x reading", largest first; or `in_full`, "3x running module code, ...". */
+char *activities_label(const unsigned counts[ACTIVITY_COUNT], bool in_full);
+
+/* Whether this is a Python file's code outside any function. */
+bool is_module_level(const Location *location);
+
+/* "a > b > c" for Steps, outermost first, with names left out of the middle until it fits. */
+char *chain_label(const GPtrArray *steps, unsigned columns);
+
+typedef enum {
+    ARGS_SAME = 1,
+    ARGS_ALIKE = 2, /* they read the same, but are late or known only in part */
+    ARGS_VARIED = 4,
+    ARGS_STRUCTURES = 8,
+    ARGS_ALL = 15
+} ArgFilter;
+
+/* "(a=1, b=?)", or "". Sets *late, unless that is NULL, if it marked a value. */
+char *arguments_label(const Frame *frame, bool *late);
+
+/* Appends "(table="orders", id=1|2|3|...)", or nothing. Sets *late if it marked a value. */
+void append_arguments(GString *out, const Step *step, ArgFilter filter, bool *late);
+
+/* Ends a part of a list: appends `separator` unless `out` is empty. */
+void append_separator(GString *out, const char *separator);

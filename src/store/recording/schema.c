@@ -1,0 +1,188 @@
+/* A new field of the model is a row here: older files lack it, and older readers skip it. */
+#include "schema.h"
+
+#include <string.h>
+
+/* Far enough from INT_MAX for arithmetic on neighbouring lines. */
+enum { MAX_LINE = 2000000000 };
+
+#define FIELD(owner, member, kind, ...)                                                            \
+    {                                                                                              \
+        .name = #member, .offset = offsetof(owner, member), .type = FIELD_##kind, __VA_ARGS__      \
+    }
+
+static const SchemaField LOCATION[] = {
+    FIELD(Location, function, TEXT),
+    FIELD(Location, file, TEXT),
+    FIELD(Location, module, TEXT),
+    FIELD(Location, line, INT, .limit = MAX_LINE),
+    FIELD(Location, function_line, INT, .limit = MAX_LINE),
+    FIELD(Location, object_line, INT, .limit = MAX_LINE),
+    FIELD(Location, language, INT, .limit = LANGUAGE_JIT),
+    FIELD(Location, inlined, FLAG),
+    FIELD(Location, approximate, FLAG),
+    FIELD(Location, unnamed, FLAG),
+    FIELD(Location, interpreter, FLAG),
+    FIELD(Location, import, TEXT),
+    {0},
+};
+
+static const SchemaField VALUE[] = {
+    FIELD(Value, name, TEXT),
+    FIELD(Value, kind, INT, .limit = VALUE_OBJECT),
+    FIELD(Value, text, TEXT),
+    FIELD(Value, number, UINT64),
+    FIELD(Value, whole, FLAG),
+    FIELD(Value, cut, FLAG),
+    FIELD(Value, late, FLAG),
+    FIELD(Value, spelled, FLAG),
+    {0},
+};
+
+static const SchemaField FRAME[] = {
+    FIELD(Frame, location, LINK, .limit = KIND_LOCATION, .required = true),
+    FIELD(Frame, guessed, FLAG),
+    FIELD(Frame, tail_call, FLAG),
+    {0},
+};
+
+static const SchemaField STACK[] = {FIELD(Stack, cut, TEXT), {0}};
+
+static const SchemaField CALL[] = {
+    FIELD(Call, name, TEXT, .required = true),
+    FIELD(Call, on, TEXT),
+    FIELD(Call, for_gil, FLAG),
+    FIELD(Call, for_peer, FLAG),
+    FIELD(Call, detail, TEXT),
+    FIELD(Call, bytes, UINT64),
+    FIELD(Call, on_vague, FLAG),
+    FIELD(Call, on_kind, INT, .limit = DESCRIPTOR_ANON_INODE),
+    FIELD(Call, few_bytes, FLAG),
+    FIELD(Call, on_number, INT, .limit = INT_MAX),
+    {0},
+};
+
+static const SchemaField PROCESS[] = {
+    FIELD(Process, pid, INT, .limit = INT_MAX),
+    FIELD(Process, name, TEXT),
+    FIELD(Process, program, TEXT),
+    FIELD(Process, command, TEXT),
+    FIELD(Process, definitions, TEXT),
+    FIELD(Process, variant, INT, .limit = INT_MAX),
+    {0},
+};
+
+static const SchemaField RUN[] = {
+    FIELD(Recording, pauses_wanted, INT, .limit = INT_MAX),
+    FIELD(Recording, merged_runs, INT, .limit = INT_MAX),
+    FIELD(Recording, seconds, DOUBLE),
+    FIELD(Recording, stopped_us, DOUBLE),
+    FIELD(Recording, ending, INT, .limit = ENDED_BY_FAILURE),
+    FIELD(Recording, whole_command, FLAG),
+    FIELD(Recording, command_seconds, DOUBLE),
+    FIELD(Recording, cpus, INT, .limit = INT_MAX),
+    FIELD(Recording, quota.cgroup, TEXT),
+    FIELD(Recording, quota.cpus, DOUBLE),
+    FIELD(Recording, quota.periods, UINT64),
+    FIELD(Recording, quota.throttled_periods, UINT64),
+    FIELD(Recording, quota.throttled_seconds, DOUBLE),
+    {0},
+};
+
+static const SchemaField NOTE[] = {FIELD(Note, text, TEXT, .required = true), {0}};
+
+static const SchemaField COUNT[] = {
+    FIELD(CallCount, function, TEXT, .required = true),
+    FIELD(CallCount, process, TEXT),
+    FIELD(CallCount, count, UINT64),
+    FIELD(CallCount, seconds, DOUBLE),
+    FIELD(CallCount, cost_seconds, DOUBLE),
+    FIELD(CallCount, whole_run, FLAG),
+    FIELD(CallCount, during_pauses, FLAG),
+    FIELD(CallCount, caveat, TEXT),
+    {0},
+};
+
+static const SchemaField PROGRESS[] = {
+    FIELD(FileProgress, path, TEXT, .required = true),
+    FIELD(FileProgress, pid, INT, .limit = INT_MAX),
+    FIELD(FileProgress, size, UINT64),
+    FIELD(FileProgress, first_position, UINT64),
+    FIELD(FileProgress, last_position, UINT64),
+    FIELD(FileProgress, first_time, DOUBLE),
+    FIELD(FileProgress, last_time, DOUBLE),
+    {0},
+};
+
+static const SchemaField SOURCE[] = {
+    FIELD(SourceLine, file, TEXT, .required = true),
+    FIELD(SourceLine, line, INT, .limit = MAX_LINE, .required = true),
+    FIELD(SourceLine, text, TEXT, .required = true),
+    {0},
+};
+
+static const SchemaField PAUSE[] = {FIELD(Pause, time, DOUBLE), {0}};
+
+static const SchemaField THREAD[] = {
+    FIELD(Sample, process, LINK, .limit = KIND_PROCESS, .required = true),
+    FIELD(Sample, tid, INT, .limit = INT_MAX),
+    FIELD(Sample, name, TEXT),
+    FIELD(Sample, state, INT, .limit = THREAD_STOPPED),
+    FIELD(Sample, stack, LINK, .limit = KIND_STACK, .required = true),
+    FIELD(Sample, call, LINK, .limit = KIND_CALL),
+    FIELD(Sample, loading, TEXT),
+    FIELD(Sample, holder, INT, .limit = INT_MAX),
+    FIELD(Sample, wakeups, INT, .limit = UINT_MAX),
+    FIELD(Sample, stopped_us, FLOAT),
+    FIELD(Sample, cpu_ns, UINT64),
+    FIELD(Sample, queued_ns, UINT64),
+    {0},
+};
+
+const Schema *schema_of(Kind kind)
+{
+    static const Schema SCHEMAS[ALL_KINDS] = {
+        [KIND_LOCATION] = {"location", LOCATION},
+        [KIND_FRAME] = {"frame", FRAME},
+        [KIND_STACK] = {"stack", STACK},
+        [KIND_CALL] = {"call", CALL},
+        [KIND_PROCESS] = {"process", PROCESS},
+        [KIND_RUN] = {"run", RUN},
+        [KIND_NOTE] = {"note", NOTE},
+        [KIND_COUNT] = {"count", COUNT},
+        [KIND_PROGRESS] = {"progress", PROGRESS},
+        [KIND_SOURCE] = {"source", SOURCE},
+        [KIND_PAUSE] = {"pause", PAUSE},
+        [KIND_THREAD] = {"thread", THREAD},
+        [KIND_VALUE] = {"value", VALUE},
+    };
+    return &SCHEMAS[kind];
+}
+
+void source_restore(Recording *recording, const SourceLine *source)
+{
+    const char *file = recording_text(recording, source->file);
+    recording_add_source(recording, file, source->line, "");
+    g_hash_table_insert(g_hash_table_lookup(recording->sources, file),
+                        GINT_TO_POINTER(source->line),
+                        (char *)recording_text(recording, source->text));
+}
+
+static int compare_sources(gconstpointer left, gconstpointer right)
+{
+    const SourceLine *a = left, *b = right;
+    return g_strcmp0(a->file, b->file) ?: (a->line > b->line) - (a->line < b->line);
+}
+
+GArray *sources_listed(const Recording *recording)
+{
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(SourceLine));
+    GHashTableIter files, lines;
+    gpointer file, table, line, text;
+    for (g_hash_table_iter_init(&files, recording->sources);
+         g_hash_table_iter_next(&files, &file, &table);)
+        for (g_hash_table_iter_init(&lines, table); g_hash_table_iter_next(&lines, &line, &text);)
+            g_array_append_vals(list, &(SourceLine){file, text, GPOINTER_TO_INT(line)}, 1);
+    g_array_sort(list, compare_sources);
+    return list;
+}

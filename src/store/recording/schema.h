@@ -1,0 +1,70 @@
+/* The records of the file format, for both its writer and its reader. */
+#pragma once
+
+#include "pausesample/model.h"
+
+#define FORMAT_MAGIC "pausesample recording "
+#define CHECK_WORD "check "
+#define END_WORD "end"
+
+enum { FORMAT_VERSION = 2, MAX_LINE_BYTES = 4 << 20, MAX_TEXT_BYTES = 64 << 10 };
+
+typedef enum {
+    /* Later records name these by their number, counted from 1 within the kind. */
+    KIND_LOCATION,
+    KIND_FRAME,
+    KIND_STACK,
+    KIND_CALL,
+    KIND_PROCESS,
+    NUMBERED_KINDS,
+    KIND_RUN = NUMBERED_KINDS,
+    KIND_NOTE,
+    KIND_COUNT,
+    KIND_PROGRESS,
+    KIND_SOURCE,
+    KIND_PAUSE,
+    KIND_THREAD,
+    LINE_KINDS,
+    KIND_VALUE = LINE_KINDS, /* only inside a frame or another value */
+    ALL_KINDS
+} Kind;
+
+typedef enum {
+    FIELD_TEXT,
+    FIELD_FLAG,
+    FIELD_INT, /* an int, unsigned or enum from 0 to `limit` */
+    FIELD_UINT64,
+    FIELD_DOUBLE,
+    FIELD_FLOAT,
+    FIELD_LINK, /* to a record of the kind `limit` */
+} FieldType;
+
+typedef struct {
+    const char *name;
+    size_t offset;
+    FieldType type;
+    unsigned limit;
+    bool required;
+} SchemaField;
+
+typedef struct {
+    const char *word;
+    const SchemaField
+        *fields; /* up to one without a name; the lists of args, parts and frames are extra */
+} Schema;
+
+typedef struct {
+    const char *text;
+} Note;
+
+typedef struct {
+    const char *file, *text;
+    int line;
+} SourceLine;
+
+const Schema *schema_of(Kind kind);
+
+/* Sets a source line whose text is a Recording's already, so that it is not cut a second time. */
+void source_restore(Recording *recording, const SourceLine *source);
+/* Of SourceLine, by file and line. */
+GArray *sources_listed(const Recording *recording);

@@ -1,0 +1,16 @@
+/* What an interruption does to a sleeping call. */
+#pragma once
+
+#include "target/proc/procfs.h"
+
+/* True unless the thread is known to run under no seccomp filter. */
+bool restart_may_be_forbidden(int task_fd, pid_t tid);
+
+/* Whether the kernel is sure to resume the call as if nothing had happened. */
+bool restart_is_invisible(int task_fd, pid_t tid, const GArray *mappings, const TaskSyscall *at);
+
+/* Whether the call would return early if the thread were woken for nothing. */
+bool restart_fails(int task_fd, pid_t tid, const Syscall *call);
+
+/* Whether this is nanosleep(&t, &t), for so short a time that a stop may meet its start. */
+bool restart_overwrites_request(pid_t tid, const Syscall *call);
