@@ -258,7 +258,15 @@ typedef struct {
 
 /* ---- The whole ---- */
 
-typedef struct AnalysisState AnalysisState;
+typedef struct {
+    unsigned seen, activities[ACTIVITY_COUNT]; /* pauses in any import */
+} Importing;
+
+typedef struct {
+    unsigned threads, seen; /* that waited for it, and pauses in which one did */
+} GilWaits;
+
+typedef struct Stages Stages;
 
 typedef struct Analysis {
     /* Folded: the interpreter's frames are hidden, and importlib's have become `import NAME`
@@ -270,12 +278,8 @@ typedef struct Analysis {
     TreeNode *tree;
     GArray *programs;   /* of Program, most seen first */
     GPtrArray *imports; /* of Import, one for each module, most seen first */
-    struct {
-        unsigned seen, activities[ACTIVITY_COUNT];
-    } importing; /* pauses in any import */
-    struct {
-        unsigned threads, seen;
-    } gil;                /* threads that waited for it, and pauses in which one did */
+    Importing importing;
+    GilWaits gil;
     GArray *idle;         /* of IdlePlace, most threads first */
     GArray *missed, *cut; /* of ReasonCount, commonest first: no stack, and part of one */
     unsigned usable;      /* pauses, less those that missed every working thread */
@@ -290,7 +294,7 @@ typedef struct Analysis {
         unsigned with_lines; /* those to which debug info would add no line */
         unsigned stopped;    /* by a signal */
     } samples;
-    AnalysisState *state;
+    Stages *stages;
 } Analysis;
 
 /* The Recording must outlive the Analysis. Fails if the options leave no thread. */

@@ -1,109 +1,101 @@
-#include "state.h"
+#include "analysis/explain/explain.h"
+#include "analysis/summary/summary.h"
+#include "stages.h"
 
-static AnalysisState *state_new(const AnalysisOptions *options)
+static Stages *run_stages(const Recording *recording, const AnalysisOptions *options,
+                          GError **error)
 {
-    AnalysisState *state = g_new0(AnalysisState, 1);
-    state->count_idle = options->count_idle;
-    state->threads = key_table_new(g_free);
-    state->claims = g_hash_table_new(NULL, NULL);
-    state->claims_needed = g_hash_table_new(NULL, NULL);
-    state->site_table = key_table_new(g_free);
-    state->path_table = key_table_new(path_free);
-    state->hint_matches = key_table_new(g_free);
-    state->sites = g_ptr_array_new();
-    state->paths = g_ptr_array_new();
-    state->observations = g_array_new(FALSE, FALSE, sizeof(Observation));
-    return state;
-}
-
-static void state_free(AnalysisState *state)
-{
-    fold_clear(state);
-    g_clear_pointer(&state->imports, g_hash_table_unref);
-    g_free(state->first_role);
-    g_free(state->roles);
-    g_free(state->echoes);
-    g_free(state->unusable);
-    g_hash_table_unref(state->threads);
-    g_hash_table_unref(state->claims);
-    g_hash_table_unref(state->claims_needed);
-    g_hash_table_unref(state->site_table);
-    g_hash_table_unref(state->path_table);
-    g_clear_pointer(&state->nodes, g_hash_table_unref);
-    g_hash_table_unref(state->hint_matches);
-    g_ptr_array_unref(state->sites);
-    g_ptr_array_unref(state->paths);
-    g_array_unref(state->observations);
-    g_free(state);
+    Stages stages = {.folding = folding_new(recording, options->native)};
+    stages.threads = threads_new(&stages.folding->recording, options, error);
+    if (!stages.threads) {
+        folding_free(stages.folding);
+        return NULL;
+    }
+    stages.stalls = stalls_new(stages.threads);
+    stages.owners = owners_new(stages.folding, options);
+    stages.paths = paths_new(stages.stalls, stages.owners);
+    return g_memdup2(&stages, sizeof stages);
 }
 
 Analysis *analysis_new(const Recording *recording, const AnalysisOptions *options, GError **error)
 {
-    g_autoptr(Analysis) analysis = g_new0(Analysis, 1);
-    analysis->processes = g_ptr_array_new();
-    analysis->findings = g_array_new(FALSE, FALSE, sizeof(Finding));
-    g_array_set_clear_func(analysis->findings, finding_clear);
-    analysis->deadlocks = g_array_new(FALSE, FALSE, sizeof(Deadlock));
-    g_array_set_clear_func(analysis->deadlocks, deadlock_clear);
-    analysis->programs = g_array_new(FALSE, FALSE, sizeof(Program));
-    analysis->imports = g_ptr_array_new();
-    analysis->idle = g_array_new(FALSE, FALSE, sizeof(IdlePlace));
-    analysis->missed = g_array_new(FALSE, FALSE, sizeof(ReasonCount));
-    analysis->cut = g_array_new(FALSE, FALSE, sizeof(ReasonCount));
-    analysis->state = state_new(options);
-    analysis->recording = fold_recording(analysis->state, recording, options->native);
-
-    if (!threads_classify(analysis, options, error))
+    Stages *stages = run_stages(recording, options, error);
+    if (!stages)
         return NULL;
-    stalls_find(analysis);
-    ownership_judge(analysis, options);
-    paths_collect(analysis);
-    shortage_judge(analysis);
-    deadlocks_find(analysis);
-    findings_choose(analysis);
-    tree_build(analysis);
-    imports_collect(analysis);
-    programs_collect(analysis);
-    uncounted_summarize(analysis);
-    return g_steal_pointer(&analysis);
+    const Threads *threads = stages->threads;
+    const Paths *paths = stages->paths;
+    Analysis analysis = {
+        .recording = threads->recording,
+        .processes = threads->processes,
+        .deadlocks = deadlocks_find(paths),
+        .tree = tree_build(paths),
+        .programs = programs_collect(paths),
+        .gil = threads->gil,
+        .idle = idle_places_collect(paths),
+        .missed = cut_reasons_collect(threads, true),
+        .cut = cut_reasons_collect(threads, false),
+        .usable = threads->usable,
+        .instants = stages->stalls->instants,
+        .cpu = shortage_judge(paths),
+        .working_threads = threads->working,
+        .idle_threads = threads->idle,
+        .parallel = threads->parallel,
+        .samples = {paths->observations->len, stages->stalls->counted_echoes, paths->in_library,
+                    paths->with_lines, threads->stopped_samples},
+        .stages = stages,
+    };
+    analysis.imports = imports_collect(paths, &analysis.importing);
+    g_autoptr(GArray) choices = choices_make(paths);
+    analysis.findings = findings_explain(paths, choices, analysis.deadlocks);
+    return g_memdup2(&analysis, sizeof analysis);
 }
 
 void analysis_free(Analysis *analysis)
 {
-    g_ptr_array_unref(analysis->processes);
     g_array_unref(analysis->findings);
     g_array_unref(analysis->deadlocks);
+    tree_free(analysis->tree);
     g_array_unref(analysis->programs);
     g_ptr_array_unref(analysis->imports);
     g_array_unref(analysis->idle);
     g_array_unref(analysis->missed);
     g_array_unref(analysis->cut);
-    state_free(analysis->state);
+    paths_free(analysis->stages->paths);
+    owners_free(analysis->stages->owners);
+    stalls_free(analysis->stages->stalls);
+    threads_free(analysis->stages->threads);
+    folding_free(analysis->stages->folding);
+    g_free(analysis->stages);
     g_free(analysis);
 }
 
 SampleRole analysis_role(const Analysis *analysis, unsigned pause, unsigned sample)
 {
-    return analysis->state->roles[analysis->state->first_role[pause] + sample];
+    return threads_role(analysis->stages->threads, pause, sample);
 }
 
 bool analysis_counts(const Analysis *analysis, SampleRole role)
 {
-    if (role == ROLE_IDLE)
-        return analysis->state->count_idle;
-    return role != ROLE_GIL && role != ROLE_MISSED && role != ROLE_LEFT_OUT;
+    return threads_count_role(analysis->stages->threads, role);
 }
 
 bool analysis_pause_is_usable(const Analysis *analysis, unsigned pause)
 {
-    return !analysis->state->unusable[pause];
+    return !analysis->stages->threads->unusable[pause];
 }
 
-const char *sample_state_name(const Sample *sample, SampleRole role)
+bool analysis_is_echo(const Analysis *analysis, unsigned pause, const Sample *sample)
 {
-    if (sample->state == THREAD_STOPPED)
-        return "stopped";
-    if (role == ROLE_IDLE)
-        return "idle";
-    return sample->state == THREAD_RUNNING && role != ROLE_GIL ? "running" : "waiting";
+    return stalls_is_echo(analysis->stages->stalls, pause, sample);
+}
+
+double analysis_inflation(const Analysis *analysis)
+{
+    const Stalls *stalls = analysis->stages->stalls;
+    return stalls_inflation(stalls, stalls->twins, analysis->samples.counted);
+}
+
+bool analysis_is_mine(const Analysis *analysis, const Process *process, const Location *location)
+{
+    return owners_is_mine(analysis->stages->owners, process, location);
 }

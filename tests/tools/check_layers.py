@@ -39,7 +39,11 @@ HEADER_OWNERS = {
 
 # A subfolder may use its parent's private headers, and those of the subfolders named here.
 MAY_USE_SIBLINGS = {
-    "analysis/diff": "common",
+    "analysis/classify": "common",
+    "analysis/rank": "common classify",
+    "analysis/explain": "common classify rank",
+    "analysis/summary": "common classify rank",
+    "analysis/profile": "common classify rank",
     "report/export": "words",
     "report/html": "words text",
     "report/text": "words",

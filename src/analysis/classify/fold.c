@@ -1,7 +1,8 @@
 /* The Recording as the reports show it: without the interpreter's own frames, and with importlib's
  * folded into one `import NAME` for each module. What needs no change is shared with the raw one.
  */
-#include "analysis/state.h"
+#include "fold.h"
+#include "python.h"
 
 #include <string.h>
 
@@ -17,7 +18,7 @@ typedef struct {
 } MadeCall;
 
 typedef struct {
-    AnalysisState *state;
+    Folding *folding;
     const Recording *raw;
     bool native;
     GHashTable *pythons; /* the processes in which a Python frame was seen */
@@ -31,9 +32,9 @@ static void free_folded(gpointer data)
 
 static const Frame *made_frame(Folder *folder, Location location)
 {
-    location.function = g_string_chunk_insert_const(folder->state->names, location.function);
+    location.function = g_string_chunk_insert_const(folder->folding->names, location.function);
     Key key = {{location.function, location.file, GINT_TO_POINTER(location.line)}};
-    MadeFrame *made = key_table_get(folder->state->made, key, sizeof *made, NULL);
+    MadeFrame *made = key_table_get(folder->folding->made, key, sizeof *made, NULL);
     made->location = location;
     made->frame.location = &made->location;
     return &made->frame;
@@ -42,11 +43,11 @@ static const Frame *made_frame(Folder *folder, Location location)
 /* An equal frame with a Location of its own, so that it can have another owner. */
 static const Frame *generated_frame(Folder *folder, const Frame *frame)
 {
-    MadeFrame *made = key_table_get(folder->state->made, (Key){{frame}}, sizeof *made, NULL);
+    MadeFrame *made = key_table_get(folder->folding->made, (Key){{frame}}, sizeof *made, NULL);
     made->location = *frame->location;
     made->frame = *frame;
     made->frame.location = &made->location;
-    g_hash_table_add(folder->state->generated, &made->location);
+    g_hash_table_add(folder->folding->generated, &made->location);
     return &made->frame;
 }
 
@@ -59,13 +60,13 @@ static const Frame *import_frame(Folder *folder, const char *module, const Locat
                                                        .line = importer ? importer->line : 0,
                                                        .language = LANGUAGE_PYTHON,
                                                        .import = module});
-    bool generated = g_hash_table_contains(folder->state->generated, importer);
+    bool generated = g_hash_table_contains(folder->folding->generated, importer);
     return generated ? generated_frame(folder, frame) : frame;
 }
 
 static const Call *gil_call(Folder *folder, const Call *call)
 {
-    MadeCall *made = key_table_get(folder->state->made, (Key){{call}}, sizeof *made, NULL);
+    MadeCall *made = key_table_get(folder->folding->made, (Key){{call}}, sizeof *made, NULL);
     made->call = (Call){.name = call->name, .on = "the GIL", .for_gil = true};
     return &made->call;
 }
@@ -107,7 +108,7 @@ static void fold_frames(Folder *folder, Folded *folded, const Sample *sample, bo
                 *--next = frame;
         } else if (!folded->imports || !python_is_importlib(at)) {
             bool by_library = caller && (python_is_library(caller) ||
-                                         g_hash_table_contains(folder->state->generated, caller));
+                                         g_hash_table_contains(folder->folding->generated, caller));
             if (caller && python_is_generated(at, sample->process, by_library))
                 frame = generated_frame(folder, frame);
             *--next = frame;
@@ -129,7 +130,7 @@ static const Stack *fold_stack(Folder *folder, const Sample *sample)
     bool added, is_python = g_hash_table_contains(folder->pythons, sample->process);
     Key key = {{sample->stack, sample->process, sample->loading,
                 GINT_TO_POINTER(sample->tid == sample->process->pid)}};
-    Folded *folded = key_table_get(folder->state->folded, key, sizeof *folded, &added);
+    Folded *folded = key_table_get(folder->folding->folded, key, sizeof *folded, &added);
     if (added) {
         folded->raw = sample->stack;
         folded->imports = python_import_activity(sample, &folded->activity);
@@ -172,18 +173,19 @@ static void clear_pause(gpointer pause)
     g_free(((Pause *)pause)->samples);
 }
 
-const Recording *fold_recording(AnalysisState *state, const Recording *raw, bool native)
+Folding *folding_new(const Recording *raw, bool native)
 {
-    state->names = g_string_chunk_new(1024);
-    state->made = key_table_new(g_free);
-    state->folded = key_table_new(free_folded);
-    state->generated = g_hash_table_new(NULL, NULL);
-    state->recording = *raw;
-    state->recording.pauses = g_array_new(FALSE, FALSE, sizeof(Pause));
-    g_array_set_clear_func(state->recording.pauses, clear_pause);
+    Folding *folding = g_new(Folding, 1);
+    folding->names = g_string_chunk_new(1024);
+    folding->made = key_table_new(g_free);
+    folding->folded = key_table_new(free_folded);
+    folding->generated = g_hash_table_new(NULL, NULL);
+    folding->recording = *raw;
+    folding->recording.pauses = g_array_new(FALSE, FALSE, sizeof(Pause));
+    g_array_set_clear_func(folding->recording.pauses, clear_pause);
 
     g_autoptr(GHashTable) pythons = find_pythons(raw);
-    Folder folder = {state, raw, native, pythons};
+    Folder folder = {folding, raw, native, pythons};
     for (unsigned p = 0; p < raw->pauses->len; p++) {
         Pause pause = *recording_pause(raw, p);
         pause.samples = g_memdup2(pause.samples, pause.sample_count * sizeof(Sample));
@@ -192,18 +194,19 @@ const Recording *fold_recording(AnalysisState *state, const Recording *raw, bool
             if (python_waits_for_gil(sample))
                 sample->call = gil_call(&folder, sample->call);
             sample->stack = fold_stack(&folder, sample);
-            name_resumed_call(sample, state->recording.pauses);
+            name_resumed_call(sample, folding->recording.pauses);
         }
-        g_array_append_val(state->recording.pauses, pause);
+        g_array_append_val(folding->recording.pauses, pause);
     }
-    return &state->recording;
+    return folding;
 }
 
-void fold_clear(AnalysisState *state)
+void folding_free(Folding *folding)
 {
-    g_array_unref(state->recording.pauses);
-    g_hash_table_unref(state->generated);
-    g_hash_table_unref(state->folded);
-    g_hash_table_unref(state->made);
-    g_string_chunk_free(state->names);
+    g_array_unref(folding->recording.pauses);
+    g_hash_table_unref(folding->generated);
+    g_hash_table_unref(folding->folded);
+    g_hash_table_unref(folding->made);
+    g_string_chunk_free(folding->names);
+    g_free(folding);
 }

@@ -1,5 +1,5 @@
-/* Whose code a frame is. */
-#include "analysis/state.h"
+#include "ownership.h"
+#include "python.h"
 
 #include <string.h>
 
@@ -70,24 +70,23 @@ static size_t match_location(const char *const *patterns, const Location *locati
     return MAX(function, path);
 }
 
-static Claim judge_python(const AnalysisState *state, const Location *location)
+static Claim judge_python(const Folding *folding, const Location *location)
 {
-    if (g_hash_table_contains(state->generated, location))
+    if (g_hash_table_contains(folding->generated, location))
         return CLAIM_RUNTIME;
     if (!python_is_library(location))
         return CLAIM_SOURCE;
     return location->file && location->file[0] != '<' ? CLAIM_PACKAGE : CLAIM_RUNTIME;
 }
 
-static Claim judge(const AnalysisState *state, const Location *location,
-                   const AnalysisOptions *options)
+static Claim judge(const Folding *folding, const Location *location, const AnalysisOptions *options)
 {
     size_t mine = match_location(options->mine, location);
     size_t not_mine = match_location(options->not_mine, location);
     if (mine || not_mine) /* the longer pattern is the more particular one */
         return mine > not_mine ? CLAIM_STATED : CLAIM_RUNTIME;
     if (location->language == LANGUAGE_PYTHON)
-        return judge_python(state, location);
+        return judge_python(folding, location);
     if (is_runtime(location))
         return CLAIM_RUNTIME;
     if (location->interpreter || python_is_library(location))
@@ -97,49 +96,59 @@ static Claim judge(const AnalysisState *state, const Location *location,
     return location->line || location->file ? CLAIM_SOURCE : CLAIM_LOCAL;
 }
 
-Claim claim_of(const Analysis *analysis, const Location *location)
+Claim claim_of(const Owners *owners, const Location *location)
 {
-    return GPOINTER_TO_INT(g_hash_table_lookup(analysis->state->claims, location));
+    return GPOINTER_TO_INT(g_hash_table_lookup(owners->claims, location));
 }
 
-Claim claim_needed(const Analysis *analysis, const Process *process)
+Claim claim_needed(const Owners *owners, const Process *process)
 {
-    Claim best = GPOINTER_TO_INT(g_hash_table_lookup(analysis->state->claims_needed, process));
+    Claim best = GPOINTER_TO_INT(g_hash_table_lookup(owners->needed, process));
     return MAX(best, CLAIM_SYSTEM);
 }
 
-bool analysis_is_mine(const Analysis *analysis, const Process *process, const Location *location)
+bool owners_is_mine(const Owners *owners, const Process *process, const Location *location)
 {
-    return claim_of(analysis, location) >= claim_needed(analysis, process);
+    return claim_of(owners, location) >= claim_needed(owners, process);
 }
 
-static void judge_stack(Analysis *analysis, const Sample *sample, const AnalysisOptions *options)
+static void judge_stack(Owners *owners, const Folding *folding, const Sample *sample,
+                        const AnalysisOptions *options)
 {
-    AnalysisState *state = analysis->state;
-    Claim best = claim_needed(analysis, sample->process);
+    Claim best = claim_needed(owners, sample->process);
     for (unsigned i = 0; i < sample->stack->depth; i++) {
         const Location *location = sample->stack->frames[i]->location;
-        if (!g_hash_table_contains(state->claims, location))
-            g_hash_table_insert(state->claims, (gpointer)location,
-                                GINT_TO_POINTER(judge(state, location, options)));
-        Claim claim = claim_of(analysis, location);
+        if (!g_hash_table_contains(owners->claims, location))
+            g_hash_table_insert(owners->claims, (gpointer)location,
+                                GINT_TO_POINTER(judge(folding, location, options)));
+        Claim claim = claim_of(owners, location);
         if (claim != CLAIM_STATED) /* --mine adds to the user's code and takes nothing away */
             best = MAX(best, claim);
     }
-    g_hash_table_insert(state->claims_needed, (gpointer)sample->process, GINT_TO_POINTER(best));
+    g_hash_table_insert(owners->needed, (gpointer)sample->process, GINT_TO_POINTER(best));
 }
 
-void ownership_judge(Analysis *analysis, const AnalysisOptions *options)
+Owners *owners_new(const Folding *folding, const AnalysisOptions *options)
 {
+    Owners *owners = g_new(Owners, 1);
+    *owners = (Owners){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
     g_autoptr(GHashTable) judged = key_table_new(g_free);
-    for (unsigned p = 0; p < analysis->recording->pauses->len; p++) {
-        const Pause *pause = recording_pause(analysis->recording, p);
+    for (unsigned p = 0; p < folding->recording.pauses->len; p++) {
+        const Pause *pause = recording_pause(&folding->recording, p);
         for (unsigned s = 0; s < pause->sample_count; s++) {
             const Sample *sample = &pause->samples[s];
             bool added;
             key_table_get(judged, (Key){{sample->stack, sample->process}}, sizeof(Key), &added);
             if (added)
-                judge_stack(analysis, sample, options);
+                judge_stack(owners, folding, sample, options);
         }
     }
+    return owners;
+}
+
+void owners_free(Owners *owners)
+{
+    g_hash_table_unref(owners->claims);
+    g_hash_table_unref(owners->needed);
+    g_free(owners);
 }

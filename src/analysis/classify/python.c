@@ -1,5 +1,5 @@
 /* What the names in a raw Python stack mean. */
-#include "analysis/state.h"
+#include "python.h"
 
 #include <string.h>
 

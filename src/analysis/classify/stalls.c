@@ -2,7 +2,7 @@
  *
  * Such a thread stands still, so pause after pause sees the same instant of it. Those samples are
  * *echoes*: they are time that passed, but no further evidence. */
-#include "analysis/state.h"
+#include "stalls.h"
 
 #include <math.h>
 
@@ -24,14 +24,9 @@ static double gain(uint64_t from, uint64_t to)
     return to > from ? (double)(to - from) : 0;
 }
 
-/* Values are left out: other threads may change what they point at. */
 static bool in_same_place(const ClockReading *first, const ClockReading *second)
 {
-    const Stack *a = folded_of(first->sample)->raw, *b = folded_of(second->sample)->raw;
-    for (unsigned i = 0; a != b && i < MIN(a->depth, b->depth); i++)
-        if (a->frames[i]->location != b->frames[i]->location)
-            return false;
-    return a->depth == b->depth;
+    return stacks_share_places(folded_of(first->sample)->raw, folded_of(second->sample)->raw);
 }
 
 static bool used_little_cpu(const ClockReading *before, const ClockReading *now)
@@ -90,7 +85,7 @@ static bool stood_still(const ClockReading *first, const ClockReading *last,
                                       last->sample->queued_ns > last->sample->cpu_ns / 2);
 }
 
-static void add_times(Analysis *analysis, const ClockReading *first, const ClockReading *last,
+static void add_times(Stalls *stalls, const ClockReading *first, const ClockReading *last,
                       double unfinished_wait)
 {
     double cpu = 0, queued = unfinished_wait;
@@ -101,13 +96,13 @@ static void add_times(Analysis *analysis, const ClockReading *first, const Clock
         queued += gain(now[-1].sample->queued_ns, now->sample->queued_ns);
     }
     /* The first wait may have begun long before. Merged runs do not say what lay between them. */
-    if (analysis->recording->merged_runs <= 1)
+    if (stalls->threads->recording->merged_runs <= 1)
         queued = fmin(queued, fmax(last->time_ns - first->time_ns - cpu, 0));
-    analysis->cpu.running_seconds += cpu / NS_PER_S;
-    analysis->cpu.waiting_seconds += queued / NS_PER_S;
+    stalls->running_seconds += cpu / NS_PER_S;
+    stalls->waiting_seconds += queued / NS_PER_S;
 }
 
-static void follow_thread(Analysis *analysis, const GArray *readings)
+static void follow_thread(Stalls *stalls, const GArray *readings)
 {
     const ClockReading *start = (const ClockReading *)readings->data, *end = start + readings->len;
     double unfinished_wait = 0;
@@ -125,29 +120,34 @@ static void follow_thread(Analysis *analysis, const GArray *readings)
                                        gain(first->sample->queued_ns, last->sample->queued_ns),
                                    0);
     }
-    add_times(analysis, start, end - 1, unfinished_wait);
+    add_times(stalls, start, end - 1, unfinished_wait);
 }
 
-static unsigned *echo_of(const Analysis *analysis, unsigned pause, const Sample *sample)
+static unsigned *echo_of(const Stalls *stalls, unsigned pause, const Sample *sample)
 {
-    size_t index = sample - recording_pause(analysis->recording, pause)->samples;
-    return &analysis->state->echoes[analysis->state->first_role[pause] + index];
+    size_t index = sample - recording_pause(stalls->threads->recording, pause)->samples;
+    return &stalls->echoes[stalls->threads->first_sample[pause] + index];
 }
 
-static void follow_threads(Analysis *analysis)
+static ThreadStalls *stalls_of(const Stalls *stalls, const Sample *sample)
+{
+    return &stalls->of_thread[thread_of(stalls->threads, sample)->index];
+}
+
+static void follow_threads(Stalls *stalls)
 {
     g_autoptr(GHashTable) threads =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     g_autoptr(GPtrArray) in_order = g_ptr_array_new();
-    for (unsigned p = 0; p < analysis->recording->pauses->len; p++) {
-        const Pause *pause = recording_pause(analysis->recording, p);
+    for (unsigned p = 0; p < stalls->threads->recording->pauses->len; p++) {
+        const Pause *pause = recording_pause(stalls->threads->recording, p);
         for (unsigned s = 0; s < pause->sample_count; s++) {
             const Sample *sample = &pause->samples[s];
-            SampleRole role = analysis_role(analysis, p, s);
+            SampleRole role = threads_role(stalls->threads, p, s);
             if (role == ROLE_LEFT_OUT || role == ROLE_MISSED ||
                 (sample->cpu_ns == 0 && sample->queued_ns == 0))
                 continue;
-            ThreadSummary *thread = thread_of(analysis, sample);
+            ThreadStalls *thread = stalls_of(stalls, sample);
             GArray *readings = g_hash_table_lookup(threads, thread);
             if (!readings) {
                 readings = g_array_new(FALSE, FALSE, sizeof(ClockReading));
@@ -155,88 +155,89 @@ static void follow_threads(Analysis *analysis)
                 g_ptr_array_add(in_order, readings);
             }
             ClockReading reading = {sample, pause->time * NS_PER_S, sample->cpu_ns,
-                                    echo_of(analysis, p, sample)};
+                                    echo_of(stalls, p, sample)};
             g_array_append_val(readings, reading);
         }
     }
     for (unsigned i = 0; i < in_order->len; i++)
-        follow_thread(analysis, in_order->pdata[i]);
+        follow_thread(stalls, in_order->pdata[i]);
 }
 
 /* Whoever waits for the mutex of a thread that stands still, stands still with it. */
-static void echo_waiters(Analysis *analysis, unsigned index)
+static void echo_waiters(Stalls *stalls, unsigned index)
 {
-    const Pause *pause = recording_pause(analysis->recording, index);
+    const Pause *pause = recording_pause(stalls->threads->recording, index);
     for (const Sample *sample = pause->samples; sample < pause->samples + pause->sample_count;
          sample++) {
         const Sample *holder = sample_holder(pause, sample);
-        if (!holder || sample->wakeups > 0 || *echo_of(analysis, index, holder) == 0)
+        if (!holder || sample->wakeups > 0 || *echo_of(stalls, index, holder) == 0)
             continue;
         const Sample *before = thread_in_pause(pause - 1, sample->process, sample->tid);
         if (before && stacks_share_places(before->stack, sample->stack))
-            *echo_of(analysis, index, sample) = *echo_of(analysis, index - 1, before) + 1;
+            *echo_of(stalls, index, sample) = *echo_of(stalls, index - 1, before) + 1;
     }
 }
 
-static void count_echoes(Analysis *analysis, unsigned index)
+static void count_echoes(Stalls *stalls, unsigned index)
 {
-    const Pause *pause = recording_pause(analysis->recording, index);
+    const Pause *pause = recording_pause(stalls->threads->recording, index);
     unsigned counted = 0, echoes = 0;
     for (unsigned s = 0; s < pause->sample_count; s++) {
-        if (!analysis_counts(analysis, analysis_role(analysis, index, s)))
+        if (!threads_count_role(stalls->threads, threads_role(stalls->threads, index, s)))
             continue;
         const Sample *sample = &pause->samples[s];
-        ThreadSummary *thread = thread_of(analysis, sample);
-        unsigned echo = *echo_of(analysis, index, sample);
+        ThreadStalls *thread = stalls_of(stalls, sample);
+        unsigned echo = *echo_of(stalls, index, sample);
         counted++;
         echoes += echo > 0;
         thread->running += sample->state == THREAD_RUNNING;
         thread->running_echoes += sample->state == THREAD_RUNNING && echo > 0;
         thread->twins += 2.0 * echo;
-        analysis->state->twins += 2.0 * echo;
+        stalls->twins += 2.0 * echo;
     }
-    analysis->samples.echoes += echoes;
-    analysis->instants +=
-        analysis_pause_is_usable(analysis, index) && (!echoes || echoes < counted);
+    stalls->counted_echoes += echoes;
+    stalls->instants += !stalls->threads->unusable[index] && (!echoes || echoes < counted);
 }
 
-void stalls_find(Analysis *analysis)
+Stalls *stalls_new(const Threads *threads)
 {
-    const Recording *recording = analysis->recording;
-    size_t total = 0;
-    for (unsigned p = 0; p < recording->pauses->len; p++)
-        total += recording_pause(recording, p)->sample_count;
-    analysis->state->echoes = g_new0(unsigned, total + 1);
-    follow_threads(analysis);
-    for (unsigned p = 0; p < recording->pauses->len; p++) {
-        if (p > 0 && analysis->state->has_holders)
-            echo_waiters(analysis, p);
-        count_echoes(analysis, p);
+    unsigned pauses = threads->recording->pauses->len;
+    Stalls *stalls = g_new(Stalls, 1);
+    *stalls = (Stalls){threads, g_new0(unsigned, threads->first_sample[pauses] + 1),
+                       .of_thread = g_new0(ThreadStalls, g_hash_table_size(threads->summaries))};
+    follow_threads(stalls);
+    for (unsigned p = 0; p < pauses; p++) {
+        if (p > 0 && threads->has_holders)
+            echo_waiters(stalls, p);
+        count_echoes(stalls, p);
     }
+    return stalls;
 }
 
-bool analysis_is_echo(const Analysis *analysis, unsigned pause, const Sample *sample)
+void stalls_free(Stalls *stalls)
 {
-    return *echo_of(analysis, pause, sample) > 0;
+    g_free(stalls->echoes);
+    g_free(stalls->of_thread);
+    g_free(stalls);
 }
 
-double stalls_weight(const Analysis *analysis, unsigned pause, const Sample *sample)
+bool stalls_is_echo(const Stalls *stalls, unsigned pause, const Sample *sample)
+{
+    return *echo_of(stalls, pause, sample) > 0;
+}
+
+double stalls_weight(const Stalls *stalls, unsigned pause, const Sample *sample)
 {
     if (sample->state != THREAD_RUNNING)
         return 1;
-    if (analysis_is_echo(analysis, pause, sample))
+    if (stalls_is_echo(stalls, pause, sample))
         return 0;
-    const ThreadSummary *thread = thread_of(analysis, sample);
+    const ThreadStalls *thread = stalls_of(stalls, sample);
     return (double)thread->running / MAX(thread->running - thread->running_echoes, 1);
 }
 
 /* Kish's design effect: the mean size of the group of equal samples that a sample is in. */
-double stalls_inflation(const Analysis *analysis, double twins, unsigned samples)
+double stalls_inflation(const Stalls *stalls, double twins, unsigned samples)
 {
-    return 1 + twins / MAX(MAX(samples, analysis->usable), 1);
-}
-
-double analysis_inflation(const Analysis *analysis)
-{
-    return stalls_inflation(analysis, analysis->state->twins, analysis->samples.counted);
+    return 1 + twins / MAX(MAX(samples, stalls->threads->usable), 1);
 }

@@ -2,7 +2,7 @@
  *
  * One sample cannot tell: the same sleep is a bug in a worker and harmless in a housekeeping
  * thread. So each thread's habits over the whole run are gathered first. */
-#include "analysis/state.h"
+#include "threads.h"
 
 /* Wake-ups a second. Housekeeping timers tick at up to about 10. */
 enum { TIMER_RATE = 20, POLLING_RATE = 50 };
@@ -14,10 +14,27 @@ typedef struct {
     bool to_its_end; /* a command was sampled from start to end */
 } Scene;
 
-ThreadSummary *thread_of(const Analysis *analysis, const Sample *sample)
+static ThreadSummary *summary_of(const Threads *threads, const Sample *sample)
 {
+    bool added;
     Key key = {{sample->process, GINT_TO_POINTER(sample->tid)}};
-    return key_table_get(analysis->state->threads, key, sizeof(ThreadSummary), NULL);
+    ThreadSummary *thread = key_table_get(threads->summaries, key, sizeof *thread, &added);
+    if (added)
+        thread->index = g_hash_table_size(threads->summaries) - 1;
+    return thread;
+}
+
+const ThreadSummary *thread_of(const Threads *threads, const Sample *sample)
+{
+    return g_hash_table_lookup(threads->summaries,
+                               &(Key){{sample->process, GINT_TO_POINTER(sample->tid)}});
+}
+
+bool threads_count_role(const Threads *threads, SampleRole role)
+{
+    if (role == ROLE_IDLE)
+        return threads->count_idle;
+    return role != ROLE_GIL && role != ROLE_MISSED && role != ROLE_LEFT_OUT;
 }
 
 static bool is_chosen(const Sample *sample, const char *const *patterns)
@@ -109,13 +126,12 @@ static void drop_transients(GPtrArray *processes)
 }
 
 /* Sets aside the samples that are left out or missed, and observes the others. */
-static bool observe_all(Analysis *analysis, const char *const *patterns)
+static bool observe_all(Threads *threads, const char *const *patterns)
 {
-    AnalysisState *state = analysis->state;
     g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
-    for (unsigned p = 0; p < analysis->recording->pauses->len; p++) {
-        const Pause *pause = recording_pause(analysis->recording, p);
-        uint8_t *roles = state->roles + state->first_role[p];
+    for (unsigned p = 0; p < threads->recording->pauses->len; p++) {
+        const Pause *pause = recording_pause(threads->recording, p);
+        uint8_t *roles = threads->roles + threads->first_sample[p];
         for (unsigned s = 0; s < pause->sample_count; s++) {
             const Sample *sample = &pause->samples[s];
             if (!is_chosen(sample, patterns)) {
@@ -123,24 +139,24 @@ static bool observe_all(Analysis *analysis, const char *const *patterns)
                 continue;
             }
             if (g_hash_table_add(processes, (gpointer)sample->process))
-                g_ptr_array_add(analysis->processes, (gpointer)sample->process);
+                g_ptr_array_add(threads->processes, (gpointer)sample->process);
             if (sample->stack->depth == 0)
                 roles[s] = ROLE_MISSED;
             else
-                observe(thread_of(analysis, sample), sample, pause->time);
+                observe(summary_of(threads, sample), sample, pause->time);
         }
     }
-    drop_transients(analysis->processes);
-    return analysis->processes->len > 0;
+    drop_transients(threads->processes);
+    return threads->processes->len > 0;
 }
 
-static Scene survey(const Analysis *analysis)
+static Scene survey(const Threads *threads)
 {
-    Scene scene = {.pauses = analysis->recording->pauses->len,
-                   .runs = MAX(analysis->recording->merged_runs, 1),
-                   .to_its_end = analysis->recording->whole_command};
+    Scene scene = {.pauses = threads->recording->pauses->len,
+                   .runs = MAX(threads->recording->merged_runs, 1),
+                   .to_its_end = threads->recording->whole_command};
     GHashTableIter iter;
-    g_hash_table_iter_init(&iter, analysis->state->threads);
+    g_hash_table_iter_init(&iter, threads->summaries);
     for (ThreadSummary *thread; g_hash_table_iter_next(&iter, (gpointer *)&thread, NULL);) {
         scene.has_work |= !is_dormant(thread, &scene);
         scene.has_server |= thread->event_waits > 0;
@@ -164,13 +180,13 @@ static void excuse_pipe_waits(const Pause *pause, uint8_t *roles)
 }
 
 /* Whatever a thread waits for while others wait for its mutex, it holds them up. */
-static void count_holders(const Analysis *analysis, const Pause *pause, uint8_t *roles)
+static void count_holders(Threads *threads, const Pause *pause, uint8_t *roles)
 {
     for (unsigned s = 0; s < pause->sample_count; s++) {
         const Sample *holder = sample_holder(pause, &pause->samples[s]);
         if (!holder)
             continue;
-        analysis->state->has_holders = true;
+        threads->has_holders = true;
         uint8_t *role = &roles[holder - pause->samples];
         if (*role == ROLE_IDLE || *role == ROLE_POLLING)
             *role = ROLE_WORKING;
@@ -186,7 +202,7 @@ static unsigned rank_of_wait(const Sample *sample)
 }
 
 /* In a run that was followed to its end, a moment in which all wait is time spent too. */
-static void count_awaited(const Analysis *analysis, const Pause *pause, uint8_t *roles)
+static void count_awaited(const Threads *threads, const Pause *pause, uint8_t *roles)
 {
     const Sample *best = NULL;
     for (unsigned s = 0; s < pause->sample_count; s++) {
@@ -198,79 +214,92 @@ static void count_awaited(const Analysis *analysis, const Pause *pause, uint8_t 
         /* Between equals, the younger process: the older one has probably started it. */
         if (!best || rank_of_wait(sample) > rank_of_wait(best) ||
             (rank_of_wait(sample) == rank_of_wait(best) && sample->process != best->process &&
-             thread_of(analysis, sample)->first_time >= thread_of(analysis, best)->first_time))
+             thread_of(threads, sample)->first_time >= thread_of(threads, best)->first_time))
             best = sample;
     }
     if (best)
         roles[best - pause->samples] = ROLE_WORKING;
 }
 
-static void assign_roles(const Analysis *analysis, const Pause *pause, uint8_t *roles,
-                         const Scene *scene)
+static void assign_roles(Threads *threads, const Pause *pause, uint8_t *roles, const Scene *scene)
 {
     for (unsigned s = 0; s < pause->sample_count; s++)
         if (roles[s] != ROLE_MISSED && roles[s] != ROLE_LEFT_OUT)
-            roles[s] = role_of(&pause->samples[s], thread_of(analysis, &pause->samples[s]), scene);
+            roles[s] = role_of(&pause->samples[s], thread_of(threads, &pause->samples[s]), scene);
     excuse_pipe_waits(pause, roles);
-    count_holders(analysis, pause, roles);
+    count_holders(threads, pause, roles);
     if (scene->to_its_end)
-        count_awaited(analysis, pause, roles);
+        count_awaited(threads, pause, roles);
 }
 
 /* Returns how many of the pause's samples count. */
-static unsigned classify_pause(Analysis *analysis, unsigned index, const Scene *scene)
+static unsigned classify_pause(Threads *threads, unsigned index, const Scene *scene)
 {
-    const Pause *pause = recording_pause(analysis->recording, index);
-    uint8_t *roles = analysis->state->roles + analysis->state->first_role[index];
+    const Pause *pause = recording_pause(threads->recording, index);
+    uint8_t *roles = threads->roles + threads->first_sample[index];
     unsigned counted = 0, missed = 0, for_gil = 0;
-    assign_roles(analysis, pause, roles, scene);
+    assign_roles(threads, pause, roles, scene);
     for (unsigned s = 0; s < pause->sample_count; s++) {
         missed += roles[s] == ROLE_MISSED;
         if (roles[s] == ROLE_MISSED || roles[s] == ROLE_LEFT_OUT)
             continue;
-        ThreadSummary *thread = thread_of(analysis, &pause->samples[s]);
+        ThreadSummary *thread = summary_of(threads, &pause->samples[s]);
         if (roles[s] == ROLE_GIL) {
-            analysis->gil.threads += !thread->waited_for_gil;
+            threads->gil.threads += !thread->waited_for_gil;
             thread->waited_for_gil = true;
             for_gil++;
         }
-        analysis->samples.stopped += pause->samples[s].state == THREAD_STOPPED;
-        if (analysis_counts(analysis, roles[s])) {
+        threads->stopped_samples += pause->samples[s].state == THREAD_STOPPED;
+        if (threads_count_role(threads, roles[s])) {
             thread->counted++;
-            analysis->state->serves |= roles[s] == ROLE_WORKING && thread->event_waits > 0;
+            threads->serves |= roles[s] == ROLE_WORKING && thread->event_waits > 0;
             counted++;
         }
     }
-    analysis->gil.seen += for_gil > 0;
-    analysis->state->unusable[index] = missed > 0 && counted == 0;
-    analysis->usable += !analysis->state->unusable[index];
+    threads->gil.seen += for_gil > 0;
+    threads->unusable[index] = missed > 0 && counted == 0;
+    threads->usable += !threads->unusable[index];
     return counted;
 }
 
-static void count_threads(Analysis *analysis)
+static void count_threads(Threads *threads)
 {
     GHashTableIter iter;
-    g_hash_table_iter_init(&iter, analysis->state->threads);
+    g_hash_table_iter_init(&iter, threads->summaries);
     for (ThreadSummary *thread; g_hash_table_iter_next(&iter, (gpointer *)&thread, NULL);) {
         bool works = thread->counted > 0 || thread->waited_for_gil;
-        analysis->working_threads += works;
-        analysis->idle_threads += !works;
+        threads->working += works;
+        threads->idle += !works;
     }
 }
 
-static void allocate_roles(AnalysisState *state, const Recording *recording)
+static Threads *allocate(const Recording *recording, bool count_idle)
 {
-    state->first_role = g_new(size_t, recording->pauses->len);
-    state->unusable = g_new0(bool, recording->pauses->len);
-    size_t total = 0;
-    for (unsigned p = 0; p < recording->pauses->len; p++) {
-        state->first_role[p] = total;
-        total += recording_pause(recording, p)->sample_count;
-    }
-    state->roles = g_malloc0(total + 1);
+    unsigned pauses = recording->pauses->len;
+    Threads threads = {.recording = recording,
+                       .processes = g_ptr_array_new(),
+                       .summaries = key_table_new(g_free),
+                       .first_sample = g_new0(size_t, pauses + 1),
+                       .unusable = g_new0(bool, pauses),
+                       .count_idle = count_idle};
+    for (unsigned p = 0; p < pauses; p++)
+        threads.first_sample[p + 1] =
+            threads.first_sample[p] + recording_pause(recording, p)->sample_count;
+    threads.roles = g_malloc0(threads.first_sample[pauses] + 1);
+    return g_memdup2(&threads, sizeof threads);
 }
 
-static bool fail_no_thread(const Recording *recording, GError **error)
+void threads_free(Threads *threads)
+{
+    g_ptr_array_unref(threads->processes);
+    g_hash_table_unref(threads->summaries);
+    g_free(threads->first_sample);
+    g_free(threads->roles);
+    g_free(threads->unusable);
+    g_free(threads);
+}
+
+static void fail_no_thread(const Recording *recording, GError **error)
 {
     enum { NAMES_SHOWN = 8 };
     g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -280,24 +309,34 @@ static bool fail_no_thread(const Recording *recording, GError **error)
             g_ptr_array_add(names, (gpointer)pause->samples[s].name);
     g_ptr_array_add(names, NULL);
     g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
-    return fail(error, "no thread matches --thread. Give a thread's id or its name, such as: %s",
-                list);
+    fail(error, "no thread matches --thread. Give a thread's id or its name, such as: %s", list);
 }
 
-bool threads_classify(Analysis *analysis, const AnalysisOptions *options, GError **error)
+Threads *threads_new(const Recording *recording, const AnalysisOptions *options, GError **error)
 {
-    const Recording *recording = analysis->recording;
-    allocate_roles(analysis->state, recording);
-    if (!observe_all(analysis, options->threads) && options->threads && *options->threads &&
-        recording->pauses->len > 0)
-        return fail_no_thread(recording, error);
+    Threads *threads = allocate(recording, options->count_idle);
+    if (!observe_all(threads, options->threads) && options->threads && *options->threads &&
+        recording->pauses->len > 0) {
+        fail_no_thread(recording, error);
+        threads_free(threads);
+        return NULL;
+    }
 
-    Scene scene = survey(analysis);
+    Scene scene = survey(threads);
     unsigned crowded = 0;
     for (unsigned p = 0; p < recording->pauses->len; p++)
-        crowded += classify_pause(analysis, p, &scene) > 1;
-    count_threads(analysis);
+        crowded += classify_pause(threads, p, &scene) > 1;
+    count_threads(threads);
     /* Threads that were left out may be working too. */
-    analysis->parallel = crowded * 20 > scene.pauses || (options->threads && *options->threads);
-    return true;
+    threads->parallel = crowded * 20 > scene.pauses || (options->threads && *options->threads);
+    return threads;
+}
+
+const char *sample_state_name(const Sample *sample, SampleRole role)
+{
+    if (sample->state == THREAD_STOPPED)
+        return "stopped";
+    if (role == ROLE_IDLE)
+        return "idle";
+    return sample->state == THREAD_RUNNING && role != ROLE_GIL ? "running" : "waiting";
 }

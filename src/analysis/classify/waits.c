@@ -1,5 +1,5 @@
-/* What kind of wait a sample is in. The system call tells, or else the functions that made it. */
-#include "analysis/state.h"
+/* The system call tells, or else the functions that made it. */
+#include "waits.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/state.h"
+#include "common.h"
 
 #include <string.h>
 
@@ -32,4 +32,26 @@ void *key_table_get(GHashTable *table, Key key, size_t size, bool *added)
         g_hash_table_add(table, entry);
     }
     return entry;
+}
+
+GArray *array_new(size_t element_size, GDestroyNotify clear)
+{
+    GArray *array = g_array_new(FALSE, TRUE, element_size);
+    g_array_set_clear_func(array, clear);
+    return array;
+}
+
+void *array_element_for(GArray *array, GHashTable *places, Key key)
+{
+    struct {
+        Key key;
+        size_t index;
+    } * place;
+    bool added;
+    place = key_table_get(places, key, sizeof *place, &added);
+    if (added) {
+        place->index = array->len;
+        g_array_set_size(array, array->len + 1);
+    }
+    return array->data + place->index * g_array_get_element_size(array);
 }

@@ -1,5 +1,5 @@
 /* What a function's name tells. */
-#include "analysis/state.h"
+#include "common.h"
 
 #include <string.h>
 

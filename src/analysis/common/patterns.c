@@ -1,4 +1,4 @@
-#include "analysis/state.h"
+#include "common.h"
 
 #include <string.h>
 

@@ -105,8 +105,9 @@ static Change judge(const Diff *diff, const Pair *pair, const DiffEvidence *evid
     for (Side side = 0; side < SIDES; side++) {
         const Location *at = pair->busiest[side] ? &pair->busiest[side]->location : NULL;
         const Analysis *analysis = diff->side[side];
-        double inflation = fmax(analysis_inflation(analysis),
-                                stalls_inflation(analysis, evidence->twins[side], 0));
+        double inflation =
+            fmax(analysis_inflation(analysis),
+                 stalls_inflation(analysis->stages->stalls, evidence->twins[side], 0));
         change.side[side] = (Presence){
             .location = at,
             .source = at ? recording_source(analysis->recording, at->file, at->line) : NULL,

@@ -22,7 +22,7 @@ typedef struct {
 
 static const Site *site_of(const Matcher *matcher, Side side, unsigned index)
 {
-    return matcher->analyses[side]->state->sites->pdata[index];
+    return matcher->analyses[side]->stages->paths->sites->pdata[index];
 }
 
 static const char *text_at(const Matcher *matcher, Side side, const char *file, int line)
@@ -121,15 +121,14 @@ static void survey_line(Matcher *matcher, Side side, const Site *site)
 static void survey(Matcher *matcher, void (*visit)(Matcher *, Side, const Site *))
 {
     for (Side side = 0; side < SIDES; side++)
-        for (unsigned i = 0; i < matcher->analyses[side]->state->sites->len; i++)
+        for (unsigned i = 0; i < matcher->analyses[side]->stages->paths->sites->len; i++)
             if (site_of(matcher, side, i)->pauses.count > 0)
                 visit(matcher, side, site_of(matcher, side, i));
 }
 
-static void add_evidence(DiffEvidence *evidence, Side side, unsigned pause,
-                         const ThreadSummary *thread)
+static void add_evidence(DiffEvidence *evidence, Side side, unsigned pause, double twins)
 {
-    evidence->twins[side] = MAX(evidence->twins[side], thread->twins);
+    evidence->twins[side] = MAX(evidence->twins[side], twins);
     if (pause >= evidence->pauses[side].next)
         evidence->pattern = (evidence->pattern ^ evidence->pattern >> 29 ^ (pause * 2 + side + 1)) *
                             UINT64_C(0x9e3779b97f4a7c15);
@@ -139,11 +138,10 @@ static void add_evidence(DiffEvidence *evidence, Side side, unsigned pause,
 static void count_side(Matcher *matcher, Side side)
 {
     const Analysis *analysis = matcher->analyses[side];
+    const Paths *paths = analysis->stages->paths;
     g_autoptr(GHashTable) pairs = g_hash_table_new(NULL, NULL); /* a Site's Location -> Pair */
-    for (unsigned s = 0; s < analysis->state->observations->len; s++) {
-        const Observation *observation =
-            &g_array_index(analysis->state->observations, Observation, s);
-        const ThreadSummary *thread = thread_of(analysis, observation->sample);
+    FOR_EACH_OBSERVATION (observation, paths) {
+        double twins = paths->stalls->of_thread[observation->thread->index].twins;
         for (unsigned i = 0; i < observation->path->length; i++) {
             Site *site = observation->path->links[i].site;
             Pair *pair = g_hash_table_lookup(pairs, &site->location);
@@ -151,9 +149,9 @@ static void count_side(Matcher *matcher, Side side)
                 pair = pair_of(matcher, side, site);
                 g_hash_table_insert(pairs, &site->location, pair);
             }
-            add_evidence(&pair->anywhere, side, observation->pause, thread);
+            add_evidence(&pair->anywhere, side, observation->pause, twins);
             if (i == 0)
-                add_evidence(&pair->innermost, side, observation->pause, thread);
+                add_evidence(&pair->innermost, side, observation->pause, twins);
         }
     }
     for (unsigned f = analysis->findings->len; f-- > 0;) {

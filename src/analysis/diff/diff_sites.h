@@ -1,7 +1,7 @@
 /* The sites of two runs, matched and counted. */
 #pragma once
 
-#include "analysis/state.h"
+#include "analysis/stages.h"
 #include "pausesample/diff.h"
 
 /* The pauses of both runs that saw something. */

@@ -1,49 +1,12 @@
 /* What the pauses say about a chosen site: when, how sure, called by whom, and doing what. */
-#include "analysis/state.h"
-
-#include <math.h>
+#include "analysis/rank/steps.h"
+#include "visits.h"
 
 /* A path through the chosen site. */
 typedef struct {
     const Path *path;
     unsigned position;
 } Passage;
-
-int choice_position(const Choice *choice, const Path *path)
-{
-    for (unsigned i = 0; i < (choice->own_time ? 1 : path->length); i++)
-        if (path->links[i].site == choice->site)
-            return i;
-    return -1;
-}
-
-bool choice_is_beside(const Choice *choice, const Path *path)
-{
-    return choice->neighbours && g_ptr_array_find(choice->neighbours, path->links[0].site, NULL);
-}
-
-static GArray *array_new(size_t element_size, GDestroyNotify clear)
-{
-    GArray *array = g_array_new(FALSE, TRUE, element_size);
-    g_array_set_clear_func(array, clear);
-    return array;
-}
-
-/* The element of `array` that `key` stands for in `places`; a new one is zeroed. */
-static void *element_for(GArray *array, GHashTable *places, Key key)
-{
-    struct {
-        Key key;
-        size_t index;
-    } * place;
-    bool added;
-    place = key_table_get(places, key, sizeof *place, &added);
-    if (added) {
-        place->index = array->len;
-        g_array_set_size(array, array->len + 1);
-    }
-    return array->data + place->index * g_array_get_element_size(array);
-}
 
 static void add_to_step(Step *step, const Link *link, unsigned samples, unsigned echoes)
 {
@@ -68,8 +31,8 @@ static GArray *callers_at(const GArray *passages, unsigned distance)
         if (passage->position + distance >= passage->path->length)
             continue;
         const Link *link = &passage->path->links[passage->position + distance];
-        add_to_step(element_for(callers, places, (Key){{link->site}}), link, passage->path->samples,
-                    passage->path->echoes);
+        add_to_step(array_element_for(callers, places, (Key){{link->site}}), link,
+                    passage->path->samples, passage->path->echoes);
     }
     for (unsigned i = 0; i < callers->len; i++)
         step_discount_echoes(&g_array_index(callers, Step, i));
@@ -132,7 +95,7 @@ static void add_route(GArray *routes, GHashTable *places, const Observation *obs
     const char *hint = loading ? loading : call ? call->name : NULL;
     Key key = {{callee ? callee->function : NULL, inner ? inner->function : NULL,
                 path->library.site, hint}};
-    Route *route = element_for(routes, places, key);
+    Route *route = array_element_for(routes, places, key);
     route->callee = callee;
     route->inner = inner;
     route->call = call;
@@ -155,7 +118,7 @@ static void widen_loop(Finding *finding, int line)
     finding->loop.last = MAX(last, line);
 }
 
-static void read_observations(Finding *finding, const Analysis *analysis, const Choice *choice,
+static void read_observations(Finding *finding, const Paths *paths, const Choice *choice,
                               GArray *visits)
 {
     g_autoptr(GHashTable) places = key_table_new(g_free);
@@ -163,9 +126,7 @@ static void read_observations(Finding *finding, const Analysis *analysis, const 
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
     PauseCount pauses = {0}, loop = {0};
     unsigned polling = 0;
-    for (unsigned s = 0; s < analysis->state->observations->len; s++) {
-        const Observation *observation =
-            &g_array_index(analysis->state->observations, Observation, s);
+    FOR_EACH_OBSERVATION (observation, paths) {
         int position = choice_position(choice, observation->path);
         if (position < 0 && !choice_is_beside(choice, observation->path))
             continue;
@@ -177,14 +138,12 @@ static void read_observations(Finding *finding, const Analysis *analysis, const 
         if (observation->pause >= pauses.next)
             g_array_append_val(finding->pauses, observation->pause);
         pause_count_add(&pauses, observation->pause);
-        g_hash_table_add(threads, thread_of(analysis, observation->sample));
+        g_hash_table_add(threads, (gpointer)observation->thread);
         g_hash_table_add(pids, GINT_TO_POINTER(observation->sample->process->pid));
         finding->waiting += observation->sample->state == THREAD_WAITING;
         polling += observation->role == ROLE_POLLING;
         g_array_append_vals(visits, &(Visit){observation, position}, 1);
         add_route(finding->routes, places, observation, position);
-        if (choice->site->location.import)
-            imports_explain(analysis, finding, observation->sample);
     }
     g_array_sort(finding->routes, compare_routes);
     for (unsigned i = 0; i < finding->routes->len; i++)
@@ -193,7 +152,7 @@ static void read_observations(Finding *finding, const Analysis *analysis, const 
     finding->thread_count = g_hash_table_size(threads);
     finding->process_count = g_hash_table_size(pids);
     finding->polling = polling * 2 > finding->step.samples;
-    support_weigh(analysis, finding, visits, threads);
+    support_weigh(paths, finding, visits, threads);
 }
 
 static void drop_echoes(GArray *visits)
@@ -205,7 +164,7 @@ static void drop_echoes(GArray *visits)
     g_array_set_size(visits, kept);
 }
 
-Finding finding_new(Analysis *analysis, const Choice *choice)
+static Finding finding_new(const Paths *paths, const Choice *choice, GArray *visits)
 {
     Finding finding = {
         .step.location = &choice->site->location,
@@ -218,8 +177,8 @@ Finding finding_new(Analysis *analysis, const Choice *choice)
         .packages = array_new(sizeof(NameCount), NULL),
     };
     g_autoptr(GArray) passages = array_new(sizeof(Passage), NULL);
-    for (unsigned p = 0; p < analysis->state->paths->len; p++) {
-        const Path *path = analysis->state->paths->pdata[p];
+    for (unsigned p = 0; p < paths->counted->len; p++) {
+        const Path *path = paths->counted->pdata[p];
         int position = choice_position(choice, path);
         if (position < 0)
             continue;
@@ -231,17 +190,11 @@ Finding finding_new(Analysis *analysis, const Choice *choice)
     }
     step_discount_echoes(&finding.step);
     trace_callers(&finding, passages);
-    g_autoptr(GArray) visits = array_new(sizeof(Visit), NULL);
-    read_observations(&finding, analysis, choice, visits);
-    hints_explain(analysis, &finding, visits);
-    locks_explain(analysis, &finding, visits);
-    drop_echoes(visits);
-    if (finding.holders->len == 0) /* it is the holder's work that a cache would save */
-        repeats_explain(analysis, &finding, visits);
+    read_observations(&finding, paths, choice, visits);
     return finding;
 }
 
-void finding_clear(gpointer data)
+static void finding_clear(gpointer data)
 {
     Finding *finding = data;
     step_clear(&finding->step);
@@ -253,4 +206,22 @@ void finding_clear(gpointer data)
     g_free(finding->hint.type);
     g_array_unref(finding->modules);
     g_array_unref(finding->packages);
+}
+
+GArray *findings_explain(const Paths *paths, const GArray *choices, const GArray *deadlocks)
+{
+    GArray *findings = array_new(sizeof(Finding), finding_clear);
+    g_autoptr(GHashTable) hint_cache = key_table_new(g_free);
+    for (unsigned c = 0; c < choices->len; c++) {
+        g_autoptr(GArray) visits = array_new(sizeof(Visit), NULL);
+        Finding finding = finding_new(paths, &g_array_index(choices, Choice, c), visits);
+        modules_explain(&finding, visits);
+        hints_explain(paths, deadlocks, hint_cache, &finding, visits);
+        locks_explain(paths, &finding, visits);
+        drop_echoes(visits);
+        if (finding.holders->len == 0) /* it is the holder's work that a cache would save */
+            repeats_explain(paths, &finding, visits);
+        g_array_append_val(findings, finding);
+    }
+    return findings;
 }

@@ -80,16 +80,16 @@ static void merge_rows(uint8_t *restrict into, const uint8_t *restrict from, uin
 }
 
 /* It reads the raw stack, since the interpreter's hidden frames say what a Python line does. */
-static const Matches *stack_matches(const Analysis *analysis, const Observation *observation)
+static const Matches *stack_matches(const Recording *recording, GHashTable *cache,
+                                    const Observation *observation)
 {
-    GHashTable *cache = analysis->state->hint_matches;
     bool added;
     const char *call = observation->sample->call ? observation->sample->call->name : NULL;
     Key key = {{observation->path, call, NULL, cache}};
     Matches *matches = key_table_get(cache, key, sizeof *matches, &added);
     if (!added)
         return matches;
-    match_source(matches, analysis->recording, observation->path);
+    match_source(matches, recording, observation->path);
     const Stack *raw = folded_of(observation->sample)->raw;
     const Link *own = &observation->path->links[0];
     bool under_user = true;
@@ -135,7 +135,7 @@ static bool add_lifetime(Support *support, const Path *path, int position)
     return true;
 }
 
-static bool holds(const Analysis *analysis, Condition condition, const Observation *observation)
+static bool holds(const GArray *deadlocks, Condition condition, const Observation *observation)
 {
     const Sample *sample = observation->sample;
     bool busy_in_call = sample->state == THREAD_RUNNING && sample->call;
@@ -153,7 +153,7 @@ static bool holds(const Analysis *analysis, Condition condition, const Observati
     case IF_LOCKED:
         return observation->role == ROLE_LOCKED;
     case IF_DEADLOCKED:
-        return is_deadlocked(analysis, observation);
+        return is_deadlocked(deadlocks, observation);
     case IF_TINY: /* an eventfd or a timer takes no more than 8 bytes */
         return busy_in_call && sample->call->few_bytes &&
                sample->call->on_kind != DESCRIPTOR_ANON_INODE;
@@ -164,17 +164,17 @@ static bool holds(const Analysis *analysis, Condition condition, const Observati
     }
 }
 
-static void add_support(Support *supports, const Analysis *analysis, const Visit *visit)
+static void add_support(Support *supports, const Matches *matches, const GArray *deadlocks,
+                        const Visit *visit)
 {
     const Observation *observation = visit->observation;
-    const Matches *matches = stack_matches(analysis, observation);
     for (unsigned row = 0; row < HINT_RULE_COUNT; row++) {
         const HintRule *rule = &HINT_RULES[row];
         Support *support = &supports[row];
         bool fits =
             matches->rows[row] & NAMED && (!rule->within || matches->rows[row] & WITHIN) &&
             (rule->when == IF_TEMPORARY ? add_lifetime(support, observation->path, visit->position)
-                                        : holds(analysis, rule->when, observation));
+                                        : holds(deadlocks, rule->when, observation));
         support->fitting += fits;
         support->also += !fits && matches->rows[row] & ALSO;
         if (fits && rule->when == IF_SAME_OBJECT) {
@@ -197,13 +197,17 @@ static bool is_borne_out(const HintRule *rule, const Support *support, unsigned 
            (support->fitting + support->also) * 2 > samples;
 }
 
-void hints_explain(const Analysis *analysis, Finding *finding, const GArray *visits)
+void hints_explain(const Paths *paths, const GArray *deadlocks, GHashTable *cache, Finding *finding,
+                   const GArray *visits)
 {
     if (finding->step.location->import)
         return;
     g_autofree Support *supports = g_new0(Support, HINT_RULE_COUNT);
-    for (unsigned v = 0; v < visits->len; v++)
-        add_support(supports, analysis, &g_array_index(visits, Visit, v));
+    for (unsigned v = 0; v < visits->len; v++) {
+        const Visit *visit = &g_array_index(visits, Visit, v);
+        add_support(supports, stack_matches(paths->recording, cache, visit->observation), deadlocks,
+                    visit);
+    }
     for (unsigned row = 0; row < HINT_RULE_COUNT; row++) {
         const Support *support = &supports[row];
         if (!is_borne_out(&HINT_RULES[row], support, visits->len))

@@ -1,7 +1,7 @@
 /* The rows of the knowledge table. */
 #pragma once
 
-#include "analysis/state.h"
+#include "visits.h"
 
 typedef enum {
     ALWAYS,

@@ -1,33 +1,18 @@
 /* Who holds the mutex that a thread waits for, and cycles of such waits. */
-#include "analysis/state.h"
+#include "visits.h"
 
 #include <string.h>
 
 enum { TELLING_FRAMES = 8 };
-
-const Sample *thread_in_pause(const Pause *pause, const Process *process, int tid)
-{
-    for (unsigned s = 0; tid && s < pause->sample_count; s++)
-        if (pause->samples[s].tid == tid && pause->samples[s].process == process)
-            return &pause->samples[s];
-    return NULL;
-}
-
-const Sample *sample_holder(const Pause *pause, const Sample *waiter)
-{
-    if (!waiter->call || waiter->call->for_gil)
-        return NULL;
-    return thread_in_pause(pause, waiter->process, waiter->holder);
-}
 
 static int compare_holders(gconstpointer a, gconstpointer b)
 {
     return (int)((const Holder *)b)->pauses - (int)((const Holder *)a)->pauses;
 }
 
-static void add_holder(Analysis *analysis, GArray *holders, const Sample *sample, unsigned pause)
+static void add_holder(const Paths *paths, GArray *holders, const Sample *sample, unsigned pause)
 {
-    const Path *path = sample->stack->depth ? path_of(analysis, sample) : NULL;
+    const Path *path = sample->stack->depth ? path_of(paths, sample) : NULL;
     const Location *location = path ? &telling_site(path)->location : NULL;
     const Location *library = path && path->library.site ? &path->library.site->location : NULL;
     unsigned i = 0;
@@ -69,14 +54,14 @@ static bool has_passed_it_on(const Sample *holder, const Sample *waiter)
     return holder != waiter && holder->call == waiter->call && waiter->call->on;
 }
 
-void locks_explain(Analysis *analysis, Finding *finding, const GArray *visits)
+void locks_explain(const Paths *paths, Finding *finding, const GArray *visits)
 {
-    for (unsigned v = 0; analysis->state->has_holders && v < visits->len; v++) {
+    for (unsigned v = 0; paths->threads->has_holders && v < visits->len; v++) {
         const Observation *observation = g_array_index(visits, Visit, v).observation;
-        const Pause *pause = recording_pause(analysis->recording, observation->pause);
+        const Pause *pause = recording_pause(paths->recording, observation->pause);
         const Sample *holder = sample_holder(pause, observation->sample);
         if (holder && !has_passed_it_on(holder, observation->sample))
-            add_holder(analysis, finding->holders, holder, observation->pause);
+            add_holder(paths, finding->holders, holder, observation->pause);
         add_waiters(finding, pause, observation->sample);
     }
     g_array_sort(finding->holders, compare_holders);
@@ -118,14 +103,20 @@ static bool stands_still(const Deadlock *deadlock, const Pause *pause)
     return true;
 }
 
-/* `first` leads a cycle in the last pause that saw it. Follows that cycle back in time. */
-static void add_deadlock(Analysis *analysis, const Sample *first, unsigned last_pause)
+static void deadlock_clear(gpointer deadlock)
 {
-    const Pause *pause = recording_pause(analysis->recording, last_pause);
+    g_array_unref(((Deadlock *)deadlock)->threads);
+}
+
+/* `first` leads a cycle in the last pause that saw it. Follows that cycle back in time. */
+static void add_deadlock(const Paths *paths, GArray *deadlocks, const Sample *first,
+                         unsigned last_pause)
+{
+    const Pause *pause = recording_pause(paths->recording, last_pause);
     Deadlock deadlock = {g_array_new(FALSE, FALSE, sizeof(BlockedThread)), last_pause, last_pause};
     const Sample *sample = first;
     do {
-        const Path *path = path_of(analysis, sample);
+        const Path *path = path_of(paths, sample);
         const Site *site = telling_site(path);
         bool has_caller = site == path->links[0].site && path->length > 1;
         BlockedThread stuck = {sample, &site->location,
@@ -134,20 +125,21 @@ static void add_deadlock(Analysis *analysis, const Sample *first, unsigned last_
         sample = sample_holder(pause, sample);
     } while (sample != first);
     while (deadlock.first_pause > 0 &&
-           stands_still(&deadlock, recording_pause(analysis->recording, deadlock.first_pause - 1)))
+           stands_still(&deadlock, recording_pause(paths->recording, deadlock.first_pause - 1)))
         deadlock.first_pause--;
     if (deadlock.first_pause < last_pause)
-        g_array_append_val(analysis->deadlocks, deadlock);
+        g_array_append_val(deadlocks, deadlock);
     else
         deadlock_clear(&deadlock);
 }
 
 /* A cycle from which a thread was later seen to escape is no deadlock. */
-void deadlocks_find(Analysis *analysis)
+GArray *deadlocks_find(const Paths *paths)
 {
+    GArray *deadlocks = array_new(sizeof(Deadlock), deadlock_clear);
     g_autoptr(GHashTable) seen_later = key_table_new(g_free);
-    for (unsigned p = analysis->recording->pauses->len; analysis->state->has_holders && p-- > 0;) {
-        const Pause *pause = recording_pause(analysis->recording, p);
+    for (unsigned p = paths->recording->pauses->len; paths->threads->has_holders && p-- > 0;) {
+        const Pause *pause = recording_pause(paths->recording, p);
         for (unsigned s = 0; s < pause->sample_count; s++) {
             const Sample *sample = &pause->samples[s];
             bool is_last = false;
@@ -155,21 +147,17 @@ void deadlocks_find(Analysis *analysis)
                 key_table_get(seen_later, (Key){{sample->process, GINT_TO_POINTER(sample->tid)}},
                               sizeof(Key), &is_last);
             if (is_last && sample->holder && leads_cycle(pause, sample))
-                add_deadlock(analysis, sample, p);
+                add_deadlock(paths, deadlocks, sample, p);
         }
     }
-}
-
-void deadlock_clear(gpointer deadlock)
-{
-    g_array_unref(((Deadlock *)deadlock)->threads);
+    return deadlocks;
 }
 
 /* A thread that waits for a lock held inside the cycle is as stuck as those in it. */
-bool is_deadlocked(const Analysis *analysis, const Observation *observation)
+bool is_deadlocked(const GArray *deadlocks, const Observation *observation)
 {
-    for (unsigned d = 0; d < analysis->deadlocks->len; d++) {
-        const Deadlock *deadlock = &g_array_index(analysis->deadlocks, Deadlock, d);
+    for (unsigned d = 0; d < deadlocks->len; d++) {
+        const Deadlock *deadlock = &g_array_index(deadlocks, Deadlock, d);
         for (unsigned i = 0; i < deadlock->threads->len; i++) {
             const Sample *stuck = g_array_index(deadlock->threads, BlockedThread, i).sample;
             if (stuck->process == observation->sample->process &&

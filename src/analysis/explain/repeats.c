@@ -2,7 +2,8 @@
  *
  * One long call shows the same arguments in every pause too. So two samples count as two calls
  * only where something proves it. */
-#include "analysis/state.h"
+#include "analysis/classify/python.h"
+#include "visits.h"
 
 #include <string.h>
 
@@ -30,9 +31,9 @@ typedef struct {
     unsigned link;
 } Invocation;
 
-static const Frame *frame_of(Invocation activation)
+static const Frame *frame_of(Invocation invocation)
 {
-    return activation.observation->path->links[activation.link].frame;
+    return invocation.observation->path->links[invocation.link].frame;
 }
 
 static unsigned index_of(const Stack *stack, const Frame *frame)
@@ -87,11 +88,11 @@ static bool callers_differ(Invocation first, Invocation second)
 }
 
 /* In Python the calling line must be gone too: a generator comes and goes while it runs. */
-static bool is_outside(const Stack *stack, Invocation activation)
+static bool is_outside(const Stack *stack, Invocation invocation)
 {
-    const Location *function = frame_of(activation)->location;
+    const Location *function = frame_of(invocation)->location;
     const Location *caller =
-        activation.observation->path->links[activation.link + 1].frame->location;
+        invocation.observation->path->links[invocation.link + 1].frame->location;
     bool python = function->language == LANGUAGE_PYTHON;
     for (unsigned i = 0; i < stack->depth; i++) {
         const Location *at = stack->frames[i]->location;
@@ -102,13 +103,13 @@ static bool is_outside(const Stack *stack, Invocation activation)
     return stack->depth > 0 && !stack->cut && (!python || python_innermost(stack));
 }
 
-static bool left_between(const Analysis *analysis, Invocation first, Invocation second)
+static bool left_between(const Paths *paths, Invocation first, Invocation second)
 {
     const Sample *sample = first.observation->sample;
     unsigned end = MIN(second.observation->pause, first.observation->pause + PAUSES_SEARCHED);
     for (unsigned p = first.observation->pause + 1; p < end; p++) {
         const Sample *between =
-            thread_in_pause(recording_pause(analysis->recording, p), sample->process, sample->tid);
+            thread_in_pause(recording_pause(paths->recording, p), sample->process, sample->tid);
         if (between && is_outside(between->stack, first))
             return true;
     }
@@ -117,15 +118,15 @@ static bool left_between(const Analysis *analysis, Invocation first, Invocation 
 
 /* A generator or coroutine is resumed from many places within one call. A line that calls the
  * function by name, and neither iterates nor awaits, starts a call of its own. */
-static bool may_be_resumed(const Analysis *analysis, Invocation activation)
+static bool may_be_resumed(const Paths *paths, Invocation invocation)
 {
     static const char *const RESUMING[] = {"for ", "await ", "yield ", "with ", NULL};
-    const Location *function = frame_of(activation)->location;
+    const Location *function = frame_of(invocation)->location;
     if (function->language != LANGUAGE_PYTHON)
         return false;
     const Location *caller =
-        activation.observation->path->links[activation.link + 1].frame->location;
-    const char *line = recording_source(analysis->recording, caller->file, caller->line);
+        invocation.observation->path->links[invocation.link + 1].frame->location;
+    const char *line = recording_source(paths->recording, caller->file, caller->line);
     const char *dot = strrchr(function->function, '.');
     g_autofree char *call = g_strconcat(dot ? dot + 1 : function->function, "(", NULL);
     return !line || !strstr(line, call) || contains_any(line, RESUMING);
@@ -145,12 +146,12 @@ typedef struct {
 } Caller; /* one thread in one Group */
 
 typedef struct {
-    const Analysis *analysis;
+    const Paths *paths;
     GHashTable *groups, *callers;
     GPtrArray *in_order; /* of Group */
 } RepeatSearch;
 
-static void add_activation(RepeatSearch *search, Invocation now)
+static void add_invocation(RepeatSearch *search, Invocation now)
 {
     const Link *link = &now.observation->path->links[now.link];
     const Location *at = link->frame->location;
@@ -173,8 +174,8 @@ static void add_activation(RepeatSearch *search, Invocation now)
     group->samples++;
     group->repeat.calls +=
         added ||
-        ((callers_differ(caller->last, now) || left_between(search->analysis, caller->last, now)) &&
-         !may_be_resumed(search->analysis, now));
+        ((callers_differ(caller->last, now) || left_between(search->paths, caller->last, now)) &&
+         !may_be_resumed(search->paths, now));
     caller->last = now;
 }
 
@@ -199,19 +200,19 @@ static Repeat best_repeat(const GPtrArray *groups, unsigned samples)
     return best;
 }
 
-void repeats_explain(const Analysis *analysis, Finding *finding, const GArray *visits)
+void repeats_explain(const Paths *paths, Finding *finding, const GArray *visits)
 {
     g_autoptr(GHashTable) groups = key_table_new(g_free);
     g_autoptr(GHashTable) callers = key_table_new(g_free);
     g_autoptr(GPtrArray) in_order = g_ptr_array_new();
-    RepeatSearch search = {analysis, groups, callers, in_order};
+    RepeatSearch search = {paths, groups, callers, in_order};
     for (unsigned v = 0; v < visits->len; v++) {
         const Visit *visit = &g_array_index(visits, Visit, v);
         /* The outermost function is a whole program or thread. */
         unsigned end =
             MIN(visit->position + CALLERS_TRIED + 1, visit->observation->path->length - 1);
         for (unsigned i = visit->position - MIN(visit->position, CALLEES_TRIED); i < end; i++)
-            add_activation(&search, (Invocation){visit->observation, i});
+            add_invocation(&search, (Invocation){visit->observation, i});
     }
     finding->repeat = best_repeat(in_order, visits->len);
 }

@@ -1,5 +1,5 @@
 /* What a finding's samples support: its ranges and its confidence. */
-#include "analysis/state.h"
+#include "visits.h"
 
 #include <math.h>
 
@@ -37,19 +37,18 @@ static Range hull(Range a, Range b)
 
 /* Leaves out the echoes, and the pauses in which the site's threads gave nothing else. Marks those
  * in `void_pauses`. */
-static Counts without_echoes(const Analysis *analysis, const GArray *visits,
-                             GHashTable *its_threads, bool *void_pauses)
+static Counts without_echoes(const Paths *paths, const GArray *visits, GHashTable *its_threads,
+                             bool *void_pauses)
 {
-    Counts counts = {.of = analysis->usable};
-    const GArray *observations = analysis->state->observations;
+    Counts counts = {.of = paths->threads->usable};
+    const GArray *observations = paths->observations;
     for (unsigned s = 0; s < observations->len;) {
         unsigned pause = g_array_index(observations, Observation, s).pause, own = 0, all = 0;
         bool echoed = false;
         for (; s < observations->len && g_array_index(observations, Observation, s).pause == pause;
              s++) {
             const Observation *observation = &g_array_index(observations, Observation, s);
-            bool is_own =
-                g_hash_table_contains(its_threads, thread_of(analysis, observation->sample));
+            bool is_own = g_hash_table_contains(its_threads, observation->thread);
             echoed |= is_own && observation->echo;
             own += is_own && !observation->echo;
             all += !observation->echo;
@@ -73,11 +72,11 @@ static Counts without_echoes(const Analysis *analysis, const GArray *visits,
 
 /* By the clock, a line is large if the thread happened to stand still on it. By instants, waits
  * weigh more than they did. The ranges allow for both. */
-static void allow_for_echoes(const Analysis *analysis, Finding *finding, const GArray *visits,
+static void allow_for_echoes(const Paths *paths, Finding *finding, const GArray *visits,
                              GHashTable *its_threads)
 {
-    g_autofree bool *void_pauses = g_new0(bool, analysis->recording->pauses->len);
-    Counts counts = without_echoes(analysis, visits, its_threads, void_pauses);
+    g_autofree bool *void_pauses = g_new0(bool, paths->recording->pauses->len);
+    Counts counts = without_echoes(paths, visits, its_threads, void_pauses);
     unsigned present = 0;
     for (unsigned i = 0; i < finding->pauses->len; i++)
         present += !void_pauses[g_array_index(finding->pauses, unsigned, i)];
@@ -86,23 +85,23 @@ static void allow_for_echoes(const Analysis *analysis, Finding *finding, const G
     finding->confidence = MIN(finding->confidence, confidence_of(counts));
 }
 
-void support_weigh(const Analysis *analysis, Finding *finding, const GArray *visits,
+void support_weigh(const Paths *paths, Finding *finding, const GArray *visits,
                    GHashTable *its_threads)
 {
-    Counts counts = {analysis->usable, finding->pauses->len, finding->step.samples,
-                     .of_all_threads = analysis->samples.counted};
+    Counts counts = {paths->threads->usable, finding->pauses->len, finding->step.samples,
+                     .of_all_threads = paths->observations->len};
     double twins = 0;
     GHashTableIter each;
     g_hash_table_iter_init(&each, its_threads);
     for (ThreadSummary *thread; g_hash_table_iter_next(&each, (gpointer *)&thread, NULL);) {
         counts.of_its_threads += thread->counted;
-        twins += thread->twins;
+        twins += paths->stalls->of_thread[thread->index].twins;
     }
-    double inflation = stalls_inflation(analysis, twins, counts.of_its_threads);
+    double inflation = stalls_inflation(paths->stalls, twins, counts.of_its_threads);
     Fraction worth = stats_deflate(counts.seen, counts.of, inflation);
     finding->share = stats_share(worth.seen, worth.of);
     finding->thread_share = thread_share(counts, inflation);
     finding->confidence = confidence_of(counts);
     if (twins > 0)
-        allow_for_echoes(analysis, finding, visits, its_threads);
+        allow_for_echoes(paths, finding, visits, its_threads);
 }

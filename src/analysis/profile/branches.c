@@ -1,5 +1,5 @@
 /* A Profile's tables of calls and lines, and its trees. */
-#include "analysis/state.h"
+#include "analysis/common/common.h"
 #include "tally.h"
 
 typedef struct {

@@ -1,5 +1,5 @@
 /* The one walk over the counted samples that the function views and the exports share. */
-#include "analysis/state.h"
+#include "analysis/classify/fold.h"
 #include "tally.h"
 
 typedef struct {

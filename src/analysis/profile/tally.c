@@ -1,5 +1,5 @@
 #include "tally.h"
-#include "analysis/state.h"
+#include "analysis/rank/steps.h"
 
 bool tally_mark(TallyCounter *counter, Tally *tally, unsigned frame)
 {

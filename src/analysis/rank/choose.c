@@ -3,7 +3,7 @@
  * Every line on a stack costs what the stack costs, so `main` ties with the bug. First each site
  * is judged: is it an activity, or only the way to deeper ones? Then activities are picked by
  * the weight of the samples that no earlier finding explains. */
-#include "analysis/state.h"
+#include "choose.h"
 
 enum { MAX_FINDINGS = 5, LOOP_LINES = 3 };
 static const double NEARLY_ALL = 0.75, EVERYWHERE = 0.9, EPSILON = 1e-9;
@@ -31,8 +31,8 @@ typedef struct {
 } SiteWeights;
 
 typedef struct {
-    Analysis *analysis;
-    const AnalysisState *state;
+    const Paths *paths;
+    bool *explained;      /* by Path.index: an earlier choice covers it */
     SiteWeights *tallies; /* by Site.index */
     double total;
     unsigned min_pauses, active_pauses;
@@ -82,7 +82,7 @@ static void find_neighbours(Chooser *chooser, const Site *site)
     for (int offset = -LOOP_LINES; offset <= LOOP_LINES; offset++) {
         Key key = site->key;
         key.part[3] = GINT_TO_POINTER((unsigned)site->location.line + offset);
-        Site *other = g_hash_table_lookup(chooser->state->site_table, &key);
+        Site *other = g_hash_table_lookup(chooser->paths->site_table, &key);
         if (!other || other == site || !only_computes(tally_of(chooser, other)))
             continue;
         if (!tally->neighbours)
@@ -147,7 +147,7 @@ static bool is_way(const Chooser *chooser, const Site *site)
 
 static void judge_sites(Chooser *chooser)
 {
-    const GPtrArray *paths = chooser->state->paths, *sites = chooser->state->sites;
+    const GPtrArray *paths = chooser->paths->counted, *sites = chooser->paths->sites;
     for (unsigned p = 0; p < paths->len; p++)
         tally_path(chooser, paths->pdata[p]);
     for (unsigned s = 0; s < sites->len; s++)
@@ -169,24 +169,23 @@ static void recur(Recurrence *pauses, const Observation *observation)
 
 static void tally_fresh(Chooser *chooser)
 {
-    const AnalysisState *state = chooser->state;
-    for (unsigned s = 0; s < state->sites->len; s++) {
+    const Paths *paths = chooser->paths;
+    for (unsigned s = 0; s < paths->sites->len; s++) {
         SiteWeights *tally = &chooser->tallies[s];
         tally->fresh = tally->fresh_own = 0;
         tally->fresh_pauses = tally->fresh_own_pauses = (Recurrence){0};
     }
-    for (unsigned p = 0; p < state->paths->len; p++) {
-        const Path *path = state->paths->pdata[p];
-        if (path->explained)
+    for (unsigned p = 0; p < paths->counted->len; p++) {
+        const Path *path = paths->counted->pdata[p];
+        if (chooser->explained[path->index])
             continue;
         tally_of(chooser, path->links[0].site)->fresh_own += path->weight;
         for (unsigned i = 0; i < path->length; i++)
             tally_of(chooser, path->links[i].site)->fresh += path->weight;
     }
-    for (unsigned s = 0; s < state->observations->len; s++) {
-        const Observation *observation = &g_array_index(state->observations, Observation, s);
+    FOR_EACH_OBSERVATION (observation, paths) {
         const Path *path = observation->path;
-        if (path->explained)
+        if (chooser->explained[path->index])
             continue;
         recur(&tally_of(chooser, path->links[0].site)->fresh_own_pauses, observation);
         for (unsigned i = 0; i < path->length; i++)
@@ -232,50 +231,69 @@ static const Site *best_site(const Chooser *chooser)
 {
     const Site *best = NULL;
     double best_score = 0;
-    for (unsigned s = 0; s < chooser->state->sites->len; s++) {
+    for (unsigned s = 0; s < chooser->paths->sites->len; s++) {
         const SiteWeights *tally = &chooser->tallies[s];
         double value = score(chooser, tally);
         if (value > best_score + EPSILON ||
             (best && value > best_score - EPSILON && breaks_tie(tally, tally_of(chooser, best)))) {
-            best = chooser->state->sites->pdata[s];
+            best = chooser->paths->sites->pdata[s];
             best_score = value;
         }
     }
     return best;
 }
 
-static void take(Chooser *chooser, const Site *site)
+static Choice take(Chooser *chooser, const Site *site)
 {
     SiteWeights *tally = tally_of(chooser, site);
     Choice choice = {site, by_own_time(tally) && tally->own < tally->all - EPSILON,
-                     tally->neighbours};
-    Finding finding = finding_new(chooser->analysis, &choice);
-    g_array_append_val(chooser->analysis->findings, finding);
+                     tally->neighbours ? g_ptr_array_ref(tally->neighbours) : NULL};
     tally->taken = true;
-    for (unsigned p = 0; p < chooser->state->paths->len; p++) {
-        Path *path = chooser->state->paths->pdata[p];
-        path->explained |= choice_position(&choice, path) >= 0 || choice_is_beside(&choice, path);
+    for (unsigned p = 0; p < chooser->paths->counted->len; p++) {
+        const Path *path = chooser->paths->counted->pdata[p];
+        chooser->explained[path->index] |=
+            choice_position(&choice, path) >= 0 || choice_is_beside(&choice, path);
     }
+    return choice;
 }
 
-void findings_choose(Analysis *analysis)
+static void clear_choice(gpointer choice)
 {
-    const AnalysisState *state = analysis->state;
-    if (state->paths->len == 0)
-        return;
+    g_clear_pointer(&((Choice *)choice)->neighbours, g_ptr_array_unref);
+}
+
+GArray *choices_make(const Paths *paths)
+{
+    GArray *choices = array_new(sizeof(Choice), clear_choice);
     PauseCount active = {0};
-    for (unsigned s = 0; s < state->observations->len; s++)
-        pause_count_add(&active, g_array_index(state->observations, Observation, s).pause);
-    g_autofree SiteWeights *tallies = g_new0(SiteWeights, state->sites->len);
-    Chooser chooser = {analysis, state, tallies, 0, MAX(2, active.count / 20), active.count};
+    FOR_EACH_OBSERVATION (observation, paths)
+        pause_count_add(&active, observation->pause);
+    g_autofree SiteWeights *tallies = g_new0(SiteWeights, paths->sites->len);
+    g_autofree bool *explained = g_new0(bool, paths->counted->len);
+    Chooser chooser = {paths, explained, tallies, 0, MAX(2, active.count / 20), active.count};
     judge_sites(&chooser);
-    while (analysis->findings->len < MAX_FINDINGS) {
+    while (choices->len < MAX_FINDINGS) {
         tally_fresh(&chooser);
         const Site *site = best_site(&chooser);
         if (!site)
             break;
-        take(&chooser, site);
+        Choice choice = take(&chooser, site);
+        g_array_append_val(choices, choice);
     }
-    for (unsigned s = 0; s < state->sites->len; s++)
+    for (unsigned s = 0; s < paths->sites->len; s++)
         g_clear_pointer(&tallies[s].neighbours, g_ptr_array_unref);
+    return choices;
+}
+
+int choice_position(const Choice *choice, const Path *path)
+{
+    for (unsigned i = 0; i < (choice->own_time ? 1 : path->length); i++)
+        if (path->links[i].site == choice->site)
+            return i;
+    return -1;
+}
+
+bool choice_is_beside(const Choice *choice, const Path *path)
+{
+    return choice->neighbours && g_ptr_array_find(choice->neighbours, path->links[0].site, NULL);
 }

@@ -1,5 +1,4 @@
-/* Sums up the frames that were seen at one site. */
-#include "analysis/state.h"
+#include "steps.h"
 
 static ArgValues *values_for(Step *step, const Value *arg, unsigned position)
 {

@@ -1,5 +1,5 @@
 /* Whether the program is short of CPU, and why. */
-#include "analysis/state.h"
+#include "summary.h"
 
 #include <math.h>
 
@@ -21,17 +21,15 @@ static void count_ready(const Recording *recording, double *ready, double *place
 }
 
 /* A starved program may give just one pause. */
-static void use_lifetimes(Analysis *analysis)
+static void use_lifetimes(const Paths *paths, CpuWait *cpu)
 {
-    const GArray *observations = analysis->state->observations;
-    for (unsigned s = 0; s < observations->len; s++) {
-        const Observation *observation = &g_array_index(observations, Observation, s);
+    FOR_EACH_OBSERVATION (observation, paths) {
         if (observation->sample->state != THREAD_RUNNING)
             continue;
-        analysis->cpu.running_seconds += (double)observation->sample->cpu_ns / NS_PER_S;
-        analysis->cpu.waiting_seconds += (double)observation->sample->queued_ns / NS_PER_S;
+        cpu->running_seconds += (double)observation->sample->cpu_ns / NS_PER_S;
+        cpu->waiting_seconds += (double)observation->sample->queued_ns / NS_PER_S;
     }
-    analysis->cpu.since_start = true;
+    cpu->since_start = true;
 }
 
 static double seconds_between_pauses(const Recording *recording)
@@ -40,23 +38,9 @@ static double seconds_between_pauses(const Recording *recording)
            recording_pause(recording, 0)->time;
 }
 
-void shortage_judge(Analysis *analysis)
+static void find_causes(const Recording *recording, CpuWait *cpu, double placeable)
 {
-    const Recording *recording = analysis->recording;
     const Quota *quota = &recording->quota;
-    CpuWait *cpu = &analysis->cpu;
-    double placeable = 0;
-    count_ready(recording, &cpu->ready_threads, &placeable);
-    if (cpu->running_seconds + cpu->waiting_seconds <= 0)
-        use_lifetimes(analysis);
-    if (cpu->waiting_seconds <= 0)
-        return;
-    cpu->share = cpu->waiting_seconds / (cpu->waiting_seconds + cpu->running_seconds);
-    cpu->notable = cpu->share >= NOTABLE &&
-                   cpu->waiting_seconds >= NOTABLE_OF_RUN * seconds_between_pauses(recording);
-    if (!cpu->notable || recording->cpus == 0 || placeable == 0)
-        return;
-
     /* In CPUs: what its threads could have used on an empty machine, and did not get. */
     double lost = fmax(placeable - cpu->ready_threads * (1 - cpu->share), 0);
     double lost_seconds = lost * recording->seconds;
@@ -72,4 +56,23 @@ void shortage_judge(Analysis *analysis)
             quota->periods >= ENOUGH_PERIODS && quota->throttled_seconds < lost_seconds / 2;
     else
         cpu->other_load = !quota->cgroup || quota->periods > 0;
+}
+
+CpuWait shortage_judge(const Paths *paths)
+{
+    const Recording *recording = paths->recording;
+    CpuWait cpu = {.running_seconds = paths->stalls->running_seconds,
+                   .waiting_seconds = paths->stalls->waiting_seconds};
+    double placeable = 0;
+    count_ready(recording, &cpu.ready_threads, &placeable);
+    if (cpu.running_seconds + cpu.waiting_seconds <= 0)
+        use_lifetimes(paths, &cpu);
+    if (cpu.waiting_seconds <= 0)
+        return cpu;
+    cpu.share = cpu.waiting_seconds / (cpu.waiting_seconds + cpu.running_seconds);
+    cpu.notable = cpu.share >= NOTABLE &&
+                  cpu.waiting_seconds >= NOTABLE_OF_RUN * seconds_between_pauses(recording);
+    if (cpu.notable && recording->cpus > 0 && placeable > 0)
+        find_causes(recording, &cpu, placeable);
+    return cpu;
 }

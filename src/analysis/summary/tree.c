@@ -1,10 +1,12 @@
 /* The prefix tree: stacks merged from the root for as long as their sites are the same. */
-#include "analysis/state.h"
+#include "analysis/rank/steps.h"
+#include "summary.h"
 
 typedef struct {
     Key key;
     TreeNode node;
     PauseCount pauses;
+    GHashTable *all; /* in the root, which it holds too */
 } NodeEntry;
 
 static NodeEntry *entry_of(TreeNode *node)
@@ -59,26 +61,30 @@ static int compare_nodes(gconstpointer a, gconstpointer b)
     return (int)second->step.samples - (int)first->step.samples;
 }
 
-void tree_build(Analysis *analysis)
+TreeNode *tree_build(const Paths *paths)
 {
-    AnalysisState *state = analysis->state;
-    state->nodes = key_table_new(free_entry);
-    NodeEntry *root = key_table_get(state->nodes, (Key){0}, sizeof *root, NULL);
-    analysis->tree = &root->node;
+    GHashTable *nodes = key_table_new(free_entry);
+    NodeEntry *root = key_table_get(nodes, (Key){0}, sizeof *root, NULL);
+    root->all = nodes;
 
     g_autoptr(GHashTable) ends = g_hash_table_new(NULL, NULL);
-    for (unsigned p = 0; p < state->paths->len; p++) {
-        Path *path = state->paths->pdata[p];
-        g_hash_table_insert(ends, path, add_path(state->nodes, analysis->tree, path));
+    for (unsigned p = 0; p < paths->counted->len; p++) {
+        Path *path = paths->counted->pdata[p];
+        g_hash_table_insert(ends, path, add_path(nodes, &root->node, path));
     }
-    for (unsigned s = 0; s < state->observations->len; s++) {
-        const Observation *observation = &g_array_index(state->observations, Observation, s);
+    FOR_EACH_OBSERVATION (observation, paths) {
         count_pause(g_hash_table_lookup(ends, observation->path), observation->pause);
     }
 
     GHashTableIter iter;
-    g_hash_table_iter_init(&iter, state->nodes);
+    g_hash_table_iter_init(&iter, nodes);
     for (NodeEntry *entry; g_hash_table_iter_next(&iter, (gpointer *)&entry, NULL);)
         if (entry->node.children)
             g_ptr_array_sort(entry->node.children, compare_nodes);
+    return &root->node;
+}
+
+void tree_free(TreeNode *root)
+{
+    g_hash_table_unref(entry_of(root)->all);
 }

@@ -1,5 +1,5 @@
 /* Real call counts beside the pauses: how long one call takes. */
-#include "analysis/state.h"
+#include "analysis/classify/fold.h"
 
 #include <string.h>
 

@@ -1,0 +1,14 @@
+/* What the reports say beside the findings. No other stage needs any of it. */
+#pragma once
+
+#include "analysis/rank/paths.h"
+
+TreeNode *tree_build(const Paths *paths);
+void tree_free(TreeNode *root);
+
+/* The results are as in Analysis. */
+GPtrArray *imports_collect(const Paths *paths, Importing *importing);
+GArray *programs_collect(const Paths *paths);
+GArray *idle_places_collect(const Paths *paths);
+GArray *cut_reasons_collect(const Threads *threads, bool of_missed);
+CpuWait shortage_judge(const Paths *paths);
