@@ -50,6 +50,22 @@ static inline bool stacks_share_places(const Stack *a, const Stack *b)
     return a->depth == b->depth;
 }
 
+/* Where the CPU stood in one real activation: enough to look it up again in a debug file. */
+typedef struct {
+    const char *module, *build_id; /* the id in hex; both are NULL for code that is in no file */
+    uint64_t offset;               /* an address as the module's symbols and debug info count */
+    bool is_return;                /* a return address: look up offset - 1 */
+    /* After `skipped` Frames that an interpreter ran, the Stack's next `frame_count` are its. */
+    unsigned skipped, frame_count;
+} MachineFrame;
+
+/* Apart from the Stack, so that two moments in one line are still the same Stack. */
+typedef struct {
+    const MachineFrame *const *frames; /* innermost first */
+    unsigned depth;
+    uint64_t span; /* worked out on interning: how many Frames it accounts for */
+} MachineStack;
+
 typedef enum { DESCRIPTOR_OTHER, DESCRIPTOR_PIPE, DESCRIPTOR_ANON_INODE } DescriptorKind;
 
 enum { FEW_BYTES = 128 };
@@ -88,7 +104,7 @@ typedef struct {
 } Process;
 
 /* Whether a waiting thread is idle is for the analysis to say. */
-typedef enum { THREAD_RUNNING, THREAD_WAITING, THREAD_STOPPED } ThreadState;
+typedef enum { THREAD_RUNNING, THREAD_WAITING, THREAD_STOPPED, THREAD_UNKNOWN } ThreadState;
 
 /* One thread in one pause. */
 typedef struct {
@@ -97,6 +113,7 @@ typedef struct {
     const Stack *stack;  /* never NULL; if no sample could be taken, empty, and `cut` says why */
     const Call *call;    /* NULL outside a system call; a running thread may be busy in one */
     const char *loading; /* in the dynamic loader: the library that it is working on */
+    const MachineStack *machine; /* NULL in stack dumps and format 1 */
     int tid;
     int holder; /* the thread of the same process that holds the mutex it waits for */
     ThreadState state;
@@ -144,7 +161,13 @@ typedef struct {
     double throttled_seconds; /* summed over the CPUs */
 } Quota;
 
-typedef enum { ENDED_ON_SCHEDULE, ENDED_BY_USER, ENDED_BY_EXIT, ENDED_BY_FAILURE } Ending;
+typedef enum {
+    ENDED_ON_SCHEDULE,
+    ENDED_BY_USER,
+    ENDED_BY_EXIT,
+    ENDED_BY_FAILURE,
+    ENDED_SOMEHOW
+} Ending;
 
 typedef struct Interner Interner;
 
@@ -178,6 +201,8 @@ const char *recording_text(Recording *recording, const char *bytes);
 const Location *recording_location(Recording *recording, const Location *location);
 const Frame *recording_frame(Recording *recording, const Frame *frame);
 const Stack *recording_stack(Recording *recording, const Stack *stack);
+const MachineFrame *recording_machine_frame(Recording *recording, const MachineFrame *frame);
+const MachineStack *recording_machine_stack(Recording *recording, const MachineStack *stack);
 const Call *recording_call(Recording *recording, const Call *call);
 const Process *recording_process(Recording *recording, const Process *process);
 

@@ -84,6 +84,9 @@ void space_search(Space *space, const char *name, FunctionSearch *search);
  * order, and at least one. The strings are raw bytes that live as long as the Space. */
 void space_locations(Space *space, uint64_t address, GArray *locations);
 
+/* Sets the module, build id and offset, or leaves them. The strings live as long as the Space. */
+void space_identify(Space *space, uint64_t address, MachineFrame *frame);
+
 /* One of the Locations at an address. */
 typedef struct {
     uint64_t address;

@@ -149,6 +149,29 @@ const Stack *recording_stack(Recording *recording, const Stack *stack)
     return intern(recording, &own, sizeof own);
 }
 
+const MachineFrame *recording_machine_frame(Recording *recording, const MachineFrame *frame)
+{
+    MachineFrame own;
+    memset(&own, 0, sizeof own);
+    own.module = recording_text(recording, frame->module);
+    own.build_id = recording_text(recording, frame->build_id);
+    own.offset = frame->offset;
+    own.is_return = frame->is_return;
+    own.skipped = frame->skipped;
+    own.frame_count = frame->frame_count;
+    return intern(recording, &own, sizeof own);
+}
+
+const MachineStack *recording_machine_stack(Recording *recording, const MachineStack *stack)
+{
+    MachineStack own;
+    memset(&own, 0, sizeof own);
+    own.frames = intern(recording, stack->frames, stack->depth * sizeof *stack->frames);
+    for (; own.depth < stack->depth; own.depth++)
+        own.span += (uint64_t)own.frames[own.depth]->skipped + own.frames[own.depth]->frame_count;
+    return intern(recording, &own, sizeof own);
+}
+
 /* By the way that the kernel names a descriptor in /proc. */
 static DescriptorKind descriptor_kind(const char *link)
 {

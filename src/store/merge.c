@@ -13,7 +13,7 @@ struct Merger {
     Redactor *redactor; /* NULL unless values are left out */
     unsigned parts;
     double runs;           /* of a whole command; a part may be a merger itself */
-    GHashTable *copies;    /* a Frame or Stack of the current part -> the whole's */
+    GHashTable *copies;    /* a frame or stack of the current part -> the whole's */
     GHashTable *disagreed; /* files whose text differs between the parts */
 };
 
@@ -63,6 +63,23 @@ static const Stack *copy_stack(Merger *merger, const Stack *stack)
     return copy;
 }
 
+static const MachineStack *copy_machine_stack(Merger *merger, const MachineStack *stack)
+{
+    const MachineStack *copy = g_hash_table_lookup(merger->copies, stack);
+    if (stack && !copy) {
+        g_autofree const MachineFrame **frames = g_new(const MachineFrame *, stack->depth);
+        for (unsigned i = 0; i < stack->depth; i++) {
+            frames[i] = g_hash_table_lookup(merger->copies, stack->frames[i])
+                            ?: recording_machine_frame(merger->whole, stack->frames[i]);
+            g_hash_table_insert(merger->copies, (void *)stack->frames[i], (void *)frames[i]);
+        }
+        copy =
+            recording_machine_stack(merger->whole, &(MachineStack){frames, .depth = stack->depth});
+        g_hash_table_insert(merger->copies, (void *)stack, (void *)copy);
+    }
+    return copy;
+}
+
 static const Call *copy_call(Merger *merger, const Call *call)
 {
     if (!call)
@@ -84,6 +101,7 @@ static void copy_pause(Merger *merger, const Pause *pause, double start)
         Sample *sample = &samples[s];
         sample->process = copy_process(merger, sample->process);
         sample->stack = copy_stack(merger, sample->stack);
+        sample->machine = copy_machine_stack(merger, sample->machine);
         sample->call = copy_call(merger, sample->call);
         sample->name = recording_text(merger->whole, sample->name);
         sample->loading = recording_text(merger->whole, sample->loading);

@@ -1,5 +1,6 @@
 #include "module.h"
 
+#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <string.h>
 
@@ -11,6 +12,17 @@ static GArray *loaded_segments(Elf *elf)
         if (header.p_type == PT_LOAD)
             g_array_append_val(segments, header);
     return segments;
+}
+
+static const char *build_id_of(Module *module)
+{
+    enum { MAX_BYTES = 256 };
+    const uint8_t *id;
+    ssize_t size = dwelf_elf_gnu_build_id(module->elf, (const void **)&id);
+    char hex[2 * MAX_BYTES + 1];
+    for (ssize_t i = 0; i < MIN(size, MAX_BYTES); i++)
+        g_snprintf(hex + 2 * i, sizeof "ff", "%02x", id[i]);
+    return size > 0 && size <= MAX_BYTES ? g_string_chunk_insert(module->strings, hex) : NULL;
 }
 
 Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes, Downloader *downloader)
@@ -40,6 +52,7 @@ Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes, Downl
         .sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)site_free),
     };
     module->path = g_string_chunk_insert(module->strings, mapping->path);
+    module->build_id = build_id_of(module);
     return module;
 }
 

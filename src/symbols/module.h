@@ -26,8 +26,9 @@ typedef struct Units Units;
 typedef struct UnwindTables UnwindTables;
 
 typedef struct {
-    int fd, root_fd;  /* borrowed from the first Image that had the file */
-    const char *path; /* in that root */
+    int fd, root_fd;      /* borrowed from the first Image that had the file */
+    const char *path;     /* in that root */
+    const char *build_id; /* in hex, or NULL */
     Elf *elf;
     const uint8_t *bytes;
     size_t size;

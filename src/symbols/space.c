@@ -296,6 +296,16 @@ void space_locations(Space *space, uint64_t address, GArray *locations)
     g_array_append_val(locations, unknown);
 }
 
+void space_identify(Space *space, uint64_t address, MachineFrame *frame)
+{
+    const Load *load = find_load(space, address);
+    if (load) {
+        frame->module = load->mapping->path;
+        frame->build_id = load->module->build_id;
+        frame->offset = address - load->bias;
+    }
+}
+
 int space_object_line(Space *space, CodeSpot caller, CodeSpot callee)
 {
     const Load *from = find_load(space, caller.address), *to = find_load(space, callee.address);

@@ -95,6 +95,26 @@ def test_fields_and_kinds_of_later_releases_are_skipped(file_of):
     assert loaded(file_of(sealed(later))) == loaded(KEPT)
 
 
+def test_states_and_endings_of_later_releases_are_unknown(file_of, tmp_path):
+    later = TEXT.replace(b'"state":2', b'"state":40').replace(b'"ending":2', b'"ending":9')
+    result = loaded(file_of(sealed(later)), "-s", tmp_path / "again")
+    thread = threads(result)[-1]
+    assert (thread["frames"], thread["wait"], thread["busy_in"]) == ([], None, None)
+    assert "newer pausesample" in thread["cut"] and result["ended_by"] == "unknown"
+    assert loaded(tmp_path / "again") == result
+
+
+@pytest.mark.parametrize("value, shown", [
+    (b'"kind":99,"text":"7","whole":true', None),
+    (b'"kind":99,"text":"7","whole":true,"spelled":true', None),
+    (b'"kind":10,"whole":true,"parts":[{"name":"x","kind":99,"text":"7","whole":true}]', "{x=?}"),
+])
+def test_values_of_later_releases_are_unknown(file_of, value, shown):
+    later = TEXT.replace(b'{"name":"flags"}', b'{"name":"flags",%s}' % value)
+    flags = frames_of(loaded(file_of(sealed(later))), "store_record")[0]["args"][1]
+    assert (flags["value"], flags["whole"]) == (shown, False)
+
+
 def test_merge(busy, tmp_path):
     first = sample(busy, "-s", tmp_path / "a")
     merged = loaded(tmp_path / "a", KEPT, tmp_path / "a", "-s", tmp_path / "all")
@@ -154,7 +174,7 @@ BAD = {
     "edited": (lambda: TEXT.replace(b'"line":88', b'"line":89'), "bad checksum"),
     "twice": (lambda: TEXT + TEXT, "more after its end"),
     "link": (lambda: sealed(TEXT.replace(b'"stack":5', b'"stack":6')), "bad stack"),
-    "enum": (lambda: sealed(TEXT.replace(b'"state":2', b'"state":3')), "bad state"),
+    "enum": (lambda: sealed(TEXT.replace(b'"state":2', b'"state":-2')), "bad state"),
     "negative": (lambda: sealed(TEXT.replace(b'"line":99', b'"line":-1')), "bad line"),
     "order": (lambda: sealed(TEXT.replace(b'"time":1.25', b'"time":0.1')), "bad time"),
     "bomb": (lambda: gzip.compress(TEXT[:24]) + gzip.compress(b"\n" * 2**20) * 300, "256 MiB"),

@@ -326,7 +326,7 @@ static json_t *counts_json(const Analysis *analysis)
 
 static void write_run(const Analysis *analysis, FILE *out)
 {
-    static const char *const ENDINGS[] = {"schedule", "user", "exit", "failure"};
+    static const char *const ENDINGS[] = {"schedule", "user", "exit", "failure", "unknown"};
     const Recording *recording = analysis->recording;
     json_t *notes = json_array();
     for (unsigned i = 0; i < recording->notes->len; i++)

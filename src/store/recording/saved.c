@@ -32,6 +32,7 @@ typedef union {
     Location location;
     Frame frame;
     Stack stack;
+    MachineFrame machine_frame;
     Call call;
     Process process;
     Note note;
@@ -147,6 +148,9 @@ static bool read_field(RecordingReader *reader, const SchemaField *field, const 
     case FIELD_INT:
         *(unsigned *)at = integer;
         return json_is_integer(value) && integer >= field->required && integer <= field->limit;
+    case FIELD_ENUM:
+        *(unsigned *)at = integer <= field->limit ? integer : field->unknown;
+        return json_is_integer(value) && integer >= 0;
     case FIELD_UINT64:
         *(uint64_t *)at = integer;
         return json_is_integer(value);
@@ -205,6 +209,8 @@ static bool read_values(RecordingReader *reader, const json_t *list, unsigned de
             !read_values(reader, json_object_get(object, "parts"), depth + 1, owned, &value->parts,
                          &value->part_count))
             return false;
+        if (value->kind == VALUE_UNKNOWN) /* what else it says may mean anything */
+            *value = (Value){.name = value->name, .late = value->late};
         if (spelled && !json_is_string(spelled))
             return refuse(reader, "value");
         if (spelled) {
@@ -222,23 +228,36 @@ static bool add_frame(RecordingReader *reader, Frame frame, const json_t *list)
            number(reader, KIND_FRAME, recording_frame(reader->recording, &frame));
 }
 
-static bool add_stack(RecordingReader *reader, Stack stack, const json_t *list)
+/* Of either kind. */
+static bool add_stack(RecordingReader *reader, Kind kind, const char *cut, const json_t *list)
 {
     if (list && !json_is_array(list))
         return refuse(reader, "list of frames");
-    stack.depth = json_array_size(list);
-    g_autofree const Frame **frames = g_new(const Frame *, stack.depth);
-    for (unsigned i = 0; i < stack.depth; i++) {
-        frames[i] = linked(reader, KIND_FRAME, json_array_get(list, i));
+    unsigned depth = json_array_size(list);
+    g_autofree const void **frames = g_new(const void *, depth);
+    for (unsigned i = 0; i < depth; i++) {
+        frames[i] = linked(reader, kind == KIND_STACK ? KIND_FRAME : KIND_MACHINE_FRAME,
+                           json_array_get(list, i));
         if (!frames[i])
             return refuse(reader, "list of frames");
     }
-    stack.frames = frames;
-    return number(reader, KIND_STACK, recording_stack(reader->recording, &stack));
+    Stack stack = {(const Frame **)frames, depth, cut};
+    MachineStack machine = {(const MachineFrame **)frames, .depth = depth};
+    return kind == KIND_STACK
+               ? number(reader, kind, recording_stack(reader->recording, &stack))
+               : number(reader, kind, recording_machine_stack(reader->recording, &machine));
 }
 
-static bool add_sample(RecordingReader *reader, const Sample *sample)
+static bool add_sample(RecordingReader *reader, Sample *sample)
 {
+    if (sample->machine && sample->machine->span > sample->stack->depth)
+        return refuse(reader, "machine stack");
+    if (sample->state == THREAD_UNKNOWN) { /* it may be at work or not, so it counts as missed */
+        sample->stack = recording_stack(
+            reader->recording, &(Stack){.cut = "only a newer pausesample knows its state"});
+        sample->machine = NULL;
+        sample->call = NULL;
+    }
     if (!reader->in_pause)
         return refuse(reader, "thread, outside any pause");
     gpointer work;
@@ -304,7 +323,10 @@ static bool add_record(RecordingReader *reader, Kind kind, const json_t *object)
     case KIND_FRAME:
         return add_frame(reader, record.frame, json_object_get(object, "args"));
     case KIND_STACK:
-        return add_stack(reader, record.stack, json_object_get(object, "frames"));
+    case KIND_MACHINE_STACK:
+        return add_stack(reader, kind, record.stack.cut, json_object_get(object, "frames"));
+    case KIND_MACHINE_FRAME:
+        return number(reader, kind, recording_machine_frame(recording, &record.machine_frame));
     case KIND_CALL:
         return number(reader, kind, recording_call(recording, &record.call));
     case KIND_PROCESS:

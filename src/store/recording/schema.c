@@ -29,7 +29,7 @@ static const SchemaField LOCATION[] = {
 
 static const SchemaField VALUE[] = {
     FIELD(Value, name, TEXT),
-    FIELD(Value, kind, INT, .limit = VALUE_OBJECT),
+    FIELD(Value, kind, ENUM, .limit = VALUE_OBJECT, .unknown = VALUE_UNKNOWN),
     FIELD(Value, text, TEXT),
     FIELD(Value, number, UINT64),
     FIELD(Value, whole, FLAG),
@@ -48,6 +48,18 @@ static const SchemaField FRAME[] = {
 
 static const SchemaField STACK[] = {FIELD(Stack, cut, TEXT), {0}};
 
+static const SchemaField MACHINE_FRAME[] = {
+    FIELD(MachineFrame, module, TEXT),
+    FIELD(MachineFrame, build_id, TEXT),
+    FIELD(MachineFrame, offset, UINT64),
+    FIELD(MachineFrame, is_return, FLAG),
+    FIELD(MachineFrame, skipped, INT, .limit = INT_MAX),
+    FIELD(MachineFrame, frame_count, INT, .limit = INT_MAX),
+    {0},
+};
+
+static const SchemaField NO_FIELDS[] = {{0}};
+
 static const SchemaField CALL[] = {
     FIELD(Call, name, TEXT, .required = true),
     FIELD(Call, on, TEXT),
@@ -56,7 +68,7 @@ static const SchemaField CALL[] = {
     FIELD(Call, detail, TEXT),
     FIELD(Call, bytes, UINT64),
     FIELD(Call, on_vague, FLAG),
-    FIELD(Call, on_kind, INT, .limit = DESCRIPTOR_ANON_INODE),
+    FIELD(Call, on_kind, ENUM, .limit = DESCRIPTOR_ANON_INODE, .unknown = DESCRIPTOR_OTHER),
     FIELD(Call, few_bytes, FLAG),
     FIELD(Call, on_number, INT, .limit = INT_MAX),
     {0},
@@ -77,7 +89,7 @@ static const SchemaField RUN[] = {
     FIELD(Recording, merged_runs, INT, .limit = INT_MAX),
     FIELD(Recording, seconds, DOUBLE),
     FIELD(Recording, stopped_us, DOUBLE),
-    FIELD(Recording, ending, INT, .limit = ENDED_BY_FAILURE),
+    FIELD(Recording, ending, ENUM, .limit = ENDED_SOMEHOW, .unknown = ENDED_SOMEHOW),
     FIELD(Recording, whole_command, FLAG),
     FIELD(Recording, command_seconds, DOUBLE),
     FIELD(Recording, cpus, INT, .limit = INT_MAX),
@@ -127,8 +139,9 @@ static const SchemaField THREAD[] = {
     FIELD(Sample, process, LINK, .limit = KIND_PROCESS, .required = true),
     FIELD(Sample, tid, INT, .limit = INT_MAX),
     FIELD(Sample, name, TEXT),
-    FIELD(Sample, state, INT, .limit = THREAD_STOPPED),
+    FIELD(Sample, state, ENUM, .limit = THREAD_UNKNOWN, .unknown = THREAD_UNKNOWN),
     FIELD(Sample, stack, LINK, .limit = KIND_STACK, .required = true),
+    FIELD(Sample, machine, LINK, .limit = KIND_MACHINE_STACK),
     FIELD(Sample, call, LINK, .limit = KIND_CALL),
     FIELD(Sample, loading, TEXT),
     FIELD(Sample, holder, INT, .limit = INT_MAX),
@@ -145,6 +158,8 @@ const Schema *schema_of(Kind kind)
         [KIND_LOCATION] = {"location", LOCATION},
         [KIND_FRAME] = {"frame", FRAME},
         [KIND_STACK] = {"stack", STACK},
+        [KIND_MACHINE_FRAME] = {"machine_frame", MACHINE_FRAME},
+        [KIND_MACHINE_STACK] = {"machine_stack", NO_FIELDS},
         [KIND_CALL] = {"call", CALL},
         [KIND_PROCESS] = {"process", PROCESS},
         [KIND_RUN] = {"run", RUN},

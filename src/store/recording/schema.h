@@ -14,6 +14,8 @@ typedef enum {
     KIND_LOCATION,
     KIND_FRAME,
     KIND_STACK,
+    KIND_MACHINE_FRAME,
+    KIND_MACHINE_STACK,
     KIND_CALL,
     KIND_PROCESS,
     NUMBERED_KINDS,
@@ -32,7 +34,8 @@ typedef enum {
 typedef enum {
     FIELD_TEXT,
     FIELD_FLAG,
-    FIELD_INT, /* an int, unsigned or enum from 0 to `limit` */
+    FIELD_INT,  /* an int or unsigned from 0 to `limit` */
+    FIELD_ENUM, /* beyond `limit` it is a later release's, and reads as `unknown` */
     FIELD_UINT64,
     FIELD_DOUBLE,
     FIELD_FLOAT,
@@ -43,14 +46,13 @@ typedef struct {
     const char *name;
     size_t offset;
     FieldType type;
-    unsigned limit;
+    unsigned limit, unknown;
     bool required;
 } SchemaField;
 
 typedef struct {
     const char *word;
-    const SchemaField
-        *fields; /* up to one without a name; the lists of args, parts and frames are extra */
+    const SchemaField *fields; /* up to one without a name; lists are extra */
 } Schema;
 
 typedef struct {

@@ -54,6 +54,7 @@ static json_t *field_json(RecordingWriter *writer, const SchemaField *field, con
         return json_string(*(const char *const *)at);
     case FIELD_FLAG:
         return *(const bool *)at ? json_true() : NULL;
+    case FIELD_ENUM:
     case FIELD_INT: {
         unsigned number = *(const unsigned *)at;
         return number && number <= field->limit ? json_integer(number) : NULL;
@@ -79,6 +80,7 @@ static json_t *record_json(RecordingWriter *writer, Kind kind, const void *recor
     }
     const Frame *frame = kind == KIND_FRAME ? record : NULL;
     const Stack *stack = kind == KIND_STACK ? record : NULL;
+    const MachineStack *machine = kind == KIND_MACHINE_STACK ? record : NULL;
     const Value *value = kind == KIND_VALUE ? record : NULL;
     json_t *list = json_array();
     for (unsigned i = 0; frame && i < frame->arg_count; i++)
@@ -87,6 +89,8 @@ static json_t *record_json(RecordingWriter *writer, Kind kind, const void *recor
         json_array_append_new(list, record_json(writer, KIND_VALUE, &value->parts[i]));
     for (unsigned i = 0; stack && i < stack->depth; i++)
         json_array_append_new(list, link_json(writer, KIND_FRAME, stack->frames[i]));
+    for (unsigned i = 0; machine && i < machine->depth; i++)
+        json_array_append_new(list, link_json(writer, KIND_MACHINE_FRAME, machine->frames[i]));
     if (json_array_size(list) > 0)
         json_object_set(object, frame ? "args" : value ? "parts" : "frames", list);
     json_decref(list);

@@ -2,7 +2,6 @@
  * what was parsed from it. Whatever was read is therefore checked afterwards. */
 #include "symbols/module.h"
 
-#include <elfutils/libdwelf.h>
 #include <string.h>
 
 typedef struct {
@@ -14,7 +13,7 @@ typedef struct {
 /* What is known of a descriptor that came with an Image. */
 typedef struct {
     struct stat status;
-    GBytes *build_id;
+    char *build_id;
 } Expected;
 
 typedef enum { TRUST_ALL, TRUST_NO_DWARF, TRUST_NOTHING } Level;
@@ -30,7 +29,7 @@ struct Trust {
 
 static void expected_free(gpointer data)
 {
-    g_bytes_unref(((Expected *)data)->build_id);
+    g_free(((Expected *)data)->build_id);
     g_free(data);
 }
 
@@ -95,13 +94,6 @@ static void note_changed(Trust *trust, const char *path)
                               path));
 }
 
-static GBytes *build_id_of(const Module *module)
-{
-    const void *id;
-    ssize_t size = module ? dwelf_elf_gnu_build_id(module->elf, &id) : 0;
-    return size > 0 ? g_bytes_new(id, size) : NULL;
-}
-
 bool trust_may_open(Trust *trust, const Mapping *mapping, const struct stat *status)
 {
     trust->last_used = (Watched){mapping->fd, mapping->path, *status};
@@ -118,16 +110,15 @@ bool trust_admit(Trust *trust, const Mapping *mapping, const struct stat *status
     Expected *expected = g_hash_table_lookup(trust->expected, GINT_TO_POINTER(mapping->fd));
     if (!expected)
         return true;
+    const char *id = module ? module->build_id : NULL;
     if (!differ(status, &expected->status)) {
-        expected->build_id = expected->build_id ?: build_id_of(module);
+        expected->build_id = expected->build_id ?: g_strdup(id);
         return true;
     }
     if (!mapping->shared) /* as a compiler at run time maps its code, which is no module */
         note_changed(trust, mapping->path);
     /* What is left of a file that was only cut short is still true. */
-    g_autoptr(GBytes) id = build_id_of(module);
-    return status->st_size < expected->status.st_size && id && expected->build_id &&
-           g_bytes_equal(id, expected->build_id);
+    return status->st_size < expected->status.st_size && id && !g_strcmp0(id, expected->build_id);
 }
 
 bool module_watch(Module *module, int fd, const char *path, const struct stat *status)

@@ -63,6 +63,7 @@ void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
         page_flow(page, WARNING, max_lines, "%s after %u of %u pauses.",
                   recording->ending == ENDED_BY_USER   ? "Interrupted"
                   : recording->ending == ENDED_BY_EXIT ? "The program exited"
+                  : recording->ending == ENDED_SOMEHOW ? "Sampling ended"
                                                        : "Sampling failed",
                   pauses, recording->pauses_wanted);
     if (analysis->samples.stopped > 0)
