@@ -151,7 +151,7 @@ PYTEST = PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) -m pytest -q -rsf tests/e2e
 	-o cache_dir=$(abspath $(BUILD))/pytest
 
 # After the unit tests, since many of these tests need a CPU to themselves.
-# docs/architecture.md says which tests get a second try, and why.
+# docs/internals.md says which tests get a second try, and why.
 e2e: all | speedscope $(if $(filter test,$(MAKECMDGOALS)),unit)
 	$(PYTEST) --cache-clear $(PYTEST_FLAGS) $(if $(PYTEST_FLAGS),,|| \
 		{ [ $$? = 1 ] && SECOND_TRY=1 $(PYTEST) --last-failed; })
@@ -207,6 +207,7 @@ lint: $(TIDIED:%=tidy/%) lint-scripts
 	clang-format --dry-run --Werror $(FORMATTED)
 	$(PYTHON) -m flake8 .
 	$(PYTHON) tests/tools/check_layers.py
+	$(PYTHON) tests/tools/check_links.py
 
 # The scripts share one scope, so it is tsc that checks their names. Debian keeps eslint's modules
 # where only its own Node.js looks.

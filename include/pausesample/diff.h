@@ -1,4 +1,4 @@
-/* Did the fix work? Two Analyses compared, as plain data. docs/diff.md explains the method. */
+/* Did the fix work? Two Analyses compared, as plain data. docs/statistics.md has the method. */
 #pragma once
 
 #include "pausesample/analysis.h"

@@ -1,4 +1,4 @@
-/* Recordings in files. docs/recordings.md describes the format. */
+/* Recordings in files. docs/reference.md describes the format. */
 #pragma once
 
 #include "pausesample/model.h"
