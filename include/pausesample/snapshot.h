@@ -132,8 +132,8 @@ typedef struct {
     ThreadFacts facts;
     Image *image;
     Memory memory;
-    char *fd_path;  /* what the descriptor of its system call refers to, or NULL */
-    GBytes *python; /* python.h's description; NULL without Python, or if it is as before */
+    char *fd_path;    /* what the descriptor of its system call refers to, or NULL */
+    GBytes *runtimes; /* runtime.h's description; NULL without one, or if it is as before */
 } ThreadSnapshot;
 
 ThreadSnapshot *thread_snapshot_new(void);

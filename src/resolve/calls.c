@@ -1,7 +1,5 @@
 #include "calls.h"
 
-#include "pausesample/python.h"
-
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -177,14 +175,6 @@ static char *variable_at(Space *space, uint64_t address)
     return name && offset ? g_strdup_printf("%s+%" PRIu64, name, offset) : g_strdup(name);
 }
 
-static bool waits_for_gil(const ThreadSnapshot *thread)
-{
-    g_auto(PythonStack) python = {0};
-    if (thread->python)
-        python_stack_read(&python, thread->python);
-    return python.waits_for_gil;
-}
-
 /* Database and HTTP clients wait for a reply in this way. With a short timeout it is polling. */
 static bool polls_peer(const Call *call, const Syscall *syscall, Descriptor descriptor)
 {
@@ -193,15 +183,14 @@ static bool polls_peer(const Call *call, const Syscall *syscall, Descriptor desc
            (timeout_ms < 0 || timeout_ms >= PATIENT_TIMEOUT_MS);
 }
 
-const Call *calls_describe(Calls *calls, const ThreadReader *thread)
+const Call *calls_describe(Calls *calls, const ThreadReader *thread, bool for_gil)
 {
     const Syscall *syscall = &thread->thread->facts.syscall;
     if (syscall->number == SYSCALL_NONE)
         return NULL;
     g_autofree char *number = g_strdup_printf("syscall_%d", (int)syscall->number);
     g_autofree char *on = NULL, *detail = NULL;
-    Call call = {.name = arch_syscall_name(syscall->number) ?: number,
-                 .for_gil = waits_for_gil(thread->thread)};
+    Call call = {.name = arch_syscall_name(syscall->number) ?: number, .for_gil = for_gil};
     if (strcmp(call.name, "futex") == 0) {
         on = call.for_gil ? g_strdup("the GIL") : variable_at(thread->space, syscall->args[0]);
     } else {

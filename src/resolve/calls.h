@@ -10,4 +10,4 @@ Calls *calls_new(Recording *recording, const ResolveOptions *options);
 void calls_free(Calls *calls);
 
 /* NULL outside a system call. */
-const Call *calls_describe(Calls *calls, const ThreadReader *thread);
+const Call *calls_describe(Calls *calls, const ThreadReader *thread, bool for_gil);

@@ -3,8 +3,8 @@
 #include "calls.h"
 #include "jit.h"
 #include "loading.h"
+#include "pausesample/runtime.h"
 #include "pausesample/values.h"
-#include "python.h"
 #include "reader.h"
 #include "sources.h"
 #include "tail_calls.h"
@@ -245,26 +245,41 @@ static void add_frames(Resolver *resolver, const Activations *thread, unsigned i
     }
 }
 
-static const Stack *add_python(Resolver *resolver, const ThreadSnapshot *thread,
-                               const CachedLocations **sites, unsigned count, const Stack *native)
+static void want_source(const Weave *weave, const Location *location, const char *path)
 {
-    g_auto(PythonStack) python = {0};
-    g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(NativeGroup));
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    python_stack_read(&python, thread->python);
-    for (unsigned i = 0, depth = 0; i < count; depth += shown_count(sites[i++])) {
-        NativeGroup group = {&g_array_index(resolver->native_frames, NativeFrame, i),
-                             native->frames + depth, shown_count(sites[i])};
-        if (shown_count(sites[i]))
-            g_array_append_val(groups, group);
-    }
-    MergeContext context = {resolver->recording, resolver->sources, thread};
-    const char *cut = python_merge_frames(&context, &python, groups, native->cut, frames);
-    return recording_stack(resolver->recording,
-                           &(Stack){(const Frame *const *)frames->pdata, frames->len, cut});
+    const Image *image = weave->thread->image;
+    g_autofree char *whole =
+        g_canonicalize_filename(path, *image->folder == '/' ? image->folder : "/");
+    sources_want(weave->sources, &(SourceOrigin){whole, image, image->started}, location);
 }
 
-static const Stack *read_stack(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted)
+/* Adds the frames of the thread's runtimes to the native ones in resolver->frames. */
+static void add_runtime_frames(Resolver *resolver, const CachedLocations **sites, Weave *weave)
+{
+    GPtrArray *frames = resolver->frames;
+    weave->groups = g_new(FrameGroup, resolver->native_frames->len);
+    weave->beyond = g_ptr_array_new();
+    for (unsigned i = 0, next = 0; i < resolver->native_frames->len; i++) {
+        const NativeFrame *machine = &g_array_index(resolver->native_frames, NativeFrame, i);
+        if (shown_count(sites[i]) == 0)
+            continue;
+        GPtrArray *own = g_ptr_array_new();
+        while (own->len < shown_count(sites[i]))
+            g_ptr_array_add(own, frames->pdata[next++]);
+        const Frame *outermost = frames->pdata[next - 1];
+        weave->groups[weave->group_count++] =
+            (FrameGroup){&machine->registers, machine->cfa, outermost->location, own};
+    }
+    runtimes_weave(weave);
+    g_ptr_array_set_size(frames, 0);
+    for (unsigned i = 0; i < weave->group_count; i++)
+        g_ptr_array_extend_and_steal(frames, weave->groups[i].frames);
+    g_ptr_array_extend_and_steal(frames, weave->beyond);
+    g_free(weave->groups);
+}
+
+static const Stack *read_stack(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted,
+                               bool *waits_for_gil)
 {
     ProcessSymbols *program = program_of(resolver, thread->image);
     const char *cut = unwinder_walk(program->unwinder, thread, resolver->native_frames);
@@ -291,9 +306,14 @@ static const Stack *read_stack(Resolver *resolver, const ThreadSnapshot *thread,
     values_start_thread(resolver->values, &activations);
     for (unsigned i = activations.frame_count; i-- > 0;)
         add_frames(resolver, &activations, i, sites[i], &depth);
-    Stack stack = {(const Frame *const *)resolver->frames->pdata, resolver->frames->len, cut};
-    return thread->python ? add_python(resolver, thread, sites, activations.frame_count, &stack)
-                          : recording_stack(resolver->recording, &stack);
+    Weave weave = {resolver->recording, thread, .cut = cut, .want_source = want_source,
+                   .sources = resolver->sources};
+    if (thread->runtimes)
+        add_runtime_frames(resolver, sites, &weave);
+    *waits_for_gil = weave.waits_for_gil;
+    return recording_stack(
+        resolver->recording,
+        &(Stack){(const Frame *const *)resolver->frames->pdata, resolver->frames->len, weave.cut});
 }
 
 typedef struct {
@@ -308,11 +328,12 @@ static void attempt_reading(void *data)
     ResolveJob *attempt = data;
     Resolver *resolver = attempt->resolver;
     const ThreadSnapshot *thread = attempt->thread;
-    const Stack *stack = read_stack(resolver, thread, attempt->consulted);
+    bool waits_for_gil;
+    const Stack *stack = read_stack(resolver, thread, attempt->consulted, &waits_for_gil);
     Space *space = program_of(resolver, thread->image)->space;
     g_autofree char *loading = loading_find(space, thread, resolver->native_frames, !stack->cut);
     ThreadReader memory = thread_reader(thread, space, &resolver->options, attempt->consulted);
-    attempt->result = (Resolved){stack, calls_describe(resolver->calls, &memory),
+    attempt->result = (Resolved){stack, calls_describe(resolver->calls, &memory, waits_for_gil),
                                  recording_text(resolver->recording, loading)};
 }
 

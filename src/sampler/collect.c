@@ -125,12 +125,12 @@ static const LastSnapshot *read_thread(Collector *collector, const ThreadSnapsho
     LastSnapshot *reading = NULL;
     if (thread->facts.method == CAPTURED_AS_BEFORE &&
         g_hash_table_steal_extended(collector->earlier, tid, NULL, (gpointer *)&reading)) {
-        if (thread->python) {
-            g_clear_pointer(&reading->thread->python, g_bytes_unref);
-            reading->thread->python = g_bytes_ref(thread->python);
+        if (thread->runtimes) {
+            g_clear_pointer(&reading->thread->runtimes, g_bytes_unref);
+            reading->thread->runtimes = g_bytes_ref(thread->runtimes);
         }
         if (memory_update(&reading->thread->memory, &thread->memory, reading->consulted) ||
-            thread->python) {
+            thread->runtimes) {
             image_unref(reading->thread->image);
             reading->thread->image = image_ref(thread->image);
             resolve(collector, reading);

@@ -118,8 +118,8 @@ static ThreadSnapshot *take_thread(const Receiver *receiver, pid_t pid, Cursor *
     g_array_append_vals(thread->memory.ranges, ranges.next, ranges.left / sizeof(MemoryRange));
     g_byte_array_append(thread->memory.bytes, bytes.next, bytes.left);
     thread->fd_path = g_strdup(take_text(body));
-    Cursor python = take(body);
-    thread->python = python.left > 0 ? g_bytes_new(python.next, python.left) : NULL;
+    Cursor runtimes = take(body);
+    thread->runtimes = runtimes.left > 0 ? g_bytes_new(runtimes.next, runtimes.left) : NULL;
     return thread;
 }
 

@@ -131,8 +131,8 @@ void sender_add_pause(Sender *sender, const Snapshot *snapshot)
         put(body, memory->bytes->data, memory->bytes->len);
         put_text(body, thread->fd_path);
         size_t size = 0;
-        const void *python = thread->python ? g_bytes_get_data(thread->python, &size) : NULL;
-        put(body, python, size);
+        const void *runtimes = thread->runtimes ? g_bytes_get_data(thread->runtimes, &size) : NULL;
+        put(body, runtimes, size);
         enqueue(sender, WIRE_THREAD, thread->image->pid, body->data, body->len);
     }
     forget_absent_processes(sender, snapshot);

@@ -52,7 +52,7 @@ ThreadSnapshot *thread_snapshot_copy(const ThreadSnapshot *thread)
     const Memory *memory = &thread->memory;
     copy->facts = thread->facts;
     copy->image = thread->image ? image_ref(thread->image) : NULL;
-    copy->python = thread->python ? g_bytes_ref(thread->python) : NULL;
+    copy->runtimes = thread->runtimes ? g_bytes_ref(thread->runtimes) : NULL;
     copy->fd_path = g_strdup(thread->fd_path);
     g_array_append_vals(copy->memory.ranges, memory->ranges->data, memory->ranges->len);
     g_byte_array_append(copy->memory.bytes, memory->bytes->data, memory->bytes->len);
@@ -73,7 +73,7 @@ void thread_snapshot_free(ThreadSnapshot *thread)
     g_clear_pointer(&thread->image, image_unref);
     memory_clear(&thread->memory);
     g_free(thread->fd_path);
-    g_clear_pointer(&thread->python, g_bytes_unref);
+    g_clear_pointer(&thread->runtimes, g_bytes_unref);
     g_free(thread);
 }
 

@@ -15,7 +15,7 @@ static uint64_t untagged(uint64_t reference)
 
 /* A pthread_t is the thread pointer. If that is unknown: it lies at the top of its thread's stack.
  */
-static uint64_t thread_of(const Runtime *runtime, const ThreadFacts *facts)
+static uint64_t thread_of(const CPython *runtime, const ThreadFacts *facts)
 {
     if (facts->thread_pointer)
         return facts->thread_pointer;
@@ -32,13 +32,13 @@ static uint64_t thread_of(const Runtime *runtime, const ThreadFacts *facts)
 }
 
 /* Gives the frames that have no anchor yet to the evaluation loop at `anchor`. */
-static void close_group(Runtime *runtime, unsigned *first, uint64_t anchor)
+static void close_group(CPython *runtime, unsigned *first, uint64_t anchor)
 {
     for (; *first < runtime->frames->len; ++*first)
         g_array_index(runtime->frames, CopiedFrame, *first).anchor = anchor;
 }
 
-static void walk_frames(Runtime *runtime, uint64_t address, uint64_t cframe)
+static void walk_frames(CPython *runtime, uint64_t address, uint64_t cframe)
 {
     const PythonLayout *layout = &runtime->layout;
     unsigned group = runtime->frames->len, chain = group;
@@ -86,7 +86,7 @@ static bool place_in_code(const PythonLayout *layout, CopiedFrame *frame)
     return frame->position >= -2 && frame->position <= code->length;
 }
 
-static void find_bytecode_copies(Runtime *runtime, unsigned first)
+static void find_bytecode_copies(CPython *runtime, unsigned first)
 {
     const PythonLayout *layout = &runtime->layout;
     for (unsigned i = first; i < runtime->frames->len; i++) {
@@ -101,7 +101,7 @@ static void find_bytecode_copies(Runtime *runtime, unsigned first)
 }
 
 /* Keeps the frames up to the first that makes no sense. */
-static void identify_frames(Runtime *runtime, unsigned first)
+static void identify_frames(CPython *runtime, unsigned first)
 {
     fetcher_run(runtime->fetcher);
     if (runtime->layout.code.copies)
@@ -116,7 +116,7 @@ static void identify_frames(Runtime *runtime, unsigned first)
     }
 }
 
-static bool stack_holds(Runtime *runtime, uint64_t sp, uint64_t end, uint64_t word)
+static bool stack_holds(CPython *runtime, uint64_t sp, uint64_t end, uint64_t word)
 {
     for (uint64_t at = sp / WORD * WORD; at < MIN(end, sp + MAX_SEARCH); at += SEARCH_STEP) {
         Fetch part = fetcher_peek(runtime->fetcher, at, MIN(SEARCH_STEP, end - at));
@@ -128,7 +128,7 @@ static bool stack_holds(Runtime *runtime, uint64_t sp, uint64_t end, uint64_t wo
 
 /* Whether the frames from `first` on run on the C stack at `sp`. Before 3.11 nothing of theirs
  * lies on it, but whoever called the outermost keeps its address there. */
-static bool runs_on(Runtime *runtime, unsigned first, uint64_t cframe, uint64_t sp)
+static bool runs_on(CPython *runtime, unsigned first, uint64_t cframe, uint64_t sp)
 {
     /* Only the first thread's stack can have outgrown its mapping. */
     const Mapping *stack = maps_find(runtime->mappings, sp);
@@ -146,7 +146,7 @@ static bool runs_on(Runtime *runtime, unsigned first, uint64_t cframe, uint64_t 
 }
 
 /* Adds a thread state's chain. With an `sp`, only if it runs on that stack. */
-static void copy_chain(Runtime *runtime, const Runner *runner, uint64_t sp)
+static void copy_chain(CPython *runtime, const Runner *runner, uint64_t sp)
 {
     const PythonLayout *layout = &runtime->layout;
     unsigned size = MAX(layout->thread.id, MAX(layout->thread.frame, layout->thread.cframe)) + WORD;
@@ -180,19 +180,18 @@ bool code_is_import(const CodeObject *code)
 }
 
 /* Reports fold importlib's frames away, and need values only from the innermost import's. */
-static unsigned values_wanted(const Runtime *runtime, const CodeObject *code,
-                              bool outside_an_import)
+static unsigned values_wanted(const CodeObject *code, bool outside_an_import)
 {
     bool folded =
         outside_an_import && code->name && g_str_has_prefix(code->file, "<frozen importlib");
-    return runtime->arguments && !folded ? code->parameter_count : code_is_import(code);
+    return folded ? code_is_import(code) : code->parameter_count;
 }
 
-static void find_slots(Runtime *runtime, CopiedFrame *frame, bool outside_an_import)
+static void find_slots(CPython *runtime, CopiedFrame *frame, bool outside_an_import)
 {
     const CodeObject *code = frame->code;
     frame->first_value = runtime->values->len;
-    frame->value_count = frame->started ? values_wanted(runtime, code, outside_an_import) : 0;
+    frame->value_count = frame->started ? values_wanted(code, outside_an_import) : 0;
     for (unsigned i = 0; i < frame->value_count; i++) {
         const CodeParameter *parameter = &code->parameters[i];
         uint64_t slot =
@@ -205,7 +204,7 @@ static void find_slots(Runtime *runtime, CopiedFrame *frame, bool outside_an_imp
     }
 }
 
-static void copy_values(Runtime *runtime)
+static void copy_values(CPython *runtime)
 {
     const PythonLayout *layout = &runtime->layout;
     Fetcher *fetcher = runtime->fetcher;
@@ -239,7 +238,7 @@ static void copy_values(Runtime *runtime)
     fetcher_run(fetcher);
 }
 
-static void copy_runtime(Runtime *runtime, const ThreadFacts *facts, const Fetch *stack)
+static void copy_runtime(CPython *runtime, const ThreadFacts *facts, const Fetch *stack)
 {
     g_array_set_size(runtime->frames, 0);
     g_array_set_size(runtime->values, 0);
@@ -266,8 +265,9 @@ static void copy_runtime(Runtime *runtime, const ThreadFacts *facts, const Fetch
     copy_values(runtime);
 }
 
-void python_copy(Python *python, const ThreadFacts *facts, const Fetch *stack)
+void python_copy(void *state, const ThreadFacts *facts, const Fetch *stack)
 {
-    for (unsigned i = 0; i < python->runtimes->len; i++)
-        copy_runtime(python->runtimes->pdata[i], facts, stack);
+    const GPtrArray *all = state;
+    for (unsigned i = 0; i < all->len; i++)
+        copy_runtime(all->pdata[i], facts, stack);
 }

@@ -1,8 +1,15 @@
 /* From a copy to plain bytes that can cross to the front process, and back. */
 #include "lines.h"
 #include "state.h"
+#include "weave.h"
 
 #include <string.h>
+
+/* The start of a description. Each module's path and problem follow, and then the frames. */
+typedef struct {
+    bool exact, half_built, waits_for_gil;
+    uint8_t module_count;
+} DescribedStack;
 
 /* One byte says whether there is a text. */
 static void put_text(GString *out, const char *text)
@@ -20,7 +27,7 @@ static const char *take_text(Cursor *cursor)
                    : NULL;
 }
 
-static Value value_of(Runtime *runtime, const CopiedValue *value, bool exact, GString *text)
+static Value value_of(CPython *runtime, const CopiedValue *value, bool exact, GString *text)
 {
     const char *type = value->builtin;
     bool builtin = type;
@@ -37,7 +44,7 @@ static Value value_of(Runtime *runtime, const CopiedValue *value, bool exact, GS
     return object_read(&runtime->layout, value->object, type, builtin, text);
 }
 
-static char *import_name(const Runtime *runtime, const CopiedFrame *frame)
+static char *import_name(const CPython *runtime, const CopiedFrame *frame)
 {
     if (!code_is_import(frame->code) || frame->value_count == 0)
         return NULL;
@@ -48,17 +55,16 @@ static char *import_name(const Runtime *runtime, const CopiedFrame *frame)
     return g_string_free(name, name->len == 0);
 }
 
-static void put_frame(Runtime *runtime, unsigned module, const CopiedFrame *frame, bool exact,
+static void put_frame(CPython *runtime, unsigned module, const CopiedFrame *frame, bool exact,
                       GString *out)
 {
     const CodeObject *code = frame->code;
-    DescribedFrame fixed = {frame->bytes.address,
-                            frame->anchor,
-                            module,
-                            frame->chain,
-                            0,
-                            code->first_line,
-                            runtime->arguments ? code->parameter_count : 0};
+    PythonFrame fixed = {.address = frame->bytes.address,
+                         .anchor = frame->anchor,
+                         .arg_count = code->parameter_count,
+                         .module = module,
+                         .chain = frame->chain,
+                         .first_line = code->first_line};
     size_t size = 0;
     const uint8_t *lines = code->lines ? g_bytes_get_data(code->lines, &size) : NULL;
     if (code->lines)
@@ -83,7 +89,7 @@ static void put_frame(Runtime *runtime, unsigned module, const CopiedFrame *fram
 }
 
 /* Returns whether they are all there. */
-static bool put_frames(Runtime *runtime, unsigned module, bool exact, GString *out)
+static bool put_frames(CPython *runtime, unsigned module, bool exact, GString *out)
 {
     bool whole = !runtime->half_built;
     for (unsigned i = 0; i < runtime->frames->len; i++) {
@@ -100,72 +106,62 @@ static bool put_frames(Runtime *runtime, unsigned module, bool exact, GString *o
     return whole;
 }
 
-GBytes *python_describe(Python *python, bool exact)
+void python_describe(void *state, bool exact, GString *out)
 {
-    DescribedStack fixed = {.exact = exact, .module_count = python->runtimes->len};
-    GString *out = g_string_set_size(g_string_new(NULL), sizeof fixed);
-    for (unsigned i = 0; i < python->runtimes->len; i++) {
-        const Runtime *runtime = python->runtimes->pdata[i];
+    const GPtrArray *all = state;
+    DescribedStack fixed = {.exact = exact, .module_count = all->len};
+    size_t start = out->len;
+    g_string_set_size(out, start + sizeof fixed);
+    for (unsigned i = 0; i < all->len; i++) {
+        const CPython *runtime = all->pdata[i];
         put_text(out, runtime->module);
-        put_text(out, runtime->interpreter->problem);
+        put_text(out, runtime->interpreter->layout ? NULL : runtime->interpreter->problem);
         fixed.waits_for_gil |= runtime->waits_for_gil;
     }
-    for (unsigned i = 0; i < python->runtimes->len; i++)
-        fixed.half_built |= !put_frames(python->runtimes->pdata[i], i, exact, out);
-    memcpy(out->str, &fixed, sizeof fixed);
-    return g_string_free_to_bytes(out);
+    for (unsigned i = 0; i < all->len; i++)
+        fixed.half_built |= !put_frames(all->pdata[i], i, exact, out);
+    memcpy(out->str + start, &fixed, sizeof fixed);
 }
 
-static void take_frame(PythonStack *stack, Cursor *cursor)
+static PythonFrame take_frame(Weave *weave, bool exact, Cursor *cursor)
 {
-    DescribedFrame fixed;
-    cursor_copy(cursor, &fixed, sizeof fixed);
-    PythonFrame frame = {.line = fixed.line,
-                         .first_line = fixed.first_line,
-                         .module = fixed.module,
-                         .chain = fixed.chain,
-                         .address = fixed.address,
-                         .anchor = fixed.anchor,
-                         .first_arg = stack->args->len,
-                         .arg_count = fixed.arg_count};
-    frame.function = take_text(cursor);
-    frame.file = take_text(cursor);
-    frame.import = take_text(cursor);
-    for (unsigned i = 0; i < frame.arg_count; i++) {
-        Value arg;
-        cursor_copy(cursor, &arg, sizeof arg);
-        arg.name = take_text(cursor);
-        arg.text = take_text(cursor);
-        g_array_append_val(stack->args, arg);
+    PythonFrame taken;
+    cursor_copy(cursor, &taken, sizeof taken);
+    Location at = {
+        .line = taken.line, .function_line = taken.first_line, .language = LANGUAGE_PYTHON};
+    at.function = take_text(cursor);
+    at.file = take_text(cursor);
+    at.import = take_text(cursor);
+    Value args[MAX_PARAMETERS];
+    Frame frame = {.location = recording_location(weave->recording, &at),
+                   .args = args,
+                   .arg_count = MIN(taken.arg_count, MAX_PARAMETERS),
+                   .guessed = !exact};
+    for (Value *arg = args; arg < args + frame.arg_count; arg++) {
+        cursor_copy(cursor, arg, sizeof *arg);
+        arg->name = take_text(cursor);
+        arg->text = take_text(cursor);
+        arg->late = arg->kind != VALUE_UNKNOWN && !exact;
     }
-    g_array_append_val(stack->frames, frame);
+    if (at.file && at.file[0] != '<')
+        weave->want_source(weave, frame.location, at.file);
+    taken.frame = recording_frame(weave->recording, &frame);
+    return taken;
 }
 
-void python_stack_read(PythonStack *stack, GBytes *description)
+void python_stack_read(PythonStack *stack, Weave *weave, Cursor description)
 {
-    size_t size;
-    const void *bytes = g_bytes_get_data(description, &size);
-    Cursor cursor = cursor_over(bytes, size);
     DescribedStack fixed;
-    cursor_copy(&cursor, &fixed, sizeof fixed);
-    *stack = (PythonStack){.exact = fixed.exact,
-                           .half_built = fixed.half_built,
-                           .waits_for_gil = fixed.waits_for_gil,
-                           .modules = g_array_new(FALSE, FALSE, sizeof(PythonModule)),
-                           .frames = g_array_new(FALSE, FALSE, sizeof(PythonFrame)),
-                           .args = g_array_new(FALSE, FALSE, sizeof(Value))};
+    cursor_copy(&description, &fixed, sizeof fixed);
+    stack->half_built = fixed.half_built;
+    weave->waits_for_gil |= fixed.waits_for_gil;
     for (unsigned i = 0; i < fixed.module_count; i++) {
-        PythonModule module = {.path = take_text(&cursor)};
-        module.problem = take_text(&cursor);
+        PythonModule module = {.path = recording_text(weave->recording, take_text(&description))};
+        module.problem = take_text(&description);
         g_array_append_val(stack->modules, module);
     }
-    while (cursor.left > 0 && !cursor.failed)
-        take_frame(stack, &cursor);
-}
-
-void python_stack_clear(PythonStack *stack)
-{
-    g_clear_pointer(&stack->modules, g_array_unref);
-    g_clear_pointer(&stack->frames, g_array_unref);
-    g_clear_pointer(&stack->args, g_array_unref);
+    while (description.left > 0 && !description.failed) {
+        PythonFrame frame = take_frame(weave, fixed.exact, &description);
+        g_array_append_val(stack->frames, frame);
+    }
 }

@@ -1,4 +1,5 @@
-#include "detect.h"
+/* Finding interpreters among a process's files, and their versions. */
+#include "state.h"
 
 #include <gelf.h>
 #include <string.h>
@@ -27,31 +28,6 @@ typedef struct {
     unsigned minor; /* 0 if unknown */
     bool free_threaded;
 } Version;
-
-struct PythonFinder {
-    GHashTable *files; /* descriptor -> Interpreter, or NULL if it is none */
-};
-
-static void interpreter_free(gpointer data)
-{
-    if (data)
-        g_free(((Interpreter *)data)->problem);
-    g_free(data);
-}
-
-PythonFinder *python_finder_new(void)
-{
-    elf_version(EV_CURRENT);
-    PythonFinder *finder = g_new(PythonFinder, 1);
-    finder->files = g_hash_table_new_full(NULL, NULL, NULL, interpreter_free);
-    return finder;
-}
-
-void python_finder_free(PythonFinder *finder)
-{
-    g_hash_table_unref(finder->files);
-    g_free(finder);
-}
 
 static Elf_Scn *find_table(Elf *elf, GElf_Word type, GElf_Shdr *header)
 {
@@ -222,29 +198,25 @@ static Interpreter *examine(int fd, Elf *elf)
     if (!has_section && !addresses[EVALUATOR] && !version.minor)
         return NULL;
     uint64_t base = first.p_vaddr - first.p_offset, slot = find_slot(elf, symbols.runtime_index);
-    Interpreter *found = g_new(Interpreter, 1);
-    *found = (Interpreter){.problem = describe_problem(version, &symbols),
-                           .runtime = addresses[RUNTIME] - base,
-                           .runtime_slot = slot ? slot - base : 0};
-    found->layout = found->problem ? NULL : find_layout(version);
+    g_autofree char *problem = describe_problem(version, &symbols);
+    size_t size = strlen(problem ?: "") + 1;
+    Interpreter *found = g_malloc(sizeof *found + size);
+    *found = (Interpreter){problem ? NULL : find_layout(version), addresses[RUNTIME] - base,
+                           slot ? slot - base : 0};
+    memcpy(found->problem, problem ?: "", size);
     return found;
 }
 
-const Interpreter *detect_interpreter(PythonFinder *finder, const Mapping *mapping)
+void *python_detect(const Mapping *first)
 {
-    gpointer found;
-    if (mapping->offset != 0 || mapping->fd < 0)
-        return NULL;
-    if (g_hash_table_lookup_extended(finder->files, GINT_TO_POINTER(mapping->fd), NULL, &found))
-        return found;
     /* Every extension is called x.cpython-NN.so, and none is an interpreter. */
-    const char *name = strrchr(mapping->path, '/');
+    const char *name = strrchr(first->path, '/');
     if (!name || strstr(name, ".cpython-"))
         return NULL;
+    elf_version(EV_CURRENT);
     /* Not mapped: a file that shrinks meanwhile would raise SIGBUS. */
-    Elf *elf = elf_begin(mapping->fd, ELF_C_READ, NULL);
-    found = examine(mapping->fd, elf);
+    Elf *elf = elf_begin(first->fd, ELF_C_READ, NULL);
+    Interpreter *found = examine(first->fd, elf);
     elf_end(elf);
-    g_hash_table_insert(finder->files, GINT_TO_POINTER(mapping->fd), found);
     return found;
 }

@@ -1,9 +1,8 @@
 /* Python objects as Values, from their first bytes. */
 #pragma once
 
-#include "fetcher.h"
 #include "layout.h"
-#include "pausesample/value.h"
+#include "runtime/fetcher.h"
 
 /* Enough of an object for all that is shown of it. */
 enum { OBJECT_BYTES = 160 };

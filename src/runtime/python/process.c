@@ -3,16 +3,15 @@
 
 enum { MAX_RUNNERS = 100000, MAX_INTERPRETERS = 1000, MAX_RUNTIMES = 32 };
 
-static Runtime *runtime_new(const Interpreter *interpreter, const Mapping *first, FetchMany *fetch,
-                            bool arguments)
+static CPython *runtime_new(const RuntimeFile *file, FetchMany *fetch)
 {
-    Runtime *runtime = g_new(Runtime, 1);
-    *runtime = (Runtime){
+    const Interpreter *interpreter = file->detected;
+    CPython *runtime = g_new(CPython, 1);
+    *runtime = (CPython){
         .interpreter = interpreter,
         .layout = interpreter->layout ? *interpreter->layout : (PythonLayout){0},
-        .module = g_strdup(first->path),
-        .base = first->start,
-        .arguments = arguments,
+        .module = g_strdup(file->first->path),
+        .base = file->first->start,
         .fetcher = fetcher_new(fetch),
         .builtin_types = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .runners = g_array_new(FALSE, FALSE, sizeof(Runner)),
@@ -23,7 +22,7 @@ static Runtime *runtime_new(const Interpreter *interpreter, const Mapping *first
     return runtime;
 }
 
-static void runtime_free(Runtime *runtime)
+static void runtime_free(CPython *runtime)
 {
     g_array_unref(runtime->values);
     g_array_unref(runtime->frames);
@@ -35,7 +34,7 @@ static void runtime_free(Runtime *runtime)
     g_free(runtime);
 }
 
-static void add_runners(Runtime *runtime, uint64_t interpreter)
+static void add_runners(CPython *runtime, uint64_t interpreter)
 {
     const PythonLayout *layout = &runtime->layout;
     Runner runner = {
@@ -52,7 +51,7 @@ static void add_runners(Runtime *runtime, uint64_t interpreter)
 }
 
 /* The threads run meanwhile, so this may be out of date. The pause checks what it uses. */
-static void list_runners(Runtime *runtime)
+static void list_runners(CPython *runtime)
 {
     PythonLayout *layout = &runtime->layout;
     uint64_t address = runtime->address;
@@ -78,7 +77,7 @@ static void list_runners(Runtime *runtime)
 }
 
 /* A copy relocation moves a library's _PyRuntime into the program. */
-static uint64_t locate(Runtime *runtime)
+static uint64_t locate(CPython *runtime)
 {
     const Interpreter *interpreter = runtime->interpreter;
     if (!interpreter->layout)
@@ -89,56 +88,42 @@ static uint64_t locate(Runtime *runtime)
 }
 
 /* The loader may bind a second libpython to the variables of the first, whose layout differs. */
-static bool belongs_to_another(const Python *python, const Runtime *runtime)
+static bool belongs_to_another(const GPtrArray *all, const CPython *runtime)
 {
-    for (unsigned i = 0; i < python->runtimes->len; i++) {
-        const Runtime *other = python->runtimes->pdata[i];
+    for (unsigned i = 0; i < all->len; i++) {
+        const CPython *other = all->pdata[i];
         if (other != runtime && other->base + other->interpreter->runtime == runtime->address)
             return true;
     }
     return false;
 }
 
-static Runtime *take_runtime(Python *old, const Interpreter *interpreter, const Mapping *first)
+static CPython *take_runtime(GPtrArray *old, const RuntimeFile *file)
 {
-    for (unsigned i = 0; old && i < old->runtimes->len; i++) {
-        const Runtime *runtime = old->runtimes->pdata[i];
-        if (runtime->interpreter == interpreter && runtime->base == first->start)
-            return g_ptr_array_steal_index(old->runtimes, i);
+    for (unsigned i = 0; old && i < old->len; i++) {
+        const CPython *runtime = old->pdata[i];
+        if (runtime->interpreter == file->detected && runtime->base == file->first->start)
+            return g_ptr_array_steal_index(old, i);
     }
     return NULL;
 }
 
-void python_free(Python *python)
+void *python_prepare(void *old, const GArray *files, const ProcessView *process)
 {
-    g_ptr_array_unref(python->runtimes);
-    g_free(python);
-}
-
-Python *python_prepare(Python *old, PythonFinder *finder, const Image *image,
-                       const GArray *mappings, pid_t tid, FetchMany *fetch, bool arguments)
-{
-    Python *python = g_new(Python, 1);
-    python->runtimes = g_ptr_array_new_with_free_func((GDestroyNotify)runtime_free);
-    for (unsigned i = 0; image && i < image->mappings->len; i++) {
-        const Mapping *first = &g_array_index(image->mappings, Mapping, i);
-        const Interpreter *interpreter = detect_interpreter(finder, first);
-        if (interpreter && python->runtimes->len < MAX_RUNTIMES)
-            g_ptr_array_add(python->runtimes,
-                            take_runtime(old, interpreter, first)
-                                ?: runtime_new(interpreter, first, fetch, arguments));
+    g_autoptr(GPtrArray) before = old;
+    GPtrArray *all = g_ptr_array_new_with_free_func((GDestroyNotify)runtime_free);
+    for (unsigned i = 0; i < MIN(files->len, MAX_RUNTIMES); i++) {
+        const RuntimeFile *file = &g_array_index(files, RuntimeFile, i);
+        g_ptr_array_add(all, take_runtime(before, file) ?: runtime_new(file, process->fetch));
     }
-    g_clear_pointer(&old, python_free);
-    for (unsigned i = 0; i < python->runtimes->len; i++) {
-        Runtime *runtime = python->runtimes->pdata[i];
-        runtime->mappings = mappings;
-        fetcher_reset(runtime->fetcher, tid, NULL);
+    for (unsigned i = 0; i < all->len; i++) {
+        CPython *runtime = all->pdata[i];
+        runtime->mappings = process->mappings;
+        fetcher_reset(runtime->fetcher, process->tid, NULL);
         g_array_set_size(runtime->runners, 0);
         runtime->address = locate(runtime);
-        if (runtime->address && !belongs_to_another(python, runtime))
+        if (runtime->address && !belongs_to_another(all, runtime))
             list_runners(runtime);
     }
-    if (python->runtimes->len == 0)
-        g_clear_pointer(&python, python_free);
-    return python;
+    return all;
 }

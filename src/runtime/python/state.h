@@ -2,7 +2,15 @@
 #pragma once
 
 #include "code.h"
-#include "detect.h"
+#include "runtime/interface.h"
+
+/* A file that holds CPython. Addresses count from the start of its first mapping. */
+typedef struct {
+    const PythonLayout *layout; /* NULL if it cannot be read */
+    uint64_t runtime;           /* _PyRuntime */
+    uint64_t runtime_slot;      /* where the loader writes which _PyRuntime this file uses, or 0 */
+    char problem[];             /* without a layout: why */
+} Interpreter;
 
 /* A PyThreadState. */
 typedef struct {
@@ -24,10 +32,10 @@ typedef struct {
     unsigned first_value, value_count;
 } CopiedFrame;
 
-/* An argument on its way: slot, perhaps cell, object, type, the type's name. */
+/* An argument on its way: perhaps cell, object, type, the type's name. */
 typedef struct {
     uint64_t address;
-    const Fetch *slot, *cell, *object, *type, *type_name;
+    const Fetch *cell, *object, *type, *type_name;
     const char *builtin; /* the type's name, if it is one that can never be freed */
 } CopiedValue;
 
@@ -38,7 +46,6 @@ typedef struct {
     char *module;
     uint64_t base;
     uint64_t address; /* of the _PyRuntime that it uses; 0 if there is none to read */
-    bool arguments;
     const GArray *mappings;
     Fetcher *fetcher;
     Codes *codes;
@@ -49,23 +56,12 @@ typedef struct {
     /* The last copy. */
     GArray *frames, *values;
     bool half_built, waits_for_gil;
-} Runtime;
-
-struct Python {
-    GPtrArray *runtimes;
-};
+} CPython;
 
 bool code_is_import(const CodeObject *code);
 
-/* The fixed part of a description, and of each frame in it. Strings follow both. */
-typedef struct {
-    bool exact, half_built, waits_for_gil;
-    uint8_t module_count;
-} DescribedStack;
-
-typedef struct {
-    uint64_t address, anchor;
-    unsigned module, chain;
-    int line, first_line;
-    uint64_t arg_count;
-} DescribedFrame;
+/* As in a Runtime. The state is a GPtrArray of CPython. */
+void *python_detect(const Mapping *first);
+void *python_prepare(void *old, const GArray *files, const ProcessView *process);
+void python_copy(void *state, const ThreadFacts *facts, const Fetch *stack);
+void python_describe(void *state, bool exact, GString *out);

@@ -39,7 +39,7 @@ Capture *capture_new(const CaptureOptions *options)
     capture->options = *options;
     capture->context.no_stop = options->no_stop;
     placement_init(&capture->context.placement);
-    capture->context.pythons = python_finder_new();
+    capture->context.examined_files = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     capture->context.perf = perf_new();
     capture->context.backlog = backlog_new();
     capture->files = files_new();
@@ -62,7 +62,7 @@ void capture_free(Capture *capture)
     g_hash_table_unref(capture->looks);
     if (capture->own_dir_fd >= 0)
         close(capture->own_dir_fd);
-    python_finder_free(capture->context.pythons);
+    g_hash_table_unref(capture->context.examined_files);
     files_free(capture->files);
     close(capture->epoll_fd);
     g_free(capture);

@@ -343,8 +343,7 @@ void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts)
         copier->fd_path = task_fd_link(plan->task_fd, facts->tid, fd);
     copy_stack(copier, plan, facts, facts->registers.value[ARCH_SP]);
     const MemoryRange *stack = &copier->ranges[0];
-    if (plan->python)
-        python_copy(plan->python, facts, &(Fetch){stack->address, copier->bytes, copier->used});
+    runtimes_copy(plan->runtimes, facts, &(Fetch){stack->address, copier->bytes, copier->used});
     if (copier->count == 0)
         return;
     uint64_t interrupted =

@@ -1,7 +1,7 @@
 /* Copying a thread's stack, and what its pointers point at, in as few system calls as can be. */
 #pragma once
 
-#include "pausesample/python.h"
+#include "pausesample/runtime.h"
 
 /* A buffer that is ready before the pause, so that a stopped thread never waits for malloc. */
 typedef struct Copier Copier;
@@ -14,7 +14,7 @@ typedef struct {
     uint64_t stack_start; /* of the main thread */
     int task_fd;
     bool pointees;
-    Python *python; /* NULL if the process has none */
+    Runtimes *runtimes; /* NULL if the process has none */
 } CopyPlan;
 
 /* Where the stack that `sp` points into ends; 0 if it points at nothing. */
@@ -26,8 +26,8 @@ void stack_note_end(ThreadSnapshot *thread, const GArray *mappings);
 /* A FetchMany. */
 void copy_many(pid_t tid, Fetch *const *items, unsigned count);
 
-/* Replaces the copier's contents with the thread's memory, has its Python frames copied, and sets
- * facts->stack_cut. */
+/* Replaces the copier's contents with the thread's memory, has its runtimes' frames copied, and
+ * sets facts->stack_cut. */
 void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts);
 
 /* A thread that has reported its stop takes some microseconds to leave its CPU, and only then gives

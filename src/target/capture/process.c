@@ -57,7 +57,7 @@ void tracee_free(Tracee *tracee)
     g_hash_table_unref(tracee->process.waiters);
     g_array_unref(tracee->process.tids);
     layout_free(tracee->process.layout);
-    g_clear_pointer(&tracee->process.plan.python, python_free);
+    runtimes_free(tracee->process.plan.runtimes);
     close(tracee->pid_fd);
     close(tracee->process.task_fd);
     close(tracee->dir_fd);
@@ -173,8 +173,8 @@ static void plan_copies(Tracee *tracee, CaptureContext *context)
     const Layout *layout = tracee->process.layout;
     plan->mappings = layout_mappings(layout);
     plan->stack_start = layout_stack_start(layout);
-    plan->python = python_prepare(plan->python, context->pythons, layout_image(layout),
-                                  plan->mappings, layout_reader(layout), copy_many, plan->pointees);
+    ProcessView view = {layout_image(layout), plan->mappings, layout_reader(layout), copy_many};
+    plan->runtimes = runtimes_prepare(plan->runtimes, context->examined_files, &view);
 }
 
 /* A thread can only be stopped on a CPU. In a crowd, taking them in the order in which the

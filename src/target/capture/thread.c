@@ -179,18 +179,17 @@ static bool has_not_run(const ReadAttempt *attempt)
 static void store_copy(const ReadAttempt *attempt)
 {
     copier_store(attempt->context->copier, attempt->out);
-    if (attempt->process->plan.python)
-        attempt->out->python = python_describe(attempt->process->plan.python, true);
+    attempt->out->runtimes = runtimes_describe(attempt->process->plan.runtimes, true);
 }
 
-/* Outside a stop. NULL if the process has no Python. */
-static GBytes *read_python(const ReadAttempt *attempt, const ThreadFacts *facts, bool at_rest)
+/* Outside a stop. NULL if the process has no runtime. */
+static GBytes *read_runtimes(const ReadAttempt *attempt, const ThreadFacts *facts, bool at_rest)
 {
-    Python *python = attempt->process->plan.python;
-    if (!python)
+    Runtimes *runtimes = attempt->process->plan.runtimes;
+    if (!runtimes)
         return NULL;
-    python_copy(python, facts, NULL);
-    return python_describe(python, at_rest && has_not_run(attempt));
+    runtimes_copy(runtimes, facts, NULL);
+    return runtimes_describe(runtimes, at_rest && has_not_run(attempt));
 }
 
 static bool rests_in_same_call(const TaskSyscall *at, const ThreadFacts *before)
@@ -220,23 +219,23 @@ static bool reuse_resting(ReadAttempt *attempt)
         if (!copier_changes(attempt->context->copier, &resting->memory, &changes))
             return false;
     }
-    g_autoptr(GBytes) python = read_python(attempt, &resting->facts, true);
-    if (python && resting->python && g_bytes_equal(python, resting->python))
-        g_clear_pointer(&python, g_bytes_unref);
+    g_autoptr(GBytes) runtimes = read_runtimes(attempt, &resting->facts, true);
+    if (runtimes && resting->runtimes && g_bytes_equal(runtimes, resting->runtimes))
+        g_clear_pointer(&runtimes, g_bytes_unref);
     uint8_t byte;
     bool stack_changed = memory_read(&changes, resting->facts.registers.value[ARCH_SP], &byte, 1);
     if ((was_stopped && stack_changed) ||
-        ((was_stopped || changes.ranges->len > 0 || python) && !has_not_run(attempt)))
+        ((was_stopped || changes.ranges->len > 0 || runtimes) && !has_not_run(attempt)))
         return false;
     memory_update(&resting->memory, &changes, NULL);
     ThreadSnapshot *out = attempt->out;
     out->facts = resting->facts;
     out->facts.stopped_ns = 0;
     out->facts.method = CAPTURED_AS_BEFORE;
-    if (python) {
-        g_clear_pointer(&resting->python, g_bytes_unref);
-        resting->python = python;
-        out->python = g_bytes_ref(g_steal_pointer(&python));
+    if (runtimes) {
+        g_clear_pointer(&resting->runtimes, g_bytes_unref);
+        resting->runtimes = runtimes;
+        out->runtimes = g_bytes_ref(g_steal_pointer(&runtimes));
     }
     Memory empty = out->memory;
     out->memory = changes;
@@ -281,27 +280,28 @@ static ReadOutcome read_by_perf(ReadAttempt *attempt, Miss if_refused)
     }
     out->facts.method = CAPTURED_BY_PERF;
     stack_note_end(out, attempt->process->plan.mappings);
-    out->python = read_python(attempt, &out->facts, false);
+    out->runtimes = read_runtimes(attempt, &out->facts, false);
     return TAKEN;
 }
 
-/* Python's frames are not on the stack, so they are read now, while the thread waits its turn. */
+/* A runtime's frames may not be on the stack, so they are read now, while the thread waits its
+ * turn. */
 static ReadOutcome read_by_perf_later(ReadAttempt *attempt)
 {
     ThreadSnapshot *out = attempt->out;
-    Python *python = attempt->process->plan.python;
+    Runtimes *runtimes = attempt->process->plan.runtimes;
     ThreadFacts facts = out->facts;
     facts.registers = attempt->thread->last_registers; /* its stack tells which thread it is */
-    bool identified = !python || facts.registers.known || facts.tid == attempt->process->pid;
+    bool identified = !runtimes || facts.registers.known || facts.tid == attempt->process->pid;
     const PerfRequest *request =
         identified ? backlog_add(attempt->context->backlog, attempt->context->perf, out,
                                  attempt->process->plan.mappings)
                    : NULL;
     if (!request)
         return read_by_perf(attempt, MISS_PERF_REFUSED);
-    if (python) {
-        python_copy(python, &facts, NULL);
-        out->python = python_describe(python, !perf_request_has_run(request));
+    if (runtimes) {
+        runtimes_copy(runtimes, &facts, NULL);
+        out->runtimes = runtimes_describe(runtimes, !perf_request_has_run(request));
     }
     return TAKEN;
 }

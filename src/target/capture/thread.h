@@ -11,7 +11,7 @@ typedef struct {
     bool no_stop;
     bool sleepers_only;
     Copier *copier;
-    PythonFinder *pythons;
+    GHashTable *examined_files; /* by runtimes_prepare */
     Placement placement;
     Perf *perf;
     Backlog *backlog;

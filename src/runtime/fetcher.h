@@ -1,7 +1,7 @@
 /* Reads a target's objects in rounds: all that is wanted is fetched with one system call. */
 #pragma once
 
-#include "pausesample/python.h"
+#include "pausesample/runtime.h"
 
 typedef struct Fetcher Fetcher;
 

@@ -1,4 +1,5 @@
-#include "python_places.h"
+/* Where a thread's Python frames stand among its native ones. */
+#include "weave.h"
 
 /* The frames of one thread state that have no place yet. */
 typedef struct {
@@ -10,14 +11,10 @@ typedef struct {
     const char *module;
     const PythonFrame *frames;
     unsigned count;
-    const GArray *groups;
+    const FrameGroup *groups;
+    unsigned group_count;
     const Memory *memory;
 } FramePlacement;
-
-static const NativeGroup *group_at(const FramePlacement *task, unsigned index)
-{
-    return &g_array_index(task->groups, NativeGroup, index);
-}
 
 static void add_place(GArray *places, const PythonFrame *frame, unsigned group, uint64_t rank)
 {
@@ -32,7 +29,7 @@ static void place_by_anchor(const FramePlacement *task, GArray *places)
         const PythonFrame *frame = &task->frames[i];
         if (i > 0 && frame->chain != frame[-1].chain)
             rank = group = 0;
-        while (group < task->groups->len && group_at(task, group)->machine->cfa <= frame->anchor)
+        while (group < task->group_count && task->groups[group].cfa <= frame->anchor)
             group++;
         rank = MAX(rank, frame->anchor);
         add_place(places, frame, group, rank);
@@ -41,14 +38,14 @@ static void place_by_anchor(const FramePlacement *task, GArray *places)
 
 static bool is_loop(const FramePlacement *task, unsigned index)
 {
-    const Location *location = group_location(group_at(task, index));
+    const Location *location = task->groups[index].location;
     return location->module == task->module &&
            g_strcmp0(location->function, "_PyEval_EvalFrameDefault") == 0;
 }
 
-static uint64_t frame_size(const NativeGroup *group)
+static uint64_t frame_size(const FrameGroup *group)
 {
-    return group->machine->cfa - group->machine->registers.value[ARCH_SP];
+    return group->cfa - group->registers->value[ARCH_SP];
 }
 
 /* Before 3.11 each Python frame has a loop of its own. In a stripped interpreter the loop's cold
@@ -58,14 +55,13 @@ static GArray *find_loops(const FramePlacement *task)
     GArray *loops = g_array_new(FALSE, FALSE, sizeof(unsigned));
     uint64_t size = 0;
     unsigned named = 0;
-    for (unsigned i = 0; i < task->groups->len; i++) {
+    for (unsigned i = 0; i < task->group_count; i++) {
         named += is_loop(task, i);
-        size = is_loop(task, i) ? frame_size(group_at(task, i)) : size;
+        size = is_loop(task, i) ? frame_size(&task->groups[i]) : size;
     }
-    for (unsigned i = 0; named > 0 && i < task->groups->len; i++)
-        if (is_loop(task, i) ||
-            (named < task->count && group_location(group_at(task, i))->unnamed &&
-             frame_size(group_at(task, i)) == size))
+    for (unsigned i = 0; named > 0 && i < task->group_count; i++)
+        if (is_loop(task, i) || (named < task->count && task->groups[i].location->unnamed &&
+                                 frame_size(&task->groups[i]) == size))
             g_array_append_val(loops, i);
     return loops;
 }
@@ -74,12 +70,12 @@ static GArray *find_loops(const FramePlacement *task)
  */
 static bool holds(const FramePlacement *task, unsigned group, const PythonFrame *frame)
 {
-    const NativeFrame *machine = group_at(task, group)->machine;
+    const FrameGroup *machine = &task->groups[group];
     uint64_t word;
     for (unsigned i = 0; i < ARCH_REGISTER_COUNT; i++)
-        if (registers_get(&machine->registers, i, &word) && word == frame->address)
+        if (registers_get(machine->registers, i, &word) && word == frame->address)
             return true;
-    for (uint64_t at = machine->registers.value[ARCH_SP];
+    for (uint64_t at = machine->registers->value[ARCH_SP];
          at < machine->cfa && memory_read(task->memory, at, &word, sizeof word) == sizeof word;
          at += sizeof word)
         if (word == frame->address)
@@ -135,7 +131,7 @@ static unsigned deal_frames(const FramePlacement *task, const GArray *loops, int
     }
     for (unsigned i = 0; i < chains->len; i++)
         for (Chain *chain = &all[(current + i) % chains->len]; chain->next < chain->end;)
-            add_place(places, chain->next++, task->groups->len, 0);
+            add_place(places, chain->next++, task->group_count, 0);
     return held;
 }
 
@@ -160,8 +156,8 @@ static void place_by_loop(const FramePlacement *task, const GArray *loops, bool 
 static void place_by_holder(const FramePlacement *task, GArray *places)
 {
     g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    for (unsigned i = 0; i < task->groups->len; i++)
-        if (group_location(group_at(task, i))->module == task->module)
+    for (unsigned i = 0; i < task->group_count; i++)
+        if (task->groups[i].location->module == task->module)
             g_array_append_val(own, i);
     deal_frames(task, own, 0, false, places);
 }
@@ -173,13 +169,14 @@ static int compare_places(gconstpointer left, gconstpointer right)
                                 : (a->rank > b->rank) - (a->rank < b->rank);
 }
 
-GArray *python_places(const PythonStack *python, const char *const *paths, const GArray *groups,
-                      const Memory *memory, bool whole, bool *lost)
+GArray *python_places(const PythonStack *python, const Weave *weave, bool *lost)
 {
     GArray *places = g_array_new(FALSE, FALSE, sizeof(PythonPlace));
     const PythonFrame *frames = (const PythonFrame *)python->frames->data;
     for (unsigned module = 0, next = 0; module < python->modules->len; module++) {
-        FramePlacement task = {paths[module], NULL, 0, groups, memory};
+        const PythonModule *file = &g_array_index(python->modules, PythonModule, module);
+        FramePlacement task = {
+            file->path, NULL, 0, weave->groups, weave->group_count, &weave->thread->memory};
         for (; next < python->frames->len && frames[next].module == module; next++, task.count++)
             task.frames = task.frames ?: &frames[next];
         if (task.count > 0 && task.frames->anchor) {
@@ -188,10 +185,9 @@ GArray *python_places(const PythonStack *python, const char *const *paths, const
         }
         g_autoptr(GArray) loops = find_loops(&task);
         if (task.count == 0)
-            *lost |= loops->len > 1 && python->frames->len == 0 &&
-                     !g_array_index(python->modules, PythonModule, module).problem;
+            *lost |= loops->len > 1 && python->frames->len == 0 && !file->problem;
         else if (loops->len > 0)
-            place_by_loop(&task, loops, whole, places);
+            place_by_loop(&task, loops, !weave->cut && !python->half_built, places);
         else
             place_by_holder(&task, places);
     }

@@ -1,0 +1,12 @@
+/* CPython 3.8 to 3.15. */
+#include "state.h"
+#include "weave.h"
+
+const Runtime PYTHON = {
+    .detect = python_detect,
+    .prepare = python_prepare,
+    .free = (GDestroyNotify)g_ptr_array_unref,
+    .copy = python_copy,
+    .describe = python_describe,
+    .weave = python_weave,
+};
