@@ -9,8 +9,7 @@
 
 typedef struct {
     bool no_stop;
-    bool arguments; /* also copy what likely pointers point at */
-    bool children;  /* follow descendants, if target_lists_children() */
+    bool children; /* follow descendants, if target_lists_children() */
 } CaptureOptions;
 
 /* A set of processes, and what earlier pauses have shown of their threads. */

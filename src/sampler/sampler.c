@@ -56,8 +56,8 @@ static void note_command(Recording *recording, const SamplerOptions *options,
 
 Recording *sampler_run(const SamplerOptions *options, int *status, GError **error)
 {
-    g_autoptr(Capture) capture = capture_new(&(CaptureOptions){
-        .no_stop = options->no_stop, .arguments = true, .children = options->children});
+    g_autoptr(Capture) capture =
+        capture_new(&(CaptureOptions){.no_stop = options->no_stop, .children = options->children});
     for (unsigned i = 0; i < options->pid_count; i++)
         if (!capture_add(capture, options->pids[i], error))
             return NULL;

@@ -95,8 +95,7 @@ static bool add_tracee(Capture *capture, pid_t pid, int dir_fd)
 {
     if (dir_fd < 0)
         return false;
-    Tracee *tracee =
-        tracee_new(pid, dir_fd, capture->epoll_fd, capture->options.arguments, &capture->context);
+    Tracee *tracee = tracee_new(pid, dir_fd, capture->epoll_fd, &capture->context);
     g_ptr_array_add(capture->tracees, tracee);
     g_hash_table_insert(capture->looks, key_of(tracee), NULL);
     return true;

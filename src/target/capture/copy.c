@@ -339,7 +339,7 @@ void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts)
     facts->stack_cut = false;
     g_clear_pointer(&copier->fd_path, g_free);
     int fd;
-    if (plan->pointees && find_descriptor(facts, &fd)) /* a moment later it may be another file */
+    if (find_descriptor(facts, &fd)) /* a moment later it may be another file */
         copier->fd_path = task_fd_link(plan->task_fd, facts->tid, fd);
     copy_stack(copier, plan, facts, facts->registers.value[ARCH_SP]);
     const MemoryRange *stack = &copier->ranges[0];
@@ -350,8 +350,7 @@ void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts)
         arch_interrupted_sp(copier->bytes, MIN(stack->size, MAX_SCAN), stack->address);
     if (interrupted)
         copy_stack(copier, plan, facts, interrupted);
-    if (plan->pointees)
-        copy_pointees(copier, plan, facts);
+    copy_pointees(copier, plan, facts);
 }
 
 void copier_retake(Copier *copier, pid_t tid, const Memory *earlier)

@@ -13,7 +13,6 @@ typedef struct {
     const GArray *mappings;
     uint64_t stack_start; /* of the main thread */
     int task_fd;
-    bool pointees;
     Runtimes *runtimes; /* NULL if the process has none */
 } CopyPlan;
 

@@ -31,19 +31,18 @@ static GHashTable *new_thread_table(void)
     return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)thread_free);
 }
 
-Tracee *tracee_new(pid_t pid, int dir_fd, int epoll_fd, bool arguments, CaptureContext *context)
+Tracee *tracee_new(pid_t pid, int dir_fd, int epoll_fd, CaptureContext *context)
 {
     Tracee *tracee = g_new0(Tracee, 1);
     int task_fd = proc_open(dir_fd, "task", O_RDONLY | O_DIRECTORY);
-    tracee->process =
-        (ProcessContext){pid, task_fd, .plan.task_fd = task_fd, .plan.pointees = arguments};
+    tracee->process = (ProcessContext){pid, task_fd, .plan.task_fd = task_fd};
     tracee->process.waiters = g_hash_table_new(NULL, NULL);
     tracee->context = context;
     tracee->dir_fd = dir_fd;
     tracee->pid_fd = proc_watched((int)syscall(SYS_pidfd_open, pid, 0));
     epoll_ctl(epoll_fd, EPOLL_CTL_ADD, tracee->pid_fd,
               &(struct epoll_event){.events = EPOLLIN | EPOLLONESHOT});
-    tracee->process.layout = layout_new(pid, dir_fd, task_fd, arguments);
+    tracee->process.layout = layout_new(pid, dir_fd, task_fd);
     tracee->process.tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     tracee->threads = new_thread_table();
     tracee->queue = g_ptr_array_new();
@@ -161,7 +160,7 @@ static void finish_pause(Tracee *tracee, Files *files, Snapshot *snapshot)
     for (unsigned i = 0; i < count; i++)
         own[i]->image = image_ref(image);
     locks_confirm(tracee->process.task_fd, image, own, count);
-    if (tracee->process.plan.pointees && snapshot->time_ns >= tracee->positions_due_ns) {
+    if (snapshot->time_ns >= tracee->positions_due_ns) {
         tracee->positions_due_ns = snapshot->time_ns + POSITIONS_INTERVAL_NS;
         positions_add(tracee->process.pid, tracee->process.task_fd, own[0]->facts.tid, snapshot);
     }

@@ -7,7 +7,7 @@
 typedef struct Tracee Tracee;
 
 /* Takes over `dir_fd`, the process's /proc folder. Its exit will wake `epoll_fd`. */
-Tracee *tracee_new(pid_t pid, int dir_fd, int epoll_fd, bool arguments, CaptureContext *context);
+Tracee *tracee_new(pid_t pid, int dir_fd, int epoll_fd, CaptureContext *context);
 void tracee_free(Tracee *tracee);
 
 pid_t tracee_pid(const Tracee *tracee);

@@ -119,7 +119,7 @@ static StopResult read_stopped(const StopRequest *request, const siginfo_t *even
     if (!arch_decode_registers(&raw, &facts->registers, &facts->thread_pointer))
         return STOP_REFUSED;
     facts->state = job_control ? SEEN_STOPPED : outcome->interrupted ? SEEN_ASLEEP : SEEN_RUNNING;
-    if (request->plan.pointees && ptrace(PTRACE_GETFPREGS, tid, 0, &vectors) == 0)
+    if (ptrace(PTRACE_GETFPREGS, tid, 0, &vectors) == 0)
         arch_decode_vectors(&vectors, &facts->vectors);
     copier_take(copier, &request->plan, facts);
     if (facts->state == SEEN_RUNNING)

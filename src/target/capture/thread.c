@@ -214,11 +214,9 @@ static bool reuse_resting(ReadAttempt *attempt)
         return false;
     g_auto(Memory) changes;
     memory_init(&changes);
-    if (was_stopped || attempt->process->plan.pointees) {
-        copier_retake(attempt->context->copier, thread->tid, &resting->memory);
-        if (!copier_changes(attempt->context->copier, &resting->memory, &changes))
-            return false;
-    }
+    copier_retake(attempt->context->copier, thread->tid, &resting->memory);
+    if (!copier_changes(attempt->context->copier, &resting->memory, &changes))
+        return false;
     g_autoptr(GBytes) runtimes = read_runtimes(attempt, &resting->facts, true);
     if (runtimes && resting->runtimes && g_bytes_equal(runtimes, resting->runtimes))
         g_clear_pointer(&runtimes, g_bytes_unref);

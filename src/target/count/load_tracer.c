@@ -30,7 +30,7 @@ static bool show_code(LoadTracer *tracer, pid_t tid)
     int dir_fd = proc_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
     int task_fd = proc_open(dir_fd, "task", O_RDONLY | O_DIRECTORY);
     g_autofree char *status = task_text(task_fd, tid, "status");
-    Layout *layout = layout_new((pid_t)proc_field(status, "Tgid", 10), dir_fd, task_fd, false);
+    Layout *layout = layout_new((pid_t)proc_field(status, "Tgid", 10), dir_fd, task_fd);
     g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     g_array_append_val(tids, tid);
     bool done = layout_begin(layout, tids, tracer->files) &&

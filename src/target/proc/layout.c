@@ -13,7 +13,6 @@ enum { MANY_MAPPINGS = 400, READS_APART = 10 };
 struct Layout {
     pid_t pid;
     int dir_fd, task_fd;
-    bool with_command_arguments;
     GString *text, *spare_text;
     GPtrArray
         *witnessed; /* texts of the mappings, from stops of this pause, that differ from `text` */
@@ -29,13 +28,12 @@ struct Layout {
     bool unloads; /* it has been seen to drop code */
 };
 
-Layout *layout_new(pid_t pid, int dir_fd, int task_fd, bool with_command_arguments)
+Layout *layout_new(pid_t pid, int dir_fd, int task_fd)
 {
     Layout *layout = g_new0(Layout, 1);
     *layout = (Layout){pid,
                        dir_fd,
                        task_fd,
-                       with_command_arguments,
                        .text = g_string_new(NULL),
                        .spare_text = g_string_new(NULL),
                        .witnessed = g_ptr_array_new_with_free_func(g_free),
@@ -123,7 +121,7 @@ static const char *read_command(const Layout *layout, pid_t tid, GStringChunk *s
     g_autoptr(GString) text = g_string_new(NULL);
     proc_read_all(layout->task_fd, path, text);
     g_string_truncate(text, MAX_SHOWN);
-    for (size_t i = 0; layout->with_command_arguments && i < text->len; i++)
+    for (size_t i = 0; i < text->len; i++)
         if (text->str[i] == '\0')
             text->str[i] = ' ';
     return g_string_chunk_insert(strings, g_strchomp(text->str));

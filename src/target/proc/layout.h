@@ -6,7 +6,7 @@
 typedef struct Layout Layout;
 
 /* Borrows the process's /proc folder and its task folder. */
-Layout *layout_new(pid_t pid, int dir_fd, int task_fd, bool with_command_arguments);
+Layout *layout_new(pid_t pid, int dir_fd, int task_fd);
 void layout_free(Layout *layout);
 
 /* Before a pause: reads the mappings through one of `tids`. False if the process has none. */
