@@ -101,6 +101,7 @@ typedef enum {
     MISS_PRIVILEGED,
     MISS_32_BIT,
     MISS_NO_CPU,
+    MISS_KINDS
 } Miss;
 
 typedef enum { SEEN_RUNNING, SEEN_ASLEEP, SEEN_STOPPED } SeenState;

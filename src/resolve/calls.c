@@ -14,7 +14,7 @@ typedef struct {
 
 struct Calls {
     Recording *recording;
-    const ResolveOptions *options;
+    SnapshotSource *source;
     GHashTable *sockets; /* "socket:[inode]" -> its Descriptor */
 };
 
@@ -58,11 +58,11 @@ static const struct {
     {"waitid", CHILD_BY_KIND, 1},
 };
 
-Calls *calls_new(Recording *recording, const ResolveOptions *options)
+Calls *calls_new(Recording *recording, SnapshotSource *source)
 {
     Calls *calls = g_new(Calls, 1);
     *calls =
-        (Calls){recording, options, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+        (Calls){recording, source, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return calls;
 }
 
@@ -75,14 +75,14 @@ void calls_free(Calls *calls)
 static Descriptor descriptor_of(Calls *calls, const ThreadSnapshot *thread)
 {
     const char *link = thread->fd_path;
-    if (!thread_socket(thread) || !calls->options->socket_name)
+    if (!thread_socket(thread) || !calls->source->socket_name)
         return (Descriptor){.name = link, .connected = thread->facts.fd_connected};
     Descriptor *known = g_hash_table_lookup(calls->sockets, link);
     if (known)
         return *known;
     known = g_new0(Descriptor, 1);
-    g_autofree char *name =
-        calls->options->socket_name(thread->image->pid, thread_socket(thread), &known->connected);
+    g_autofree char *name = calls->source->socket_name(calls->source, thread->image->pid,
+                                                       thread_socket(thread), &known->connected);
     known->name = recording_text(calls->recording, name ?: "a socket");
     if (!name) /* a socket that was soon gone is hardly a listening one */
         known->vague = known->connected = true;

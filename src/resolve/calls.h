@@ -5,8 +5,7 @@
 
 typedef struct Calls Calls;
 
-/* `options` must outlive it. */
-Calls *calls_new(Recording *recording, const ResolveOptions *options);
+Calls *calls_new(Recording *recording, SnapshotSource *source);
 void calls_free(Calls *calls);
 
 /* NULL outside a system call. */

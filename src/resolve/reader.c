@@ -10,13 +10,11 @@ static size_t read_layers(const Reader *reader, uint64_t address, void *out, siz
         count = memory_read(&self->thread->memory, address + done, bytes + done, size - done)
                     ?: space_read_constant(self->space, address + done, bytes + done, size - done);
     g_array_append_val(self->consulted, ((MemoryRange){.address = address, .size = done}));
-    if (done == size || !self->options->read_live)
+    SnapshotSource *source = self->options->source;
+    if (done == size || !source->read)
         return done;
-    size_t live = self->options->read_live(self->thread->image->pid, address + done, bytes + done,
-                                           size - done);
-    if (live > 0)
-        *late = true;
-    return done + live;
+    return done + source->read(source, self->thread->image->pid, address + done, bytes + done,
+                               size - done, late);
 }
 
 ThreadReader thread_reader(const ThreadSnapshot *thread, Space *space,

@@ -1,5 +1,5 @@
 /* A thread's memory, from the most trustworthy place that has it: the copy made in the pause,
- * then the modules' files, and last the live process. */
+ * then the modules' files, and last the source of snapshots. */
 #pragma once
 
 #include "pausesample/resolve.h"

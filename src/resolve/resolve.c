@@ -36,6 +36,7 @@ typedef struct {
     const Location *callee; /* NULL for the innermost frame */
     unsigned count;
     unsigned first_shown; /* 1 if the first is the head of the callee: no call in the source */
+    const MachineFrame *machine; /* the last one made of it */
     const Location *locations[];
 } CachedLocations;
 
@@ -126,13 +127,13 @@ Resolver *resolver_new(Recording *recording, const ResolveOptions *options)
         .values = values_new(),
         .sources = sources_new(options->source_maps),
         .jit = jit_names_new(recording),
+        .calls = calls_new(recording, options->source),
         .programs = G_QUEUE_INIT,
         .native_frames = g_array_new(FALSE, FALSE, sizeof(NativeFrame)),
         .locations = g_array_new(FALSE, FALSE, sizeof(Location)),
         .frames = g_ptr_array_new(),
         .reserve = g_try_malloc(RESERVE_BYTES),
     };
-    resolver->calls = calls_new(recording, &resolver->options);
     return resolver;
 }
 
@@ -187,7 +188,7 @@ static CachedLocations *call_site_new(Resolver *resolver, Space *space, uint64_t
     GArray *locations = resolver->locations;
     space_locations(space, address, locations);
     CachedLocations *site = g_malloc(sizeof *site + locations->len * sizeof *site->locations);
-    *site = (CachedLocations){address, outermost_location(inner), locations->len, 0};
+    *site = (CachedLocations){address, outermost_location(inner), .count = locations->len};
     for (unsigned scope = 0; scope < site->count; scope++) {
         CodeSpot spot = {address, scope};
         int object_line = 0;
@@ -210,8 +211,8 @@ static unsigned shown_count(const CachedLocations *site)
     return site->count - site->first_shown;
 }
 
-static const CachedLocations *call_site(Resolver *resolver, ProcessSymbols *program,
-                                        uint64_t address, const CachedLocations *inner)
+static CachedLocations *call_site(Resolver *resolver, ProcessSymbols *program, uint64_t address,
+                                  const CachedLocations *inner)
 {
     CachedLocations key = {.address = address, .callee = outermost_location(inner)};
     CachedLocations *site = g_hash_table_lookup(program->calls, &key);
@@ -253,8 +254,10 @@ static void want_source(const Weave *weave, const Location *location, const char
     sources_want(weave->sources, &(SourceOrigin){whole, image, image->started}, location);
 }
 
-/* Adds the frames of the thread's runtimes to the native ones in resolver->frames. */
-static void add_runtime_frames(Resolver *resolver, const CachedLocations **sites, Weave *weave)
+/* Adds the frames of the thread's runtimes to the native ones in resolver->frames. `woven` gets
+ * how many Frames each machine frame has then. */
+static void add_runtime_frames(Resolver *resolver, CachedLocations **sites, Weave *weave,
+                               unsigned *woven)
 {
     GPtrArray *frames = resolver->frames;
     weave->groups = g_new(FrameGroup, resolver->native_frames->len);
@@ -272,14 +275,38 @@ static void add_runtime_frames(Resolver *resolver, const CachedLocations **sites
     }
     runtimes_weave(weave);
     g_ptr_array_set_size(frames, 0);
-    for (unsigned i = 0; i < weave->group_count; i++)
-        g_ptr_array_extend_and_steal(frames, weave->groups[i].frames);
+    for (unsigned i = 0, group = 0; group < weave->group_count; i++) {
+        if (shown_count(sites[i]) == 0)
+            continue;
+        woven[i] = weave->groups[group].frames->len;
+        g_ptr_array_extend_and_steal(frames, weave->groups[group++].frames);
+    }
     g_ptr_array_extend_and_steal(frames, weave->beyond);
     g_free(weave->groups);
 }
 
-static const Stack *read_stack(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted,
-                               bool *waits_for_gil)
+static const MachineStack *machine_stack(Resolver *resolver, const Activations *thread,
+                                         CachedLocations **sites, const unsigned *woven)
+{
+    g_autofree const MachineFrame **frames = g_new(const MachineFrame *, thread->frame_count);
+    for (unsigned i = 0; i < thread->frame_count; i++) {
+        unsigned count = MIN(shown_count(sites[i]), woven[i]);
+        MachineFrame frame = {.is_return = !thread->frames[i].exact_pc, woven[i] - count, count};
+        const MachineFrame *last = sites[i]->machine;
+        if (!last || last->is_return != frame.is_return || last->skipped != frame.skipped ||
+            last->frame_count != count) {
+            space_identify(thread->space, sites[i]->address, &frame);
+            frame.offset += frame.module && frame.is_return;
+            sites[i]->machine = recording_machine_frame(resolver->recording, &frame);
+        }
+        frames[i] = sites[i]->machine;
+    }
+    return recording_machine_stack(resolver->recording,
+                                   &(MachineStack){frames, .depth = thread->frame_count});
+}
+
+static Resolved read_stack(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted,
+                           bool *waits_for_gil)
 {
     ProcessSymbols *program = program_of(resolver, thread->image);
     const char *cut = unwinder_walk(program->unwinder, thread, resolver->native_frames);
@@ -293,13 +320,14 @@ static const Stack *read_stack(Resolver *resolver, const ThreadSnapshot *thread,
         .vectors = &thread->facts.vectors,
         .memory = &memory.reader,
     };
-    g_autofree const CachedLocations **sites =
-        g_new0(const CachedLocations *, activations.frame_count);
+    g_autofree CachedLocations **sites = g_new0(CachedLocations *, activations.frame_count);
+    g_autofree unsigned *woven = g_new0(unsigned, activations.frame_count);
     unsigned depth = 0;
     for (unsigned i = 0; i < activations.frame_count; i++) {
         sites[i] = call_site(resolver, program, native_frame_address(&activations.frames[i]),
                              i > 0 ? sites[i - 1] : NULL);
-        depth += shown_count(sites[i]);
+        woven[i] = shown_count(sites[i]);
+        depth += woven[i];
     }
     g_ptr_array_set_size(resolver->frames, depth);
     jit_names_expire(resolver->jit);
@@ -309,11 +337,11 @@ static const Stack *read_stack(Resolver *resolver, const ThreadSnapshot *thread,
     Weave weave = {resolver->recording, thread, .cut = cut, .want_source = want_source,
                    .sources = resolver->sources};
     if (thread->runtimes)
-        add_runtime_frames(resolver, sites, &weave);
+        add_runtime_frames(resolver, sites, &weave, woven);
     *waits_for_gil = weave.waits_for_gil;
-    return recording_stack(
-        resolver->recording,
-        &(Stack){(const Frame *const *)resolver->frames->pdata, resolver->frames->len, weave.cut});
+    Stack stack = {(const Frame *const *)resolver->frames->pdata, resolver->frames->len, weave.cut};
+    return (Resolved){recording_stack(resolver->recording, &stack),
+                      .machine = machine_stack(resolver, &activations, sites, woven)};
 }
 
 typedef struct {
@@ -329,12 +357,14 @@ static void attempt_reading(void *data)
     Resolver *resolver = attempt->resolver;
     const ThreadSnapshot *thread = attempt->thread;
     bool waits_for_gil;
-    const Stack *stack = read_stack(resolver, thread, attempt->consulted, &waits_for_gil);
+    Resolved result = read_stack(resolver, thread, attempt->consulted, &waits_for_gil);
     Space *space = program_of(resolver, thread->image)->space;
-    g_autofree char *loading = loading_find(space, thread, resolver->native_frames, !stack->cut);
+    g_autofree char *loading =
+        loading_find(space, thread, resolver->native_frames, !result.stack->cut);
     ThreadReader memory = thread_reader(thread, space, &resolver->options, attempt->consulted);
-    attempt->result = (Resolved){stack, calls_describe(resolver->calls, &memory, waits_for_gil),
-                                 recording_text(resolver->recording, loading)};
+    result.call = calls_describe(resolver->calls, &memory, waits_for_gil);
+    result.loading = recording_text(resolver->recording, loading);
+    attempt->result = result;
 }
 
 static void start_afresh(Resolver *resolver, bool crashed)

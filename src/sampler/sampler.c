@@ -1,8 +1,8 @@
 #include "pausesample/sampler.h"
 
-#include "collect.h"
 #include "counting.h"
-#include "pauses.h"
+#include "sampler/collect/collect.h"
+#include "sampler/live/live.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -76,7 +76,9 @@ Recording *sampler_run(const SamplerOptions *options, int *status, GError **erro
     if (gated)
         counting_follow_command(counting, helper.gate);
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Recording) recording = collect_pauses(&helper, options, &failure);
+    SnapshotSource *source = live_source_new(&helper, options->command != NULL);
+    g_autoptr(Recording) recording = collect_pauses(source, options, &failure);
+    live_source_free(source);
     if (!failure && recording->ending == ENDED_BY_USER)
         check_interruption(recording, options->finish_fd, &failure);
 

@@ -1,6 +1,6 @@
 /* The open schedule and the thinning together, on a clock of our own. */
+#include "sampler/collect/thinning.h"
 #include "sampler/schedule.h"
-#include "sampler/thinning.h"
 
 #include <math.h>
 

@@ -5,40 +5,24 @@
 /* A dump does not say whether a thread runs, but its innermost function tells a wait. */
 static const Call *call_of(Recording *recording, const Location *innermost)
 {
-    static const char *const waits[][2] = {
-        {"epoll_wait", "epoll_wait"},
-        {"epoll_pwait", "epoll_pwait"},
-        {"poll", "poll"},
-        {"ppoll", "ppoll"},
-        {"select", "select"},
-        {"select_nocancel", "select"},
-        {"pselect", "pselect6"},
-        {"pselect64", "pselect6"},
-        {"accept", "accept"},
-        {"accept4", "accept4"},
-        {"nanosleep", "nanosleep"},
-        {"nanosleep_nocancel", "nanosleep"},
-        {"clock_nanosleep", "clock_nanosleep"},
-        {"pause", "pause"},
-        {"wait4", "wait4"},
-        {"waitpid", "wait4"},
-        {"waitid", "waitid"},
-        {"sigsuspend", "rt_sigsuspend"},
-        {"sigtimedwait", "rt_sigtimedwait"},
-        {"sigwait", "rt_sigtimedwait"},
-        {"do_sigwait", "rt_sigtimedwait"},
-        {"sigwaitinfo", "rt_sigtimedwait"},
-        {"read", "read"},
-        {"read_nocancel", "read"},
-        {"recv", "recvfrom"},
-        {"recvfrom", "recvfrom"},
-        {"recvmsg", "recvmsg"},
-        {"io_getevents", "io_getevents"},
-        {"fsync", "fsync"},
-        {"fdatasync", "fdatasync"},
-        {"pthread_join", "futex"},
-        {"sem_wait", "futex"},
-    };
+    static const char *const waits[] = {
+        "epoll_wait", "epoll_pwait",     "poll",  "ppoll",     "select", "accept", "accept4",
+        "nanosleep",  "clock_nanosleep", "pause", "wait4",     "waitid", "read",   "recvfrom",
+        "recvmsg",    "io_getevents",    "fsync", "fdatasync", NULL};
+    static const char *const aliases[][2] = {{"select_nocancel", "select"},
+                                             {"pselect", "pselect6"},
+                                             {"pselect64", "pselect6"},
+                                             {"nanosleep_nocancel", "nanosleep"},
+                                             {"waitpid", "wait4"},
+                                             {"sigsuspend", "rt_sigsuspend"},
+                                             {"sigtimedwait", "rt_sigtimedwait"},
+                                             {"sigwait", "rt_sigtimedwait"},
+                                             {"do_sigwait", "rt_sigtimedwait"},
+                                             {"sigwaitinfo", "rt_sigtimedwait"},
+                                             {"read_nocancel", "read"},
+                                             {"recv", "recvfrom"},
+                                             {"pthread_join", "futex"},
+                                             {"sem_wait", "futex"}};
     static const char *const futex_waits[] = {
         "futex_wait",          "futex_abstimed_wait", "futex_reltimed_wait",   "lll_lock_wait",
         "lll_mutex_lock_wait", "pthread_cond_wait",   "pthread_cond_timedwait"};
@@ -47,9 +31,11 @@ static const Call *call_of(Recording *recording, const Location *innermost)
                    strstr(innermost->file, "nptl/") || *name == '_';
     name += strspn(name, "_");
     name += g_str_has_prefix(name, "libc_") ? strlen("libc_") : 0;
-    for (size_t i = 0; in_libc && i < G_N_ELEMENTS(waits); i++)
-        if (strcmp(name, waits[i][0]) == 0)
-            return recording_call(recording, &(Call){.name = waits[i][1]});
+    if (in_libc && g_strv_contains(waits, name))
+        return recording_call(recording, &(Call){.name = name});
+    for (size_t i = 0; in_libc && i < G_N_ELEMENTS(aliases); i++)
+        if (strcmp(name, aliases[i][0]) == 0)
+            return recording_call(recording, &(Call){.name = aliases[i][1]});
     for (size_t i = 0; in_libc && i < G_N_ELEMENTS(futex_waits); i++)
         if (g_str_has_prefix(name, futex_waits[i]))
             return recording_call(recording, &(Call){.name = "futex"});

@@ -5,8 +5,8 @@
 
 typedef struct CpuLimits CpuLimits;
 
-CpuLimits *cpu_limits_new(Recording *recording);
+CpuLimits *cpu_limits_new(void);
 /* After each pause, while its threads are still there to be asked. */
 void cpu_limits_observe(CpuLimits *limits, const Pause *pause);
 /* Puts the result in the Recording, and frees `limits`. */
-void cpu_limits_finish(CpuLimits *limits);
+void cpu_limits_finish(CpuLimits *limits, Recording *recording);

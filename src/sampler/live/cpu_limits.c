@@ -16,10 +16,9 @@ typedef struct {
 } Watch;
 
 struct CpuLimits {
-    Recording *recording;
     GHashTable *processes; /* those whose cgroups are known; forgotten at times, as they can move */
     GHashTable *watches;   /* folder -> Watch */
-    unsigned most_running;
+    unsigned most_running, cpus;
     int64_t read_ns;
 };
 
@@ -29,14 +28,11 @@ static void watch_free(gpointer watch)
     g_free(watch);
 }
 
-CpuLimits *cpu_limits_new(Recording *recording)
+CpuLimits *cpu_limits_new(void)
 {
-    CpuLimits *limits = g_new(CpuLimits, 1);
-    *limits = (CpuLimits){
-        recording,
-        .processes = g_hash_table_new(NULL, NULL),
-        .watches = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, watch_free),
-    };
+    CpuLimits *limits = g_new0(CpuLimits, 1);
+    limits->processes = g_hash_table_new(NULL, NULL);
+    limits->watches = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, watch_free);
     return limits;
 }
 
@@ -84,20 +80,21 @@ void cpu_limits_observe(CpuLimits *limits, const Pause *pause)
     }
     if (running > 0 && running >= limits->most_running) {
         limits->most_running = running;
-        limits->recording->cpus = CPU_COUNT_S(sizeof all, all);
+        limits->cpus = CPU_COUNT_S(sizeof all, all);
     }
     if (clock_ns() - limits->read_ns >= REREAD_NS)
         reread(limits);
 }
 
-void cpu_limits_finish(CpuLimits *limits)
+void cpu_limits_finish(CpuLimits *limits, Recording *recording)
 {
+    recording->cpus = limits->cpus;
     reread(limits);
     GHashTableIter each;
     g_hash_table_iter_init(&each, limits->watches);
     for (Watch *watch; g_hash_table_iter_next(&each, NULL, (gpointer *)&watch);) {
         const CgroupCounts *first = &watch->first, *last = &watch->last;
-        recording_add_quota(limits->recording,
+        recording_add_quota(recording,
                             (Quota){watch->group->name, watch->group->cpus,
                                     last->periods - first->periods,
                                     last->throttled_periods - first->throttled_periods,

@@ -2,10 +2,8 @@
  * so structs travel as they are. */
 #pragma once
 
-#include "pausesample/model.h"
+#include "pausesample/resolve.h"
 #include "pausesample/target.h"
-
-#include <sys/stat.h>
 
 /* The last message. */
 typedef struct {
@@ -34,32 +32,12 @@ bool sender_flush(Sender *sender);
 
 typedef struct Receiver Receiver;
 
-Receiver *receiver_new(int socket);
+/* The Summary fills in `command`. */
+Receiver *receiver_new(int socket, Command *command);
 /* Closes the descriptors in the Images that it gave out. */
 void receiver_free(Receiver *receiver);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Receiver, receiver_free)
 
-/* A pause comes as its threads, one at a time, then its time, then its positions in files.
- * A file comes before the first thread whose Image has it. */
-typedef struct {
-    enum {
-        EVENT_FILE,
-        EVENT_THREAD,
-        EVENT_PAUSE,
-        EVENT_POSITION,
-        EVENT_FAILURE,
-        EVENT_SUMMARY
-    } kind;
-    ThreadSnapshot *thread; /* the caller frees it */
-    int fd;
-    struct stat status; /* of that file, as the helper saw it */
-    int64_t time_ns;
-    FilePosition position; /* its path lasts until the next event */
-    const char *failure;   /* so does this */
-    Summary summary;
-} Event;
-
-/* False once the helper is gone. */
+/* False once the helper is gone. A message that makes no sense is a failure, and the last. */
 bool receiver_next(Receiver *receiver, Event *event);
 
 /* ---- Between the two ---- */

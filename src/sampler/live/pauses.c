@@ -1,7 +1,7 @@
-#include "pauses.h"
+#include "live.h"
 
 #include "peers.h"
-#include "schedule.h"
+#include "sampler/schedule.h"
 #include "wire.h"
 
 #include <poll.h>

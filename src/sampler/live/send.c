@@ -148,7 +148,9 @@ void sender_add_pause(Sender *sender, const Snapshot *snapshot)
 
 void sender_add_failure(Sender *sender, const char *message)
 {
-    enqueue(sender, WIRE_FAILURE, 0, message, strlen(message) + 1);
+    g_autoptr(GByteArray) body = g_byte_array_new();
+    put_text(body, message);
+    enqueue(sender, WIRE_FAILURE, 0, body->data, body->len);
 }
 
 void sender_add_summary(Sender *sender, const Summary *summary)

@@ -1,13 +1,9 @@
 #include "collect.h"
 
-#include "cpu_limits.h"
 #include "pausesample/resolve.h"
-#include "pausesample/target.h"
 #include "progress.h"
-#include "schedule.h"
+#include "sampler/schedule.h"
 #include "thinning.h"
-
-#include <string.h>
 
 /* What is kept of a thread that may be "as before" on the next pause. */
 typedef struct {
@@ -17,36 +13,31 @@ typedef struct {
 } LastSnapshot;
 
 typedef struct {
+    SnapshotSource *source;
     Recording *recording;
     Resolver *resolver;
     GArray *samples;              /* of the pause that is arriving */
-    GHashTable *earlier, *latest; /* tid -> Reading: of the last pause, and of this one so far */
+    GHashTable *earlier, *latest; /* tid -> LastSnapshot: of the last pause, and of this one */
     Image *image;                 /* of the last thread, and its Process */
     const Process *process;
-    Progress *progress;
-    CpuLimits *limits;
+    GHashTable *progress;
     Thinner *thinner; /* NULL on a fixed schedule */
-    GError *failure;  /* what ended the pauses */
 } Collector;
 
-static const char *miss_reason(Miss miss)
-{
-    static const char *const reasons[] = {
-        [MISS_NONE] = "it could not be read",
-        [MISS_TIMEOUT] = "it did not stop in time",
-        [MISS_TRACED] = "another tracer held it",
-        [MISS_REFUSED] = "the kernel refused access to it",
-        [MISS_GUARDED] = "a stop could cut its large transfers short, and perf is not allowed",
-        [MISS_IN_KERNEL] = "it was in the kernel, which perf may not see",
-        [MISS_RESTLESS] = "it kept waking and sleeping while it was read",
-        [MISS_PERF_REFUSED] = "the kernel refused perf access to it",
-        [MISS_BETWEEN_PROGRAMS] = "it was in the middle of an exec or of exiting",
-        [MISS_PRIVILEGED] = "its program is setuid or protected, and only root may read it",
-        [MISS_32_BIT] = "it runs a 32-bit program",
-        [MISS_NO_CPU] = "it was not given a CPU for seconds",
-    };
-    return reasons[miss];
-}
+static const char *const MISS_REASONS[] = {
+    [MISS_NONE] = "it could not be read",
+    [MISS_TIMEOUT] = "it did not stop in time",
+    [MISS_TRACED] = "another tracer held it",
+    [MISS_REFUSED] = "the kernel refused access to it",
+    [MISS_GUARDED] = "a stop could cut its large transfers short, and perf is not allowed",
+    [MISS_IN_KERNEL] = "it was in the kernel, which perf may not see",
+    [MISS_RESTLESS] = "it kept waking and sleeping while it was read",
+    [MISS_PERF_REFUSED] = "the kernel refused perf access to it",
+    [MISS_BETWEEN_PROGRAMS] = "it was in the middle of an exec or of exiting",
+    [MISS_PRIVILEGED] = "its program is setuid or protected, and only root may read it",
+    [MISS_32_BIT] = "it runs a 32-bit program",
+    [MISS_NO_CPU] = "it was not given a CPU for seconds",
+};
 
 static const Process *process_of(Collector *collector, Image *image)
 {
@@ -106,16 +97,13 @@ static const Stack *kernel_worker_stack(Recording *recording, const char *name)
 static void resolve(Collector *collector, LastSnapshot *reading)
 {
     const ThreadSnapshot *thread = reading->thread;
-    if (thread->facts.method == CAPTURED_IN_KERNEL) {
+    if (thread->facts.method == CAPTURED_IN_KERNEL)
         reading->resolved.stack = kernel_worker_stack(collector->recording, thread->facts.name);
-        return;
-    }
-    if (thread->facts.method == CAPTURED_NOTHING || thread->facts.method == CAPTURED_AS_BEFORE) {
-        reading->resolved.stack =
-            recording_stack(collector->recording, &(Stack){.cut = miss_reason(thread->facts.miss)});
-        return;
-    }
-    reading->resolved = resolver_read(collector->resolver, thread, reading->consulted);
+    else if (thread->facts.method == CAPTURED_NOTHING || thread->facts.method == CAPTURED_AS_BEFORE)
+        reading->resolved.stack = recording_stack(
+            collector->recording, &(Stack){.cut = MISS_REASONS[thread->facts.miss]});
+    else
+        reading->resolved = resolver_read(collector->resolver, thread, reading->consulted);
 }
 
 /* A thread that has not run is resolved again only if others wrote to what its values rest on. */
@@ -155,6 +143,7 @@ static void add_thread(Collector *collector, const ThreadSnapshot *thread)
     const LastSnapshot *reading = read_thread(collector, thread);
     Sample sample = {
         .stack = reading->resolved.stack,
+        .machine = reading->resolved.machine,
         .call = reading->resolved.call,
         .loading = reading->resolved.loading,
         .process = process_of(collector, thread->image),
@@ -182,8 +171,9 @@ static void add_pause(Collector *collector, int64_t time_ns)
         recording->seconds = (double)time_ns / NS_PER_S;
         recording_add_pause(recording, recording->seconds, (const Sample *)collector->samples->data,
                             collector->samples->len);
-        cpu_limits_observe(collector->limits,
-                           recording_pause(recording, recording->pauses->len - 1));
+        if (collector->source->observe)
+            collector->source->observe(collector->source,
+                                       recording_pause(recording, recording->pauses->len - 1));
         if (collector->thinner)
             thinner_step(collector->thinner);
     }
@@ -223,16 +213,11 @@ static void note_schedule(Recording *recording, const SamplerOptions *options)
                        cut ? " Threads had to wait for a CPU before they could be read." : "");
 }
 
-/* False if the helper ended without its last word. */
-static bool follow(Collector *collector, Receiver *receiver, const SamplerOptions *options,
-                   Command *command)
+static void follow(Collector *collector, const SamplerOptions *options, GError **error)
 {
     Recording *recording = collector->recording;
-    for (Event event; receiver_next(receiver, &event);) {
-        if (collector->failure && event.kind != EVENT_SUMMARY) {
-            g_clear_pointer(&event.thread, thread_snapshot_free);
-            continue;
-        }
+    for (;;) {
+        Event event = collector->source->next(collector->source);
         switch (event.kind) {
         case EVENT_FILE:
             resolver_expect_file(collector->resolver, event.fd, &event.status);
@@ -244,84 +229,61 @@ static bool follow(Collector *collector, Receiver *receiver, const SamplerOption
         case EVENT_PAUSE:
             add_pause(collector, event.time_ns);
             if (has_enough(recording, options))
-                return true;
+                return;
             if (options->progress)
                 options->progress(recording->pauses->len, recording->pauses_wanted);
             break;
         case EVENT_POSITION:
-            progress_add(collector->progress, &event.position, recording->seconds);
+            progress_add(recording, collector->progress, &event.position);
             break;
         case EVENT_FAILURE:
-            fail(&collector->failure, "%s", event.failure);
-            if (!options->command) /* whose status is still to come */
-                return true;
-            break;
-        case EVENT_SUMMARY:
-            *command = event.summary.command;
-            if (collector->failure)
-                return true;
-            recording->ending = event.summary.ending;
-            recording->seconds = (double)event.summary.elapsed_ns / NS_PER_S;
+            fail(error, "%s", event.failure);
+            recording->ending = ENDED_BY_FAILURE;
+            return;
+        case EVENT_END:
+            recording->ending = event.ending;
+            recording->seconds = (double)event.time_ns / NS_PER_S;
             note_schedule(recording, options);
-            return true;
+            return;
         }
     }
-    return false;
 }
 
-static void explain_death(int signal, GError **error)
-{
-    if (signal == SIGKILL)
-        fail(error, "the process that takes the pauses was killed by SIGKILL. If nobody sent "
-                    "that, memory or CPU time ran out: see `dmesg` and `ulimit -t`.");
-    else
-        fail(error,
-             "the process that takes the pauses crashed (%s). Check `ulimit -a` for a low "
-             "limit; otherwise this is a bug in pausesample.",
-             signal ? g_strsignal(signal) : "it exited in mid-run");
-}
-
-Recording *collect_pauses(Helper *helper, const SamplerOptions *options, GError **error)
+Recording *collect_pauses(SnapshotSource *source, const SamplerOptions *options, GError **error)
 {
     Recording *recording = recording_new();
-    g_autoptr(Receiver) receiver = receiver_new(helper->socket);
     g_autoptr(Resolver) resolver =
-        resolver_new(recording, &(ResolveOptions){.arguments = options->arguments,
-                                                  .source_maps = options->source_maps,
-                                                  .download = options->download,
-                                                  .socket_name = target_socket_name,
-                                                  .read_live = target_read_live});
+        resolver_new(recording, &(ResolveOptions){source, options->arguments, options->source_maps,
+                                                  options->download});
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(Sample));
-    Collector collector = {recording,
-                           resolver,
-                           samples,
-                           .earlier = new_readings(),
-                           .latest = new_readings(),
-                           .progress = progress_new(recording),
-                           .limits = cpu_limits_new(recording)};
+    g_autoptr(GHashTable) progress = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(Thinner) thinner =
         options->duration_ns ? NULL : thinner_new(recording, options->seed);
-    collector.thinner = thinner;
+    Collector collector = {source,
+                           recording,
+                           resolver,
+                           samples,
+                           new_readings(),
+                           new_readings(),
+                           .progress = progress,
+                           .thinner = thinner};
     recording->pauses_wanted = options->pauses;
     if (options->progress)
         options->progress(0, options->pauses);
-    bool heard_out = follow(&collector, receiver, options, &helper->command);
-    int signal = helper_join(helper);
-    if (!heard_out && !collector.failure)
-        explain_death(signal, &collector.failure);
-    if (collector.failure)
-        recording->ending = ENDED_BY_FAILURE;
+    GError *failure = NULL;
+    follow(&collector, options, &failure);
+    if (source->finish)
+        source->finish(source, recording);
     if (thinner)
         thinner_finish(thinner);
-    progress_finish(collector.progress);
-    cpu_limits_finish(collector.limits);
+    progress_finish(recording, progress);
     g_hash_table_unref(collector.earlier);
     g_hash_table_unref(collector.latest);
     g_clear_pointer(&collector.image, image_unref);
-    resolver_finish(resolver, collector.failure ? NULL : &collector.failure);
-    if (collector.failure) {
-        recording_add_note(recording, "pausesample failed: %s", collector.failure->message);
-        g_propagate_error(error, collector.failure);
+    resolver_finish(resolver, failure ? NULL : &failure);
+    if (failure) {
+        recording_add_note(recording, "pausesample failed: %s", failure->message);
+        g_propagate_error(error, failure);
     }
     return recording;
 }
