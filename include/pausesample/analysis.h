@@ -1,7 +1,7 @@
 /* From pauses to findings. No I/O. docs/statistics.md explains the method. */
 #pragma once
 
-#include "pausesample/model.h"
+#include "pausesample/language.h"
 
 /* The lists are NULL or NULL-terminated. A pattern with * or ? must match a whole name; any
  * other may match a part of it. */
@@ -108,18 +108,7 @@ typedef struct {
 /* The thread in the same pause that holds the mutex that `waiter` waits for, or NULL. */
 const Sample *sample_holder(const Pause *pause, const Sample *waiter);
 
-/* ---- Python imports ---- */
-
-/* What the innermost import of a sample is doing. */
-typedef enum {
-    ACTIVITY_SEARCHING,
-    ACTIVITY_READING,
-    ACTIVITY_COMPILING,
-    ACTIVITY_EXTENSION,
-    ACTIVITY_RUNNING,
-    ACTIVITY_OTHER, /* importlib's locks and bookkeeping */
-    ACTIVITY_COUNT
-} Activity;
+/* ---- Imports ---- */
 
 const char *activity_name(Activity activity);
 
@@ -218,7 +207,7 @@ typedef enum {
     ROLE_POLLING,  /* asleep, in a thread that keeps waking only to sleep again */
     ROLE_LOCKED,   /* waiting for a lock */
     ROLE_IDLE,     /* waiting for work; not counted without --idle */
-    ROLE_GIL,      /* waiting for Python's global interpreter lock; never counted */
+    ROLE_GIL,      /* waiting for a global interpreter lock; never counted */
     ROLE_MISSED,   /* no stack could be taken */
     ROLE_LEFT_OUT, /* by --thread */
 } SampleRole;

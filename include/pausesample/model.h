@@ -7,24 +7,23 @@
 
 #include "pausesample/value.h"
 
-typedef enum { LANGUAGE_NATIVE, LANGUAGE_PYTHON, LANGUAGE_JIT } Language;
-
+#define LANGUAGE_JIT "jit"
 #define MODULE_KERNEL "[kernel]"
 
 /* A place in the code. An inlined call is a place of its own. */
 typedef struct {
     const char *function; /* demangled and qualified, without parameters */
     const char *file;
-    const char *module; /* path of the program or library */
+    const char *module;   /* path of the program or library */
+    const char *language; /* NULL for native code; LANGUAGE_JIT, or a name as in language.h */
     int line;
     int function_line; /* where the function starts in `file` */
     int object_line;   /* if this calls a destructor: the line that made the object */
-    Language language;
     bool inlined;
     bool approximate;   /* `line` is that of code nearby, or of a function with the same code */
     bool unnamed;       /* there is no symbol: `function` is "module+0xSTART", or NULL */
-    bool interpreter;   /* native code of the Python interpreter itself */
-    const char *import; /* in importlib's _find_and_load: the module that is being imported */
+    bool interpreter;   /* native code of an interpreter itself */
+    const char *import; /* in a runtime's import machinery: the module that is being imported */
 } Location;
 
 typedef struct {
@@ -74,7 +73,7 @@ enum { FEW_BYTES = 128 };
 typedef struct {
     const char *name;
     const char *on; /* the file, socket or symbol that it concerns */
-    bool for_gil;   /* it waits for Python's global interpreter lock */
+    bool for_gil;   /* it waits for a global interpreter lock */
     bool for_peer;  /* a patient poll of one connected socket: no different from a read */
     /* Its other arguments in words: "4096 bytes", "for 2.0 ms". */
     const char *detail;
@@ -99,7 +98,7 @@ typedef struct {
     const char *program; /* path of the executable */
     const char *command; /* its arguments, joined by spaces; only the first with --no-args */
     /* What the analysis needs to know of a command that was left out. */
-    const char *definitions; /* the start of each Python function in it: "def f(def g(" */
+    const char *definitions; /* what each language notes of the functions defined in it */
     unsigned variant;        /* tells processes apart that differed only there */
 } Process;
 

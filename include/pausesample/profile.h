@@ -45,8 +45,8 @@ typedef struct {
     GPtrArray *functions, *traces; /* in order of appearance */
     GArray *hits;                  /* in time order */
     unsigned deepest;
-    bool hides_frames;    /* some stacks are without the Python interpreter's frames */
-    double pause_seconds; /* the wall time that one pause stands for; 0 if it is not known */
+    const Language *hidden; /* some stacks are without its interpreter's frames; or NULL */
+    double pause_seconds;   /* the wall time that one pause stands for; 0 if it is not known */
     GHashTable *function_table, *trace_table;
 } Profile;
 

@@ -95,3 +95,19 @@ void texts_sort(GPtrArray *texts)
 {
     g_ptr_array_sort(texts, compare_texts);
 }
+
+bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; text && *prefixes; prefixes++)
+        if (g_str_has_prefix(text, *prefixes))
+            return true;
+    return false;
+}
+
+bool contains_any(const char *text, const char *const *parts)
+{
+    for (; text && *parts; parts++)
+        if (strstr(text, *parts))
+            return true;
+    return false;
+}

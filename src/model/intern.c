@@ -92,7 +92,7 @@ const Location *recording_location(Recording *recording, const Location *locatio
     own.line = location->line;
     own.function_line = location->function_line;
     own.object_line = location->object_line;
-    own.language = location->language;
+    own.language = recording_text(recording, location->language);
     own.inlined = location->inlined;
     own.approximate = location->approximate;
     own.unnamed = location->unnamed;
@@ -102,17 +102,17 @@ const Location *recording_location(Recording *recording, const Location *locatio
 }
 
 const Value *recording_values(Recording *recording, const Value *values, unsigned count,
-                              Language language)
+                              bool native)
 {
     g_autofree Value *all = g_new0(Value, count);
     for (unsigned i = 0; i < count; i++) {
         Value value = values[i], *own = &all[i];
         if (value.spelled && value.text && value.kind == VALUE_UNKNOWN)
-            spelled_recognize(recording, &value, language);
+            spelled_recognize(recording, &value, native);
         own->name = recording_text(recording, value.name);
         own->text = recording_text(recording, value.text);
         own->number = value.number;
-        own->parts = recording_values(recording, value.parts, value.part_count, language);
+        own->parts = recording_values(recording, value.parts, value.part_count, native);
         own->part_count = value.part_count;
         own->kind = value.kind;
         own->whole = value.whole && !value.cut && value.kind != VALUE_UNKNOWN;
@@ -132,7 +132,7 @@ const Frame *recording_frame(Recording *recording, const Frame *frame)
     memset(&own, 0, sizeof own);
     own.location = frame->location;
     own.args =
-        recording_values(recording, frame->args, frame->arg_count, frame->location->language);
+        recording_values(recording, frame->args, frame->arg_count, !frame->location->language);
     own.arg_count = frame->arg_count;
     own.guessed = frame->guessed;
     own.tail_call = frame->tail_call;

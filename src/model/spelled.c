@@ -23,7 +23,7 @@ static bool has_gap(const char *text)
     return false;
 }
 
-static bool recognize_literal(Recording *recording, Value *value, Language language)
+static bool recognize_literal(Recording *recording, Value *value, bool native)
 {
     bool bytes = value->text[0] == 'b';
     const char *opening = value->text + bytes;
@@ -31,7 +31,7 @@ static bool recognize_literal(Recording *recording, Value *value, Language langu
     if (!*end || (end[1] && strcmp(end + 1, "...") != 0))
         return false;
     g_autofree char *inside = g_strndup(opening + 1, end - opening - 1);
-    value->kind = bytes ? VALUE_BYTES : language == LANGUAGE_PYTHON ? VALUE_TEXT : VALUE_C_STRING;
+    value->kind = bytes ? VALUE_BYTES : native ? VALUE_C_STRING : VALUE_TEXT;
     value->text = recording_text(recording, inside);
     value->cut = end[1];
     value->whole = !value->cut;
@@ -39,7 +39,7 @@ static bool recognize_literal(Recording *recording, Value *value, Language langu
     return true;
 }
 
-static ValueKind kind_of(const char *text, Language language)
+static ValueKind kind_of(const char *text, bool native)
 {
     static const char *const CONSTANTS[] = {"NULL",  "None", "nullopt", "true",
                                             "false", "True", "False",   NULL};
@@ -52,23 +52,23 @@ static ValueKind kind_of(const char *text, Language language)
         return strpbrk(text, ".e") ? VALUE_FLOAT : VALUE_INTEGER;
     if (g_str_equal(magnitude, "inf") || g_str_equal(magnitude, "nan"))
         return VALUE_FLOAT;
-    if (language == LANGUAGE_PYTHON)
+    if (!native)
         return strstr(text, "(len=") ? VALUE_CONTAINER : VALUE_OBJECT;
     return *text == '{' ? VALUE_RECORD : *text == '\'' ? VALUE_CHARACTER : VALUE_NAME;
 }
 
-void spelled_recognize(Recording *recording, Value *value, Language language)
+void spelled_recognize(Recording *recording, Value *value, bool native)
 {
     const char *text = value->text;
     if (text[0] == '&' && text[1] != '&') {
         Value target = {.text = text + 1, .spelled = true};
         *value = (Value){.name = value->name,
-                         .parts = recording_values(recording, &target, 1, language),
+                         .parts = recording_values(recording, &target, 1, native),
                          .part_count = 1,
                          .kind = VALUE_POINTER,
                          .late = value->late};
-    } else if (!recognize_literal(recording, value, language)) {
-        value->kind = kind_of(text, language);
+    } else if (!recognize_literal(recording, value, native)) {
+        value->kind = kind_of(text, native);
         bool summary = value->kind == VALUE_CONTAINER || value->kind == VALUE_OBJECT ||
                        (value->kind == VALUE_NAME && strchr(text, ' ') && !strpbrk(text, "({"));
         value->whole = value->kind == VALUE_CHARACTER || (!summary && !has_gap(text));

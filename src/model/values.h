@@ -3,12 +3,12 @@
 
 #include "pausesample/model.h"
 
-/* Recording's own copy of an array. `language` is for those that are only spelled. */
+/* Recording's own copy of an array. `native` is for those that are only spelled. */
 const Value *recording_values(Recording *recording, const Value *values, unsigned count,
-                              Language language);
+                              bool native);
 
 /* Gives a value that is only spelled its kind, and says whether it is whole. */
-void spelled_recognize(Recording *recording, Value *value, Language language);
+void spelled_recognize(Recording *recording, Value *value, bool native);
 
 /* Of the arguments of a function or the fields of a record: a char* may be a buffer that goes on
  * after a NUL, or ends before it. Those that show signs of it are not whole. */

@@ -1,6 +1,7 @@
 #include "sources.h"
 
 #include "access.h"
+#include "pausesample/language.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -152,17 +153,17 @@ const char *sources_line(Sources *sources, const Location *location)
     return line_at(file, location->line);
 }
 
-/* Debug info does not say where a function ends: take the brace that lines up with its start, or in
- * Python the next line that does. */
+/* Debug info does not say where a function ends: take the brace that lines up with its start, or
+ * where blocks are indented the next line that does. */
 static int function_end(const SourceFile *file, const Location *location)
 {
     size_t indent = strspn(line_at(file, location->function_line), " \t");
+    bool indented = language_of(location) && language_of(location)->indents_blocks;
     int line = location->line;
     for (; line < location->line + MAX_LINES_AROUND && line_at(file, line + 1); line++) {
         const char *text = line_at(file, line);
         size_t depth = strspn(text, " \t");
-        if (location->language == LANGUAGE_PYTHON && line > location->line && depth <= indent &&
-            text[depth])
+        if (indented && line > location->line && depth <= indent && text[depth])
             return line - 1;
         if (depth <= indent && text[depth] && g_str_has_suffix(text, "}"))
             break;
@@ -184,7 +185,7 @@ static void record_location(const SourceFile *file, Recording *recording, const 
     int line = location->line, start = location->function_line;
     if (!line_at(file, line))
         return;
-    if (start > 0 && start <= line && g_strcmp0(location->function, "<module>") != 0)
+    if (start > 0 && start <= line && !code_labels(location).top_level)
         record_lines(file, recording, MAX(start, line - MAX_LINES_AROUND),
                      function_end(file, location));
     else

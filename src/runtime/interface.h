@@ -1,6 +1,7 @@
 /* What a runtime's folder provides. runtime.h says when each function is called. */
 #pragma once
 
+#include "pausesample/language.h"
 #include "pausesample/runtime.h"
 
 /* A mapped file that holds the runtime. */
@@ -10,6 +11,7 @@ typedef struct {
 } RuntimeFile;
 
 typedef struct {
+    const Language *language;
     /* Once for each file: NULL, or what it learnt, in one block for g_free. */
     void *(*detect)(const Mapping *first);
     /* Gives the `state` of a process that has such files, and takes over the old one, or NULL. */

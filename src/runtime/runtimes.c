@@ -88,3 +88,27 @@ void runtimes_weave(Weave *weave)
             RUNTIMES[i]->weave(weave, cursor_over(part, sizes[i]));
     }
 }
+
+const Language *language_at(unsigned index)
+{
+    return index < RUNTIME_COUNT ? RUNTIMES[index]->language : NULL;
+}
+
+const Language *language_of(const Location *location)
+{
+    for (unsigned i = 0; location->language && i < RUNTIME_COUNT; i++)
+        if (strcmp(location->language, language_at(i)->name) == 0)
+            return language_at(i);
+    return NULL;
+}
+
+CodeLabels code_labels(const Location *location)
+{
+    if (language_of(location))
+        return language_of(location)->label_code(location);
+    CodeLabels labels = {0};
+    for (unsigned i = 0; labels.role == CODE_USERS && i < RUNTIME_COUNT; i++)
+        if (language_at(i)->native_role)
+            labels.role = language_at(i)->native_role(location);
+    return labels;
+}

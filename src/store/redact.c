@@ -1,4 +1,5 @@
 #include "redact.h"
+#include "pausesample/language.h"
 
 #include <string.h>
 
@@ -55,13 +56,9 @@ const Call *redactor_call(Redactor *redactor, const Call *call, unsigned part)
 static char *definitions_in(const char *command)
 {
     GString *found = g_string_new(NULL);
-    for (const char *start = command; (start = strstr(start, "def ")); start++) {
-        const char *end = start + strlen("def ");
-        while (g_ascii_isalnum(*end) || *end == '_' || *end & 0x80)
-            end++;
-        if (*end == '(')
-            g_string_append_len(found, start, end + 1 - start);
-    }
+    for (unsigned i = 0; language_at(i); i++)
+        if (language_at(i)->list_definitions)
+            language_at(i)->list_definitions(command, found);
     return g_string_free(found, found->len == 0);
 }
 

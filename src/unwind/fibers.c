@@ -84,7 +84,7 @@ static bool is_named(Space *space, const GArray *frames, unsigned index, const c
     return name && strstr(name, part);
 }
 
-/* Whoever starts a greenlet passes through g_initialstub too, but calls no Python from there. */
+/* Whoever starts a greenlet passes through g_initialstub too, but runs none of its code there. */
 static bool runs_greenlet(Space *space, const GArray *frames, unsigned stub)
 {
     if (is_in_greenlet(space, frames, stub - 1))

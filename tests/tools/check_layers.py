@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 MOST_FILES_IN_FOLDER = 16
+MOST_FILES_NAMING_PYTHON = 10
 
 # The interfaces that each folder may use, besides base and its own. docs/internals.md explains.
 MAY_INCLUDE = {
@@ -14,16 +15,16 @@ MAY_INCLUDE = {
     "model": "value",
     "arch": "prologue",
     "snapshot": "arch",
-    "runtime": "arch model snapshot",
+    "runtime": "arch model snapshot language",
     "target": "arch snapshot runtime",
     "symbols": "arch prologue model snapshot",
     "expression": "arch snapshot",
     "unwind": "arch prologue snapshot symbols expression",
     "values": "arch model snapshot symbols expression unwind",
-    "resolve": "arch model snapshot symbols unwind values runtime",
+    "resolve": "arch model snapshot symbols unwind values runtime language",
     "sampler": "arch model snapshot runtime target symbols resolve",
-    "store": "model",
-    "analysis": "model profile diff",
+    "store": "model language",
+    "analysis": "model profile diff language",
     "report": "model analysis profile diff diff_report",
     "learn": "model target sampler store analysis",
     "cli": "model sampler store analysis report diff_report learn",
@@ -31,6 +32,7 @@ MAY_INCLUDE = {
 HEADER_OWNERS = {
     "diff": "analysis",
     "diff_report": "report",
+    "language": "runtime",
     "profile": "analysis",
     "prologue": "arch",
     "value": "model",
@@ -110,13 +112,23 @@ def reused_type_names(sources):
             yield f"the type name {name} has several meanings: {' '.join(paths)}"
 
 
+def leaks_of_python():
+    """Comments, lessons and help count too."""
+    paths = [str(path.relative_to(ROOT)) for top in ("src", "include")
+             for path in sorted((ROOT / top).rglob("*"))
+             if path.is_file() and not path.is_relative_to(ROOT / "src/runtime/python")
+             and b"python" in path.read_bytes().lower()]
+    if len(paths) > MOST_FILES_NAMING_PYTHON:
+        yield f"{len(paths)} files outside src/runtime/python name Python: {' '.join(paths)}"
+
+
 def main():
     paths = sorted([*ROOT.glob("src/**/*.[ch]"), *ROOT.glob("include/pausesample/*.h")])
     sources = {path: re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.S)
                for path in paths if "lessons" not in path.relative_to(ROOT).parts}
     problems = [f"{path.relative_to(ROOT)}: {problem}" for path, code in sources.items()
                 for problem in problems_in(folders_of(path), code)]
-    problems += [*crowded_folders(sources), *reused_type_names(sources)]
+    problems += [*crowded_folders(sources), *reused_type_names(sources), *leaks_of_python()]
     print("\n".join(problems) or f"layers: {len(sources)} files in order")
     return bool(problems)
 

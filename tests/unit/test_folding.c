@@ -14,11 +14,10 @@ static Location parse_location(char *word)
         return (Location){strchr(word, ' ') + 1, .module = "/opt/python", .interpreter = true};
     if (g_str_has_prefix(word, "import "))
         return (Location){"_find_and_load", "<frozen importlib._bootstrap>", .line = 1,
-                          .language = LANGUAGE_PYTHON, .import = strchr(word, ' ') + 1};
+                          .language = "python", .import = strchr(word, ' ') + 1};
     char *at = strchr(word, '@'), *colon = strrchr(word, ':');
     *at = *colon = '\0';
-    return (Location){word, at + 1, .line = strtol(colon + 1, NULL, 10),
-                      .language = LANGUAGE_PYTHON};
+    return (Location){word, at + 1, .line = strtol(colon + 1, NULL, 10), .language = "python"};
 }
 
 static Sample python(Recording *recording, int tid, const char *text, const Call *call)

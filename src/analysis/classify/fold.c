@@ -1,8 +1,7 @@
-/* The Recording as the reports show it: without the interpreter's own frames, and with importlib's
- * folded into one `import NAME` for each module. What needs no change is shared with the raw one.
+/* The Recording as the reports show it: without an interpreter's own frames, and with the import
+ * machinery's folded into one `import NAME` for each module. The rest is shared with the raw one.
  */
 #include "fold.h"
-#include "python.h"
 
 #include <string.h>
 
@@ -21,7 +20,7 @@ typedef struct {
     Folding *folding;
     const Recording *raw;
     bool native;
-    GHashTable *pythons; /* the processes in which a Python frame was seen */
+    GHashTable *languages; /* a Key for each process and Language that it has frames of */
 } Folder;
 
 static void free_folded(gpointer data)
@@ -51,17 +50,28 @@ static const Frame *generated_frame(Folder *folder, const Frame *frame)
     return &made->frame;
 }
 
-static const Frame *import_frame(Folder *folder, const char *module, const Location *importer)
+static const Frame *import_frame(Folder *folder, const Location *at, const Location *importer)
 {
-    g_autofree char *function = g_strconcat("import ", module, NULL);
+    g_autofree char *function = g_strconcat("import ", at->import, NULL);
     const Frame *frame = made_frame(folder, (Location){.function = function,
                                                        .file = importer ? importer->file : NULL,
                                                        .module = importer ? importer->module : NULL,
                                                        .line = importer ? importer->line : 0,
-                                                       .language = LANGUAGE_PYTHON,
-                                                       .import = module});
+                                                       .language = at->language,
+                                                       .import = at->import});
     bool generated = g_hash_table_contains(folder->folding->generated, importer);
     return generated ? generated_frame(folder, frame) : frame;
+}
+
+static bool waits_for_gil(const Sample *sample)
+{
+    const Call *call = sample->call;
+    bool in_futex =
+        call && call->on && sample->state == THREAD_WAITING && g_strcmp0(call->name, "futex") == 0;
+    for (unsigned i = 0; in_futex && language_at(i); i++)
+        if (language_at(i)->gil_symbol && g_str_has_prefix(call->on, language_at(i)->gil_symbol))
+            return true;
+    return call && call->for_gil;
 }
 
 static const Call *gil_call(Folder *folder, const Call *call)
@@ -79,11 +89,8 @@ static bool starts_in_loader(const Stack *stack)
            contains_any(stack->frames[stack->depth - 1]->location->module, LOADERS);
 }
 
-static const Frame *phase_frame(Folder *folder, const Sample *sample, bool is_python)
+static const Frame *loading_frame(Folder *folder, const Sample *sample)
 {
-    const char *phase = python_phase(sample, is_python);
-    if (phase)
-        return made_frame(folder, (Location){.function = phase, .language = LANGUAGE_PYTHON});
     if (!sample->loading)
         return starts_in_loader(sample->stack)
                    ? made_frame(folder, (Location){.function = "loading libraries"})
@@ -93,23 +100,29 @@ static const Frame *phase_frame(Folder *folder, const Sample *sample, bool is_py
     return made_frame(folder, (Location){.function = function});
 }
 
+static bool is_generated(const Folder *folder, const Location *at, const Location *caller,
+                         const Process *process)
+{
+    bool by_library = code_labels(caller).role != CODE_USERS ||
+                      g_hash_table_contains(folder->folding->generated, caller);
+    return language_of(at)->is_generated && language_of(at)->is_generated(at, process, by_library);
+}
+
 static void fold_frames(Folder *folder, Folded *folded, const Sample *sample, bool hide_interpreter)
 {
     const Stack *raw = sample->stack;
     const Frame **frames = g_new(const Frame *, raw->depth + 1), **next = frames + raw->depth;
-    const Location *caller = NULL; /* the nearest Python frame outside, importlib apart */
+    const Location *caller = NULL; /* the nearest frame of a language outside, machinery apart */
     for (unsigned i = raw->depth; i-- > 0;) {
         const Frame *frame = raw->frames[i];
         const Location *at = frame->location;
         if (at->import) {
-            *--next = import_frame(folder, at->import, caller);
-        } else if (at->language != LANGUAGE_PYTHON) {
+            *--next = import_frame(folder, at, caller);
+        } else if (!language_of(at)) {
             if (!at->interpreter || !hide_interpreter)
                 *--next = frame;
-        } else if (!folded->imports || !python_is_importlib(at)) {
-            bool by_library = caller && (python_is_library(caller) ||
-                                         g_hash_table_contains(folder->folding->generated, caller));
-            if (caller && python_is_generated(at, sample->process, by_library))
+        } else if (!folded->labels.imports || !code_labels(at).import_machinery) {
+            if (caller && is_generated(folder, at, caller, sample->process))
                 frame = generated_frame(folder, frame);
             *--next = frame;
             caller = frame->location;
@@ -125,35 +138,55 @@ static void fold_frames(Folder *folder, Folded *folded, const Sample *sample, bo
     folded->stack = (Stack){frames, depth, raw->cut};
 }
 
+static void label_stack(Folder *folder, Folded *folded, const Sample *sample)
+{
+    const Language *language;
+    for (unsigned i = 0; (language = language_at(i)); i++) {
+        bool present =
+            g_hash_table_contains(folder->languages, &(Key){{sample->process, language}});
+        folded->language = present ? language : folded->language;
+        if (language->label_stack)
+            language->label_stack(folder->raw, sample, present, &folded->labels);
+        if (folded->labels.phase && !folded->phase)
+            folded->phase = made_frame(
+                folder, (Location){.function = folded->labels.phase, .language = language->name});
+    }
+    folded->phase = folded->phase ?: loading_frame(folder, sample);
+}
+
 static const Stack *fold_stack(Folder *folder, const Sample *sample)
 {
-    bool added, is_python = g_hash_table_contains(folder->pythons, sample->process);
+    bool added;
     Key key = {{sample->stack, sample->process, sample->loading,
                 GINT_TO_POINTER(sample->tid == sample->process->pid)}};
     Folded *folded = key_table_get(folder->folding->folded, key, sizeof *folded, &added);
     if (added) {
         folded->raw = sample->stack;
-        folded->imports = python_import_activity(sample, &folded->activity);
-        folded->sleeps = python_sleeps(folder->raw, sample->stack);
-        folded->locks = python_locks(folder->raw, sample->stack);
-        folded->phase = phase_frame(folder, sample, is_python);
-        folded->in_python = is_python;
-        /* Where Python's frames could not be read, the interpreter's are all there is. */
-        fold_frames(folder, folded, sample, is_python && !folder->native);
+        label_stack(folder, folded, sample);
+        /* Where a language's frames could not be read, its interpreter's are all there is. */
+        fold_frames(folder, folded, sample, folded->language && !folder->native);
     }
     return &folded->stack;
 }
 
-static GHashTable *find_pythons(const Recording *raw)
+static void add_languages(GHashTable *languages, const Sample *sample)
 {
-    GHashTable *pythons = g_hash_table_new(NULL, NULL);
-    for (unsigned p = 0; p < raw->pauses->len; p++) {
-        const Pause *pause = recording_pause(raw, p);
-        for (unsigned s = 0; s < pause->sample_count; s++)
-            if (python_innermost(pause->samples[s].stack))
-                g_hash_table_add(pythons, (gpointer)pause->samples[s].process);
+    const char *last = NULL;
+    for (unsigned i = 0; i < sample->stack->depth; i++) {
+        const Location *at = sample->stack->frames[i]->location;
+        if (at->language && at->language != last)
+            key_table_get(languages, (Key){{sample->process, language_of(at)}}, sizeof(Key), NULL);
+        last = at->language ?: last;
     }
-    return pythons;
+}
+
+static GHashTable *find_languages(const Recording *raw)
+{
+    GHashTable *languages = key_table_new(g_free);
+    for (unsigned p = 0; p < raw->pauses->len; p++)
+        for (unsigned s = 0; s < recording_pause(raw, p)->sample_count; s++)
+            add_languages(languages, &recording_pause(raw, p)->samples[s]);
+    return languages;
 }
 
 /* After a stop the kernel resumes a timed wait as restart_syscall. It is still the same call. */
@@ -184,14 +217,14 @@ Folding *folding_new(const Recording *raw, bool native)
     folding->recording.pauses = g_array_new(FALSE, FALSE, sizeof(Pause));
     g_array_set_clear_func(folding->recording.pauses, clear_pause);
 
-    g_autoptr(GHashTable) pythons = find_pythons(raw);
-    Folder folder = {folding, raw, native, pythons};
+    g_autoptr(GHashTable) languages = find_languages(raw);
+    Folder folder = {folding, raw, native, languages};
     for (unsigned p = 0; p < raw->pauses->len; p++) {
         Pause pause = *recording_pause(raw, p);
         pause.samples = g_memdup2(pause.samples, pause.sample_count * sizeof(Sample));
         for (unsigned s = 0; s < pause.sample_count; s++) {
             Sample *sample = &pause.samples[s];
-            if (python_waits_for_gil(sample))
+            if (waits_for_gil(sample))
                 sample->call = gil_call(&folder, sample->call);
             sample->stack = fold_stack(&folder, sample);
             name_resumed_call(sample, folding->recording.pauses);

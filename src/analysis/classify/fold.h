@@ -8,16 +8,16 @@ typedef struct {
     Key key;
     Stack stack;
     const Stack *raw;
-    const Frame *phase; /* what to blame if none of the user's code is on it, or NULL */
-    Activity activity;  /* if `imports` */
-    bool imports, sleeps, locks, in_python;
+    const Frame *phase;       /* what to blame if none of the user's code is on it, or NULL */
+    const Language *language; /* one that its process has frames of, or NULL */
+    StackLabels labels;
 } Folded;
 
 typedef struct {
     Recording recording; /* all but its pauses is the raw one's */
     GStringChunk *names;
     GHashTable *folded, *made;
-    GHashTable *generated; /* the Locations that python_is_generated() */
+    GHashTable *generated; /* the Locations of code that a library made at run time */
 } Folding;
 
 Folding *folding_new(const Recording *raw, bool native);

@@ -90,7 +90,7 @@ static SampleRole role_of(const Sample *sample, const ThreadSummary *thread, con
         return ROLE_GIL;
     if (wait == WAIT_NONE || thread->asleep == 0) /* a wait that never blocks is a spin */
         return ROLE_WORKING;
-    if (folded_of(sample)->imports && wait != WAIT_EVENTS && wait != WAIT_LOCK)
+    if (folded_of(sample)->labels.imports && wait != WAIT_EVENTS && wait != WAIT_LOCK)
         return ROLE_WORKING; /* whatever it waits for, the import takes that much longer */
     switch (wait) {
     case WAIT_LOCK:
@@ -169,7 +169,7 @@ static void excuse_pipe_waits(const Pause *pause, uint8_t *roles)
 {
     for (unsigned s = 0; s < pause->sample_count; s++) {
         const Sample *sample = &pause->samples[s];
-        if (roles[s] != ROLE_WORKING || !waits_on_pipe(sample) || folded_of(sample)->imports)
+        if (roles[s] != ROLE_WORKING || !waits_on_pipe(sample) || folded_of(sample)->labels.imports)
             continue;
         for (unsigned other = 0; other < pause->sample_count; other++)
             if (pause->samples[other].process != sample->process && roles[other] != ROLE_LEFT_OUT &&

@@ -43,10 +43,10 @@ static const Rule FUNCTIONS[] = {
 static Wait wait_by_function(const Sample *sample)
 {
     const Stack *stack = sample->stack;
-    if (folded_of(sample)->locks)
-        return WAIT_LOCK;
+    if (folded_of(sample)->labels.in_futex)
+        return folded_of(sample)->labels.in_futex;
     for (unsigned i = 0; i < MIN(stack->depth, TELLING_FRAMES); i++) {
-        if (stack->frames[i]->location->language == LANGUAGE_PYTHON)
+        if (language_of(stack->frames[i]->location))
             break;
         const char *function = stack->frames[i]->location->function;
         for (size_t rule = 0; function && rule < G_N_ELEMENTS(FUNCTIONS); rule++)
@@ -71,8 +71,8 @@ Wait wait_of(const Sample *sample)
         Wait wait = sample->call->for_peer ? WAIT_INPUT : CALLS[rule].wait;
         if (strcmp(call, CALLS[rule].name) != 0)
             continue;
-        if (wait == WAIT_POLL && folded_of(sample)->sleeps)
-            return WAIT_SLEEP;
+        if (wait == WAIT_POLL && folded_of(sample)->labels.in_poll)
+            return folded_of(sample)->labels.in_poll;
         return running && (wait == WAIT_INPUT || wait == WAIT_LOCK) ? WAIT_NONE : wait;
     }
     return WAIT_NONE;

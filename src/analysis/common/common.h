@@ -39,8 +39,6 @@ const Sample *thread_in_pause(const Pause *pause, const Process *process, int ti
 
 /* The length of the longest of the patterns that matches `text`, or 0. */
 size_t patterns_match(const char *const *patterns, const char *text);
-bool starts_with_any(const char *text, const char *const *prefixes);
-bool contains_any(const char *text, const char *const *parts);
 
 /* ---- names.c ---- */
 

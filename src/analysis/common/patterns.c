@@ -12,19 +12,3 @@ size_t patterns_match(const char *const *patterns, const char *text)
     }
     return longest;
 }
-
-bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    for (; text && *prefixes; prefixes++)
-        if (g_str_has_prefix(text, *prefixes))
-            return true;
-    return false;
-}
-
-bool contains_any(const char *text, const char *const *parts)
-{
-    for (; text && *parts; parts++)
-        if (strstr(text, *parts))
-            return true;
-    return false;
-}

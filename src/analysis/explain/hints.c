@@ -10,6 +10,38 @@ typedef struct {
     uint8_t rows[MAX_HINT_RULES];
 } Matches;
 
+/* Adds `rule` as the languages extend it, after the rows that they put above it. */
+static void add_rule(GArray *rules, HintRule rule)
+{
+    for (unsigned i = 0; language_at(i); i++) {
+        for (const LanguageHint *hint = language_at(i)->hints; hint && hint->activity; hint++) {
+            if (!g_str_equal(hint->above ?: hint->activity, rule.activity))
+                continue;
+            g_autofree char *both = g_strjoin(" ", hint->functions, rule.functions, NULL);
+            if (hint->above)
+                g_array_append_vals(
+                    rules,
+                    &(HintRule){hint->activity, hint->question, .functions = hint->functions}, 1);
+            else
+                rule.functions = g_intern_string(both);
+        }
+    }
+    g_array_append_val(rules, rule);
+}
+
+/* Up to a row without an activity. */
+static const HintRule *hint_rules(void)
+{
+    static GArray *rules;
+    if (!rules) {
+        rules = g_array_new(TRUE, FALSE, sizeof(HintRule));
+        for (unsigned i = 0; i < HINT_RULE_COUNT; i++)
+            add_rule(rules, HINT_RULES[i]);
+        g_assert(rules->len <= MAX_HINT_RULES);
+    }
+    return (const HintRule *)rules->data;
+}
+
 static bool list_matches(const char *list, const char *name, const Location *location)
 {
     g_auto(GStrv) patterns = g_strsplit(list ?: "", " ", -1);
@@ -24,17 +56,19 @@ static bool list_matches(const char *list, const char *name, const Location *loc
 
 static const Matches *location_matches(GHashTable *cache, const Location *location)
 {
-    bool added, python = location->language == LANGUAGE_PYTHON;
+    bool added;
     Key key = {{location->function, location->file, location->module}};
     Matches *matches = key_table_get(cache, key, sizeof *matches, &added);
     if (!added)
         return matches;
-    /* A Python function called `free` is not the C library's: its file must tell. */
-    g_autofree char *name = location->function && !python ? bare_name(location->function) : NULL;
-    for (unsigned row = 0; row < HINT_RULE_COUNT; row++)
-        matches->rows[row] = (list_matches(HINT_RULES[row].functions, name, location) ? NAMED : 0) |
-                             (list_matches(HINT_RULES[row].also, name, location) ? ALSO : 0) |
-                             (list_matches(HINT_RULES[row].within, name, location) ? WITHIN : 0);
+    /* A script's function called `free` is not the C library's: its file must tell. */
+    g_autofree char *name =
+        location->function && !language_of(location) ? bare_name(location->function) : NULL;
+    const HintRule *rules = hint_rules();
+    for (unsigned row = 0; rules[row].activity; row++)
+        matches->rows[row] = (list_matches(rules[row].functions, name, location) ? NAMED : 0) |
+                             (list_matches(rules[row].also, name, location) ? ALSO : 0) |
+                             (list_matches(rules[row].within, name, location) ? WITHIN : 0);
     return matches;
 }
 
@@ -68,8 +102,9 @@ static void match_source(Matches *matches, const Recording *recording, const Pat
     if (!callee || !callee->unnamed || !callee->module || !strstr(callee->module, "/libc.so"))
         return;
     g_autofree char *name = only_call(recording_source(recording, at->file, at->line) ?: "");
-    for (unsigned row = 0; name && row < HINT_RULE_COUNT; row++)
-        matches->rows[row] |= list_matches(HINT_RULES[row].functions, name, NULL) ? NAMED : 0;
+    const HintRule *rules = hint_rules();
+    for (unsigned row = 0; name && rules[row].activity; row++)
+        matches->rows[row] |= list_matches(rules[row].functions, name, NULL) ? NAMED : 0;
 }
 
 /* This runs for every frame of every stack. A constant length lets it be vectorized. */
@@ -79,7 +114,7 @@ static void merge_rows(uint8_t *restrict into, const uint8_t *restrict from, uin
         into[row] |= from[row] & mask;
 }
 
-/* It reads the raw stack, since the interpreter's hidden frames say what a Python line does. */
+/* It reads the raw stack, since the interpreter's hidden frames say what a script's line does. */
 static const Matches *stack_matches(const Recording *recording, GHashTable *cache,
                                     const Observation *observation)
 {
@@ -98,8 +133,9 @@ static const Matches *stack_matches(const Recording *recording, GHashTable *cach
         const Matches *frame = location_matches(cache, raw->frames[i]->location);
         merge_rows(matches->rows, frame->rows, under_user ? NAMED | ALSO | WITHIN : WITHIN);
     }
-    for (unsigned row = 0; row < HINT_RULE_COUNT; row++) {
-        const HintRule *rule = &HINT_RULES[row];
+    const HintRule *rules = hint_rules();
+    for (unsigned row = 0; rules[row].activity; row++) {
+        const HintRule *rule = &rules[row];
         if ((!rule->functions && !rule->calls) || list_matches(rule->calls, call, NULL))
             matches->rows[row] |= NAMED;
     }
@@ -168,8 +204,9 @@ static void add_support(Support *supports, const Matches *matches, const GArray 
                         const Visit *visit)
 {
     const Observation *observation = visit->observation;
-    for (unsigned row = 0; row < HINT_RULE_COUNT; row++) {
-        const HintRule *rule = &HINT_RULES[row];
+    const HintRule *rules = hint_rules();
+    for (unsigned row = 0; rules[row].activity; row++) {
+        const HintRule *rule = &rules[row];
         Support *support = &supports[row];
         bool fits =
             matches->rows[row] & NAMED && (!rule->within || matches->rows[row] & WITHIN) &&
@@ -202,19 +239,20 @@ void hints_explain(const Paths *paths, const GArray *deadlocks, GHashTable *cach
 {
     if (finding->step.location->import)
         return;
-    g_autofree Support *supports = g_new0(Support, HINT_RULE_COUNT);
+    g_autofree Support *supports = g_new0(Support, MAX_HINT_RULES);
     for (unsigned v = 0; v < visits->len; v++) {
         const Visit *visit = &g_array_index(visits, Visit, v);
         add_support(supports, stack_matches(paths->recording, cache, visit->observation), deadlocks,
                     visit);
     }
-    for (unsigned row = 0; row < HINT_RULE_COUNT; row++) {
+    const HintRule *rules = hint_rules();
+    for (unsigned row = 0; rules[row].activity; row++) {
         const Support *support = &supports[row];
-        if (!is_borne_out(&HINT_RULES[row], support, visits->len))
+        if (!is_borne_out(&rules[row], support, visits->len))
             continue;
-        finding->hint = (Hint){HINT_RULES[row].activity, HINT_RULES[row].question,
+        finding->hint = (Hint){rules[row].activity, rules[row].question,
                                support->fitting + support->also, support->calls, NULL};
-        if (HINT_RULES[row].object == OBJECT_OF_TYPE && support->constructor)
+        if (rules[row].object == OBJECT_OF_TYPE && support->constructor)
             finding->hint.type = type_name(support->constructor->function);
         return;
     }

@@ -27,6 +27,6 @@ void modules_explain(Finding *finding, const GArray *visits)
         g_autofree char *package = g_strndup(module, strcspn(module, "."));
         count_name(finding->modules, module);
         count_name(finding->packages, g_intern_string(package));
-        finding->activities[folded_of(sample)->activity]++;
+        finding->activities[folded_of(sample)->labels.activity]++;
     }
 }

@@ -2,7 +2,6 @@
  *
  * One long call shows the same arguments in every pause too. So two samples count as two calls
  * only where something proves it. */
-#include "analysis/classify/python.h"
 #include "visits.h"
 
 #include <string.h>
@@ -45,7 +44,7 @@ static unsigned index_of(const Stack *stack, const Frame *frame)
 }
 
 /* The next caller that every way of taking a sample would show. */
-static const Frame *next_caller(const Stack *stack, unsigned *index, Language language)
+static const Frame *next_caller(const Stack *stack, unsigned *index, const char *language)
 {
     while (++*index < stack->depth) {
         const Frame *frame = stack->frames[*index];
@@ -60,12 +59,12 @@ static const Frame *next_caller(const Stack *stack, unsigned *index, Language la
 /* A caller stands still during the call. What its pointers lead to may change, though. */
 static bool values_differ(const Frame *a, const Frame *b)
 {
-    Language language = a->location->language;
+    const Language *language = language_of(a->location);
     for (unsigned i = 0; a != b && i < MIN(a->arg_count, b->arg_count); i++) {
         const Value *x = &a->args[i], *y = &b->args[i];
         bool is_number = x->kind == VALUE_INTEGER || x->kind == VALUE_FLOAT;
         if (x->name == y->name && x->text != y->text && value_is_exact(x) && value_is_exact(y) &&
-            (language == LANGUAGE_PYTHON || is_number))
+            (is_number || (language && language->immutable_values)))
             return true;
     }
     return false;
@@ -76,7 +75,7 @@ static bool callers_differ(Invocation first, Invocation second)
     const Stack *a = first.observation->sample->stack, *b = second.observation->sample->stack;
     if (a == b)
         return false;
-    Language language = frame_of(first)->location->language;
+    const char *language = frame_of(first)->location->language;
     unsigned i = index_of(a, frame_of(first)), j = index_of(b, frame_of(second));
     for (;;) {
         const Frame *x = next_caller(a, &i, language), *y = next_caller(b, &j, language);
@@ -87,20 +86,22 @@ static bool callers_differ(Invocation first, Invocation second)
     }
 }
 
-/* In Python the calling line must be gone too: a generator comes and goes while it runs. */
+/* Where calls are resumed, the calling line must be gone too: a generator comes and goes. */
 static bool is_outside(const Stack *stack, Invocation invocation)
 {
     const Location *function = frame_of(invocation)->location;
     const Location *caller =
         invocation.observation->path->links[invocation.link + 1].frame->location;
-    bool python = function->language == LANGUAGE_PYTHON;
+    bool resumes = language_of(function) && language_of(function)->may_resume;
+    bool frames_read = !language_of(function);
     for (unsigned i = 0; i < stack->depth; i++) {
         const Location *at = stack->frames[i]->location;
         if (at->function == function->function || stack->frames[i]->guessed ||
-            (python && at == caller))
+            (resumes && at == caller))
             return false;
+        frames_read |= at->language == function->language;
     }
-    return stack->depth > 0 && !stack->cut && (!python || python_innermost(stack));
+    return stack->depth > 0 && !stack->cut && frames_read;
 }
 
 static bool left_between(const Paths *paths, Invocation first, Invocation second)
@@ -116,20 +117,17 @@ static bool left_between(const Paths *paths, Invocation first, Invocation second
     return false;
 }
 
-/* A generator or coroutine is resumed from many places within one call. A line that calls the
- * function by name, and neither iterates nor awaits, starts a call of its own. */
+/* A generator or coroutine is resumed from many places within one call. */
 static bool may_be_resumed(const Paths *paths, Invocation invocation)
 {
-    static const char *const RESUMING[] = {"for ", "await ", "yield ", "with ", NULL};
     const Location *function = frame_of(invocation)->location;
-    if (function->language != LANGUAGE_PYTHON)
+    const Language *language = language_of(function);
+    if (!language || !language->may_resume)
         return false;
     const Location *caller =
         invocation.observation->path->links[invocation.link + 1].frame->location;
     const char *line = recording_source(paths->recording, caller->file, caller->line);
-    const char *dot = strrchr(function->function, '.');
-    g_autofree char *call = g_strconcat(dot ? dot + 1 : function->function, "(", NULL);
-    return !line || !strstr(line, call) || contains_any(line, RESUMING);
+    return language->may_resume(function, line);
 }
 
 /* ---- Counting ---- */

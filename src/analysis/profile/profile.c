@@ -53,8 +53,9 @@ static Trace *trace_of(Profile *profile, const Sample *sample, const char *state
             entry->trace.functions[i] = function_at(profile, sample->stack->frames[i]->location);
         g_ptr_array_add(profile->traces, &entry->trace);
         profile->deepest = MAX(profile->deepest, depth);
-        profile->hides_frames |= folded_of(sample)->raw->frames[0]->location->interpreter &&
-                                 !sample->stack->frames[0]->location->interpreter;
+        if (folded_of(sample)->raw->frames[0]->location->interpreter &&
+            !sample->stack->frames[0]->location->interpreter)
+            profile->hidden = folded_of(sample)->language ?: profile->hidden;
     }
     return &entry->trace;
 }

@@ -1,6 +1,5 @@
 /* From stacks to lists of sites. Each distinct stack is read once. */
 #include "paths.h"
-#include "analysis/classify/python.h"
 
 /* For ranking only. Waiters for a lock are the effect of what its holder does, so together they
  * weigh less than one thread. A poller costs little beside a thread that gets work done, or an
@@ -9,8 +8,7 @@ static const double ALL_LOCKED_WEIGHT = 0.6, BYSTANDER_WEIGHT = 0.15;
 
 static Site *site_at(Paths *paths, const Process *process, const Location *location, int line)
 {
-    const char *place =
-        line || location->language == LANGUAGE_PYTHON ? location->file : location->module;
+    const char *place = line || language_of(location) ? location->file : location->module;
     Key key = {{process->program, location->function, place, GINT_TO_POINTER(line)}};
     bool added;
     Site *site = key_table_get(paths->site_table, key, sizeof *site, &added);
@@ -42,8 +40,8 @@ static void set_library(Paths *paths, Path *path, const Stack *stack, unsigned f
     path->computes = true;
     for (unsigned i = 0; i < first_own; i++)
         path->computes &= stack->frames[i]->location->inlined;
-    while (first_own > 1 && python_is_wrapper(stack->frames[first_own - 1]->location) &&
-           stack->frames[first_own - 2]->location->language == LANGUAGE_PYTHON)
+    while (first_own > 1 && code_labels(stack->frames[first_own - 1]->location).wrapper &&
+           language_of(stack->frames[first_own - 2]->location))
         first_own--;
     if (first_own > 0) {
         const Frame *frame = stack->frames[first_own - 1];
@@ -105,8 +103,7 @@ static Path *path_for(Paths *paths, const Sample *sample)
         path->process = sample->process;
         Claim claim = claim_for_stack(paths, sample);
         const Frame *phase = folded_of(sample)->phase;
-        bool of_python = phase && phase->location->language == LANGUAGE_PYTHON;
-        if (phase && claim <= (of_python ? CLAIM_PACKAGE : CLAIM_RUNTIME))
+        if (phase && claim <= (phase->location->language ? CLAIM_PACKAGE : CLAIM_RUNTIME))
             fill_with_phase(paths, path, sample);
         else
             fill_path(paths, path, sample);
@@ -150,7 +147,7 @@ static void count_observation(Paths *paths, Observation observation, double weig
     const Folded *folded = folded_of(observation.sample);
     const Location *place = &path->links[0].site->location;
     paths->with_lines += place->line > 0 || g_strcmp0(place->module, MODULE_KERNEL) == 0 ||
-                         folded->in_python || folded->phase;
+                         folded->language || folded->phase;
 }
 
 static void collect_pause(Paths *paths, unsigned index)

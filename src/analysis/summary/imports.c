@@ -40,7 +40,7 @@ static void add_observation(GHashTable *entries, GPtrArray *imports, const Obser
     }
     if (!entry)
         return;
-    Activity activity = folded_of(observation->sample)->activity;
+    Activity activity = folded_of(observation->sample)->labels.activity;
     entry->import.self = pause_count_add(&entry->own_pauses, observation->pause);
     entry->import.activities[activity] =
         pause_count_add(&entry->activities[activity], observation->pause);
@@ -58,12 +58,12 @@ GPtrArray *imports_collect(const Paths *paths, Importing *importing)
     PauseCount pauses = {0}, activities[ACTIVITY_COUNT] = {0};
     FOR_EACH_OBSERVATION (observation, paths) {
         const Folded *folded = folded_of(observation->sample);
-        if (!folded->imports)
+        if (!folded->labels.imports)
             continue;
         add_observation(entries, imports, observation);
         importing->seen = pause_count_add(&pauses, observation->pause);
-        importing->activities[folded->activity] =
-            pause_count_add(&activities[folded->activity], observation->pause);
+        importing->activities[folded->labels.activity] =
+            pause_count_add(&activities[folded->labels.activity], observation->pause);
     }
     g_ptr_array_sort(imports, compare_imports);
     for (unsigned i = 0; i < imports->len; i++) {

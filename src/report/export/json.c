@@ -42,7 +42,6 @@ static json_t *with(json_t *object, json_t *more)
 
 static json_t *frame_json(const Analysis *analysis, const Process *process, const Frame *frame)
 {
-    static const char *const LANGUAGES[] = {"native", "python", "jit"};
     const Location *location = frame->location;
     json_t *args = json_array();
     for (unsigned i = 0; i < frame->arg_count; i++) {
@@ -53,7 +52,7 @@ static json_t *frame_json(const Analysis *analysis, const Process *process, cons
     }
     return with(location_json(location),
                 json_pack("{s:s, s:b, s:b, s:b, s:b, s:o}", "language",
-                          LANGUAGES[location->language], "inlined", location->inlined, "mine",
+                          location->language ?: "native", "inlined", location->inlined, "mine",
                           analysis_is_mine(analysis, process, location), "guessed", frame->guessed,
                           "tail_call", frame->tail_call, "args", args));
 }

@@ -57,7 +57,7 @@ static void write_site(Page *page, const Location *location)
 {
     g_autofree char *place = short_place(location), *function = short_function(location);
     page_put(page, PLACE, "%s", place);
-    if (location->line && !is_module_level(location))
+    if (location->line && !code_labels(location).top_level)
         page_put(page, PLAIN, " %s%s", location->import ? "" : "in ", function);
 }
 

@@ -69,10 +69,11 @@ void table_end(Table *table)
     page_flow(page, FAINT, UNLIMITED,
               "Counts are pauses, not calls; recursion and threads count once. After # come the "
               "pauses themselves: --view pause=N shows one.");
-    if (table->profile->hides_frames)
+    if (table->profile->hidden)
         page_flow(page, FAINT, UNLIMITED,
-                  "The Python interpreter's own work counts as that of the frame that called it. "
-                  "--native shows it apart.");
+                  "The %s interpreter's own work counts as that of the frame that called it. "
+                  "--native shows it apart.",
+                  table->profile->hidden->title);
     if (table->late)
         write_late_legend(page);
     write_uncounted(page, table->profile->analysis, UNLIMITED);

@@ -83,9 +83,13 @@ void view_imports(Page *page, const Analysis *analysis, const char *argument G_G
     write_heading(page, analysis, UNLIMITED);
     page_end_line(page);
     if (analysis->imports->len == 0) {
+        g_autoptr(GString) titles = g_string_new(NULL);
+        for (unsigned i = 0; language_at(i); i++)
+            g_string_append_printf(titles, "%s%s", i ? " or " : "", language_at(i)->title);
         page_flow(page, PLAIN, UNLIMITED,
-                  "No pause was inside a Python import. To see a program's imports, sample it "
-                  "from its start: pausesample --view imports -- COMMAND");
+                  "No pause was inside a %s import. To see a program's imports, sample it "
+                  "from its start: pausesample --view imports -- COMMAND",
+                  titles->str);
         return;
     }
     g_autofree char *hint = activities_label(analysis->importing.activities, true);

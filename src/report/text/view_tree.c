@@ -67,7 +67,7 @@ static void put_step(Drawing *drawing, const TreeNode *node)
     append_arguments(arguments, step, ARGS_ALL, &drawing->late);
     Style style = node->seen < 2 ? FAINT : step->mine ? STRONG : PLAIN;
     page_put(drawing->page, style, "%s", label);
-    if (step->location->line && !is_module_level(step->location))
+    if (step->location->line && !code_labels(step->location).top_level)
         page_put(drawing->page, FAINT, "  %s", base_name(step->location->file));
     page_put(drawing->page, node->seen < 2 ? FAINT : PLAIN, "  %s", arguments->str);
     page_end_line(drawing->page);

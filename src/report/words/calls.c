@@ -86,7 +86,7 @@ char *thread_label(const Sample *sample)
 char *line_label(const Location *location)
 {
     g_autofree char *place = short_place(location), *function = short_function(location);
-    if (!location->line || is_module_level(location))
+    if (!location->line || code_labels(location).top_level)
         return g_steal_pointer(&place);
     return g_strdup_printf("%s in %s", place, function);
 }

@@ -43,16 +43,13 @@ static bool is_last_part(const char *part, const char *text, const char *separat
 
 typedef enum { FIT_NONE, FIT_END, FIT_SHORT, FIT_WHOLE } Fit;
 
-/* "json.decoder.py_scanstring", as Python programmers spell it. */
-static bool is_dotted_name(const char *given, const Location *location, const char *name)
+static bool is_qualified_name(const char *given, const Location *location, const char *name)
 {
-    if (!location->file || !g_str_has_suffix(location->file, ".py"))
+    const Language *language = language_of(location);
+    if (!language || !language->qualified_name || !location->file)
         return false;
-    g_autofree char *module = g_strndup(location->file, strlen(location->file) - strlen(".py"));
-    g_autoptr(GString) dotted = g_string_new(g_strdelimit(module, "/", '.'));
-    g_string_replace(dotted, ".__init__", "", 0);
-    g_string_append_printf(dotted, ".%s", name);
-    return is_last_part(given, dotted->str, ".");
+    g_autofree char *qualified = language->qualified_name(location->file, name);
+    return qualified && is_last_part(given, qualified, ".");
 }
 
 static Fit fit_name(const Function *function, const char *given)
@@ -64,7 +61,7 @@ static Fit fit_name(const Function *function, const char *given)
     if (g_str_equal(given, brief))
         return FIT_SHORT;
     bool ends = is_last_part(given, whole, ":.") || is_last_part(given, brief, ":.") ||
-                is_dotted_name(given, function->location, whole);
+                is_qualified_name(given, function->location, whole);
     return ends ? FIT_END : FIT_NONE;
 }
 

@@ -93,29 +93,16 @@ static void drop_library_version(GString *name)
         g_string_erase(name, version - name->str, offset - version);
 }
 
-bool is_module_level(const Location *location)
+/* A name that every package has comes with its folder. */
+static const char *telling_name(const Location *location)
 {
-    return location->language == LANGUAGE_PYTHON && g_strcmp0(location->function, "<module>") == 0;
-}
-
-/* Every package has an __init__.py, so that name comes with its folder. */
-static const char *telling_name(const char *path)
-{
-    const char *name = base_name(path);
-    if (name == path || !g_str_equal(name, "__init__.py"))
+    const Language *language = language_of(location);
+    const char *path = location->file, *name = base_name(path);
+    if (name == path || !language || g_strcmp0(name, language->package_file) != 0)
         return name;
     for (name--; name > path && name[-1] != '/';)
         name--;
     return name;
-}
-
-/* "a.<locals>.b.<locals>.c" is b.c. */
-static char *short_python_function(const char *function)
-{
-    g_auto(GStrv) scopes = g_strsplit(function, ".<locals>.", -1);
-    unsigned count = g_strv_length(scopes);
-    g_autofree char *name = g_strjoinv(".", scopes + (MAX(count, 2) - 2));
-    return text_shortened(name, NAME_COLUMNS);
 }
 
 char *short_function(const Location *location)
@@ -123,10 +110,14 @@ char *short_function(const Location *location)
     if (!location->function)
         return g_strdup_printf("(unknown code%s%s)", location->module ? " in " : "",
                                location->module ? base_name(location->module) : "");
-    if (is_module_level(location) && location->file)
-        return text_shortened(telling_name(location->file), NAME_COLUMNS);
-    if (location->language == LANGUAGE_PYTHON)
-        return short_python_function(location->function);
+    if (code_labels(location).top_level && location->file)
+        return text_shortened(telling_name(location), NAME_COLUMNS);
+    const Language *language = language_of(location);
+    if (language) {
+        g_autofree char *brief =
+            language->short_name ? language->short_name(location->function) : NULL;
+        return text_shortened(brief ?: location->function, NAME_COLUMNS);
+    }
     g_autoptr(GString) name = without_templates(location->function);
     const char *module = base_name(location->module);
     if (location->unnamed)
@@ -142,14 +133,14 @@ char *short_place(const Location *location)
 {
     if (!location->line)
         return short_function(location);
-    g_autofree char *file = text_shortened(telling_name(location->file), NAME_COLUMNS / 2);
+    g_autofree char *file = text_shortened(telling_name(location), NAME_COLUMNS / 2);
     return g_strdup_printf("%s:%d%s", file, location->line,
                            location->approximate ? " (approx.)" : "");
 }
 
 char *step_label(const Step *step)
 {
-    if (is_module_level(step->location))
+    if (code_labels(step->location).top_level)
         return short_place(step->location);
     g_autofree char *function = short_function(step->location);
     GString *out = g_string_new(function);

@@ -44,9 +44,6 @@ double progress_rate(const FileProgress *file);
 /* "3x running, 1x reading", largest first; or `in_full`, "3x running module code, ...". */
 char *activities_label(const unsigned counts[ACTIVITY_COUNT], bool in_full);
 
-/* Whether this is a Python file's code outside any function. */
-bool is_module_level(const Location *location);
-
 /* "a > b > c" for Steps, outermost first, with names left out of the middle until it fits. */
 char *chain_label(const GPtrArray *steps, unsigned columns);
 

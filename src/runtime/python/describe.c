@@ -128,7 +128,7 @@ static PythonFrame take_frame(Weave *weave, bool exact, Cursor *cursor)
     PythonFrame taken;
     cursor_copy(cursor, &taken, sizeof taken);
     Location at = {
-        .line = taken.line, .function_line = taken.first_line, .language = LANGUAGE_PYTHON};
+        .line = taken.line, .function_line = taken.first_line, .language = PYTHON_LANGUAGE.name};
     at.function = take_text(cursor);
     at.file = take_text(cursor);
     at.import = take_text(cursor);

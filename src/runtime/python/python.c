@@ -3,6 +3,7 @@
 #include "weave.h"
 
 const Runtime PYTHON = {
+    .language = &PYTHON_LANGUAGE,
     .detect = python_detect,
     .prepare = python_prepare,
     .free = (GDestroyNotify)g_ptr_array_unref,

@@ -60,6 +60,8 @@ typedef struct {
 
 bool code_is_import(const CodeObject *code);
 
+extern const Language PYTHON_LANGUAGE;
+
 /* As in a Runtime. The state is a GPtrArray of CPython. */
 void *python_detect(const Mapping *first);
 void *python_prepare(void *old, const GArray *files, const ProcessView *process);

@@ -1,5 +1,6 @@
 /* Folded stacks, as flame graph tools use them: "main;parse;strlen 12". Each count is a pause. */
 #include "dump.h"
+#include "pausesample/language.h"
 
 #include <string.h>
 
@@ -35,7 +36,7 @@ static void add_frame(Dump *dump, char *name)
     char *mark = g_strrstr(name, "_["), *tick = strchr(name, '`'), *place = g_strrstr(name, " (");
     if (mark && mark[2] && strcmp(mark + 3, "]") == 0) {
         location.inlined = mark[2] == 'i';
-        location.language = mark[2] == 'j' ? LANGUAGE_JIT : LANGUAGE_NATIVE;
+        location.language = mark[2] == 'j' ? LANGUAGE_JIT : NULL;
         *mark = '\0';
     }
     g_autofree char *file =
@@ -44,8 +45,9 @@ static void add_frame(Dump *dump, char *name)
     if (location.line > 0) {
         *place = '\0';
         location.file = file;
-        location.language =
-            g_str_has_suffix(file, ".py") || file[0] == '<' ? LANGUAGE_PYTHON : location.language;
+        for (unsigned i = 0; language_at(i); i++)
+            if (language_at(i)->owns_file && language_at(i)->owns_file(file))
+                location.language = language_at(i)->name;
     } else if (tick && *tick) {
         *tick = '\0';
         location.module = name;

@@ -139,6 +139,11 @@ static bool read_field(RecordingReader *reader, const SchemaField *field, const 
     bool is_real =
         json_is_number(value) && (real == 0 || (real >= LEAST_REAL && real <= MOST_REAL));
     switch (field->type) {
+    case FIELD_LANGUAGE: {
+        static const char *const NUMBERED[] = {NULL, "python", LANGUAGE_JIT, "unknown"};
+        *(const char **)at = text_of(reader, value) ?: NUMBERED[CLAMP(integer, 0, 3)];
+        return json_is_string(value) || (json_is_integer(value) && integer >= 0);
+    }
     case FIELD_TEXT:
         *(const char **)at = text_of(reader, value);
         return json_is_string(value);

@@ -18,7 +18,7 @@ static const SchemaField LOCATION[] = {
     FIELD(Location, line, INT, .limit = MAX_LINE),
     FIELD(Location, function_line, INT, .limit = MAX_LINE),
     FIELD(Location, object_line, INT, .limit = MAX_LINE),
-    FIELD(Location, language, INT, .limit = LANGUAGE_JIT),
+    FIELD(Location, language, LANGUAGE),
     FIELD(Location, inlined, FLAG),
     FIELD(Location, approximate, FLAG),
     FIELD(Location, unnamed, FLAG),

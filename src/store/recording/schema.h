@@ -33,6 +33,7 @@ typedef enum {
 
 typedef enum {
     FIELD_TEXT,
+    FIELD_LANGUAGE, /* a text, or a number as in format 1 */
     FIELD_FLAG,
     FIELD_INT,  /* an int or unsigned from 0 to `limit` */
     FIELD_ENUM, /* beyond `limit` it is a later release's, and reads as `unknown` */

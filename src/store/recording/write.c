@@ -51,6 +51,7 @@ static json_t *field_json(RecordingWriter *writer, const SchemaField *field, con
 {
     switch (field->type) {
     case FIELD_TEXT:
+    case FIELD_LANGUAGE:
         return json_string(*(const char *const *)at);
     case FIELD_FLAG:
         return *(const bool *)at ? json_true() : NULL;

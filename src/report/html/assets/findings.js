@@ -76,7 +76,7 @@ function findingCard(session, finding, index) {
   const seen = new Set(finding.pauses);
   const during = run.samples.filter(sample => seen.has(sample.pause.index));
   const atPlace = samplesAt(during, place);
-  // A finding can stand for a phase, such as Python's shutdown, that is no frame of a stack.
+  // A finding can stand for a phase, such as a runtime's shutdown, that is no frame of a stack.
   const samples = pausesIn(atPlace) === seen.size ? atPlace : during;
   const [heading, ...lines] = finding.prose.trimEnd().split('\n');
   const title = unstyled(heading).replace(/^\d+\. /, '');

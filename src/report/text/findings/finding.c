@@ -26,7 +26,7 @@ static void write_title(Page *page, const Analysis *analysis, const Finding *fin
                     location->line ? function : base_name(location->file ?: location->module));
     if (location->import && location->line)
         g_string_printf(rest, ", %s", function);
-    else if (is_module_level(location))
+    else if (code_labels(location).top_level)
         g_string_assign(rest, " at module level");
     else if (!location->file && !location->module)
         g_string_truncate(rest, 0);
@@ -104,7 +104,7 @@ static bool is_same_line(const Location *a, const Location *b)
 static bool only_repeats(const Location *caller, const Finding *finding)
 {
     const Location *location = finding->step.location;
-    return location->import && is_module_level(caller) && is_same_line(caller, location);
+    return location->import && code_labels(caller).top_level && is_same_line(caller, location);
 }
 
 static void write_chain(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows)

@@ -75,7 +75,7 @@ static char *describe(const Analysis *analysis, const Finding *finding, Brevity 
         context = brevity == IN_FULL ? context : NULL;
         g_string_append(out, context ? "," : "");
     }
-    if (context && is_module_level(context)) {
+    if (context && code_labels(context).top_level) {
         append_separator(out, " ");
         g_string_append(out, "at module level");
     } else if (context) {

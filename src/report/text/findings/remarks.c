@@ -103,9 +103,9 @@ static void append_idle_place(GString *out, const Analysis *analysis, const Idle
         g_string_append_printf(out, "%u of %u pauses", place->seen, analysis->usable);
     if (analysis->processes->len > 1 && place->process->name)
         g_string_append_printf(out, " of %s", place->process->name);
-    if (!place->mine && place->thread_name && place->location->language != LANGUAGE_PYTHON)
+    if (!place->mine && place->thread_name && !language_of(place->location))
         g_string_append_printf(out, ", %s", place->thread_name);
-    else if (!place->mine || !is_module_level(place->location))
+    else if (!place->mine || !code_labels(place->location).top_level)
         g_string_append_printf(out, " in %s", function);
     if (place->mine && place->location->line)
         g_string_append_printf(out, ", %s", line);

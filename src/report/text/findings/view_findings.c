@@ -62,8 +62,7 @@ static void write_advice(Page *page, const Analysis *analysis, unsigned lines)
     if (has_lead(analysis))
         page_flow(page, FAINT, lines, "A lead may be chance. More pauses (-n) will tell.");
     const Finding *first = &g_array_index(analysis->findings, Finding, 0);
-    bool countable =
-        analysis->recording->counts->len == 0 && first->step.location->language == LANGUAGE_NATIVE;
+    bool countable = analysis->recording->counts->len == 0 && !first->step.location->language;
     page_flow(page, FAINT, lines, "Counts are pauses, not calls%s. Fix one thing and run again.",
               countable                          ? " (for those: --count FUNCTION)"
               : analysis->recording->counts->len ? ", except under \"Real calls\""
