@@ -73,7 +73,7 @@ enum { KEPT_OBJECTS = 4 };
 typedef struct {
     const char *name;                  /* the first one's */
     const char *objects[KEPT_OBJECTS]; /* the first few distinct files, sockets or locks */
-    const char *detail;
+    const Call *detailed;              /* the last that has a time or a size */
     uint64_t least_bytes, most_bytes;
     unsigned samples, object_count;
     bool names_vary, more_objects, details_vary;

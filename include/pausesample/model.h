@@ -67,6 +67,9 @@ typedef struct {
 
 typedef enum { DESCRIPTOR_OTHER, DESCRIPTOR_PIPE, DESCRIPTOR_ANON_INODE } DescriptorKind;
 
+/* What a Call's time is. A deadline's is not kept. */
+typedef enum { TIMING_NONE, TIMING_LENGTH, TIMING_LEFT, TIMING_DEADLINE, TIMING_TIMEOUT } Timing;
+
 enum { FEW_BYTES = 128 };
 
 /* The system call that a thread is in. */
@@ -75,10 +78,11 @@ typedef struct {
     const char *on; /* the file, socket or symbol that it concerns */
     bool for_gil;   /* it waits for a global interpreter lock */
     bool for_peer;  /* a patient poll of one connected socket: no different from a read */
-    /* Its other arguments in words: "4096 bytes", "for 2.0 ms". */
-    const char *detail;
-    uint64_t bytes; /* how many it asks to move */
-    bool on_vague;  /* `on` fits other objects too: "a socket", a path that is cut short */
+    Timing timing;
+    uint64_t seconds, nanoseconds;
+    const char *detail; /* only in format 1: the time or size, in words */
+    uint64_t bytes;     /* how many it asks to move */
+    bool on_vague;      /* `on` fits other objects too: "a socket", a path that is cut short */
     /* What the analysis needs to know of `on` and `bytes`. It stays when they are left out. */
     DescriptorKind on_kind;
     bool few_bytes;     /* from 1 to FEW_BYTES */

@@ -1,8 +1,8 @@
 /* A lesson's program, and the pauses that the learner takes of it. */
 #include "course.h"
 #include "pausesample/sampler.h"
+#include "pausesample/spawn.h"
 #include "pausesample/store.h"
-#include "pausesample/target.h"
 
 #include <string.h>
 

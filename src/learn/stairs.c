@@ -1,6 +1,6 @@
 /* The staircase. Stage N is built from the importer with step1.patch to stepN.patch applied. */
 #include "course.h"
-#include "pausesample/target.h"
+#include "pausesample/spawn.h"
 
 #include <string.h>
 

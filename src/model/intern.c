@@ -187,6 +187,9 @@ const Call *recording_call(Recording *recording, const Call *call)
     own.name = recording_text(recording, call->name);
     own.on = recording_text(recording, call->on);
     own.detail = recording_text(recording, call->detail);
+    own.timing = call->timing;
+    own.seconds = call->seconds;
+    own.nanoseconds = call->nanoseconds;
     own.bytes = call->bytes;
     own.on_vague = call->on_vague;
     own.on_kind = call->on ? descriptor_kind(call->on) : call->on_kind;

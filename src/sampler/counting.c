@@ -1,5 +1,6 @@
 #include "counting.h"
 
+#include "pausesample/counter.h"
 #include "pausesample/symbols.h"
 
 #include <poll.h>

@@ -45,7 +45,8 @@ const Call *redactor_call(Redactor *redactor, const Call *call, unsigned part)
 {
     Call bare = *call;
     bare.detail = NULL;
-    bare.bytes = 0;
+    bare.timing = TIMING_NONE;
+    bare.bytes = bare.seconds = bare.nanoseconds = 0;
     if (g_strcmp0(call->name, "futex") != 0) { /* that is named by its symbol, which is no value */
         bare.on = NULL;
         bare.on_number = object_number(redactor, call, part);

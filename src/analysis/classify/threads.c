@@ -334,8 +334,8 @@ Threads *threads_new(const Recording *recording, const AnalysisOptions *options,
 
 const char *sample_state_name(const Sample *sample, SampleRole role)
 {
-    if (sample->state == THREAD_STOPPED)
-        return "stopped";
+    if (sample->state == THREAD_STOPPED || sample->state == THREAD_UNKNOWN)
+        return sample->state == THREAD_STOPPED ? "stopped" : "unknown";
     if (role == ROLE_IDLE)
         return "idle";
     return sample->state == THREAD_RUNNING && role != ROLE_GIL ? "running" : "waiting";

@@ -94,6 +94,14 @@ static void add_object(CallSummary *summary, const char *object)
         summary->more_objects = true;
 }
 
+static bool details_differ(const Call *a, const Call *b)
+{
+    if (a->detail || b->detail) /* words cannot be set against numbers */
+        return a->detail && b->detail && a->detail != b->detail;
+    return a->bytes != b->bytes || a->timing != b->timing || a->seconds != b->seconds ||
+           a->nanoseconds != b->nanoseconds;
+}
+
 void call_summary_add(CallSummary *summary, const Call *call)
 {
     if (!call)
@@ -103,9 +111,9 @@ void call_summary_add(CallSummary *summary, const Call *call)
     summary->names_vary |= call->name != summary->name;
     if (call->on)
         add_object(summary, call->on);
-    if (call->detail) {
-        summary->details_vary |= summary->detail && summary->detail != call->detail;
-        summary->detail = call->detail;
+    if (call->timing || call->bytes || call->detail) {
+        summary->details_vary |= summary->detailed && details_differ(summary->detailed, call);
+        summary->detailed = call;
     }
     if (call->bytes) {
         summary->least_bytes = MIN(summary->least_bytes ?: call->bytes, call->bytes);

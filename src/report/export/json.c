@@ -60,8 +60,8 @@ static json_t *frame_json(const Analysis *analysis, const Process *process, cons
 static json_t *call_json(const Call *call)
 {
     const Call *known = call ?: &(Call){0};
-    return json_pack("{s:s?, s:s?, s:s?}", "call", known->name, "on", known->on, "detail",
-                     known->detail);
+    g_autofree char *detail = call_detail(known);
+    return json_pack("{s:s?, s:s?, s:s?}", "call", known->name, "on", known->on, "detail", detail);
 }
 
 static json_t *thread_json(const Analysis *analysis, const Sample *sample, SampleRole role)

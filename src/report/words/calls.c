@@ -46,17 +46,38 @@ char *objects_label(const CallSummary *calls, bool with_folders)
     return g_string_free(out, FALSE);
 }
 
+char *call_detail(const Call *call)
+{
+    if (call->bytes)
+        return g_strdup_printf("%" PRIu64 " byte%s", call->bytes, call->bytes == 1 ? "" : "s");
+    double seconds = (double)call->seconds + (double)call->nanoseconds / NS_PER_S;
+    g_autofree char *time = text_duration(seconds);
+    switch (call->timing) {
+    case TIMING_LENGTH:
+        return g_strconcat("for ", time, NULL);
+    case TIMING_LEFT:
+        return g_strconcat("with ", time, " left", NULL);
+    case TIMING_DEADLINE:
+        return g_strdup("until a set time");
+    case TIMING_TIMEOUT:
+        return seconds > 0 ? g_strconcat("for at most ", time, NULL) : g_strdup("without waiting");
+    default:
+        return g_strdup(call->detail);
+    }
+}
+
 char *calls_label(const CallSummary *calls)
 {
     GString *out = g_string_new(calls->names_vary ? "system calls" : calls->name ?: "a system call");
     g_autofree char *objects = objects_label(calls, true);
+    g_autofree char *detail = calls->detailed ? call_detail(calls->detailed) : NULL;
     if (*objects)
         g_string_append_printf(out, " on %s", objects);
     if (calls->least_bytes < calls->most_bytes)
         g_string_append_printf(out, ", %" PRIu64 " to %" PRIu64 " bytes", calls->least_bytes,
                                calls->most_bytes);
-    else if (calls->detail && !calls->names_vary)
-        g_string_append_printf(out, "%s %s%s", calls->most_bytes ? "," : "", calls->detail,
+    else if (detail && !calls->names_vary)
+        g_string_append_printf(out, "%s %s%s", calls->most_bytes ? "," : "", detail,
                                calls->details_vary ? " (it varies)" : "");
     return g_string_free(out, FALSE);
 }

@@ -26,6 +26,7 @@ char *line_label(const Location *location);
 char *thread_label(const Sample *sample);
 
 /* "read on /data/shop.db, 4096 bytes". */
+char *call_detail(const Call *call); /* "4096 bytes", "for 2.0 ms" or NULL */
 char *call_label(const Call *call);
 char *calls_label(const CallSummary *calls);
 

@@ -1,8 +1,8 @@
 /* Turns each thread that a source gives into a Sample. */
 #pragma once
 
-#include "pausesample/resolve.h"
 #include "pausesample/sampler.h"
+#include "pausesample/source.h"
 
 /* Reads to the source's end, or until the pauses are enough, and finishes it. Always returns the
  * pauses taken; after a failure of ours it also sets *error. */

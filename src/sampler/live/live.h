@@ -2,8 +2,9 @@
  */
 #pragma once
 
-#include "pausesample/resolve.h"
 #include "pausesample/sampler.h"
+#include "pausesample/source.h"
+#include "pausesample/spawn.h"
 #include "pausesample/target.h"
 
 /* The helper's whole life: wait for a moment, pause, send, repeat. */

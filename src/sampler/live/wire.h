@@ -2,8 +2,8 @@
  * so structs travel as they are. */
 #pragma once
 
-#include "pausesample/resolve.h"
-#include "pausesample/target.h"
+#include "pausesample/source.h"
+#include "pausesample/spawn.h"
 
 /* The last message. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* Counts arrivals at an address with a hardware breakpoint. No code is changed, the kernel does
  * the counting, and the breakpoint goes away with our descriptor. */
-#include "pausesample/target.h"
+#include "pausesample/counter.h"
 
 #include "target/capture/perf.h"
 #include "target/proc/procfs.h"

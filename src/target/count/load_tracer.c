@@ -1,7 +1,7 @@
 /* Sees each piece of a command's code before it can run, by tracing the command from its first
  * instruction until the caller has found what it wants. This is the one case in which we stay
  * attached. It runs on a thread of the front process, whose exit lets go of everything. */
-#include "pausesample/target.h"
+#include "pausesample/counter.h"
 
 #include "target/proc/layout.h"
 #include "target/proc/procfs.h"

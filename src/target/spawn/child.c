@@ -1,5 +1,5 @@
 /* Programs that the course runs, and that must not outlive it. */
-#include "pausesample/target.h"
+#include "pausesample/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>

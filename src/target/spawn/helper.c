@@ -1,4 +1,4 @@
-#include "pausesample/target.h"
+#include "pausesample/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>
