@@ -35,6 +35,7 @@ char *text_printable(const char *bytes);
 void text_append_escaped(GString *out, const char *bytes, size_t size);
 
 void texts_sort(GPtrArray *texts);
+const char *base_name(const char *path); /* "?" for NULL */
 /* `text` may be NULL. The lists end with NULL. */
 bool starts_with_any(const char *text, const char *const *prefixes);
 bool contains_any(const char *text, const char *const *parts);

@@ -96,6 +96,12 @@ void texts_sort(GPtrArray *texts)
     g_ptr_array_sort(texts, compare_texts);
 }
 
+const char *base_name(const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash ? slash + 1 : path ? path : "?";
+}
+
 bool starts_with_any(const char *text, const char *const *prefixes)
 {
     for (; text && *prefixes; prefixes++)

@@ -16,11 +16,9 @@ static const char *end_of_literal(const char *opening)
 /* Text inside a larger value is a gap too, since it may be the start of a buffer. */
 static bool has_gap(const char *text)
 {
-    static const char *const GAPS[] = {"...", "?", "0x", "size=", "&", "<", "{}", "nan", "\""};
-    for (size_t i = 0; i < G_N_ELEMENTS(GAPS); i++)
-        if (strstr(text, GAPS[i]))
-            return true;
-    return false;
+    static const char *const GAPS[] = {"...", "?",  "0x",  "size=", "&",
+                                       "<",   "{}", "nan", "\"",    NULL};
+    return contains_any(text, GAPS);
 }
 
 static bool recognize_literal(Recording *recording, Value *value, bool native)

@@ -17,12 +17,6 @@ typedef struct {
     unsigned count;
 } LoaderWalk;
 
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static const char *module_of(const LoaderWalk *walk, unsigned index)
 {
     const Mapping *mapping =

@@ -95,6 +95,17 @@ def test_fields_and_kinds_of_later_releases_are_skipped(file_of):
     assert loaded(file_of(sealed(later))) == loaded(KEPT)
 
 
+def test_a_language_of_a_later_release_is_shown_plainly(file_of, tmp_path):
+    later = TEXT.replace(b'"language":1', b'"language":"cobol"')
+    result = loaded(file_of(sealed(later)), "-s", tmp_path / "again")
+    frames = [frame for thread in threads(result) for frame in thread["frames"]]
+    assert {frame["language"] for frame in frames} == {"native", "cobol", "jit"}
+    assert frames_of(result, "<module>")[0]["line"] == 1
+    assert frames_of(result, "_PyEval_EvalFrameDefault")
+    assert not frames_of(loaded(KEPT), "_PyEval_EvalFrameDefault")
+    assert loaded(tmp_path / "again") == result
+
+
 def test_states_and_endings_of_later_releases_are_unknown(file_of, tmp_path):
     later = TEXT.replace(b'"state":2', b'"state":40').replace(b'"ending":2', b'"ending":9')
     result = loaded(file_of(sealed(later)), "-s", tmp_path / "again")

@@ -1,5 +1,6 @@
 /* Python stacks and commands, written by hand. Frames are outermost first, separated by ";":
  * "function@file:line", "import NAME" for importlib's way to a module, or "interpreter NAME". */
+#include "analysis/explain/hints.h"
 #include "pausesample/report.h"
 #include "sketch.h"
 
@@ -149,6 +150,20 @@ static void test_gil(void)
     check_says(analysis, "pause=1", "waiting in futex on the GIL");
 }
 
+/* Otherwise the hint would be dropped without a word. */
+static void test_hints_of_languages_name_a_row(void)
+{
+    for (unsigned i = 0; language_at(i); i++) {
+        for (const LanguageHint *hint = language_at(i)->hints; hint && hint->activity; hint++) {
+            unsigned rows = 0;
+            for (unsigned row = 0; row < HINT_RULE_COUNT; row++)
+                rows += g_str_equal(HINT_RULES[row].activity, hint->above ?: hint->activity);
+            g_assert_cmpuint(rows, ==, 1);
+            g_assert_true(!hint->above == !hint->question);
+        }
+    }
+}
+
 static void test_all_processes_wait(void)
 {
     g_autoptr(Recording) recording = recording_new();
@@ -199,6 +214,7 @@ int main(int argc, char **argv)
     g_test_add_func("/folding/generated-code", test_generated_code_is_not_mine);
     g_test_add_func("/folding/start-up-and-shutdown", test_start_up_and_shutdown);
     g_test_add_func("/folding/gil", test_gil);
+    g_test_add_func("/folding/hints-of-languages", test_hints_of_languages_name_a_row);
     g_test_add_func("/commands/all-processes-wait", test_all_processes_wait);
     g_test_add_func("/commands/many-processes", test_many_processes);
     g_test_add_func("/commands/loading", test_loading);

@@ -54,8 +54,7 @@ static const char *const SYSTEM_FOLDERS[] = {"/usr/lib", "/usr/bin/", "/usr/sbin
 static bool is_runtime(const Location *location)
 {
     const char *module = location->module, *function = location->function;
-    const char *slash = module ? strrchr(module, '/') : NULL;
-    if (starts_with_any(slash ? slash + 1 : module, RUNTIME_MODULES) ||
+    if (starts_with_any(base_name(module), RUNTIME_MODULES) ||
         contains_any(location->file, RUNTIME_FILES) ||
         starts_with_any(function, RUNTIME_NAMESPACES))
         return true;

@@ -35,8 +35,7 @@ static const char *text_at(const Matcher *matcher, Side side, const char *file, 
 static char *function_name(const Location *location)
 {
     const char *place = location->file ?: location->function ? "" : location->module ?: "";
-    const char *slash = strrchr(place, '/');
-    return g_strdup_printf("%s\n%s", location->function ?: "", slash ? slash + 1 : place);
+    return g_strdup_printf("%s\n%s", location->function ?: "", base_name(place));
 }
 
 static DiffFunction *function_of(Matcher *matcher, const Site *site)

@@ -4,12 +4,6 @@
 
 enum { NAME_COLUMNS = 60, SHORT_TEMPLATE = 7 };
 
-const char *base_name(const char *path)
-{
-    const char *slash = path ? strrchr(path, '/') : NULL;
-    return slash ? slash + 1 : path ? path : "?";
-}
-
 void append_separator(GString *out, const char *separator)
 {
     if (out->len > 0)

@@ -8,8 +8,6 @@ static inline const char *plural(unsigned count)
     return count == 1 ? "" : "s";
 }
 
-const char *base_name(const char *path);
-
 /* Without long template arguments, and for the C library's functions as a program calls them. */
 char *short_function(const Location *location);
 

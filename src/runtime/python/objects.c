@@ -114,13 +114,6 @@ static Value read_float(const PythonLayout *layout, const Fetch *object, GString
     return (Value){.kind = VALUE_FLOAT, .whole = !isnan(value)};
 }
 
-static Value read_none(const PythonLayout *layout G_GNUC_UNUSED, const Fetch *object G_GNUC_UNUSED,
-                       GString *out)
-{
-    g_string_append(out, "None");
-    return (Value){.kind = VALUE_CONSTANT, .whole = true};
-}
-
 Value object_read(const PythonLayout *layout, const Fetch *object, const char *type, bool builtin,
                   GString *out)
 {
@@ -134,7 +127,6 @@ Value object_read(const PythonLayout *layout, const Fetch *object, const char *t
         {"int", read_int, 0},
         {"bool", read_bool, 0},
         {"float", read_float, 0},
-        {"NoneType", read_none, 0},
         {"list", NULL, layout->object.size},
         {"tuple", NULL, layout->object.size},
         {"bytearray", NULL, layout->object.size},
@@ -142,6 +134,7 @@ Value object_read(const PythonLayout *layout, const Fetch *object, const char *t
         {"set", NULL, layout->object.set_size},
         {"frozenset", NULL, layout->object.set_size},
     };
+    bool none = builtin && strcmp(type, "NoneType") == 0;
     for (size_t i = 0; builtin && i < G_N_ELEMENTS(kinds); i++) {
         if (strcmp(type, kinds[i].type) != 0)
             continue;
@@ -150,6 +143,6 @@ Value object_read(const PythonLayout *layout, const Fetch *object, const char *t
         g_string_append(out, type);
         return (Value){.kind = VALUE_CONTAINER, .number = fetched_word(object, kinds[i].length_at)};
     }
-    g_string_append(out, type);
-    return (Value){.kind = VALUE_OBJECT};
+    g_string_append(out, none ? "None" : type);
+    return (Value){.kind = none ? VALUE_CONSTANT : VALUE_OBJECT, .whole = none};
 }

@@ -37,12 +37,11 @@ static char *source_root(const Weave *weave, const char *module)
 /* A program that has the interpreter linked in keeps its own frames, as far as they have names. */
 static bool is_interpreter(const Location *location, const char *root, bool called_by_python)
 {
-    static const char *const FOLDERS[] = {"Python/", "Objects/", "Modules/", "Parser/", "Include/"};
+    static const char *const FOLDERS[] = {"Python/", "Objects/", "Modules/",
+                                          "Parser/", "Include/", NULL};
     bool in_tree = root && location->file && g_str_has_prefix(location->file, root);
-    for (size_t i = 0; in_tree && i < G_N_ELEMENTS(FOLDERS); i++)
-        if (g_str_has_prefix(location->file + strlen(root), FOLDERS[i]))
-            return true;
-    return is_only_python(location->module) || has_python_name(location) ||
+    return (in_tree && starts_with_any(location->file + strlen(root), FOLDERS)) ||
+           is_only_python(location->module) || has_python_name(location) ||
            (called_by_python && (location->unnamed || !location->function));
 }
 

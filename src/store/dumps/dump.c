@@ -24,8 +24,8 @@ static const Call *call_of(Recording *recording, const Location *innermost)
                                              {"pthread_join", "futex"},
                                              {"sem_wait", "futex"}};
     static const char *const futex_waits[] = {
-        "futex_wait",          "futex_abstimed_wait", "futex_reltimed_wait",   "lll_lock_wait",
-        "lll_mutex_lock_wait", "pthread_cond_wait",   "pthread_cond_timedwait"};
+        "futex_wait",          "futex_abstimed_wait", "futex_reltimed_wait",    "lll_lock_wait",
+        "lll_mutex_lock_wait", "pthread_cond_wait",   "pthread_cond_timedwait", NULL};
     const char *name = innermost->function ?: "";
     bool in_libc = !innermost->file || strstr(innermost->file, "sysdeps/") ||
                    strstr(innermost->file, "nptl/") || *name == '_';
@@ -36,10 +36,8 @@ static const Call *call_of(Recording *recording, const Location *innermost)
     for (size_t i = 0; in_libc && i < G_N_ELEMENTS(aliases); i++)
         if (strcmp(name, aliases[i][0]) == 0)
             return recording_call(recording, &(Call){.name = aliases[i][1]});
-    for (size_t i = 0; in_libc && i < G_N_ELEMENTS(futex_waits); i++)
-        if (g_str_has_prefix(name, futex_waits[i]))
-            return recording_call(recording, &(Call){.name = "futex"});
-    return NULL;
+    bool in_futex = in_libc && starts_with_any(name, futex_waits);
+    return in_futex ? recording_call(recording, &(Call){.name = "futex"}) : NULL;
 }
 
 /* syscall() says nothing itself; libaio and std::sync call it to wait. */
