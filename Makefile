@@ -72,7 +72,7 @@ libraries: | $(filter deps,$(MAKECMDGOALS))
 deps:
 	@tests/tools/install-packages $(BUILD_PACKAGES) \
 		$(if $(filter-out deps demo all install dist deb,$(MAKECMDGOALS)),$(TEST_PACKAGES)) \
-		$(if $(filter fuzz,$(MAKECMDGOALS)),$(FUZZ_PACKAGES)) \
+		$(if $(filter fuzz fuzz-briefly,$(MAKECMDGOALS)),$(FUZZ_PACKAGES)) \
 		$(if $(filter lint format,$(MAKECMDGOALS)),$(LINT_PACKAGES))
 
 # As a command, since Yama lets an ordinary user trace only descendants.
@@ -151,7 +151,7 @@ PYTEST = PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) -m pytest -q -rsf tests/e2e
 	-o cache_dir=$(abspath $(BUILD))/pytest
 
 # After the unit tests, since many of these tests need a CPU to themselves.
-# docs/internals.md says which tests get a second try, and why.
+# docs/internals.md says why those marked `statistical`, and no others, get a second try.
 e2e: all | speedscope $(if $(filter test,$(MAKECMDGOALS)),unit)
 	$(PYTEST) --cache-clear $(PYTEST_FLAGS) $(if $(PYTEST_FLAGS),,|| \
 		{ [ $$? = 1 ] && SECOND_TRY=1 $(PYTEST) --last-failed; })
@@ -179,21 +179,27 @@ sanitize: | libraries
 
 FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 600
+FUZZ_FLAGS ?= -max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1
 FUZZ_PACKAGES := libclang-rt-14-dev
 
-.PHONY: fuzz
+.PHONY: fuzz fuzz-briefly
 fuzz: | libraries
 	$(MAKE) $(FUZZ:%=fuzz/%) BUILD=$(BUILD)/fuzz CC=clang \
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+
+# For CI: a fixed number of runs from a fixed seed, on no corpus but the entries' own.
+fuzz-briefly: | libraries
+	rm -rf $(FUZZ:%=$(BUILD)/fuzz/%/brief)
+	$(MAKE) fuzz FUZZ_FOLDER=brief FUZZ_FLAGS='-seed=1 -runs=5000 -reload=0 -use_cmp=0 -verbosity=0'
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/tests/fuzz/%.o $(ARCHIVE)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LINK_LIBRARIES)
 
 # The corpus and any finding stay in build/fuzz/NAME.
 fuzz/%: $(BUILD)/tests/fuzz/fuzz_%
-	@mkdir -p $(BUILD)/$*/corpus
-	cd $(BUILD)/$* && G_SLICE=always-malloc TARGETS=$(abspath tests/targets) $(abspath $<) \
-		-max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1 corpus
+	@mkdir -p $(BUILD)/$*/$(FUZZ_FOLDER)/corpus
+	cd $(BUILD)/$*/$(FUZZ_FOLDER) && G_SLICE=always-malloc TARGETS=$(abspath tests/targets) \
+		$(abspath $<) $(FUZZ_FLAGS) corpus
 
 -include $(wildcard $(BUILD)/tests/fuzz/*.d)
 

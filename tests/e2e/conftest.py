@@ -10,18 +10,21 @@ from pathlib import Path
 
 import pytest
 
-from harness import NOBODY, PAUSESAMPLE, TARGETS, wait_for_line
+from harness import NOBODY, PAUSESAMPLE, TARGETS, wait_for_line, wait_until_settled
 
 LIBC = ctypes.CDLL(None)
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc"}
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "one_try: of harm or wrong values, where once is too often")
+    config.addinivalue_line("markers", "statistical(reason): its verdict depends on how the "
+                            "machine shares out time, so `make test` gives it a second try")
 
 
 def pytest_runtest_setup(item):
-    if os.environ.get("SECOND_TRY") and item.get_closest_marker("one_try"):
+    mark = item.get_closest_marker("statistical")
+    assert not mark or mark.args, "say why the test is statistical"
+    if os.environ.get("SECOND_TRY") and not mark:
         pytest.fail("this test failed above, and gets no second try", pytrace=False)
 
 
@@ -83,7 +86,8 @@ def let_siblings_attach():
 
 @pytest.fixture
 def start():
-    """start(program, *args) gives a Popen that has printed "ready", and ends it after the test."""
+    """start(program, *args) gives a Popen that has printed "ready" and gone on to its work.
+    It is ended after the test."""
     started = []
 
     def start_one(*command, ready=True, **options):
@@ -97,6 +101,7 @@ def start():
         started.append(process)
         if ready:
             assert wait_for_line(process.stdout) == "ready"
+            wait_until_settled(process)
         return process
 
     yield start_one

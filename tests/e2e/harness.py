@@ -1,5 +1,6 @@
 """Running pausesample and reading what it says."""
 
+import contextlib
 import ctypes
 import functools
 import json
@@ -21,6 +22,8 @@ NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 # LeakSanitizer needs ptrace itself.
 WITHOUT_LSAN = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+judges_shares = pytest.mark.statistical(
+    "it judges shares of time, which move when the target is kept off its CPU or its disk is slow")
 
 
 def run(*args, status=0, command=(PAUSESAMPLE,), may_crash=False, **options):
@@ -41,21 +44,33 @@ def report(process, *args, n=10, duration="200ms", **options):
 
 
 def sample(process, *args, **options):
-    """The JSON report on a running process."""
-    return json.loads(report(process, "-f", "json", *args, **options))
+    """The JSON report on a running process, of which some stack was read."""
+    result = json.loads(report(process, "-f", "json", *args, **options))
+    assert any(thread["frames"] for thread in threads(result)), result["missed"]
+    return result
 
 
 def threads(result):
-    """Every thread of every pause."""
-    return [thread for pause in result["pauses"] for thread in pause["threads"]]
+    """Every thread of every pause. Never empty, or a loop over it would check nothing."""
+    seen = [thread for pause in result["pauses"] for thread in pause["threads"]]
+    assert seen, "nothing was sampled"
+    return seen
+
+
+def threads_in(result, function):
+    seen = [thread for thread in threads(result) if function in functions(thread)]
+    assert seen, f"no pause saw {function}"
+    return seen
 
 
 def functions(thread):
     return [frame["function"] for frame in thread["frames"]]
 
 
-def frames_of(result, function):
-    return [f for thread in threads(result) for f in thread["frames"] if f["function"] == function]
+def frames_of(result, *names):
+    frames = [f for thread in threads(result) for f in thread["frames"] if f["function"] in names]
+    assert frames, f"no pause saw {names}"
+    return frames
 
 
 def arguments(frame):
@@ -79,11 +94,42 @@ def wait_for_line(stream, timeout=60):
     return line.decode().strip()
 
 
-def wait_until(condition, timeout=20):
+def wait_until(condition, timeout=60):
+    """Gives the condition's first true value."""
     deadline = time.monotonic() + timeout
-    while not condition():
+    while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.002)
+    return value
+
+
+def running_threads(session):
+    """The nanoseconds of CPU that each has had, by its folder in /proc."""
+    found = {}
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):
+            if os.getsid(int(pid)) != session:
+                continue
+            for task in Path(f"/proc/{pid}/task").iterdir():
+                with contextlib.suppress(OSError):
+                    if status_field(task.name, "State") in "RD":
+                        found[task] = int((task / "schedstat").read_text().split()[0])
+    return found
+
+
+def wait_until_settled(leader):
+    """A target often loses its CPU to us in the call that prints "ready", and would be sampled
+    there. So each thread of its session must sleep, or run on for a while."""
+    enough_ns = 2_000_000
+    behind = running_threads(leader.pid)
+
+    def all_went_on():
+        nonlocal behind
+        behind = {task: behind[task] for task, ns in running_threads(leader.pid).items()
+                  if task in behind and ns < behind[task] + enough_ns}
+        return not behind
+
+    wait_until(all_went_on)
 
 
 def status_field(pid, name):

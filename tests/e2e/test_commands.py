@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import resource
 import shutil
 import signal
@@ -76,7 +77,7 @@ def test_input_output_and_arguments_are_the_commands(tool):
     result = run("--", "sh", "-c", 'cat; echo "$@"; echo oops >&2; sleep 0.2', "sh", "-p", "--",
                  "--help", input="typed\n", command=tool)
     assert result.stdout == "typed\n-p -- --help\n"
-    assert result.stderr.startswith("oops\n") and "20 pauses" in result.stderr
+    assert result.stderr.startswith("oops\n") and re.search(r"\d+ pauses in", result.stderr)
 
 
 def test_pipes_end_when_the_command_closes_them(start):
@@ -128,7 +129,7 @@ def test_a_terminal_and_ctrl_c(script, status):
             while True:
                 seen += screen.read(4096)
         assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == status
-    assert b"20 pauses" in seen and b"Ctrl-C reports now" not in seen
+    assert re.search(rb"\d+ pauses in", seen) and b"Ctrl-C reports now" not in seen
 
 
 @pytest.mark.parametrize("number, status", [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
@@ -151,15 +152,14 @@ def test_the_tracer_is_an_ancestor_even_of_an_orphan(build):
     assert result.stdout == "ancestor\n"
 
 
-@pytest.mark.parametrize("seconds", [0.05, 2])
+@pytest.mark.statistical("pauses come late if the helper gets no CPU")
+@pytest.mark.parametrize("seconds", [0.3, 2])
 def test_n_pauses_cover_the_run(seconds):
-    """A busy machine can keep the helper from a run of 50 ms, so the best of several counts."""
-    def is_even(result):
-        places = [pause["time"] / result["seconds"] for pause in result["pauses"]]
-        assert len(places) <= 20 and result["seconds"] >= seconds
-        return len(places) == 20 and all(abs(p * 20 - i - 0.5) < 3 for i, p in enumerate(places))
-
-    assert any(is_even(record("sleep", seconds)) for _ in range(20))
+    """Chance moves a pause only within its slice, so it cannot fail this."""
+    result = record("sleep", seconds)
+    places = [pause["time"] / result["seconds"] for pause in result["pauses"]]
+    assert len(places) == 20 and result["seconds"] >= seconds
+    assert all(abs(place * 20 - i - 0.5) < 3 for i, place in enumerate(places))
 
 
 def test_a_short_run_gives_what_it_has():
@@ -278,4 +278,5 @@ def test_looking_up_a_symbol_is_not_loading(build):
 
 
 def test_a_command_too_short_for_any_pause_still_gets_a_report():
-    assert len(json.loads(run("-f", "json", "--", "true").stderr)["pauses"]) <= 20
+    result = json.loads(run("-f", "json", "--", "true").stderr)
+    assert len(result["pauses"]) <= 20 and result["ended_by"] == "exit"

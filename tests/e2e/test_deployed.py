@@ -58,11 +58,10 @@ def test_library_loaded_at_anothers_address(build, host, start):
         ("first", "alpha"), ("second", "beta")}
 
 
-@pytest.mark.one_try
 def test_library_swapped_out_and_back_within_a_pause(build, host, start):
     """From the 50th pause on: by then an unloading has been seen."""
-    assert callers_and_plugins(build, host, start, 0.00003, 2000, skipped=50) <= {
-        ("first", "alpha"), ("second", "beta")}
+    seen = callers_and_plugins(build, host, start, 0.00003, 2000, skipped=50)
+    assert seen == {("first", "alpha"), ("second", "beta")}
 
 
 @pytest.mark.parametrize("then", ["exit", "exec"])
@@ -126,18 +125,18 @@ def test_moved_and_changed_sources(start, tmp_path):
     moved = (tmp_path / "old" / "loop.c").rename(tmp_path / "new" / "loop.c")
     option = ("--source-map", f"{tmp_path}/old/=new")
     assert "the secret" not in words(target)
-    assert "the secret" in report(target, *option, cwd=tmp_path)
+    assert "the secret" in words(target, *option, cwd=tmp_path)
     os.utime(moved, (time.time() + 60,) * 2)
-    assert "loop.c is newer than" in " ".join(report(target, *option, cwd=tmp_path).split())
+    assert "loop.c is newer than" in words(target, *option, cwd=tmp_path)
 
 
 @needs_root
 def test_root_quotes_only_what_the_targets_user_may_read(start, unprivileged):
     folder = Path(unprivileged()[-1]).parent / "private"
     target = start(*unprivileged(build_loop(folder)))
-    assert "the secret" in report(target)
+    assert "the secret" in words(target)
     (folder / "loop.c").chmod(0o640)
-    assert "the secret" not in report(target, extra_groups=[0])
+    assert "the secret" not in words(target, extra_groups=[0])
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import zlib
 
 import pytest
 
-from harness import ROOT, run
+from harness import ROOT, judges_shares, run
 
 PROGRAM = """#include <unistd.h>
 {above}
@@ -60,7 +60,9 @@ def sketch(tmp_path):
     return write
 
 
+@judges_shares
 def test_a_fix_among_moved_lines(tmp_path):
+    """Chance moves the counts, 34 and 0 of 40, by at most 8 slices that span two sleeps."""
     before = record_program(tmp_path / "old", needless="usleep(170000);")
     after = record_program(tmp_path / "new", needless="", above="\n" * 5, inside="\n" * 2)
     result = diff(before, after)
@@ -72,6 +74,7 @@ def test_a_fix_among_moved_lines(tmp_path):
     assert verdicts(diff(after, before))[None, 7] == "more"
 
 
+@judges_shares
 def test_two_runs_of_one_program_show_no_change(tmp_path):
     """Only the slices that span two sleeps are left to chance: too few to make a verdict."""
     runs = [record_program(tmp_path / name, needless="usleep(90000);") for name in "ab"]
@@ -79,7 +82,10 @@ def test_two_runs_of_one_program_show_no_change(tmp_path):
     assert "No change" in run("diff", *runs).stdout
 
 
+@judges_shares
 def test_sqlite_with_a_transaction():
+    """Commits take over 90% of the first run and only one is left. Of 40 pauses, fewer than 24
+    see them less than once in a million runs."""
     rows = "".join(f"insert into t values({i});\n" for i in range(1000))
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
         for name, script in ("a", rows), ("b", f"begin;\n{rows}commit;\n"):

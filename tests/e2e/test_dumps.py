@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import textwrap
-import time
 
 import pytest
 
@@ -38,7 +37,6 @@ def test_a_loop_of_gdb_calls_names_the_line(build, start, command):
 
 def test_gdbs_own_wrapping_and_locals_change_nothing(build, start, tmp_path):
     target = start(build("mixed.cpp", "-O2", "-g"))
-    time.sleep(0.1)
     text = gdb(target, "bt", "set width 50", "bt full", "set width 0", "set print address on",
                "thread apply all bt full")
     plain, wrapped, full = (thread["frames"] for thread in threads(read(tmp_path, text)))
@@ -50,7 +48,6 @@ def test_gdbs_own_wrapping_and_locals_change_nothing(build, start, tmp_path):
 @pytest.mark.parametrize("options", [[], ["-s", "-i", "-m", "-a", "-b"]])
 def test_eu_stack(build, start, tmp_path, options):
     target = start(build("threads.c", "-O2", "-g"), "sleepers")
-    time.sleep(0.1)
     text = b"".join(subprocess.check_output(["eu-stack", *options, "-p", str(target.pid)])
                     for _ in range(3))
     result = read(tmp_path, text)

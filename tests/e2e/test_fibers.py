@@ -2,16 +2,13 @@
 
 import pytest
 
-from harness import TARGETS, functions, needs_perf, sample, threads
+from harness import TARGETS, functions, needs_perf, sample, threads_in
 
 METHODS = [(), pytest.param(("--no-stop",), marks=needs_perf, id="no-stop")]
 
 
 def stacks_in(function, process, *options):
-    seen = [t for t in threads(sample(process, *options, n=5, duration="50ms"))
-            if function in functions(t)]
-    assert seen
-    return seen
+    return threads_in(sample(process, *options, n=5, duration="50ms"), function)
 
 
 @pytest.mark.parametrize("options", METHODS)

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from harness import TARGETS, functions, marked_lines, report, sample, threads, wait_until
+from harness import (TARGETS, functions, judges_shares, marked_lines, report, sample, threads,
+                     wait_until)
 
 PLANTED = sorted(path.name for path in (TARGETS / "planted").iterdir())
 
@@ -19,6 +20,7 @@ def share(result, function):
     return sum(seen) / len(seen)
 
 
+@judges_shares
 @pytest.mark.parametrize("name", PLANTED)
 def test_a_planted_line_comes_first(build, start, name):
     """A bug of 45% loses to honest work of 20% in 300 pauses less than once in a million runs:
@@ -31,6 +33,7 @@ def test_a_planted_line_comes_first(build, start, name):
     assert first["seen"] == len(first["pauses"]) <= first["of"]
 
 
+@judges_shares
 def test_a_fifth_reads_as_a_fifth(build, start):
     """Half of 0.12 is for a loaded machine, where a thread that waits for a CPU is behind the
     clock. The other half is 5.2 standard errors, which chance passes 2 times in 10 million."""
@@ -38,6 +41,7 @@ def test_a_fifth_reads_as_a_fifth(build, start):
     assert share(result, "short_part") == pytest.approx(0.2, abs=0.12)
 
 
+@judges_shares
 def test_equal_activities_are_only_leads(build, start):
     """Each run claims more at most 1 time in 100, so 5 of 8 do less than once in 100 million."""
     process = start(build("flat.cpp", "-O2", "-g"))
@@ -80,6 +84,7 @@ def test_sqlite_importing_a_csv(start, tmp_path):
     assert "sqlite3_step" in text and "sqlite3Btree" in text
 
 
+@judges_shares
 @pytest.mark.parametrize("workers", [1, 2])
 def test_xz(start, workers):
     noise = start("cat", "/dev/urandom", ready=False)
@@ -92,6 +97,7 @@ def test_xz(start, workers):
     assert (result["findings"][0]["speedup"] is None) == (workers > 1)
 
 
+@judges_shares
 def test_busy_redis(start, tmp_path):
     socket = tmp_path / "s"
     server = start("redis-server", "--port", 0, "--unixsocket", socket, "--save", "",

@@ -8,8 +8,6 @@ import pytest
 
 from harness import PAUSESAMPLE, needs_perf, needs_root, run, threads
 
-pytestmark = pytest.mark.one_try
-
 WAITS = """epoll_wait epoll_pwait epoll_pwait2 sigtimedwait semtimedop recv_timeout read_tcp_timeout
     send_timeout accept_timeout connect_unix_timeout connect_tcp_timeout close_linger tty_timeout
     nanosleep poll ppoll select futex_wait io_getevents io_uring_wait io_uring_submit_wait
@@ -30,20 +28,31 @@ MODES = [pytest.param([], id="default"),
          pytest.param(["--no-stop"], id="no-stop", marks=needs_perf)]
 
 
-@pytest.fixture
-def hazard(build, start):
-    """The races need the target and the sampler on different CPUs."""
-    def start_case(case, seconds, as_user=lambda program: [program]):
-        process = start("taskset", "-c", CPUS[0], *as_user(build("hazards.c", "-O2", "-g")), case,
-                        seconds,
-                        ready=False, env={**os.environ, "HAZARD_SLACK_MS": "700"})
+class Hazards:
+    """Cases go on until they have been sampled, however late the sampler starts.
+    The races need the two on different CPUs."""
+
+    def __init__(self, program, start, hold):
+        self.program, self.start_process, self.hold = program, start, hold
+        hold.write(b"\1")
+
+    def start(self, case, seconds, as_user=lambda program: [program]):
+        process = self.start_process(
+            "taskset", "-c", CPUS[0], *as_user(self.program), case, seconds, ready=False,
+            stdin=self.hold, env={**os.environ, "HAZARD_SLACK_MS": "700"})
         return process if process.stdout.readline() == b"ready\n" else None
-    return start_case
+
+    def pause_often(self, pids, mode, seconds, pauses, status=0, command=(PAUSESAMPLE,)):
+        result = run("-p", ",".join(map(str, pids)), "-n", pauses, "-d", seconds, "-f", "json",
+                     *mode, command=["taskset", "-c", str(CPUS[-1]), *command], status=status)
+        os.pwrite(self.hold.fileno(), b"\0", 0)
+        return result
 
 
-def pause_often(pids, mode, seconds, pauses, status=0, command=(PAUSESAMPLE,)):
-    return run("-p", ",".join(map(str, pids)), "-n", pauses, "-d", seconds, "-f", "json", *mode,
-               command=["taskset", "-c", str(CPUS[-1]), *command], status=status)
+@pytest.fixture
+def hazards(build, start, tmp_path):
+    with open(tmp_path / "hold", "w+b", buffering=0) as hold:
+        yield Hazards(build("hazards.c", "-O2", "-g"), start, hold)
 
 
 def verdict(process):
@@ -56,31 +65,36 @@ def test_every_case_is_listed(build):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_waits_end_as_they_would_have(hazard, mode):
-    cases = {case: hazard(case, 3) for case in WAITS}
+def test_waits_end_as_they_would_have(hazards, mode):
+    cases = {case: hazards.start(case, 3) for case in WAITS}
     assert {case for case in cases if not cases[case]} <= UNAVAILABLE
     cases = {case: process for case, process in cases.items() if process}
-    result = pause_often([process.pid for process in cases.values()], mode, 2, 100)
+    result = hazards.pause_often([process.pid for process in cases.values()], mode, 2, 100)
     verdicts = {case: verdict(process) for case, process in cases.items()}
     assert {case: text for case, text in verdicts.items() if not text.startswith("ok")} == {}
     read = {thread["pid"] for thread in threads(json.loads(result.stdout)) if thread["complete"]}
     assert read == {process.pid for process in cases.values()}
 
 
-def check_busy_case(process, case, mode=(), **options):
+def check_busy_case(hazards, case, mode=(), as_user=lambda program: [program], **options):
+    process = hazards.start(case, 0.5, as_user)
     refused = case == "already_traced" and not mode
-    result = pause_often([process.pid], mode, 0.5, 400, status=1 if refused else 0, **options)
+    result = hazards.pause_often([process.pid], mode, 0.5, 400, status=int(refused), **options)
     assert verdict(process).startswith("ok")
-    if not refused:
-        seen = threads(json.loads(result.stdout))
-        assert seen and not (mode and any(thread["stopped_us"] for thread in seen))
-        return seen
+    if refused:
+        assert "traced by" in result.stderr
+        return None
+    report = json.loads(result.stdout)
+    assert report["ended_by"] == "schedule"
+    assert not (mode and report["stopped_us"])
+    assert all(thread["frames"] or thread["cut"] for thread in threads(report))
+    return threads(report)
 
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("case", [*BUSY, *(pytest.param(c, marks=needs_perf) for c in NEED_PERF)])
-def test_busy_target_notices_nothing(hazard, case, mode):
-    seen = check_busy_case(hazard(case, 0.6), case, mode)
+def test_busy_target_notices_nothing(hazards, case, mode):
+    seen = check_busy_case(hazards, case, mode)
     if seen and os.geteuid() == 0:  # others may not see the kernel, where some cases always are
         assert any(thread["frames"] for thread in seen)
 
@@ -91,10 +105,11 @@ TRANSFERS = "read_zero read_urandom getrandom brief_random_reads sendfile copy_f
 @needs_root
 @needs_perf
 @pytest.mark.parametrize("case", TRANSFERS + NEED_PERF)
-def test_nor_does_an_ordinary_users_target(hazard, unprivileged, case):
-    check_busy_case(hazard(case, 0.6, unprivileged), case, command=unprivileged())
+def test_nor_does_an_ordinary_users_target(hazards, unprivileged, case):
+    seen = check_busy_case(hazards, case, as_user=unprivileged, command=unprivileged())
+    assert case in TRANSFERS or any(thread["frames"] for thread in seen)
 
 
 @pytest.mark.parametrize("case", TRANSFERS)
-def test_transfers_stay_whole_without_perf(build, hazard, case):
-    check_busy_case(hazard(case, 0.6), case, command=[build("deny.c"), "perf", PAUSESAMPLE])
+def test_transfers_stay_whole_without_perf(build, hazards, case):
+    check_busy_case(hazards, case, command=[build("deny.c"), "perf", PAUSESAMPLE])

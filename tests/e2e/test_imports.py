@@ -8,7 +8,7 @@ import sysconfig
 
 import pytest
 
-from harness import TARGETS, each_python, run, threads
+from harness import TARGETS, each_python, judges_shares, run, threads
 
 IMPORTS = TARGETS / "imports"
 DEBIAN_PYTHON = "/usr/bin/python3"
@@ -47,6 +47,7 @@ def main_activity(entry):
 
 # In the tests with a planted cost, it takes over 80% of the run. The chance that it is on no more
 # than half of 40 pauses, one in each fortieth of the run, is below one in a million.
+@judges_shares
 @each_python
 def test_slow_module_comes_first(profile, python):
     result = profile(python, IMPORTS / "main.py")
@@ -65,6 +66,7 @@ def test_slow_module_comes_first(profile, python):
                 if "importlib" in (f["file"] or "") or "_PyEval" in (f["function"] or "")]
 
 
+@judges_shares
 @each_python
 def test_sleep_counts_and_a_pool_does_not(profile, python):
     result = profile(python, "-c", "import retrying")
@@ -74,6 +76,7 @@ def test_sleep_counts_and_a_pool_does_not(profile, python):
     assert pool.count("idle") > len(pool) / 2
 
 
+@judges_shares
 def test_two_libraries_on_one_line(profile, tmp_path):
     packages = tmp_path / "site-packages"
     packages.mkdir()
@@ -84,6 +87,7 @@ def test_two_libraries_on_one_line(profile, tmp_path):
         ("import first", "<string>", 1), ("import second", "<string>", 1)}
 
 
+@judges_shares
 @each_python
 def test_compiling(profile, python, tmp_path):
     (tmp_path / "huge.py").write_text(
@@ -93,6 +97,7 @@ def test_compiling(profile, python, tmp_path):
     assert main_activity(imports(result)["huge"]) == "compiling"
 
 
+@judges_shares
 def test_reading(profile, tmp_path):
     (tmp_path / "table.py").write_text("def table():\n    return 1\n")
     (tmp_path / "make_pyc.py").write_text(
@@ -107,12 +112,14 @@ def test_reading(profile, tmp_path):
     assert main_activity(imports(result)["table"]) == "reading"
 
 
+@judges_shares
 def test_searching(profile):
     result = profile(DEBIAN_PYTHON, "-c",
                      "import sys; sys.path[:0] = ['/usr/bin'] * 100000; import colorsys")
     assert main_activity(imports(result)["colorsys"]) == "searching"
 
 
+@judges_shares
 def test_loading_an_extension(profile, tmp_path):
     subprocess.run(["gcc", "-g", "-shared", "-fPIC", "-I", sysconfig.get_path("include"),
                     IMPORTS / "slow_init.c", "-o", tmp_path / "slow_init.so"], check=True)
@@ -131,6 +138,7 @@ def test_text_views():
     assert re.search(r"\d+ +\d+ +shop\.prices +shop/__init__\.py:1 +\d+x running", tree), tree
 
 
+@judges_shares
 def test_shares_agree_with_importtime(profile):
     """An import is one stretch of time, and no stretch has over 8.5 of 200 pauses more or fewer
     than its due, so chance cannot fail this. A build or a machine too slow for 200 even pauses
@@ -156,7 +164,9 @@ def test_sqlite_import(profile, tmp_path):
     assert "sqlite3_step" in named
 
 
+@judges_shares
 def test_make(profile, tmp_path):
+    """cc1 runs in four stretches, so chance moves its count of about 90 by at most 8."""
     (tmp_path / "a.c").write_text(
         "".join(f"int f{i}(int a) {{ return a * {i} % 7; }}\n" for i in range(300)))
     (tmp_path / "Makefile").write_text(
@@ -169,6 +179,7 @@ def test_make(profile, tmp_path):
     assert make.count("idle") > len(make) / 2
 
 
+@judges_shares
 def test_shell_waits_for_its_substitution(profile):
     result = profile("sh", "-c", "x=$(sleep 0.5); echo $x")
     assert result["findings"][0]["process"] == "sleep"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PAUSESAMPLE, children_of, is_alive, run, sample, wait_until
+from harness import PAUSESAMPLE, children_of, is_alive, judges_shares, run, sample, wait_until
 
 LESSONS = Path(PAUSESAMPLE).parent / "lessons"
 STEPS = sorted(int(path.stem.removeprefix("step")) for path in LESSONS.glob("step*.patch"))
@@ -90,6 +90,7 @@ def test_the_staircase(start):
     assert re.search(r"From .* to .*: \d+ times faster", text)
 
 
+@judges_shares
 @pytest.mark.parametrize("step", STEPS)
 def test_the_first_finding_is_what_the_next_step_changes(start, step):
     """The bug has over twice the share of any other line: 300 pauses miss that once in 1e8."""

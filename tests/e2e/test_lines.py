@@ -1,30 +1,13 @@
 """Lines where the debug info misleads: code that the linker dropped or folded, and line 0."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-from harness import arguments, frames_of, functions, marked_lines, run, sample, threads, wait_until
+from harness import arguments, frames_of, functions, marked_lines, run, sample, threads
 
 LINKERS = ["bfd", "gold", "lld", "mold"]
 GC = ("-g", "-fPIE", "-pie", "-Wl,--gc-sections")
-
-
-@pytest.fixture
-def spin(start):
-    """Starts a program, and waits until it has left the call that printed "ready"."""
-    def start_spinning(program):
-        process = start(program)
-
-        def user_ticks():
-            return int(Path(f"/proc/{process.pid}/stat").read_text().split()[13])
-
-        before = user_ticks()
-        wait_until(lambda: user_ticks() >= before + 2)
-        return process
-
-    return start_spinning
 
 
 def check_live_code(process):
@@ -42,9 +25,9 @@ def check_live_code(process):
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 @pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
 @pytest.mark.parametrize("linker", LINKERS)
-def test_dropped_code(build, spin, linker, version, cc, sections):
+def test_dropped_code(build, start, linker, version, cc, sections):
     flags = (*GC, "-O1", version, sections, f"-fuse-ld={linker}")
-    check_live_code(spin(build("dropped_code.c", *flags, cc=cc)))
+    check_live_code(start(build("dropped_code.c", *flags, cc=cc)))
 
 
 def tombstone(value):
@@ -58,16 +41,16 @@ def tombstone(value):
     "-gsplit-dwarf", "-gsplit-dwarf -gdwarf-4 -fuse-ld=gold", "-gdwarf-3", "-gz", "-gz=zlib-gnu",
     "-O0", "-O0 -fuse-ld=gold", "-gdwarf64 -gno-as-loc-support",
 ])
-def test_dropped_code_in_other_builds(build, spin, flags):
+def test_dropped_code_in_other_builds(build, start, flags):
     program = build("dropped_code.c", *GC, "-O1", "-ffunction-sections", *flags.split())
-    check_live_code(spin(program))
+    check_live_code(start(program))
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold"])
-def test_dropped_rust(build, spin, linker):
+def test_dropped_rust(build, start, linker):
     program = build("dropped_code.rs", "-g", "-Clink-dead-code", "-Clink-arg=-Wl,--gc-sections",
                     f"-Clink-arg=-fuse-ld={linker}")
-    result = sample(spin(program))
+    result = sample(start(program))
     callers = frames_of(result, "dropped_code::main")
     assert [frame["line"] for frame in callers] == marked_lines("dropped_code.rs", "CALL") * 10
     lines = [frame["line"] for frame in frames_of(result, "dropped_code::hot")]
@@ -75,9 +58,9 @@ def test_dropped_rust(build, spin, linker):
 
 
 @pytest.mark.parametrize("linker", LINKERS)
-def test_call_of_a_dropped_duplicate_leads_to_the_kept_one(build, spin, linker):
+def test_call_of_a_dropped_duplicate_leads_to_the_kept_one(build, start, linker):
     caller = build("dropped_copy.cpp", "-O2", "-g", "-c", "-DCALLER")
-    result = sample(spin(build("dropped_copy.cpp", "-O2", "-g", caller, f"-fuse-ld={linker}")))
+    result = sample(start(build("dropped_copy.cpp", "-O2", "-g", caller, f"-fuse-ld={linker}")))
     for name, mark in [("jump", "JUMP"), ("main", "CALL")]:
         lines = [frame["line"] for frame in frames_of(result, name)]
         assert lines == marked_lines("dropped_copy.cpp", mark) * 10
@@ -91,21 +74,19 @@ def test_dropped_code_does_not_count_as_inlining(build):
 
 @pytest.mark.parametrize("linker", LINKERS[1:])
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
-def test_folded_functions(build, spin, cc, linker):
+def test_folded_functions(build, start, cc, linker):
     program = build("folded_code.c", "-O1", "-g", "-ffunction-sections", f"-fuse-ld={linker}",
                     "-Wl,--icf=all", cc=cc)
-    result = sample(spin(program))
-    frames = frames_of(result, "first") + frames_of(result, "second")
-    assert frames
-    for frame in frames:
+    result = sample(start(program))
+    for frame in frames_of(result, "first", "second"):
         assert frame["line"] in marked_lines("folded_code.c", frame["function"])
         assert frame["approximate"]
     assert any("--icf=none" in note for note in result["notes"])
 
 
-def test_merged_calls_get_a_line_of_their_own_function(build, spin, tmp_path):
+def test_merged_calls_get_a_line_of_their_own_function(build, start, tmp_path):
     saved = tmp_path / "run.pauses"
-    process = spin(build("line_zero.c", "-O2", "-g", cc="clang"))
+    process = start(build("line_zero.c", "-O2", "-g", cc="clang"))
     run("-n", 5, "-d", "50ms", "-p", process.pid, "--save", saved)
     result = json.loads(run("report", "-f", "json", saved).stdout)
     for name, approximate in [("inner", True), ("label", False), ("main", True)]:
@@ -120,9 +101,9 @@ def test_merged_calls_get_a_line_of_their_own_function(build, spin, tmp_path):
     assert f"inner:{line} (approx.)" in run("report", saved).stdout
 
 
-def test_inlined_call_on_line_zero_and_function_without_lines(build, spin):
+def test_inlined_call_on_line_zero_and_function_without_lines(build, start):
     source = "line_zero_everywhere.c"
-    result = sample(spin(build(source, "-O0", "-g", cc="clang")))
+    result = sample(start(build(source, "-O0", "-g", cc="clang")))
 
     def places(name):
         return {(frame["line"], frame["approximate"]) for frame in frames_of(result, name)}

@@ -17,7 +17,6 @@ from harness import (PAUSESAMPLE, children_of, functions, has_helper, run, statu
                      threads, wait_for_line, wait_until)
 from test_frames import tool
 
-pytestmark = pytest.mark.one_try
 # What a crash has left half-built is abandoned.
 LEAKY = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
 # Each SIGUSR1 moves it on to code that no pause has seen.

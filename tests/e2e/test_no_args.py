@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from harness import each_python, marked_lines, run, sample, threads, wait_until
+from harness import each_python, judges_shares, marked_lines, run, sample, threads, wait_until
 
 VALUES = {"args", "on", "detail", "command", "repeated", "objects", "progress", "bytes"}
 
@@ -41,6 +41,7 @@ def test_a_client_that_polls_its_server(program, start, tmp_path):
         assert [findings[0]["line"]] == marked_lines("no_args.c", "POLL")
 
 
+@judges_shares
 @pytest.mark.parametrize("mode, activity, expected", [
     ("tiny", "tiny", True), ("eventfd", "tiny", False), ("reopen", "reopening", True),
     ("long_path", "reopening", False), ("two_folders", "reopening", False)])

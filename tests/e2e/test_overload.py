@@ -28,10 +28,12 @@ def check_every_thread_is_read(result):
                        "rest": [n for n in range(THREADS) if n % 3]}
 
 
+@pytest.mark.statistical("the scheduler decides how many turns the threads get")
 @needs_perf
 @pytest.mark.parametrize("mode", [[], ["--no-stop"]])
 def test_threads_that_queue_for_a_cpu_are_read_without_waiting_for_each(crowd, mode):
-    """A turn comes round every 100 ms or so, and the pauses are far closer than that."""
+    """A turn comes round every 100 ms or so, and the pauses are far closer than that.
+    Every pause is checked, wherever it falls, so chance cannot fail this."""
     result = sample(crowd, "--delay", "500ms", *mode, n=50, duration="1s")
     if os.geteuid() == 0:  # otherwise a sample that falls in an interrupt is missed
         check_every_thread_is_read(result)

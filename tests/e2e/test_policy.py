@@ -11,7 +11,7 @@ import pytest
 
 from harness import (PAUSESAMPLE, WITHOUT_LSAN, arguments, children_of, frames_of, functions,
                      has_helper, is_alive, needs_perf, report, run, sample, status_field, threads,
-                     wait_until)
+                     threads_in, wait_until)
 
 BUILDS = [("gcc", "-O0"), ("gcc", "-O2"), ("gcc", "-O2 -fno-omit-frame-pointer"),
           ("clang", "-O0"), ("clang", "-O2 -fno-omit-frame-pointer")]
@@ -20,10 +20,6 @@ BUILDS = [("gcc", "-O0"), ("gcc", "-O2"), ("gcc", "-O2 -fno-omit-frame-pointer")
 @pytest.fixture
 def program(build):
     return build("blocked.c", "-O2", "-g")
-
-
-def threads_in(result, function):
-    return [thread for thread in threads(result) if function in functions(thread)]
 
 
 @pytest.mark.parametrize("mode", [[], pytest.param(["--no-stop"], marks=needs_perf)])
@@ -56,7 +52,6 @@ def test_sleepers_argument_follows_what_other_threads_write(program, start):
 
 def test_stopped_process_is_read_whole_and_stays_stopped(program, start):
     target = start(program)
-    time.sleep(0.05)
     target.send_signal(signal.SIGSTOP)
     wait_until(lambda: status_field(target.pid, "State") == "T")
     result = sample(target)
@@ -126,7 +121,6 @@ def test_main_thread_beside_a_fragile_wait_is_not_stopped(program, start):
     assert [(t["complete"], t["stopped_us"]) for t in seen] == [(True, 0)] * 10
 
 
-@pytest.mark.one_try
 @pytest.mark.parametrize("blow", ["SIGKILL", "SIGTERM", "SIGINT", "SIGHUP", "SIGTSTP", "SIGSTOP"])
 def test_target_outlives_any_blow_to_the_sampler(build, start, blow):
     """The sampler pauses flat out, so most blows land during a stop."""

@@ -31,9 +31,8 @@ def places(thread):
     return [(f["function"].rpartition(".")[2], f["line"]) for f in own_frames(thread)]
 
 
-def settled(target, *args, **options):
-    """The target prints "ready" a moment before it reaches its loop."""
-    return sample(target, "--delay", "100ms", *args, n=options.pop("n", 3), **options)
+def briefly(target, *args, n=3):
+    return sample(target, *args, n=n, duration=f"{10 * n}ms")
 
 
 def has_gil(python):
@@ -41,7 +40,7 @@ def has_gil(python):
 
 
 def check_values(target, *args):
-    for thread in threads(settled(target, *args)):
+    for thread in threads(briefly(target, *args)):
         assert thread["complete"], thread["cut"]
         assert places(thread)[:3] == [
             ("größe", line("SPIN")), ("total", line("TOTAL")), ("values", line("VALUES"))]
@@ -67,7 +66,7 @@ def test_frames_lines_and_values(python, start):
 def test_the_table_is_what_the_headers_say(python):
     if not (python_layouts.include_folder(python) / "Python.h").exists():
         pytest.skip("no headers")
-    assert python_layouts.row(python) in (ROOT / "src" / "python" / "layouts.inc").read_text()
+    assert python_layouts.row(python) in (ROOT / "src/runtime/python/layouts.inc").read_text()
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +86,7 @@ def test_every_instruction_has_the_line_that_python_gives_it(python, line_reader
 
 @each_python
 def test_generators_and_coroutines(python, start):
-    for thread in threads(settled(start(python, SCRIPT, "coroutine"))):
+    for thread in threads(briefly(start(python, SCRIPT, "coroutine"))):
         assert places(thread)[1:4] == [
             ("numbers", line("YIELD")), ("fetch", line("FETCH")), ("serve", line("SERVE"))]
         assert arguments(own_frames(thread)[2]) == {"url": '"/cart"'}
@@ -95,7 +94,7 @@ def test_generators_and_coroutines(python, start):
 
 @each_python
 def test_threads_and_the_gil(python, start):
-    seen = threads(settled(start(python, SCRIPT, "threads"), n=20))
+    seen = threads(briefly(start(python, SCRIPT, "threads"), n=20))
     names = {(t["tid"], arguments(own_frames(t)[0])["name"])
              for t in seen if "crunch" in functions(t)}
     assert sorted(name for _, name in names) == ['"one"', '"two"']
@@ -109,19 +108,18 @@ def test_threads_and_the_gil(python, start):
 def test_order_among_c_frames(python, build, start):
     library = build("python/call_back.c", "-O2", "-g", "-shared", "-fPIC")
     target = start(python, SCRIPT, "callback", library)
-    for thread in threads(settled(target)):
+    for thread in threads(briefly(target)):
         mine = [f["function"] for f in thread["frames"] if str(TARGETS) in (f["file"] or "")]
         assert mine == ["größe", "callback", "call_back", "main", "<module>"]
         assert "_PyEval_EvalFrameDefault" not in functions(thread)
-    for thread in threads(settled(target, "--native")):
+    for thread in threads(briefly(target, "--native")):
         names = functions(thread)
         assert "_PyEval_EvalFrameDefault" in names[names.index("callback"):names.index("call_back")]
 
 
-@pytest.mark.one_try
 @each_python
 def test_no_frame_is_wrong_on_any_instruction(python, start):
-    seen = threads(sample(start(python, SCRIPT, "churn"), n=1000, duration="300ms"))
+    seen = threads(sample(start(python, SCRIPT, "churn"), n=1000, duration="600ms"))
     callers = {"small": {line("SMALL"), line("MAPPED")}, "generated": {line("GENERATED")}}
     assert sum(thread["complete"] for thread in seen) > 900
     assert {"small", "generated"} <= {name for thread in seen for name in functions(thread)}
@@ -176,7 +174,7 @@ def test_unknown_version_gives_native_stacks_and_a_note(start, tmp_path):
     with copy.open("r+b") as file:
         file.seek(int(re.search(r"file offset: (\w+)", dump).group(1), 16) + 2)
         file.write(bytes([99]))
-    result = settled(start(copy, SCRIPT, "values", env={"PYTHONHOME": "/usr"}))
+    result = briefly(start(copy, SCRIPT, "values", env={"PYTHONHOME": "/usr"}))
     assert any("Python 3.99" in note for note in result["notes"])
     assert all(t["complete"] and "_PyEval_EvalFrameDefault" in functions(t) and not own_frames(t)
                for t in threads(result))

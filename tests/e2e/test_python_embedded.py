@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import (TARGETS, arguments, each_python, find_python, functions, marked_lines,
-                     sample, threads, wait_for_line)
+                     sample, threads, wait_for_line, wait_until_settled)
 
 NESTED = TARGETS / "python" / "nested.py"
 SYSTEM = "/usr/bin/python3"
@@ -22,9 +22,8 @@ host_callback(work)
 """
 
 
-def settled(target, *args):
-    """The threads of three pauses. The target prints "ready" a moment before its loop."""
-    seen = threads(sample(target, "--delay", "100ms", *args, n=3))
+def three_pauses(target, *args):
+    seen = threads(sample(target, *args, n=3, duration="30ms"))
     assert len(seen) >= 3
     return seen
 
@@ -72,14 +71,14 @@ def test_libpython_with_copy_relocations(python, host):
     target = host(python, shared(python), JOB)
     relocations = subprocess.check_output(["readelf", "-rW", target.args[0]], text=True)
     assert relocations.count("_COPY") >= 2
-    for thread in settled(target):
+    for thread in three_pauses(target):
         assert thread["complete"], thread["cut"]
         assert own_functions(thread) == ["work", "host_callback", "<module>", "host_run", "main"]
 
 
 @pytest.mark.parametrize("flags", ["-rdynamic", "-Wl,--gc-sections", "-static", "-s"])
 def test_python_linked_statically(flags, host):
-    for thread in settled(host(SYSTEM, static(flags), JOB)):
+    for thread in three_pauses(host(SYSTEM, static(flags), JOB)):
         assert own_functions(thread) == (
             ["work", "<module>"] if flags == "-s" else
             ["work", "host_callback", "<module>", "host_run", "main"])
@@ -89,7 +88,7 @@ def test_python_linked_statically(flags, host):
 
 def test_a_static_python_with_debug_info_is_not_taken_for_the_program(host):
     source = JOB.replace("while True: pass", "__import__('time').sleep(1000)")
-    for thread in settled(host("python3-dbg", static(python="python3-dbg"), source)):
+    for thread in three_pauses(host("python3-dbg", static(python="python3-dbg"), source)):
         assert "work" in functions(thread) and "time_sleep" not in functions(thread)
 
 
@@ -99,7 +98,7 @@ def test_python_linked_into_a_library(build, start):
                     "-fPIC", archive, "-Wl,--exclude-libs,ALL", "-lm", "-lz", "-lexpat")
     program = library.with_name("program")
     subprocess.run(["gcc", library, "-o", program], check=True)
-    for thread in settled(start(program, JOB, env={"PYTHONHOME": "/usr"})):
+    for thread in three_pauses(start(program, JOB, env={"PYTHONHOME": "/usr"})):
         assert own_functions(thread) == ["work", "host_callback", "<module>", "host_run", "main"]
 
 
@@ -107,7 +106,7 @@ def test_libpython_under_another_name(start, tmp_path):
     second = find_python("3.8")
     library = shutil.copy(libpython(second), tmp_path / "libscripting.so")
     target = start(SYSTEM, NESTED, "second_python", library, config(second)["prefix"], "inside")
-    for thread in settled(target):
+    for thread in three_pauses(target):
         assert own_functions(thread)[:3] == ["guest", "<module>", "run_in_library"]
 
 
@@ -127,13 +126,13 @@ def test_without_any_symbol(version, build, start, tmp_path):
     if version == "3.9":
         assert any("Python 3.9 linked in" in note for note in sample(target, n=3)["notes"])
     else:
-        assert [own_functions(thread) for thread in settled(target)] == [["work", "<module>"]] * 3
+        assert list(map(own_functions, three_pauses(target))) == [["work", "<module>"]] * 3
 
 
 @each_python
 def test_python_started_by_another_thread_than_the_first(python, host):
     target = host(python, shared(python), "thread", JOB)
-    for thread in settled(target, "--no-args"):
+    for thread in three_pauses(target, "--no-args"):
         assert own_functions(thread) == (["main"] if thread["tid"] == target.pid else
                                          ["work", "host_callback", "<module>", "host_run"])
 
@@ -144,7 +143,7 @@ def test_two_pythons(first, second, use, start):
     first, second = find_python(first) or pytest.skip("no such Python"), find_python(second)
     target = start(first, NESTED, "second_python", libpython(second), config(second)["prefix"], use)
     inner = {"inside": ["guest", "<module>", "run_in_library"], "beside": []}.get(use, ["spin"])
-    for thread in settled(target):
+    for thread in three_pauses(target):
         assert thread["complete"], thread["cut"]
         assert own_functions(thread) == (
             [*inner, "second_python", "<module>"] if thread["tid"] == target.pid else
@@ -155,7 +154,7 @@ def test_two_pythons(first, second, use, start):
 @pytest.mark.parametrize("use", ["inside", "beside"])
 def test_subinterpreters(python, use, start):
     target = start(python, NESTED, "subinterpreter", use)
-    for thread in settled(target):
+    for thread in three_pauses(target):
         is_first = thread["tid"] == target.pid
         assert thread["complete"], thread["cut"]
         assert own_functions(thread) == (
@@ -169,7 +168,7 @@ def test_greenlets(python, module, build, start):
     if subprocess.run([python, "-c", f"import {module}"], capture_output=True).returncode:
         pytest.skip(f"no {module}")
     library = build("python/call_back.c", "-O2", "-g", "-shared", "-fPIC")
-    for thread in settled(start(python, NESTED, module, library)):
+    for thread in three_pauses(start(python, NESTED, module, library)):
         assert own_functions(thread) == ["spin", "callback", "call_back", "job"]
         assert thread["complete"], thread["cut"]
 
@@ -177,7 +176,7 @@ def test_greenlets(python, module, build, start):
 @each_python
 def test_threads_in_the_same_function(python, start):
     """Without a GIL, each runs its own copy of the bytecode."""
-    seen = settled(start(python, NESTED, "parallel"))
+    seen = three_pauses(start(python, NESTED, "parallel"))
     spinning = marked_lines("python/nested.py", "CRUNCH")[0]
     assert len(seen) == 6
     for thread in seen:
@@ -189,7 +188,7 @@ def test_threads_in_the_same_function(python, start):
 def test_gdb(start):
     source = JOB.replace("host_callback(work)", "work()")
     target = start("gdb", "-nx", "-batch", "-ex", f"python exec({source!r})")
-    for thread in settled(target):
+    for thread in three_pauses(target):
         assert own_functions(thread) == ["work", "<module>", "<module>"] * (
             thread["tid"] == target.pid)
 
@@ -205,5 +204,6 @@ def test_uwsgi(start, tmp_path):
         client.sendall(b"GET / HTTP/1.0\r\n\r\n")
         while wait_for_line(target.stdout) != "ready":
             pass
-        for thread in settled(target):
+        wait_until_settled(target)
+        for thread in three_pauses(target):
             assert own_functions(thread) == ["work", "application"]

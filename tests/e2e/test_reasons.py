@@ -15,9 +15,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import (PAUSESAMPLE, TARGETS, children_of, each_python, marked_lines, needs_perf,
-                     needs_root, report, run, sample, status_field, threads, wait_for_line,
-                     wait_until)
+from harness import (PAUSESAMPLE, TARGETS, children_of, each_python, judges_shares, marked_lines,
+                     needs_perf, needs_root, report, run, sample, status_field, threads,
+                     wait_for_line, wait_until)
 
 MANY = {"n": 100, "duration": "200ms"}
 
@@ -61,11 +61,13 @@ LIBC = [("allocate", "allocating and freeing memory"), ("format", "formatting te
         ("reopen", "reopening a file"), ("spin", "polling"), ("doze", "sleeping")]
 
 
+@judges_shares
 @pytest.mark.parametrize("mode, activity", LIBC)
 def test_c(c_program, start, data, mode, activity):
     assert activity in activities(start(c_program, mode, data))
 
 
+@judges_shares
 @needs_root
 @pytest.mark.parametrize("mode, activity", LIBC[:5])
 def test_c_without_the_debug_info_of_libc(c_program, start, mode, activity):
@@ -75,6 +77,7 @@ def test_c_without_the_debug_info_of_libc(c_program, start, mode, activity):
     assert activity in activities(process, command=[*hidden, PAUSESAMPLE])
 
 
+@judges_shares
 @pytest.mark.parametrize("mode, activity", [
     ("copy", "copying a container"), ("sort", "sorting"), ("compile", "compiling a regex"),
     ("format", "formatting text"), ("throw", "throwing exceptions"),
@@ -85,12 +88,14 @@ def test_cpp(build, start, mode, activity):
     assert "?" in finding["question"]
 
 
+@judges_shares
 @pytest.mark.parametrize("mode, activity", [
     ("copy", "copying a container"), ("format", "formatting text")])
 def test_rust(build, start, mode, activity):
     assert first(start(build("reasons.rs", "-O", "-g"), mode))["activity"] == activity
 
 
+@judges_shares
 @each_python
 def test_python(python, start):
     for mode, activity in [("duplicate", "copying a container"), ("wait", "sleeping in a loop"),
@@ -107,6 +112,7 @@ def test_a_python_lock_counts_and_an_event_does_not(python, start):
     assert [first(process)["line"]] == marked_lines("reasons.py", "WAITER")
 
 
+@judges_shares
 @pytest.mark.parametrize("timeout, activity", [(0.2, "waiting for the other end"),
                                                (0.002, "polling")])
 def test_a_client_that_polls_its_socket(start, timeout, activity):
@@ -156,6 +162,7 @@ def test_plain_computing_has_no_activity(c_program, start):
     assert (finding["activity"], finding["question"]) == (None, None)
 
 
+@judges_shares
 def test_sqlite_without_a_transaction(disk, start):
     database = disk / "shop.db"
     rows = start("seq", "-f", "insert into t values(%.0f);", "1e9", ready=False)
@@ -169,6 +176,7 @@ def test_sqlite_without_a_transaction(disk, start):
     assert re.search(r"^1\. .*syncing the database's files", report(process, **MANY), re.M)
 
 
+@judges_shares
 def test_syncing(c_program, disk, start):
     finding = first(start(c_program, "flush", disk / "log"))
     assert (finding["activity"], finding["on"]) == ("syncing to disk", [str(disk / "log")])
@@ -203,6 +211,7 @@ def test_progress_through_a_file(c_program, start, data):
                      flowing(report(process)))
 
 
+@judges_shares
 def test_waiters_lead_to_the_sleeping_holder(build, start):
     process = start(build("planted/lock_holder.c", "-O2", "-g"))
     waits, sleeps = marked_lines("planted/lock_holder.c", "BLAME")
@@ -217,6 +226,7 @@ def test_waiters_lead_to_the_sleeping_holder(build, start):
                      "in clock_nanosleep for 5.0 ms", flowing(report(process, **MANY)))
 
 
+@judges_shares
 def test_a_std_mutex_held_while_computing(build, start):
     process = start(build("reasons.cpp", "-O1", "-g"), "lock")
     wait_until(lambda: "held by" in report(process, "--view", "pauses", n=1, duration="1ms"))

@@ -1,4 +1,7 @@
-"""Programs that wait for a CPU. tests/unit/test_stalls.c has the statistics."""
+"""Programs that wait for a CPU. tests/unit/test_stalls.c has the statistics.
+
+Chance cannot fail these tests. Shares and causes come from the kernel's counters, not from where
+pauses fall, and a target with fewer turns than there are pauses must give echoes."""
 
 import json
 import os
@@ -7,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from harness import needs_perf, run, wait_until
+
+pytestmark = pytest.mark.statistical("other load adds to the waiting, and changes its causes")
 
 CPU = str(max(os.sched_getaffinity(0)))
 PINNED = ["taskset", "-c", CPU]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import arguments, functions, sample, threads
+from harness import arguments, functions, sample, threads, threads_in
 
 
 @pytest.mark.parametrize("cc, dwarf", [("gcc", 4), ("gcc", 5), ("clang", 5)])
@@ -24,8 +24,6 @@ def test_the_jumping_function_is_put_back(build, start, cc, dwarf):
 
 def test_two_possible_ways_give_no_frame_and_no_value(build, start):
     result = sample(start(build("tail_calls.c", "-O2", "-g")), n=30)
-    stacks = [thread for thread in threads(result) if "spin" in functions(thread)]
-    assert stacks
-    for thread in stacks:
+    for thread in threads_in(result, "spin"):
         assert functions(thread)[:2] == ["spin", "main"]
         assert arguments(thread["frames"][0])["tag"] in ("101", None)

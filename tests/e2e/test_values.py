@@ -8,8 +8,6 @@ import pytest
 
 from harness import arguments, frames_of, functions, needs_perf, report, sample, threads
 
-pytestmark = pytest.mark.one_try
-
 NAMED = {
     "minus12": "-12", "u13": "13", "letter": "'q'", "yes": "true", "most": str(2**64 - 1),
     "tenth": "0.1", "third": "0.33333334", "half": "0.5", "hello": r'"hello \"you\"\n"',
@@ -134,8 +132,8 @@ def test_rust_types(build, start, level, compiler):
     """Each body holds over 2% of the pauses, so 2,000 miss one less often than 1 in 10^15."""
     process = start(build("values_library.rs", "-g", f"-Copt-level={level}", cc=compiler))
     result = sample(process, n=2000, duration="500ms")
-    shown = {(name, value) for function in ("show", "enums", "owners")
-             for frame in frames_of(result, f"values_library::{function}")
+    bodies = [f"values_library::{name}" for name in ("show", "enums", "owners")]
+    shown = {(name, value) for frame in frames_of(result, *bodies)
              for name, value in arguments(frame).items() if value}
     right = set(LIBRARY_RUST.items())
     assert shown - PARTLY_RUST <= right
@@ -149,9 +147,7 @@ def test_a_hidden_pointer_is_not_shown_as_the_value(build, start, compiler):
     else:
         program = build("values_by_pointer.cpp", "-g", "-O2", cc=compiler)
     result = sample(start(program))
-    frames = frames_of(result, "values_by_pointer::seventh")
-    assert frames
-    for frame in frames:
+    for frame in frames_of(result, "values_by_pointer::seventh"):
         assert arguments(frame)["large"] in (None, "{a=1, b=2, c=3}")
         assert arguments(frame).get("text") in (None, '"castle"')
 

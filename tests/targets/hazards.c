@@ -11,6 +11,7 @@
  *
  * A timed wait lasts one second (SECONDS if that is less) and may be late by
  * HAZARD_SLACK_MS milliseconds (default 250; raise it on a loaded machine).
+ * If standard input is a file, cases that repeat go on while its first byte is 1.
  * Linux x86-64 only.
  */
 #define _GNU_SOURCE
@@ -54,7 +55,7 @@
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define MUST(call) must((long)(call), #call)
 /* Repeats its body until the time is up, at least once. */
-#define EACH_ROUND for (; rounds == 0 || now() < deadline; rounds++)
+#define EACH_ROUND for (; rounds == 0 || time_is_left(); rounds++)
 /* Repeats a call that should give `want` (or -errno) after `wait_time`. */
 #define EXPECT_WAIT(call, want)                                                                    \
     EACH_ROUND                                                                                     \
@@ -68,6 +69,7 @@ enum { MIB = 1 << 20, BIG = 16 * MIB };
 
 static const char *case_name;
 static double seconds, deadline, wait_time, slack = 0.25;
+static const volatile char *held;
 static long rounds;
 static pid_t target_pid;
 static int resumed_after_exec;
@@ -121,6 +123,11 @@ static double now(void)
     struct timespec t;
     clock_gettime(CLOCK_MONOTONIC, &t);
     return t.tv_sec + t.tv_nsec / 1e9;
+}
+
+static int time_is_left(void)
+{
+    return now() < deadline || (held && *held == 1);
 }
 
 static struct timespec as_timespec(double s)
@@ -179,7 +186,7 @@ static void ready(void)
         return; /* the deadline and the alarm carry over */
     dprintf(STDOUT_FILENO, "ready\n");
     deadline = now() + seconds;
-    alarm((unsigned)(seconds + slack) + 5);
+    alarm((unsigned)(seconds + slack) + (held ? 60 : 5));
 }
 
 static const char *describe(long result, char text[static 32])
@@ -919,7 +926,7 @@ static void case_queued_signals(void)
     on_signal(SIGRTMIN, check_queued);
     ready();
     if (in_helper()) {
-        while (now() < deadline) {
+        while (time_is_left()) {
             union sigval value = {.sival_int = (int)shared->sent};
             if (shared->sent - shared->handled < 32 && sigqueue(target_pid, SIGRTMIN, value) == 0)
                 shared->sent++;
@@ -1125,7 +1132,7 @@ static void run_under_job_control(double hold)
     ready();
     if (in_helper()) {
         const char *problem = NULL;
-        while (!problem && now() < deadline) {
+        while (!problem && time_is_left()) {
             problem = stop_then_continue(hold);
             shared->sent++;
         }
@@ -1175,7 +1182,7 @@ static void *exec_again(void *unused)
 {
     char state[100];
     spin(500e-6);
-    if (now() >= deadline)
+    if (!time_is_left())
         pass();
     snprintf(state, sizeof state, "%f %f %ld", deadline, now(), rounds + 1);
     setenv("HAZARD_RESUME", state, 1);
@@ -1358,6 +1365,8 @@ static void read_environment(void)
 {
     const char *slack_ms = getenv("HAZARD_SLACK_MS"), *state = getenv("HAZARD_RESUME");
     double exec_began;
+    void *input = mmap(NULL, 1, PROT_READ, MAP_SHARED, STDIN_FILENO, 0);
+    held = input == MAP_FAILED ? NULL : input;
     if (slack_ms)
         slack = atof(slack_ms) / 1000;
     if (state && sscanf(state, "%lf %lf %ld", &deadline, &exec_began, &rounds) == 3) {

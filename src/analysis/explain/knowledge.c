@@ -1,5 +1,5 @@
 /* What libraries do, in plain words, and what an expert would ask about it.
- * docs/reports.md says how to add a row. The first row that fits wins, so one that uses others
+ * docs/extending.md shows a new row. The first row that fits wins, so one that uses others
  * (compiling a regex allocates) stands above them. */
 #include "hints.h"
 
