@@ -377,10 +377,11 @@ static void start_afresh(Resolver *resolver, bool crashed)
     resolver->values = values_new();
 }
 
-static bool is_short_of_memory(void)
+/* Outside rescue_run, a failed allocation would end the program and lose the pauses. */
+static bool has_memory_to_spare(void)
 {
-    g_autofree void *probe = errno == ENOMEM ? NULL : g_try_malloc(RESERVE_BYTES / 8);
-    return !probe;
+    g_autofree void *probe = g_try_malloc(RESERVE_BYTES / 8);
+    return probe;
 }
 
 static void give_up_for_memory(Resolver *resolver)
@@ -402,7 +403,7 @@ Resolved resolver_read(Resolver *resolver, const ThreadSnapshot *thread, GArray 
     ResolveJob attempt = {resolver, thread, consulted, {0}};
     for (int i = 0; i < MAX_ATTEMPTS && resolver->crashes < MAX_CRASHES; i++) {
         int signal = rescue_run(attempt_reading, &attempt);
-        if (signal && is_short_of_memory()) {
+        if ((signal && errno == ENOMEM) || !has_memory_to_spare()) {
             give_up_for_memory(resolver);
             break;
         }

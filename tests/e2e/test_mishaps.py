@@ -85,7 +85,8 @@ class Sampling:
 
     def catch_up(self):
         call, recvmsg = Path(f"/proc/{self.process.pid}/syscall"), "47 "
-        wait_until(lambda: call.read_text().startswith(recvmsg))
+        wait_until(lambda: self.process.poll() is not None or call.read_text().startswith(recvmsg))
+        assert self.process.poll() is None, self.process.communicate()[1]
 
     def finish(self, number=signal.SIGINT, status=0):
         if number:
@@ -269,9 +270,10 @@ def test_file_cannot_be_opened(start, tmp_path):
 
 
 @pytest.mark.skipif("sanitize" in PAUSESAMPLE, reason="ASan reserves all its addresses at once")
-@pytest.mark.parametrize("megabytes", [2, 30, 34])
+@pytest.mark.parametrize("megabytes", [2, 30, 32, 34])
 def test_memory_runs_out(start, tmp_path, megabytes):
-    """With room for none of python3-dbg, or for the file and little of what is made of it."""
+    """With room for none of python3-dbg, for the file and little of what is made of it, or for
+    all of that and little else."""
     target, let_go = start_behind_gate(start, tmp_path, "python3-dbg", "-c",
                                        "print('ready', flush=True)\nwhile 1: sorted(range(999))")
     sampling = Sampling(start, target, tmp_path)

@@ -15,7 +15,8 @@ enum { CALLEES_TRIED = 2, CALLERS_TRIED = 3, PAUSES_SEARCHED = 16 };
 static const void *signature_of(const Frame *frame)
 {
     bool telling = false;
-    for (const Value *arg = frame->args; arg < frame->args + frame->arg_count; arg++) {
+    for (unsigned i = 0; i < frame->arg_count; i++) {
+        const Value *arg = &frame->args[i];
         if (!arg->name || !value_is_exact(arg))
             return NULL;
         telling |= arg->kind != VALUE_CONSTANT;
