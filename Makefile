@@ -190,7 +190,7 @@ fuzz: | libraries
 # For CI: a fixed number of runs from a fixed seed, on no corpus but the entries' own.
 fuzz-briefly: | libraries
 	rm -rf $(FUZZ:%=$(BUILD)/fuzz/%/brief)
-	$(MAKE) fuzz FUZZ_FOLDER=brief FUZZ_FLAGS='-seed=1 -runs=5000 -reload=0 -use_cmp=0 -verbosity=0'
+	$(MAKE) fuzz FUZZ_FOLDER=brief FUZZ_FLAGS='-seed=1 -runs=5000 -reload=0 -use_cmp=0 -verbosity=0 -print_funcs=0'
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/tests/fuzz/%.o $(ARCHIVE)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LINK_LIBRARIES)
