@@ -254,20 +254,19 @@ static void want_source(const Weave *weave, const Location *location, const char
     sources_want(weave->sources, &(SourceOrigin){whole, image, image->started}, location);
 }
 
-/* Adds the frames of the thread's runtimes to the native ones in resolver->frames. `woven` gets
- * how many Frames each machine frame has then. */
-static void add_runtime_frames(Resolver *resolver, CachedLocations **sites, Weave *weave,
-                               unsigned *woven)
+/* Adds the frames of the thread's runtimes to the native ones in resolver->frames. `woven` says
+ * how many Frames each machine frame has, before and after. */
+static void add_runtime_frames(Resolver *resolver, Weave *weave, unsigned *woven)
 {
     GPtrArray *frames = resolver->frames;
     weave->groups = g_new(FrameGroup, resolver->native_frames->len);
     weave->beyond = g_ptr_array_new();
     for (unsigned i = 0, next = 0; i < resolver->native_frames->len; i++) {
         const NativeFrame *machine = &g_array_index(resolver->native_frames, NativeFrame, i);
-        if (shown_count(sites[i]) == 0)
+        if (woven[i] == 0)
             continue;
         GPtrArray *own = g_ptr_array_new();
-        while (own->len < shown_count(sites[i]))
+        while (own->len < woven[i])
             g_ptr_array_add(own, frames->pdata[next++]);
         const Frame *outermost = frames->pdata[next - 1];
         weave->groups[weave->group_count++] =
@@ -276,7 +275,7 @@ static void add_runtime_frames(Resolver *resolver, CachedLocations **sites, Weav
     runtimes_weave(weave);
     g_ptr_array_set_size(frames, 0);
     for (unsigned i = 0, group = 0; group < weave->group_count; i++) {
-        if (shown_count(sites[i]) == 0)
+        if (woven[i] == 0)
             continue;
         woven[i] = weave->groups[group].frames->len;
         g_ptr_array_extend_and_steal(frames, weave->groups[group++].frames);
@@ -337,7 +336,7 @@ static Resolved read_stack(Resolver *resolver, const ThreadSnapshot *thread, GAr
     Weave weave = {resolver->recording, thread, .cut = cut, .want_source = want_source,
                    .sources = resolver->sources};
     if (thread->runtimes)
-        add_runtime_frames(resolver, sites, &weave, woven);
+        add_runtime_frames(resolver, &weave, woven);
     *waits_for_gil = weave.waits_for_gil;
     Stack stack = {(const Frame *const *)resolver->frames->pdata, resolver->frames->len, weave.cut};
     return (Resolved){recording_stack(resolver->recording, &stack),

@@ -28,7 +28,7 @@ const HintRule HINT_RULES[] = {
     {"looking up a host name", .functions = "getaddrinfo gethostbyname* getnameinfo",
      .question = "Is it the same name each time? Could the address be kept?"},
     {"starting a process", .calls = "fork vfork execve",
-     .functions = "system do_system popen posix_spawn* fork *Popen._execute_child _execute_child "
+     .functions = "system do_system popen posix_spawn* fork "
                   "std::process::Command::*",
      .question = "Could one process handle many items, or a library call do the job?"},
     {"starting threads", .functions = "pthread_create* std::thread::_M_start_thread",
@@ -49,13 +49,12 @@ const HintRule HINT_RULES[] = {
                  "throw."},
     {"compiling a regex",
      .functions = "regcomp re_compile_* pcre*_compile* std::__detail::_Compiler::* "
-                  "std::*basic_regex::basic_regex std::*basic_regex::_M_compile regex::*::new "
-                  "*/re/_compiler.py */re/_parser.py */sre_compile.py */sre_parse.py",
+                  "std::*basic_regex::basic_regex std::*basic_regex::_M_compile regex::*::new",
      .also = "regfree std::*basic_regex::~basic_regex",
      .question = "Is the pattern the same each time? Could it be compiled once and kept?"},
     {"matching a regex",
      .functions = "regexec* pcre*_exec pcre2_match* std::regex_* std::__detail::_Executor::* "
-                  "std::__detail::__regex_algo_impl regex::* sre_ucs?_* sre_search sre_match",
+                  "std::__detail::__regex_algo_impl regex::*",
      .question = "Would a plain string test do, or rule out most of the input first?"},
     {"reopening a file", .when = IF_SAME_OBJECT, .calls = "open openat openat2 creat",
      .also = OPENING, .object = OBJECT_OF_CALL,
@@ -92,21 +91,21 @@ const HintRule HINT_RULES[] = {
     {"writing", .calls = WRITE_CALLS, .functions = "write pwrite pwrite64 writev send",
      .object = OBJECT_OF_CALL,
      .question = "Is all of this output needed? Could it go in fewer, larger writes?"},
-    {"logging", .functions = "*/logging/__init__.py syslog vsyslog* spdlog::*",
+    {"logging", .functions = "syslog vsyslog* spdlog::*",
      .question = "Does anyone read these messages? Could a level test skip them?"},
     {"compressing or decompressing",
      .functions = "deflate inflate lzma_code BZ2_bz* ZSTD_*ompress* LZ4_*ompress*",
      .question = "Would a lower level or a faster format do? Is the same data handled twice?"},
-    {"reading or writing JSON", .functions = "*/json/*.py serde_json::* nlohmann::*",
+    {"reading or writing JSON", .functions = "serde_json::* nlohmann::*",
      .question = "Is the same data converted more than once? Could the result be kept?"},
     {"sorting",
      .functions = "qsort* msort_with_tmp* std::sort std::stable_sort std::__introsort_loop "
                   "std::__*insertion_sort std::*list::sort core::slice::sort::* *slice::*::sort* "
-                  "alloc::slice::*sort* list_sort* builtin_sorted PyList_Sort",
+                  "alloc::slice::*sort*",
      .question = "Is the same data sorted again and again? Would one sort, a heap or a minimum "
                  "do?"},
     {"converting dates and times",
-     .functions = "localtime* mktime strftime* strptime tz_convert tzset* */_strptime.py",
+     .functions = "localtime* mktime strftime* strptime tz_convert tzset*",
      .question = "Is it the same second or date each time? Could the result be kept?"},
     {"parsing text",
      .functions = "*scanf *scanf_internal strtod* strtof* strtol* strtoul* atoi atof std::sto? "
@@ -117,19 +116,18 @@ const HintRule HINT_RULES[] = {
      .functions = "*printf *printf_chk *printf_internal printf_fp* std::*ostream::operator<<* "
                   "std::*ostream::_M_insert std::__ostream_insert std::operator<<* "
                   "std::*ostringstream::* std::*basic_stringstream::* std::*to_string "
-                  "std::*format* fmt::* core::fmt::* alloc::fmt::* PyUnicode_Format "
-                  "PyObject_Format do_string_format float_repr",
+                  "std::*format* fmt::* core::fmt::* alloc::fmt::*",
      .question = "Is all of this text read by anyone? Could it be made only when it is needed?"},
     {"copying a container",
      .functions = "std::_Rb_tree::_M_copy std::_Hashtable::_M_assign* std::uninitialized_copy "
                   "std::__uninitialized_copy_a std::vector::operator= alloc::*::clone "
                   "<alloc::*Clone>::clone <hashbrown::*Clone>::clone hashbrown::*::clone* "
-                  "std::collections::*::clone *::to_vec */python3*/copy.py PyDict_Copy list_slice",
+                  "std::collections::*::clone *::to_vec",
      .also = FREEING "std::vector::vector",
      .question = "Is the copy needed? Could it be passed by reference, borrowed or moved?"},
     {"shifting the elements of an array",
      .functions = "std::vector::erase std::vector::_M_erase std::vector::_M_insert_aux "
-                  "alloc::vec::Vec::remove alloc::vec::Vec::insert ins1",
+                  "alloc::vec::Vec::remove alloc::vec::Vec::insert",
      .question = "Each insert or removal moves all that follows. Would a deque, or one pass, do?"},
     {"growing a container",
      .functions = "std::vector::_M_realloc_* std::_Hashtable::_M_rehash* *RawVec*::grow_* "
@@ -142,8 +140,7 @@ const HintRule HINT_RULES[] = {
      .question = "Each call starts from the first character. Could the length or position be "
                  "kept?"},
     {"searching a list one by one",
-     .functions = "std::find std::find_if std::__find_if std::count lfind *slice*::contains "
-                  "list_contains list_index*",
+     .functions = "std::find std::find_if std::__find_if std::count lfind *slice*::contains",
      .question = "Would a hash table, a set or a binary search do?"},
     {"comparing strings", .functions = "strcmp* strncmp* strcasecmp* strncasecmp* strcoll*",
      .question = "Is this a search, one by one? Would a hash table, or a number as the key, do?"},
@@ -151,8 +148,6 @@ const HintRule HINT_RULES[] = {
      .functions = "std::*map::find std::*map::operator[] std::*map::at std::*set::find "
                   "std::*set::count std::*map::count std::collections::*::get",
      .question = "Is the same key looked up more than once? Would a cheaper key or an array do?"},
-    {"collecting garbage", .functions = "gc_collect* PyGC_Collect* Py_RunGC",
-     .question = "Are many objects made and kept? Would fewer, or gc.freeze(), do?"},
     {"creating and destroying", .when = IF_TEMPORARY, .object = OBJECT_OF_TYPE,
      .question = "Could one object be made once and reused?"},
     {"allocating and freeing memory",
@@ -171,4 +166,3 @@ const HintRule HINT_RULES[] = {
 };
 
 const unsigned HINT_RULE_COUNT = G_N_ELEMENTS(HINT_RULES);
-G_STATIC_ASSERT(G_N_ELEMENTS(HINT_RULES) <= MAX_HINT_RULES);

@@ -23,11 +23,11 @@ static bool is_python(const Location *location)
     return language_of(location) == &PYTHON_LANGUAGE;
 }
 
-static const Location *innermost(const Stack *stack)
+static const Frame *innermost(const Stack *stack)
 {
     for (unsigned i = 0; i < stack->depth; i++)
         if (is_python(stack->frames[i]->location))
-            return stack->frames[i]->location;
+            return stack->frames[i];
     return NULL;
 }
 
@@ -182,12 +182,13 @@ static bool import_activity(const Sample *sample, Activity *activity)
 static void label_stack(const Recording *raw, const Sample *sample, bool present, StackLabels *out)
 {
     static const char *const SLEEP[] = {"time_sleep", "pysleep", NULL};
-    const Location *at = innermost(sample->stack);
-    const char *source = at ? recording_source(raw, at->file, at->line) : NULL;
+    const Frame *top = innermost(sample->stack);
+    const char *source =
+        top ? recording_source(raw, top->location->file, top->location->line) : NULL;
     /* Before 3.11, time.sleep is a select() on no descriptors. */
     if (has_interpreter_frame(sample->stack, SLEEP) || (source && strstr(source, "time.sleep(")))
         out->in_poll = WAIT_SLEEP;
-    if (source && takes_lock(at, source))
+    if (source && takes_lock(top->location, source))
         out->in_futex = WAIT_LOCK;
     out->imports |= import_activity(sample, &out->activity);
     out->phase = out->phase ?: phase_of(sample, present);
