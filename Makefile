@@ -3,6 +3,7 @@
 # make demo       sample a small slow program  make lint       format, lint and layering
 # make bench      speed beside peers           make fuzz       libFuzzer; FUZZ=name picks one
 # make install    or uninstall, under PREFIX   make deb, dist  a package, a source tarball
+# make accuracy   score on real speed bugs
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -71,7 +72,7 @@ libraries: | $(filter deps,$(MAKECMDGOALS))
 # Beside goals that run no test, installs only what building needs.
 deps:
 	@tests/tools/install-packages $(BUILD_PACKAGES) \
-		$(if $(filter-out deps demo all install dist deb,$(MAKECMDGOALS)),$(TEST_PACKAGES)) \
+		$(if $(filter-out deps demo all install dist deb accuracy%,$(MAKECMDGOALS)),$(TEST_PACKAGES)) \
 		$(if $(filter fuzz fuzz-briefly,$(MAKECMDGOALS)),$(FUZZ_PACKAGES)) \
 		$(if $(filter lint format,$(MAKECMDGOALS)),$(LINT_PACKAGES))
 
@@ -175,6 +176,26 @@ sanitize: | libraries
 	G_SLICE=always-malloc $(MAKE) test BUILD=$(BUILD)/sanitize \
 		CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
 
+# ---- Accuracy ----
+
+# docs/accuracy.md explains the variables.
+CASES ?= tests/accuracy
+ACCURACY = PAUSESAMPLE=$(abspath $(or $(PAUSESAMPLE),$(PROGRAM))) $(PYTHON) tests/accuracy/accuracy.py \
+	$(BUILDS:%=--builds=%) $(RECORDINGS:%=--recordings=%) $(ONLY:%=--only=%) \
+	$(if $(NO_PEERS),--no-peers) $(if $(VERBOSE),--verbose)
+
+.PHONY: accuracy accuracy-record accuracy-score
+accuracy: accuracy-record
+	@$(ACCURACY) score $(CASES)
+
+accuracy-record: $(if $(PAUSESAMPLE),,$(PROGRAM))
+	@tests/tools/install-packages python3 linux-perf libc6-dbg
+	@tests/tools/install-pythons $(abspath build/pythons) py-spy
+	@$(ACCURACY) record $(CASES)
+
+accuracy-score: $(if $(PAUSESAMPLE),,$(PROGRAM))
+	@$(ACCURACY) score $(CASES)
+
 # ---- Fuzzing ----
 
 FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
@@ -207,7 +228,7 @@ fuzz/%: $(BUILD)/tests/fuzz/fuzz_%
 
 # Target programs are slow or odd on purpose, and mark lines by comment: they are only formatted.
 FORMATTED := $(shell find src include tests -name '*.[ch]' -o -name '*.cpp')
-TIDIED := $(filter-out tests/targets/% src/learn/lessons/%,$(filter %.c,$(FORMATTED)))
+TIDIED := $(filter-out tests/targets/% tests/accuracy/% src/learn/lessons/%,$(filter %.c,$(FORMATTED)))
 
 lint: $(TIDIED:%=tidy/%) lint-scripts
 	clang-format --dry-run --Werror $(FORMATTED)
