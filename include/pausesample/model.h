@@ -18,6 +18,7 @@ typedef struct {
     const char *language; /* NULL for native code; LANGUAGE_JIT, or a name as in language.h */
     int line;
     int function_line; /* where the function starts in `file` */
+    int function_end;  /* its last line that has code */
     int object_line;   /* if this calls a destructor: the line that made the object */
     bool inlined;
     bool approximate;   /* `line` is that of code nearby, or of a function with the same code */
@@ -26,12 +27,32 @@ typedef struct {
     const char *import; /* in a runtime's import machinery: the module that is being imported */
 } Location;
 
+enum { MAX_LOOP_DEPTH = 32 };
+
+/* A loop that a frame stands in. */
+typedef struct Loop {
+    const struct Loop *outer; /* the next one around it in the same frame */
+    /* Tells the loops of a function apart; never 0. In native code it is the loop's header, counted
+     * as a MachineFrame's offset is. */
+    uint64_t id;
+    int line, last_line; /* in the frame's file; `line` is its `for` or `while` */
+    /* If not NULL, the loop is inside this built-in operation, which goes through its input. */
+    const char *scan;
+    uint64_t size; /* the passes that it makes from its start to its end, unless it is left early */
+    uint64_t pass; /* the one that it is in, from 1 */
+    bool at_least; /* `size` is only a lower bound */
+    bool endless;  /* it has no test for an end, as in `for (;;)` */
+    bool again;    /* it goes through the very object that a loop further out goes through */
+    unsigned depth; /* worked out on interning: 1 without `outer` */
+} Loop;
+
 typedef struct {
     const Location *location;
     const Value *args;
     unsigned arg_count;
-    bool guessed;   /* reached by frame pointer, with no unwind table to confirm it */
-    bool tail_call; /* it jumped to its callee, so it is known only from the debug info */
+    bool guessed;     /* reached by frame pointer, with no unwind table to confirm it */
+    bool tail_call;   /* it jumped to its callee, so it is known only from the debug info */
+    const Loop *loop; /* the innermost */
 } Frame;
 
 typedef struct {
@@ -156,6 +177,21 @@ typedef struct {
     const char *caveat;  /* a sentence on calls that the count cannot include, or NULL */
 } CallCount;
 
+/* What the second look measured of a loop, or of the call on a line. */
+typedef struct {
+    const Location *location; /* the line, or any place in the function that holds the loop */
+    uint64_t loop;            /* its id; 0 for a line */
+    double per_second;        /* passes or calls, over the wall time of one thread */
+    double passes;            /* each time that the loop is entered, in the mean */
+    bool at_least;            /* `passes` is only a lower bound */
+} Rate;
+
+/* Installed software that some frames belong to. */
+typedef struct {
+    const char *path; /* a Location's module or file, or a folder above it, with a final slash */
+    const char *name, *version;
+} Package;
+
 /* A cgroup's limit on CPU time, and its effect during the run. */
 typedef struct {
     const char *cgroup;
@@ -190,6 +226,8 @@ typedef struct {
     Quota quota;            /* of the target's cgroups and their ancestors, the most throttled */
     GArray *progress;       /* of FileProgress, furthest first */
     GArray *counts;         /* of CallCount */
+    GArray *rates;          /* of Rate */
+    GArray *packages;       /* of Package */
     GHashTable *sources;    /* file -> (line number -> text) */
     Interner *interner;
 } Recording;
@@ -202,6 +240,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
  * bytes and need not outlive the call; the other pointers must be interned already. */
 const char *recording_text(Recording *recording, const char *bytes);
 const Location *recording_location(Recording *recording, const Location *location);
+const Loop *recording_loop(Recording *recording, const Loop *loop);
 const Frame *recording_frame(Recording *recording, const Frame *frame);
 const Stack *recording_stack(Recording *recording, const Stack *stack);
 const MachineFrame *recording_machine_frame(Recording *recording, const MachineFrame *frame);
@@ -216,6 +255,11 @@ static inline const Pause *recording_pause(const Recording *recording, unsigned 
 {
     return &g_array_index(recording->pauses, Pause, index);
 }
+
+/* The same path twice is kept once. */
+void recording_add_package(Recording *recording, Package package);
+/* The one with the longest path that fits, or NULL. */
+const Package *recording_package(const Recording *recording, const Location *location);
 
 void recording_sort_progress(Recording *recording);
 

@@ -91,6 +91,7 @@ const Location *recording_location(Recording *recording, const Location *locatio
     own.module = recording_text(recording, location->module);
     own.line = location->line;
     own.function_line = location->function_line;
+    own.function_end = location->function_end;
     own.object_line = location->object_line;
     own.language = recording_text(recording, location->language);
     own.inlined = location->inlined;
@@ -126,11 +127,32 @@ const Value *recording_values(Recording *recording, const Value *values, unsigne
     return intern(recording, all, count * sizeof *all);
 }
 
+const Loop *recording_loop(Recording *recording, const Loop *loop)
+{
+    if (loop->outer && loop->outer->depth == MAX_LOOP_DEPTH)
+        return loop->outer;
+    Loop own;
+    memset(&own, 0, sizeof own);
+    own.outer = loop->outer;
+    own.id = loop->id;
+    own.line = loop->line;
+    own.last_line = loop->last_line;
+    own.scan = recording_text(recording, loop->scan);
+    own.size = loop->size;
+    own.pass = loop->pass;
+    own.at_least = loop->at_least;
+    own.endless = loop->endless;
+    own.again = loop->again;
+    own.depth = loop->outer ? loop->outer->depth + 1 : 1;
+    return intern(recording, &own, sizeof own);
+}
+
 const Frame *recording_frame(Recording *recording, const Frame *frame)
 {
     Frame own;
     memset(&own, 0, sizeof own);
     own.location = frame->location;
+    own.loop = frame->loop;
     own.args =
         recording_values(recording, frame->args, frame->arg_count, !frame->location->language);
     own.arg_count = frame->arg_count;

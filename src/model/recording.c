@@ -1,5 +1,7 @@
 #include "intern.h"
 
+#include <string.h>
+
 enum { TAB_WIDTH = 4, MAX_SOURCE_COLUMNS = 400 };
 
 static void clear_pause(gpointer pause)
@@ -15,6 +17,8 @@ Recording *recording_new(void)
     recording->notes = g_ptr_array_new();
     recording->progress = g_array_new(FALSE, FALSE, sizeof(FileProgress));
     recording->counts = g_array_new(FALSE, FALSE, sizeof(CallCount));
+    recording->rates = g_array_new(FALSE, FALSE, sizeof(Rate));
+    recording->packages = g_array_new(FALSE, FALSE, sizeof(Package));
     recording->sources =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     recording->interner = interner_new();
@@ -27,6 +31,8 @@ void recording_free(Recording *recording)
     g_ptr_array_unref(recording->notes);
     g_array_unref(recording->progress);
     g_array_unref(recording->counts);
+    g_array_unref(recording->rates);
+    g_array_unref(recording->packages);
     g_hash_table_unref(recording->sources);
     interner_free(recording->interner);
     g_free(recording);
@@ -73,6 +79,36 @@ const char *recording_source(const Recording *recording, const char *file, int l
 {
     GHashTable *lines = g_hash_table_lookup(recording->sources, file);
     return lines ? g_hash_table_lookup(lines, GINT_TO_POINTER(line)) : NULL;
+}
+
+void recording_add_package(Recording *recording, Package package)
+{
+    package =
+        (Package){recording_text(recording, package.path), recording_text(recording, package.name),
+                  recording_text(recording, package.version)};
+    for (unsigned i = 0; i < recording->packages->len; i++) {
+        Package *known = &g_array_index(recording->packages, Package, i);
+        if (known->path != package.path)
+            continue;
+        if (known->version != package.version) /* merged runs, from before and after an upgrade */
+            known->version = NULL;
+        return;
+    }
+    g_array_append_val(recording->packages, package);
+}
+
+const Package *recording_package(const Recording *recording, const Location *location)
+{
+    const char *path = location->language ? location->file : location->module;
+    const Package *best = NULL;
+    for (unsigned i = 0; path && i < recording->packages->len; i++) {
+        const Package *package = &g_array_index(recording->packages, Package, i);
+        bool fits = g_str_has_suffix(package->path, "/") ? g_str_has_prefix(path, package->path)
+                                                         : g_str_equal(path, package->path);
+        if (fits && (!best || strlen(package->path) > strlen(best->path)))
+            best = package;
+    }
+    return best;
 }
 
 static int furthest_first(gconstpointer left, gconstpointer right)

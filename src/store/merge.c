@@ -35,12 +35,22 @@ void merger_free(Merger *merger)
     g_free(merger);
 }
 
+static const Loop *copy_loop(Recording *whole, const Loop *loop)
+{
+    if (!loop)
+        return NULL;
+    Loop own = *loop;
+    own.outer = copy_loop(whole, loop->outer);
+    return recording_loop(whole, &own);
+}
+
 static const Frame *copy_frame(Merger *merger, const Frame *frame)
 {
     const Frame *copy = g_hash_table_lookup(merger->copies, frame);
     if (!copy) {
         Frame own = *frame;
         own.location = recording_location(merger->whole, frame->location);
+        own.loop = copy_loop(merger->whole, frame->loop);
         own.arg_count = merger->redactor ? 0 : frame->arg_count;
         copy = recording_frame(merger->whole, &own);
         g_hash_table_insert(merger->copies, (void *)frame, (void *)copy);
@@ -182,6 +192,13 @@ void merger_add(Merger *merger, const Recording *part)
         recording_add_note(whole, "%s", (const char *)part->notes->pdata[i]);
     for (unsigned i = 0; i < part->counts->len; i++)
         add_count(whole, g_array_index(part->counts, CallCount, i));
+    for (unsigned i = 0; i < part->rates->len; i++) {
+        Rate rate = g_array_index(part->rates, Rate, i);
+        rate.location = recording_location(whole, rate.location);
+        g_array_append_val(whole->rates, rate);
+    }
+    for (unsigned i = 0; i < part->packages->len; i++)
+        recording_add_package(whole, g_array_index(part->packages, Package, i));
     for (unsigned i = 0; i < part->progress->len && !merger->redactor; i++)
         add_progress(whole, g_array_index(part->progress, FileProgress, i), start);
     copy_sources(merger, part);

@@ -30,6 +30,7 @@ typedef struct {
 
 typedef union {
     Location location;
+    Loop loop;
     Frame frame;
     Stack stack;
     MachineFrame machine_frame;
@@ -37,6 +38,8 @@ typedef union {
     Process process;
     Note note;
     CallCount count;
+    Rate rate;
+    Package package;
     FileProgress progress;
     SourceLine source;
     Pause pause;
@@ -302,6 +305,10 @@ static bool add_remark(RecordingReader *reader, Kind kind, const Record *record)
         recording_add_note(reader->recording, "%s", record->note.text);
     else if (kind == KIND_COUNT)
         g_array_append_vals(reader->recording->counts, &record->count, 1);
+    else if (kind == KIND_RATE)
+        g_array_append_vals(reader->recording->rates, &record->rate, 1);
+    else if (kind == KIND_PACKAGE)
+        recording_add_package(reader->recording, record->package);
     else if (file->first_position < file->last_position && file->last_position <= file->size &&
              file->first_time < file->last_time)
         g_array_append_vals(reader->recording->progress, file, 1);
@@ -325,6 +332,8 @@ static bool add_record(RecordingReader *reader, Kind kind, const json_t *object)
     switch (kind) {
     case KIND_LOCATION:
         return number(reader, kind, recording_location(recording, &record.location));
+    case KIND_LOOP:
+        return number(reader, kind, recording_loop(recording, &record.loop));
     case KIND_FRAME:
         return add_frame(reader, record.frame, json_object_get(object, "args"));
     case KIND_STACK:

@@ -17,6 +17,7 @@ static const SchemaField LOCATION[] = {
     FIELD(Location, module, TEXT),
     FIELD(Location, line, INT, .limit = MAX_LINE),
     FIELD(Location, function_line, INT, .limit = MAX_LINE),
+    FIELD(Location, function_end, INT, .limit = MAX_LINE),
     FIELD(Location, object_line, INT, .limit = MAX_LINE),
     FIELD(Location, language, LANGUAGE),
     FIELD(Location, inlined, FLAG),
@@ -39,8 +40,23 @@ static const SchemaField VALUE[] = {
     {0},
 };
 
+static const SchemaField LOOP[] = {
+    FIELD(Loop, outer, LINK, .limit = KIND_LOOP),
+    FIELD(Loop, id, UINT64, .required = true),
+    FIELD(Loop, line, INT, .limit = MAX_LINE),
+    FIELD(Loop, last_line, INT, .limit = MAX_LINE),
+    FIELD(Loop, scan, TEXT),
+    FIELD(Loop, size, UINT64),
+    FIELD(Loop, pass, UINT64),
+    FIELD(Loop, at_least, FLAG),
+    FIELD(Loop, endless, FLAG),
+    FIELD(Loop, again, FLAG),
+    {0},
+};
+
 static const SchemaField FRAME[] = {
     FIELD(Frame, location, LINK, .limit = KIND_LOCATION, .required = true),
+    FIELD(Frame, loop, LINK, .limit = KIND_LOOP),
     FIELD(Frame, guessed, FLAG),
     FIELD(Frame, tail_call, FLAG),
     {0},
@@ -118,6 +134,22 @@ static const SchemaField COUNT[] = {
     {0},
 };
 
+static const SchemaField RATE[] = {
+    FIELD(Rate, location, LINK, .limit = KIND_LOCATION, .required = true),
+    FIELD(Rate, loop, UINT64),
+    FIELD(Rate, per_second, DOUBLE),
+    FIELD(Rate, passes, DOUBLE),
+    FIELD(Rate, at_least, FLAG),
+    {0},
+};
+
+static const SchemaField PACKAGE[] = {
+    FIELD(Package, path, TEXT, .required = true),
+    FIELD(Package, name, TEXT, .required = true),
+    FIELD(Package, version, TEXT),
+    {0},
+};
+
 static const SchemaField PROGRESS[] = {
     FIELD(FileProgress, path, TEXT, .required = true),
     FIELD(FileProgress, pid, INT, .limit = INT_MAX),
@@ -159,6 +191,7 @@ const Schema *schema_of(Kind kind)
 {
     static const Schema SCHEMAS[ALL_KINDS] = {
         [KIND_LOCATION] = {"location", LOCATION},
+        [KIND_LOOP] = {"loop", LOOP},
         [KIND_FRAME] = {"frame", FRAME},
         [KIND_STACK] = {"stack", STACK},
         [KIND_MACHINE_FRAME] = {"machine_frame", MACHINE_FRAME},
@@ -168,6 +201,8 @@ const Schema *schema_of(Kind kind)
         [KIND_RUN] = {"run", RUN},
         [KIND_NOTE] = {"note", NOTE},
         [KIND_COUNT] = {"count", COUNT},
+        [KIND_RATE] = {"rate", RATE},
+        [KIND_PACKAGE] = {"package", PACKAGE},
         [KIND_PROGRESS] = {"progress", PROGRESS},
         [KIND_SOURCE] = {"source", SOURCE},
         [KIND_PAUSE] = {"pause", PAUSE},

@@ -12,6 +12,7 @@ enum { FORMAT_VERSION = 2, MAX_LINE_BYTES = 4 << 20, MAX_TEXT_BYTES = 64 << 10 }
 typedef enum {
     /* Later records name these by their number, counted from 1 within the kind. */
     KIND_LOCATION,
+    KIND_LOOP,
     KIND_FRAME,
     KIND_STACK,
     KIND_MACHINE_FRAME,
@@ -22,6 +23,8 @@ typedef enum {
     KIND_RUN = NUMBERED_KINDS,
     KIND_NOTE,
     KIND_COUNT,
+    KIND_RATE,
+    KIND_PACKAGE,
     KIND_PROGRESS,
     KIND_SOURCE,
     KIND_PAUSE,

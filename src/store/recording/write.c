@@ -176,6 +176,10 @@ static void put_recording(RecordingWriter *writer)
         put_record(writer, KIND_NOTE, &(Note){recording->notes->pdata[i]});
     for (unsigned i = 0; i < recording->counts->len; i++)
         put_record(writer, KIND_COUNT, &g_array_index(recording->counts, CallCount, i));
+    for (unsigned i = 0; i < recording->rates->len; i++)
+        put_record(writer, KIND_RATE, &g_array_index(recording->rates, Rate, i));
+    for (unsigned i = 0; i < recording->packages->len; i++)
+        put_record(writer, KIND_PACKAGE, &g_array_index(recording->packages, Package, i));
     for (unsigned i = 0; i < recording->progress->len; i++)
         put_record(writer, KIND_PROGRESS, &g_array_index(recording->progress, FileProgress, i));
     unsigned written = put_pauses(writer);
