@@ -1,115 +1,215 @@
-/* All that is specific to the CPU: x86-64. Registers go by their DWARF numbers. */
+/* A CPU as a description, chosen by the target's ELF header. Each has a folder in src/arch, and
+ * nothing outside it knows one CPU from another. All are little-endian. */
 #pragma once
 
 #include "pausesample/base.h"
 
-#include <elf.h>
-#include <linux/audit.h>
-#include <stddef.h>
-#include <sys/user.h>
+typedef struct Arch Arch;
+
+/* Every CPU's pages are multiples of this, and nothing is mapped below it. */
+enum { SMALLEST_PAGE = 4096 };
 
 /* ---- Registers ---- */
 
-enum {
-    ARCH_FP = 6,
-    ARCH_SP = 7,
-    ARCH_PC = 16,
-    ARCH_REGISTER_COUNT = 17,
-    ARCH_FIRST_VECTOR = 17,
-    ARCH_VECTOR_COUNT = 16,
-    ARCH_VECTOR_SIZE = 16,
-    ARCH_ALL_REGISTERS = (1 << ARCH_REGISTER_COUNT) - 1,
-    ARCH_CALLEE_SAVED = 1 << 3 | 1 << ARCH_FP | 0xf << 12, /* rbx, rbp, r12 to r15 */
-    ARCH_RED_ZONE = 128, /* bytes below the stack pointer that a leaf function may use */
-    ARCH_PAGE_SIZE = 4096,
-    ARCH_ELF_MACHINE = EM_X86_64,
-};
+/* Each CPU numbers its other general registers from REGISTER_OTHERS on. */
+enum { REGISTER_NONE = -1, REGISTER_PC, REGISTER_SP, REGISTER_FP, REGISTER_OTHERS };
+enum { MAX_REGISTERS = 33, MAX_VECTORS = 32, VECTOR_SIZE = 16 };
 
-#define ARCH_NAME "x86-64"
+typedef uint64_t RegisterSet;
+#define REGISTER_BIT(index) ((RegisterSet)1 << (index))
+#define PC_AND_SP (REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP))
 
 /* The general registers of one frame, and which of them are really known. */
 typedef struct {
-    uint64_t value[ARCH_REGISTER_COUNT];
-    uint32_t known;
+    union {
+        uint64_t value[MAX_REGISTERS];
+        struct {
+            uint64_t pc, sp, fp;
+        };
+    };
+    RegisterSet known;
 } Registers;
 
-/* No call preserves these, so they say nothing about any frame but the innermost. */
+/* Only of the innermost frame. */
 typedef struct {
-    uint8_t value[ARCH_VECTOR_COUNT][ARCH_VECTOR_SIZE];
-    bool known;
+    uint8_t value[MAX_VECTORS][VECTOR_SIZE];
+    unsigned count; /* 0 if they are not known */
 } VectorRegisters;
 
-static inline bool registers_get(const Registers *registers, uint64_t number, uint64_t *value)
+static inline bool register_in(RegisterSet set, int index)
 {
-    if (number >= ARCH_REGISTER_COUNT || !(registers->known >> number & 1))
+    return index != REGISTER_NONE && set & REGISTER_BIT(index);
+}
+
+static inline bool registers_get(const Registers *registers, int index, uint64_t *value)
+{
+    if (!register_in(registers->known, index))
         return false;
-    *value = registers->value[number];
+    *value = registers->value[index];
     return true;
 }
 
-static inline void registers_set(Registers *registers, unsigned number, uint64_t value)
+static inline void registers_set(Registers *registers, int index, uint64_t value)
 {
-    registers->value[number] = value;
-    registers->known |= 1U << number;
+    registers->value[index] = value;
+    registers->known |= REGISTER_BIT(index);
 }
+
+/* The general register that DWARF calls `number`, or REGISTER_NONE. */
+int arch_register(const Arch *arch, uint64_t number);
 
 /* ---- System calls ---- */
 
-enum { SYSCALL_NONE = -1, SYSCALL_ARG_COUNT = 6 };
+/* The calls that some rule singles out, whatever number a CPU gives them. */
+typedef enum {
+    SYSCALL_NONE,
+    SYSCALL_OTHER,
+    SYSCALL_CLOCK_NANOSLEEP,
+    SYSCALL_FUTEX,
+    SYSCALL_GETRANDOM,
+    SYSCALL_IO_URING_ENTER,
+    SYSCALL_MMAP,
+    SYSCALL_NANOSLEEP,
+    SYSCALL_OPENAT,
+    SYSCALL_POLL,
+    SYSCALL_PPOLL,
+    SYSCALL_RECVFROM,
+    SYSCALL_RECVMSG,
+    SYSCALL_RESTART,
+    SYSCALL_SELECT, /* and pselect6 */
+    SYSCALL_WRITE,
+} SyscallId;
 
-typedef struct {
-    int64_t number;
-    uint64_t args[SYSCALL_ARG_COUNT];
-} Syscall;
-
-/* NULL for a number that this build does not know. */
-const char *arch_syscall_name(int64_t number);
-
-/* What stopping a thread does to the call that it is in. docs/safety.md has the evidence. */
+/* What a call does, and what a stop does to it. */
 typedef enum {
     CALL_RESUMES = 1 << 0,         /* the kernel can take it up again, with the same deadline */
     CALL_RESUMES_ON_PIPE = 1 << 1, /* the same, but only on a pipe or an inotify descriptor */
     CALL_FAILS = 1 << 2,           /* it may fail with EINTR, and is safe to make again */
     CALL_FALLS_SHORT = 1 << 3,     /* it may return having done part of its work */
     CALL_TAKES_FD = 1 << 4,        /* args[0] is a descriptor */
+    CALL_READS = 1 << 5,           /* it is read, or one of its variants */
+    CALL_COPIES = 1 << 6,          /* from one descriptor to another, inside the kernel */
 } CallTraits;
 
-CallTraits arch_syscall_traits(const Syscall *call);
+enum { SYSCALL_ARG_COUNT = 6, SYSCALL_NAME_SIZE = 32, SYSCALL_CODE_SIZE = 7 };
 
-/* The bytes that the call asks to move; 0 if its arguments do not say. */
-uint64_t arch_syscall_size(const Syscall *call);
+/* All zeros stands for no call. */
+typedef struct {
+    SyscallId id;
+    CallTraits traits;
+    char name[SYSCALL_NAME_SIZE];
+    uint64_t args[SYSCALL_ARG_COUNT];
+    uint64_t size; /* the bytes that it asks to move; 0 if its arguments do not say */
+} Syscall;
 
-/* ---- Registers as the kernel hands them out ---- */
+Syscall syscall_named(const char *name, const uint64_t args[static SYSCALL_ARG_COUNT]);
+/* A negative number is no call. */
+Syscall syscall_numbered(const Arch *arch, int64_t number,
+                         const uint64_t args[static SYSCALL_ARG_COUNT]);
 
-typedef struct user_regs_struct RawRegisters;
-typedef struct user_fpregs_struct RawVectors;
+/* ---- Machine code. It is untrusted, and every answer may be "unknown". ---- */
 
-/* Where PTRACE_POKEUSER finds a system call's result. */
-#define ARCH_RESULT_OFFSET offsetof(struct user, regs.rax)
-#define ARCH_AUDIT AUDIT_ARCH_X86_64
+typedef enum {
+    FLOW_NEXT,
+    FLOW_CALL,
+    FLOW_BRANCH, /* to the target, or to the next instruction */
+    FLOW_JUMP,
+    FLOW_RETURN,
+    FLOW_TRAP, /* nothing runs after it */
+} ControlFlow;
 
-/* False for a thread that runs 32-bit code. */
-bool arch_decode_registers(const RawRegisters *raw, Registers *registers, uint64_t *thread_pointer);
-void arch_decode_vectors(const RawVectors *raw, VectorRegisters *vectors);
-Syscall arch_decode_syscall(const RawRegisters *raw, int64_t *result);
+typedef struct {
+    unsigned size;
+    ControlFlow flow;
+    uint64_t target;    /* of a call, branch or jump; 0 if it is indirect */
+    uint64_t reference; /* a fixed address that it reads, writes, computes or indexes; or 0 */
+    bool padding;
+} Instruction;
 
-/* The registers that /proc/PID/syscall reveals. */
-Registers arch_sleeper_registers(const Syscall *call, uint64_t sp, uint64_t pc);
+/* Capstone is loaded when the first instruction is decoded. Whether that has failed. */
+bool decoder_is_missing(void);
 
-/* Of the code that ends at a thread's pc. A 64-bit program can also make 32-bit calls, whose
- * numbers mean something else. */
-enum { SYSCALL_CODE_SIZE = 7 };
-bool arch_follows_native_syscall(const uint8_t code[static SYSCALL_CODE_SIZE]);
+enum { CODE_WINDOW_REACH = 24 };
 
-/* The call of a thread that perf saw in the kernel. Its number is gone from the registers: it is
- * that which the code has just loaded, if any. Good enough to be careful by, not to show. */
-Syscall arch_guess_syscall(const Registers *registers,
-                           const uint8_t code[static SYSCALL_CODE_SIZE]);
+/* The code around an address, which is at bytes[CODE_WINDOW_REACH]. Zeros where there is none. */
+typedef struct {
+    uint8_t bytes[2 * CODE_WINDOW_REACH];
+} CodeWindow;
 
-/* For perf_event_attr.sample_regs_user, and the words that a sample then holds. */
-uint64_t arch_perf_register_mask(void);
-Registers arch_decode_perf_registers(Cursor *sample);
+typedef enum {
+    CODE_FOLLOWS_CALL = 1 << 0,
+    CODE_ENDS_SIGNAL = 1 << 1,  /* the trampoline that a handler returns to */
+    CODE_ENDS_THREAD = 1 << 2,  /* a musl thread's first function returns here */
+    CODE_ENDS_FIBER = 1 << 3,   /* so does that of makecontext or Boost.Context, with no call */
+    CODE_LEAVES_CLONE = 1 << 4, /* both the parent and the new thread run it */
+} CodeTraits;
 
-/* If the stack at `address` is an alternate signal stack: the stack pointer of the code that the
- * signal interrupted. Otherwise 0. */
-uint64_t arch_interrupted_sp(const void *stack, size_t size, uint64_t address);
+/* Both work like memory_read. */
+typedef struct {
+    size_t (*code)(void *context, uint64_t address, void *out, size_t size);
+    size_t (*stack)(void *context, uint64_t address, void *out, size_t size);
+    void *context;
+} FrameReader;
+
+/* ---- The description ---- */
+
+/* A thread, as the kernel's NT_PRSTATUS register set shows it. */
+typedef struct {
+    Registers registers;
+    uint64_t thread_pointer;
+    Syscall call;
+    int64_t result; /* of that call */
+} ThreadStatus;
+
+struct Arch {
+    const char *name;
+    unsigned elf_class, elf_machine;
+    unsigned got_relocation; /* the type that fills a GOT slot with a variable's address */
+    unsigned word_size;
+
+    /* The calling convention. */
+    int register_count;
+    const uint8_t *dwarf_numbers; /* of each general register */
+    unsigned first_vector;        /* DWARF's number for it */
+    RegisterSet callee_saved;
+    unsigned red_zone;       /* bytes below the stack pointer that a leaf function may use */
+    unsigned pushed_by_call; /* bytes */
+
+    /* System calls. */
+    unsigned audit_arch;              /* the kernel's name for this table of calls */
+    const char *const *syscall_names; /* by number; there are gaps */
+    size_t syscall_count;
+    int syscall_arguments[SYSCALL_ARG_COUNT], syscall_result; /* registers */
+    size_t result_offset;                                     /* for PTRACE_POKEUSER */
+    /* Whether the code ends in a call from this table. Its number is that which the code has just
+     * loaded, or -1: good enough to be careful by, not to show. */
+    bool (*ends_in_syscall)(const uint8_t code[static SYSCALL_CODE_SIZE], int64_t *number);
+
+    /* The kernel's layouts. read_status fails for a thread that runs another CPU's code. */
+    bool (*read_status)(Cursor prstatus, ThreadStatus *status);
+    void (*read_vectors)(Cursor prfpreg, VectorRegisters *vectors);
+    uint64_t perf_mask; /* for sample_regs_user */
+    Registers (*read_perf_sample)(Cursor *sample);
+    /* From the signal frame of a trampoline whose stack pointer is `sp`. */
+    bool (*read_signal_frame)(const FrameReader *reader, uint64_t sp, Registers *interrupted);
+    /* If the stack at `address` is an alternate signal stack: the stack pointer of the code that
+     * the signal interrupted. Otherwise 0. */
+    uint64_t (*interrupted_sp)(const void *stack, size_t size, uint64_t address);
+
+    /* The instruction at the start of `code`, which is loaded at `address`. */
+    bool (*decode)(const uint8_t *code, size_t size, uint64_t address, Instruction *instruction);
+    CodeTraits (*recognize)(const CodeWindow *window);
+    /* How far the frame pointer lies above the stack pointer when the function in `code` is about
+     * to run the instruction at offset `pc`. Fails unless that is the same on every path. */
+    bool (*frame_size)(const uint8_t *code, size_t size, size_t pc, uint64_t *frame_size);
+    /* Follows the code from a frame's pc to a return, which needs neither a table nor the
+     * function's start, and gives the registers after that return. */
+    bool (*follow_to_return)(const FrameReader *reader, const Registers *frame, bool after_call,
+                             Registers *caller);
+};
+
+/* By the first bytes of an ELF file. NULL if its CPU has no description. */
+const Arch *arch_of_elf(const void *header, size_t size);
+
+/* The CPU that pausesample itself was built for. */
+const Arch *arch_native(void);

@@ -33,6 +33,7 @@ typedef struct {
 
 typedef struct Machine Machine;
 struct Machine {
+    const Arch *arch;
     Registers registers;
     const VectorRegisters *vectors; /* may be NULL */
     const Reader *memory;
@@ -55,7 +56,7 @@ typedef struct {
     uint64_t address;   /* for PIECE_POINTER: the offset into the target */
     bool exact_only;    /* for PIECE_MEMORY: late bytes count as missing */
     union {
-        uint8_t bytes[ARCH_VECTOR_SIZE];
+        uint8_t bytes[VECTOR_SIZE];
         const uint8_t *block;
         Dwarf_Attribute target; /* location or constant of what an optimised-out pointer names */
     };
@@ -80,7 +81,8 @@ void expression_locate(const Machine *machine, const Expression *expression, Sto
 /* For an expression that computes a value rather than a location. */
 bool expression_value(const Machine *machine, const Expression *expression, Operand *value);
 
-/* The register that `op` names as a location, or as the base of an address; -1 if none. */
+/* DWARF's number for the register that `op` names as a location, or as the base of an address; -1
+ * if none. */
 int64_t op_register(const Dwarf_Op *op);
 int64_t op_base_register(const Dwarf_Op *op);
 

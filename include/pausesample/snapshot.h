@@ -25,6 +25,7 @@ const Mapping *maps_find(const GArray *mappings, uint64_t address);
 
 /* A process and the code in it. A new Image replaces it whenever that code changes. */
 typedef struct {
+    const Arch *arch;
     pid_t pid;
     pid_t inner_pid; /* the id that it has in its own pid namespace */
     uid_t uid;
@@ -118,7 +119,7 @@ typedef struct {
     Registers registers;
     VectorRegisters vectors;
     uint64_t thread_pointer; /* 0 if unknown */
-    Syscall syscall;         /* with a number, pc is just past the system call instruction */
+    Syscall syscall;         /* if there is one, pc is just past the system call instruction */
     bool stack_cut;          /* the stack goes on beyond what was copied */
     bool cut_call_short;     /* our stop made a transfer return a short count */
     bool fd_connected;       /* fd_path names a socket that has a peer */

@@ -40,6 +40,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Space, space_free)
 
 const Image *space_image(const Space *space);
 
+static inline const Arch *space_arch(const Space *space)
+{
+    return space_image(space)->arch;
+}
+
 /* ---- Names and lines ---- */
 
 /* What the debug info says about one address. */
@@ -114,6 +119,9 @@ uint64_t space_entry_point(Space *space, uint64_t address);
 
 /* The module that an executable mapping belongs to, or NULL. */
 Elf *space_elf(Space *space, const Mapping *mapping);
+
+/* NULL if it is no ELF file, or its CPU has no description. */
+const Arch *elf_arch(Elf *elf);
 
 /* When the file that holds `address` was last written, in seconds since 1970; 0 if unknown. */
 int64_t space_module_time(Space *space, uint64_t address);

@@ -1,4 +1,5 @@
-/* From copied registers and stack to a list of machine frames. */
+/* From a thread's copied registers and stack to its machine frames. A step follows the unwind
+ * table, through libunwind or else libdw; without one it follows the code, or a frame pointer. */
 #pragma once
 
 #include "pausesample/symbols.h"
@@ -7,25 +8,23 @@ typedef enum {
     STEP_NONE,
     STEP_LIBUNWIND,
     STEP_LIBDW,
-    STEP_STUB,
-    STEP_CODE,
-    STEP_FRAME_POINTER,
+    STEP_WITHOUT_TABLE,
     STEP_TAIL_CALL, /* not walked, but put back from the debug info: only its pc is known */
 } StepMethod;
 
 /* One real activation; the calls inlined into it share it. */
 typedef struct {
-    Registers registers; /* as they were in this frame; pc and sp are always known */
+    Registers registers; /* as they were in this frame; pc and sp always have values */
     uint64_t cfa;        /* the caller's stack pointer; 0 if unknown */
     bool exact_pc;       /* it was interrupted at pc; otherwise pc is a return address */
-    bool guessed;
+    bool guessed;        /* reached by a frame pointer, so only pc is to be trusted */
     StepMethod reached_by;
 } NativeFrame;
 
 /* The address that symbols, lines and locations are looked up at. */
 static inline uint64_t native_frame_address(const NativeFrame *frame)
 {
-    return frame->registers.value[ARCH_PC] - !frame->exact_pc;
+    return frame->registers.pc - !frame->exact_pc;
 }
 
 /* Walks the stacks of one Space, which must outlive it. */
@@ -37,6 +36,7 @@ Unwinder *unwinder_new(Space *space, UnwindEngines engines);
 void unwinder_free(Unwinder *unwinder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unwinder, unwinder_free)
 
-/* Fills an array of NativeFrame, innermost first, from the snapshot and the modules' files alone.
- * Returns NULL if it reached the outermost frame, and otherwise a constant that says why not. */
+/* Fills an array of NativeFrame, innermost first. It reads no memory but the snapshot's and the
+ * modules' files, though libunwind finds those through /proc while the process lives. Returns NULL
+ * if it reached the start of the thread or fiber, and otherwise a constant that says why not. */
 const char *unwinder_walk(Unwinder *unwinder, const ThreadSnapshot *thread, GArray *frames);

@@ -1,118 +1,106 @@
+/* What Linux's system calls do, on any CPU. */
 #include "pausesample/arch.h"
 
 #include <linux/futex.h>
+#include <string.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
-const char *arch_syscall_name(int64_t number)
-{
-    static const char *const names[] = {
-#include "syscall_names.inc"
-    };
-    return (uint64_t)number < G_N_ELEMENTS(names) ? names[number] : NULL;
-}
+#define ON_FD (CALL_FAILS | CALL_TAKES_FD)
+#define TRANSFER (ON_FD | CALL_FALLS_SHORT)
 
-uint64_t arch_syscall_size(const Syscall *call)
-{
-    switch (call->number) {
-    case SYS_read:
-    case SYS_write:
-    case SYS_pread64:
-    case SYS_pwrite64:
-    case SYS_recvfrom:
-    case SYS_sendto:
-        return call->args[2];
-    case SYS_getrandom:
-        return call->args[1];
-    case SYS_sendfile:
-        return call->args[3];
-    case SYS_splice:
-    case SYS_copy_file_range:
-        return call->args[4];
-    default:
-        return 0;
-    }
-}
+static const struct {
+    const char *name;
+    CallTraits traits; /* at most; see ruled_out */
+    SyscallId id;
+    unsigned size_argument; /* never the first */
+} CALLS[] = {
+    {"futex", CALL_RESUMES, .id = SYSCALL_FUTEX},
+    {"nanosleep", CALL_RESUMES, .id = SYSCALL_NANOSLEEP},
+    {"clock_nanosleep", CALL_RESUMES, .id = SYSCALL_CLOCK_NANOSLEEP},
+    {"poll", CALL_RESUMES, .id = SYSCALL_POLL},
+    {"ppoll", CALL_RESUMES | CALL_FAILS, .id = SYSCALL_PPOLL},
+    {"select", CALL_RESUMES | CALL_FAILS, .id = SYSCALL_SELECT},
+    {"pselect6", CALL_RESUMES | CALL_FAILS, .id = SYSCALL_SELECT},
+    {"read", ON_FD | CALL_READS | CALL_RESUMES_ON_PIPE, .size_argument = 2},
+    {"readv", .traits = ON_FD | CALL_READS | CALL_RESUMES_ON_PIPE},
+    {"preadv", .traits = CALL_TAKES_FD | CALL_READS},
+    {"pread64", CALL_TAKES_FD | CALL_READS, .size_argument = 2},
+    {"getrandom", .id = SYSCALL_GETRANDOM, .size_argument = 1},
+    {"write", TRANSFER, SYSCALL_WRITE, .size_argument = 2},
+    {"pwrite64", CALL_TAKES_FD, .size_argument = 2},
+    {"sendto", TRANSFER, .size_argument = 2},
+    {"recvfrom", TRANSFER, SYSCALL_RECVFROM, .size_argument = 2},
+    {"recvmsg", TRANSFER, .id = SYSCALL_RECVMSG},
+    {"io_uring_enter", TRANSFER, .id = SYSCALL_IO_URING_ENTER},
+    {"sendfile", TRANSFER | CALL_COPIES, .size_argument = 3},
+    {"splice", TRANSFER | CALL_COPIES, .size_argument = 4},
+    {"copy_file_range", CALL_TAKES_FD | CALL_FALLS_SHORT | CALL_COPIES, .size_argument = 4},
+    {"mmap", .id = SYSCALL_MMAP},
+    {"openat", .id = SYSCALL_OPENAT},
+    {"restart_syscall", .id = SYSCALL_RESTART},
+};
 
-static CallTraits short_if(bool condition)
-{
-    return condition ? CALL_FALLS_SHORT : 0;
-}
+/* The calls that only their traits tell apart. */
+static const struct {
+    CallTraits traits;
+    const char *names;
+} GROUPS[] = {
+    {CALL_RESUMES, " pause rt_sigsuspend wait4 waitid "},
+    {CALL_FAILS, " epoll_wait epoll_pwait epoll_pwait2 rt_sigtimedwait semop semtimedop "
+                 "io_getevents "},
+    {ON_FD, " accept accept4 connect "},
+    {TRANSFER, " writev sendmsg sendmmsg recvmmsg "},
+    {CALL_TAKES_FD, " pwritev fsync fdatasync sync_file_range fallocate ftruncate flock fcntl "
+                    "ioctl getdents64 lseek fstat newfstatat syncfs "},
+};
 
-CallTraits arch_syscall_traits(const Syscall *call)
+/* The traits that a call lacks with these arguments. */
+static CallTraits ruled_out(const Syscall *call, bool sized)
 {
     enum { ATOMIC_WRITE = 4096 };
-    const CallTraits on_fd = CALL_FAILS | CALL_TAKES_FD;
-    bool large = arch_syscall_size(call) > ATOMIC_WRITE;
-    uint64_t futex_operation = call->args[1] & FUTEX_CMD_MASK & UINT32_MAX;
-    switch (call->number) {
-    case SYS_nanosleep:
-    case SYS_clock_nanosleep:
-    case SYS_poll:
-    case SYS_pause:
-    case SYS_rt_sigsuspend:
-    case SYS_wait4:
-    case SYS_waitid:
-        return CALL_RESUMES;
-    case SYS_ppoll:
-    case SYS_select:
-    case SYS_pselect6:
-        return CALL_RESUMES | CALL_FAILS;
-    case SYS_futex:
-        return futex_operation == FUTEX_WAIT || futex_operation == FUTEX_WAIT_BITSET ? CALL_RESUMES
-                                                                                     : 0;
-    case SYS_epoll_wait:
-    case SYS_epoll_pwait:
-    case SYS_epoll_pwait2:
-    case SYS_rt_sigtimedwait:
-    case SYS_semop:
-    case SYS_semtimedop:
-    case SYS_io_getevents:
-        return CALL_FAILS;
-    case SYS_read:
-    case SYS_readv:
-        return on_fd | CALL_RESUMES_ON_PIPE;
-    case SYS_accept:
-    case SYS_accept4:
-    case SYS_connect:
-        return on_fd;
-    case SYS_write:
-    case SYS_sendto:
-    case SYS_sendfile:
-    case SYS_splice:
-        return on_fd | short_if(large);
-    case SYS_copy_file_range:
-        return CALL_TAKES_FD | short_if(large);
-    case SYS_writev:
-    case SYS_sendmsg:
-    case SYS_sendmmsg:
-    case SYS_recvmmsg:
-        return on_fd | CALL_FALLS_SHORT;
-    case SYS_recvfrom:
-        return on_fd | short_if(call->args[3] & MSG_WAITALL);
-    case SYS_recvmsg:
-        return on_fd | short_if(call->args[2] & MSG_WAITALL);
-    case SYS_io_uring_enter:
-        return on_fd | short_if((uint32_t)call->args[1] > 0 || (uint32_t)call->args[2] > 1);
-    case SYS_pread64:
-    case SYS_pwrite64:
-    case SYS_preadv:
-    case SYS_pwritev:
-    case SYS_fsync:
-    case SYS_fdatasync:
-    case SYS_sync_file_range:
-    case SYS_fallocate:
-    case SYS_ftruncate:
-    case SYS_flock:
-    case SYS_fcntl:
-    case SYS_ioctl:
-    case SYS_getdents64:
-    case SYS_lseek:
-    case SYS_fstat:
-    case SYS_newfstatat:
-    case SYS_syncfs:
-        return CALL_TAKES_FD;
+    uint32_t second = call->args[1], operation = second & FUTEX_CMD_MASK;
+    switch (call->id) {
+    case SYSCALL_FUTEX:
+        return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET ? 0 : CALL_RESUMES;
+    case SYSCALL_RECVFROM:
+        return call->args[3] & MSG_WAITALL ? 0 : CALL_FALLS_SHORT;
+    case SYSCALL_RECVMSG:
+        return call->args[2] & MSG_WAITALL ? 0 : CALL_FALLS_SHORT;
+    case SYSCALL_IO_URING_ENTER:
+        return second > 0 || (uint32_t)call->args[2] > 1 ? 0 : CALL_FALLS_SHORT;
     default:
-        return 0;
+        return sized && call->size <= ATOMIC_WRITE ? CALL_FALLS_SHORT : 0;
     }
+}
+
+Syscall syscall_named(const char *name, const uint64_t args[static SYSCALL_ARG_COUNT])
+{
+    Syscall call = {.id = SYSCALL_OTHER};
+    g_strlcpy(call.name, name, sizeof call.name);
+    memcpy(call.args, args, sizeof call.args);
+    for (size_t i = 0; i < G_N_ELEMENTS(CALLS); i++) {
+        if (strcmp(name, CALLS[i].name) != 0)
+            continue;
+        call.id = CALLS[i].id ?: SYSCALL_OTHER;
+        call.size = CALLS[i].size_argument ? args[CALLS[i].size_argument] : 0;
+        call.traits = CALLS[i].traits & ~ruled_out(&call, CALLS[i].size_argument);
+        return call;
+    }
+    char word[SYSCALL_NAME_SIZE + 2];
+    snprintf(word, sizeof word, " %s ", call.name);
+    for (size_t i = 0; i < G_N_ELEMENTS(GROUPS); i++)
+        call.traits |= strstr(GROUPS[i].names, word) ? GROUPS[i].traits : 0;
+    return call;
+}
+
+Syscall syscall_numbered(const Arch *arch, int64_t number,
+                         const uint64_t args[static SYSCALL_ARG_COUNT])
+{
+    if (number < 0)
+        return (Syscall){0};
+    if ((uint64_t)number < arch->syscall_count && arch->syscall_names[number])
+        return syscall_named(arch->syscall_names[number], args);
+    char name[SYSCALL_NAME_SIZE];
+    snprintf(name, sizeof name, "syscall_%d", (int)number);
+    return syscall_named(name, args);
 }

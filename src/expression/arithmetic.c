@@ -67,7 +67,7 @@ static bool compare(Operand *left, unsigned atom, Operand right)
     bool holds = equal  ? atom == DW_OP_eq || atom == DW_OP_le || atom == DW_OP_ge
                  : less ? atom == DW_OP_ne || atom == DW_OP_le || atom == DW_OP_lt
                         : atom == DW_OP_ne || atom == DW_OP_ge || atom == DW_OP_gt;
-    *left = operand_generic(holds);
+    *left = operand_generic(holds, sizeof left->bits);
     return true;
 }
 

@@ -13,9 +13,10 @@ static inline uint64_t low_bits(uint64_t bits, unsigned width)
     return bits << (64 - width) >> (64 - width);
 }
 
-static inline Operand operand_generic(uint64_t bits)
+/* DWARF's generic type is as wide as an address. */
+static inline Operand operand_generic(uint64_t bits, unsigned size)
 {
-    return (Operand){.bits = bits, .size = sizeof bits};
+    return (Operand){.bits = low_bits(bits, size * 8), .size = size};
 }
 
 /* Each leaves its result in the first Operand. Of `type`, only size and encoding count. */

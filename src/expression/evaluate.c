@@ -32,15 +32,21 @@ int64_t op_base_register(const Dwarf_Op *op)
 /* Returns the register's size, or 0 if it is not known. */
 static size_t read_register(const Machine *machine, uint64_t number, uint8_t *bytes)
 {
-    uint64_t value, vector = number - ARCH_FIRST_VECTOR;
-    if (registers_get(&machine->registers, number, &value)) {
+    const Arch *arch = machine->arch;
+    uint64_t value, vector = number - arch->first_vector;
+    if (registers_get(&machine->registers, arch_register(arch, number), &value)) {
         memcpy(bytes, &value, sizeof value);
-        return sizeof value;
+        return arch->word_size;
     }
-    if (vector >= ARCH_VECTOR_COUNT || !machine->vectors || !machine->vectors->known)
+    if (!machine->vectors || vector >= machine->vectors->count)
         return 0;
-    memcpy(bytes, machine->vectors->value[vector], ARCH_VECTOR_SIZE);
-    return ARCH_VECTOR_SIZE;
+    memcpy(bytes, machine->vectors->value[vector], VECTOR_SIZE);
+    return VECTOR_SIZE;
+}
+
+static Operand generic(const Evaluation *run, uint64_t bits)
+{
+    return operand_generic(bits, run->machine->arch->word_size);
 }
 
 static bool push(Evaluation *run, Operand value)
@@ -77,24 +83,25 @@ static bool rotate(Evaluation *run, unsigned count)
 
 static bool push_stack_address(Evaluation *run, uint64_t base, uint64_t offset)
 {
-    return base && push(run, (Operand){base + offset, sizeof base, .on_stack = true});
+    return base &&
+           push(run, (Operand){base + offset, run->machine->arch->word_size, .on_stack = true});
 }
 
 /* A linker gives what it has dropped the address 0, 1, -1 or -2. */
 static bool push_address(Evaluation *run, uint64_t address)
 {
     return address > 1 && address < UINT64_MAX - 1 &&
-           push(run, operand_generic(address + run->machine->bias));
+           push(run, generic(run, address + run->machine->bias));
 }
 
 static bool push_register(Evaluation *run, uint64_t number, uint64_t offset, Operand type)
 {
-    uint8_t bytes[ARCH_VECTOR_SIZE];
+    uint8_t bytes[VECTOR_SIZE];
     if (!read_register(run->machine, number, bytes))
         return false;
     memcpy(&type.bits, bytes, sizeof type.bits);
     type.bits = low_bits(type.bits + offset, type.size * 8);
-    type.on_stack = number == ARCH_SP;
+    type.on_stack = arch_register(run->machine->arch, number) == REGISTER_SP;
     return push(run, type);
 }
 
@@ -163,7 +170,7 @@ static bool get_type(const Evaluation *run, const Dwarf_Op *op, Details *details
 static bool retype(Evaluation *run, const Dwarf_Op *op, bool keep_bits)
 {
     Details details;
-    Operand value, type = operand_generic(0);
+    Operand value, type = generic(run, 0);
     if (!pop(run, &value) || (op->number && !get_type(run, op, &details, &type)))
         return false;
     if (!keep_bits)
@@ -184,7 +191,7 @@ static bool step_with_details(Evaluation *run, const Dwarf_Op *op)
         return get_details(run, op, &details) && push_address(run, details.number);
     case DW_OP_constx:
     case DW_OP_GNU_const_index:
-        return get_details(run, op, &details) && push(run, operand_generic(details.number));
+        return get_details(run, op, &details) && push(run, generic(run, details.number));
     case DW_OP_const_type:
     case DW_OP_GNU_const_type:
         if (!get_type(run, op, &details, &value) || details.block.length != value.size)
@@ -218,23 +225,23 @@ static bool step(Evaluation *run, const Dwarf_Op *op)
     Operand a, b;
     switch (op->atom) {
     case DW_OP_lit0 ... DW_OP_lit31:
-        return push(run, operand_generic(op->atom - DW_OP_lit0));
+        return push(run, generic(run, op->atom - DW_OP_lit0));
     case DW_OP_const1u ... DW_OP_consts: /* libdw has extended the sign */
-        return push(run, operand_generic(op->number));
+        return push(run, generic(run, op->number));
     case DW_OP_addr:
         return push_address(run, op->number);
     case DW_OP_breg0 ... DW_OP_breg31:
-        return push_register(run, op->atom - DW_OP_breg0, op->number, operand_generic(0));
+        return push_register(run, op->atom - DW_OP_breg0, op->number, generic(run, 0));
     case DW_OP_bregx:
-        return push_register(run, op->number, op->number2, operand_generic(0));
+        return push_register(run, op->number, op->number2, generic(run, 0));
     case DW_OP_fbreg:
         return push_stack_address(run, run->machine->frame_base, op->number);
     case DW_OP_call_frame_cfa:
         return push_stack_address(run, run->machine->cfa, 0);
     case DW_OP_deref:
-        return dereference(run, sizeof a.bits, operand_generic(0));
+        return dereference(run, run->machine->arch->word_size, generic(run, 0));
     case DW_OP_deref_size:
-        return dereference(run, op->number, operand_generic(0));
+        return dereference(run, op->number, generic(run, 0));
     case DW_OP_dup:
         return pick(run, 0);
     case DW_OP_over:

@@ -176,30 +176,29 @@ static char *variable_at(Space *space, uint64_t address)
 }
 
 /* Database and HTTP clients wait for a reply in this way. With a short timeout it is polling. */
-static bool polls_peer(const Call *call, const Syscall *syscall, Descriptor descriptor)
+static bool polls_peer(const Syscall *syscall, Descriptor descriptor)
 {
     int timeout_ms = (int)syscall->args[2];
-    return strcmp(call->name, "poll") == 0 && descriptor.connected &&
+    return syscall->id == SYSCALL_POLL && descriptor.connected &&
            (timeout_ms < 0 || timeout_ms >= PATIENT_TIMEOUT_MS);
 }
 
 const Call *calls_describe(Calls *calls, const ThreadReader *thread, bool for_gil)
 {
     const Syscall *syscall = &thread->thread->facts.syscall;
-    if (syscall->number == SYSCALL_NONE)
+    if (syscall->id == SYSCALL_NONE)
         return NULL;
-    g_autofree char *number = g_strdup_printf("syscall_%d", (int)syscall->number);
     g_autofree char *on = NULL, *detail = NULL;
-    Call call = {.name = arch_syscall_name(syscall->number) ?: number, .for_gil = for_gil};
-    if (strcmp(call.name, "futex") == 0) {
+    Call call = {.name = syscall->name, .for_gil = for_gil};
+    if (syscall->id == SYSCALL_FUTEX) {
         on = call.for_gil ? g_strdup("the GIL") : variable_at(thread->space, syscall->args[0]);
     } else {
         Descriptor descriptor = descriptor_of(calls, thread->thread);
         call.on = descriptor.name;
         call.on_vague = descriptor.vague;
         decode(thread, call.name, &on, &call.on_vague, &detail);
-        call.bytes = arch_syscall_size(syscall);
-        call.for_peer = polls_peer(&call, syscall, descriptor);
+        call.bytes = syscall->size;
+        call.for_peer = polls_peer(syscall, descriptor);
     }
     if (call.bytes)
         detail = g_strdup_printf("%" PRIu64 " byte%s", call.bytes, call.bytes == 1 ? "" : "s");

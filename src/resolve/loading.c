@@ -8,7 +8,7 @@
 #include <limits.h>
 #include <string.h>
 
-enum { WORD = sizeof(uint64_t), MAX_DLOPEN_FRAME = 32 * WORD };
+enum { MAX_DLOPEN_WORDS = 32 };
 
 typedef struct {
     Space *space;
@@ -72,13 +72,16 @@ static uint64_t dlopen_argument(const LoaderWalk *walk, unsigned index)
     if (index + 1 == walk->count)
         return 0;
     const Registers *caller = &walk->frames[index + 1].registers;
-    uint64_t words[MAX_DLOPEN_FRAME / WORD], sp = walk->frames[index].registers.value[ARCH_SP];
-    uint64_t size = caller->value[ARCH_SP] - WORD - sp;
-    if (size > sizeof words || memory_read(&walk->thread->memory, sp, words, size) != size)
-        return 0;
+    const Arch *arch = space_arch(walk->space);
+    uint64_t words[MAX_DLOPEN_WORDS] = {0}, sp = walk->frames[index].registers.sp;
+    uint64_t size = arch->word_size, count = (caller->sp - arch->pushed_by_call - sp) / size;
+    for (unsigned i = 0; i < count; i++)
+        if (count > MAX_DLOPEN_WORDS ||
+            memory_read(&walk->thread->memory, sp + i * size, &words[i], size) != size)
+            return 0;
     for (unsigned gap = 3; gap >= 2; gap--)
-        for (unsigned i = 0; i + gap < size / WORD; i++)
-            if (words[i + gap] == caller->value[ARCH_PC] && is_dlopen_mode(words[i + 1]))
+        for (unsigned i = 0; i + gap < count; i++)
+            if (words[i + gap] == caller->pc && is_dlopen_mode(words[i + 1]))
                 return words[i];
     return 0;
 }
@@ -86,8 +89,7 @@ static uint64_t dlopen_argument(const LoaderWalk *walk, unsigned index)
 static char *file_being_opened(const LoaderWalk *walk)
 {
     const Syscall *call = &walk->thread->facts.syscall;
-    if (g_strcmp0(arch_syscall_name(call->number), "openat") != 0 ||
-        !is_glibc_loader(module_of(walk, 0)))
+    if (call->id != SYSCALL_OPENAT || !is_glibc_loader(module_of(walk, 0)))
         return NULL;
     g_autofree char *name = file_named_at(walk, call->args[1]);
     bool library = name && strstr(name, ".so") && !g_str_has_prefix(name, "ld.so.");
@@ -111,9 +113,10 @@ static const char *owner_of_table(const LoaderWalk *walk, uint64_t address)
     const Mapping *mapping = maps_find(walk->thread->image->mappings, address);
     Elf *elf = mapping && !is_glibc_loader(base_name(mapping->path)) ? elf_of(walk, mapping) : NULL;
     for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-        const Elf64_Shdr *header = elf64_getshdr(section);
-        if (header && (header->sh_type == SHT_RELA || header->sh_type == SHT_INIT_ARRAY) &&
-            address - mapping->start + mapping->offset - header->sh_offset <= header->sh_size)
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) &&
+            (header.sh_type == SHT_RELA || header.sh_type == SHT_INIT_ARRAY) &&
+            address - mapping->start + mapping->offset - header.sh_offset <= header.sh_size)
             return mapping->path;
     }
     return NULL;
@@ -127,7 +130,7 @@ static char *library_being_walked(const LoaderWalk *walk, unsigned end)
         const char *module = module_of(walk, i);
         if (!is_glibc_loader(module) && !is_musl(module))
             continue;
-        for (unsigned number = 0; number < ARCH_REGISTER_COUNT; number++) {
+        for (int number = 0; number < MAX_REGISTERS; number++) {
             uint64_t value;
             const char *owner = registers_get(&walk->frames[i].registers, number, &value)
                                     ? owner_of_table(walk, value)

@@ -49,7 +49,7 @@ void tail_calls_free(TailCalls *calls)
 static const GArray *jumps_between(TailCalls *calls, const NativeFrame *callee,
                                    const NativeFrame *caller)
 {
-    Gap key = {caller->registers.value[ARCH_PC], native_frame_address(callee), NULL};
+    Gap key = {caller->registers.pc, native_frame_address(callee), NULL};
     const Gap *known = g_hash_table_lookup(calls->gaps, &key);
     if (known)
         return known->pcs;
@@ -70,8 +70,8 @@ void tail_calls_insert(TailCalls *calls, GArray *frames)
             caller->exact_pc || caller->guessed ? NULL : jumps_between(calls, caller - 1, caller);
         for (unsigned j = pcs ? pcs->len : 0; j-- > 0;) {
             NativeFrame gone = {.reached_by = STEP_TAIL_CALL};
-            registers_set(&gone.registers, ARCH_PC, g_array_index(pcs, uint64_t, j));
-            gone.registers.value[ARCH_SP] = caller->registers.value[ARCH_SP];
+            registers_set(&gone.registers, REGISTER_PC, g_array_index(pcs, uint64_t, j));
+            gone.registers.sp = caller->registers.sp;
             g_array_append_val(frames, gone);
         }
         g_array_append_vals(frames, caller, 1);

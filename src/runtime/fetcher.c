@@ -46,7 +46,7 @@ void fetcher_reset(Fetcher *fetcher, pid_t tid, const Fetch *known)
 static Fetch *allocate(Fetcher *fetcher, uint64_t address, uint64_t size)
 {
     size_t room = sizeof(Fetch) + (size + 7) / 8 * 8;
-    if (address < ARCH_PAGE_SIZE || size > MAX_OBJECT || room > ARENA_SIZE - fetcher->used)
+    if (address < SMALLEST_PAGE || size > MAX_OBJECT || room > ARENA_SIZE - fetcher->used)
         return NULL;
     Fetch *fetch = (Fetch *)(fetcher->arena + fetcher->used);
     fetcher->used += room;
@@ -89,7 +89,7 @@ Fetch fetcher_peek(Fetcher *fetcher, uint64_t address, uint32_t size)
         if (part.size == size)
             return part;
     }
-    uint64_t skip = address % ARCH_PAGE_SIZE;
+    uint64_t skip = address % SMALLEST_PAGE;
     Fetch *window = allocate(fetcher, address - skip, skip + size);
     if (!window)
         return NOTHING;

@@ -3,6 +3,7 @@
 Image *image_new(void)
 {
     Image *image = g_atomic_rc_box_new0(Image);
+    image->arch = arch_native();
     image->root_fd = -1;
     image->name = image->program = image->command = image->folder = "";
     image->mappings = g_array_new(FALSE, FALSE, sizeof(Mapping));
@@ -41,7 +42,6 @@ void image_unref(Image *image)
 ThreadSnapshot *thread_snapshot_new(void)
 {
     ThreadSnapshot *thread = g_new0(ThreadSnapshot, 1);
-    thread->facts.syscall.number = SYSCALL_NONE;
     memory_init(&thread->memory);
     return thread;
 }

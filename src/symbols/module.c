@@ -25,14 +25,21 @@ static const char *build_id_of(Module *module)
     return size > 0 && size <= MAX_BYTES ? g_string_chunk_insert(module->strings, hex) : NULL;
 }
 
+const Arch *elf_arch(Elf *elf)
+{
+    GElf_Ehdr header;
+    return gelf_getehdr(elf, &header) ? arch_of_elf(&header, sizeof header) : NULL;
+}
+
 Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes, Downloader *downloader)
 {
     errno = 0;
     Elf *elf = elf_begin(mapping->fd, ELF_C_READ_MMAP, NULL);
-    const Elf64_Ehdr *header = elf64_getehdr(elf);
     size_t size = 0;
-    const char *bytes = header ? elf_rawfile(elf, &size) : NULL;
-    if (!bytes || header->e_machine != ARCH_ELF_MACHINE) {
+    GElf_Ehdr header;
+    const char *bytes =
+        elf_arch(elf) && gelf_getehdr(elf, &header) ? elf_rawfile(elf, &size) : NULL;
+    if (!bytes) {
         shortage_notice(mapping->path);
         elf_end(elf);
         return NULL;
@@ -44,6 +51,7 @@ Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes, Downl
         .elf = elf,
         .bytes = (const uint8_t *)bytes,
         .size = size,
+        .entry_point = header.e_entry,
         .segments = loaded_segments(elf),
         .strings = g_string_chunk_new(4096),
         .notes = notes,

@@ -32,6 +32,7 @@ typedef struct {
     Elf *elf;
     const uint8_t *bytes;
     size_t size;
+    uint64_t entry_point;
     GArray *segments; /* of GElf_Phdr: the loaded ones */
     GArray *code;     /* of AddressRange: where it has instructions */
     GStringChunk *strings;
@@ -52,7 +53,7 @@ typedef struct {
 
 /* ---- module.c ---- */
 
-/* NULL unless the file is an ELF file for this CPU. */
+/* NULL unless the file is an ELF file for a CPU that has a description. */
 Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes, Downloader *downloader);
 void module_free(Module *module);
 /* Run-time address minus the file's address, given one of its executable mappings. */

@@ -1,9 +1,21 @@
 /* PLT entries have no symbols: each is named after the relocation of the slot it jumps through. */
 #include "module.h"
 
-#include "pausesample/prologue.h"
-
 enum { USUAL_ENTRY_SIZE = 16, SHORT_ENTRY_SIZE = 8 };
+
+static bool jumps_through(const Module *module, uint64_t entry, size_t entry_size, uint64_t *slot)
+{
+    const Arch *arch = elf_arch(module->elf);
+    Instruction last = {0};
+    for (uint64_t at = entry; at < entry + entry_size && last.flow == FLOW_NEXT; at += last.size) {
+        size_t size;
+        const uint8_t *code = module_constant_bytes(module, at, &size);
+        if (!arch || !code || !arch->decode(code, size, at, &last))
+            return false;
+    }
+    *slot = last.reference;
+    return last.flow == FLOW_JUMP && last.reference;
+}
 
 static bool find_slot(const Module *module, uint64_t address, uint64_t *slot)
 {
@@ -16,9 +28,7 @@ static bool find_slot(const Module *module, uint64_t address, uint64_t *slot)
         size_t entry_size =
             header.sh_entsize == SHORT_ENTRY_SIZE ? SHORT_ENTRY_SIZE : USUAL_ENTRY_SIZE;
         uint64_t entry = address - (address - header.sh_addr) % entry_size;
-        size_t size;
-        const uint8_t *code = module_constant_bytes(module, entry, &size);
-        return code && code_plt_slot(code, MIN(size, entry_size), entry, slot);
+        return jumps_through(module, entry, entry_size, slot);
     }
     return false;
 }

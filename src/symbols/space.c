@@ -344,7 +344,7 @@ bool space_function_bounds(Space *space, uint64_t address, uint64_t *start, uint
 uint64_t space_entry_point(Space *space, uint64_t address)
 {
     const Load *load = find_load(space, address);
-    uint64_t entry = load ? elf64_getehdr(load->module->elf)->e_entry : 0;
+    uint64_t entry = load ? load->module->entry_point : 0;
     return entry ? entry + load->bias : 0;
 }
 

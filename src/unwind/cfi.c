@@ -23,22 +23,30 @@ static bool evaluate(const Machine *machine, const Dwarf_Op *ops, size_t count, 
     return true;
 }
 
-static bool restore(const Machine *machine, const Memory *memory, Dwarf_Frame *row, int number,
+static int return_column(Dwarf_Frame *row)
+{
+    return dwarf_frame_info(row, NULL, NULL, NULL);
+}
+
+static bool restore(const Machine *machine, const Memory *memory, Dwarf_Frame *row, int index,
                     uint64_t *value)
 {
     Dwarf_Op space[3], *ops;
     size_t count;
-    if (dwarf_frame_register(row, number, space, &ops, &count) != 0)
+    const Arch *arch = machine->arch;
+    int column = index == REGISTER_PC ? return_column(row) : arch->dwarf_numbers[index];
+    if (dwarf_frame_register(row, column, space, &ops, &count) != 0)
         return false;
     /* With no rule a register is unchanged if calls preserve it. libdw 0.188 has its own list of
      * those, with rax in place of rbx. */
     if (count == 0)
-        return ARCH_CALLEE_SAVED >> number & 1 && registers_get(&machine->registers, number, value);
+        return register_in(arch->callee_saved, index) &&
+               registers_get(&machine->registers, index, value);
     if (count == 1 && ops[0].atom == DW_OP_regx)
-        return registers_get(&machine->registers, ops[0].number, value);
+        return registers_get(&machine->registers, arch_register(arch, ops[0].number), value);
     if (ops[count - 1].atom == DW_OP_stack_value)
         return evaluate(machine, ops, count - 1, value);
-    return evaluate(machine, ops, count, value) && read_word(memory, *value, value);
+    return evaluate(machine, ops, count, value) && read_word(arch, memory, *value, value);
 }
 
 bool row_is_outermost(Dwarf_Frame *row)
@@ -46,7 +54,8 @@ bool row_is_outermost(Dwarf_Frame *row)
     Dwarf_Op space[3], *ops;
     size_t count;
     /* No operations at a pointer that is not NULL: "undefined", as against "same value". */
-    return dwarf_frame_register(row, ARCH_PC, space, &ops, &count) == 0 && count == 0 && ops;
+    return dwarf_frame_register(row, return_column(row), space, &ops, &count) == 0 && count == 0 &&
+           ops;
 }
 
 bool row_is_signal_return(Dwarf_Frame *row)
@@ -55,31 +64,30 @@ bool row_is_signal_return(Dwarf_Frame *row)
     return row && dwarf_frame_info(row, NULL, NULL, &signal) >= 0 && signal;
 }
 
-bool row_needs_frame_pointer(Dwarf_Frame *row)
+bool row_needs_frame_pointer(const Arch *arch, Dwarf_Frame *row)
 {
     Dwarf_Op *ops;
     size_t count;
     return dwarf_frame_cfa(row, &ops, &count) == 0 && count > 0 &&
-           (ops[0].atom == DW_OP_breg0 + ARCH_FP ||
-            (ops[0].atom == DW_OP_bregx && ops[0].number == ARCH_FP));
+           op_base_register(ops) == arch->dwarf_numbers[REGISTER_FP];
 }
 
-bool row_step(Dwarf_Frame *row, const Memory *memory, const Registers *frame, Registers *caller)
+bool row_step(const Arch *arch, Dwarf_Frame *row, const Memory *memory, const Registers *frame,
+              Registers *caller)
 {
     CopyReader copy = {{read_copy}, memory};
-    Machine machine = {.memory = &copy.reader, .registers = *frame};
+    Machine machine = {.arch = arch, .memory = &copy.reader, .registers = *frame};
     Dwarf_Op *ops;
     size_t count;
     *caller = (Registers){0};
     if (dwarf_frame_cfa(row, &ops, &count) != 0 || !evaluate(&machine, ops, count, &machine.cfa))
         return false;
-    registers_set(caller, ARCH_SP, machine.cfa);
-    uint32_t wanted = row_is_signal_return(row) ? ARCH_ALL_REGISTERS
-                                                : ARCH_CALLEE_SAVED | 1 << ARCH_PC | 1 << ARCH_SP;
-    for (int number = 0; number < ARCH_REGISTER_COUNT; number++) {
+    registers_set(caller, REGISTER_SP, machine.cfa);
+    RegisterSet wanted = row_is_signal_return(row) ? UINT64_MAX : arch->callee_saved | PC_AND_SP;
+    for (int index = 0; index < arch->register_count; index++) {
         uint64_t value;
-        if (wanted >> number & 1 && restore(&machine, memory, row, number, &value))
-            registers_set(caller, number, value);
+        if (register_in(wanted, index) && restore(&machine, memory, row, index, &value))
+            registers_set(caller, index, value);
     }
     return has_pc_and_sp(caller);
 }

@@ -4,16 +4,12 @@
 
 #include <string.h>
 
-enum {
-    WORD = sizeof(uint64_t),
-    MAX_FRAME_SIZE = 8192,
-    MAX_THREAD_DATA = 8192,
-    SHORT_COPY = 60 << 10
-};
+enum { MAX_FRAME_SIZE = 8192, MAX_THREAD_DATA = 8192, SHORT_COPY = 60 << 10 };
 
 /* The main thread's stack lies above all files. Another thread's lies just below its control
  * block, which begins with its own address. */
-static bool is_threads_own(const ThreadSnapshot *thread, uint64_t sp, uint64_t top)
+static bool is_threads_own(const Arch *arch, const ThreadSnapshot *thread, uint64_t sp,
+                           uint64_t top)
 {
     const GArray *mappings = thread->image->mappings;
     bool below_a_file = false;
@@ -23,9 +19,9 @@ static bool is_threads_own(const ThreadSnapshot *thread, uint64_t sp, uint64_t t
     }
     if (!below_a_file || thread->facts.thread_pointer)
         return !below_a_file || thread->facts.thread_pointer == top;
-    uint64_t word;
-    for (uint64_t at = MAX(sp, top - MAX_THREAD_DATA) & -(uint64_t)WORD; at < top; at += WORD)
-        if (read_word(&thread->memory, at, &word) && word == at)
+    uint64_t word, size = arch->word_size;
+    for (uint64_t at = MAX(sp, top - MAX_THREAD_DATA) & -size; at < top; at += size)
+        if (read_word(arch, &thread->memory, at, &word) && word == at)
             return true;
     return false;
 }
@@ -36,8 +32,7 @@ static bool may_be_caller(Space *space, uint64_t word)
     uint64_t start, end;
     if (!is_code(space, word))
         return false;
-    CodeWindow code = code_around(space, word);
-    return code_follows_call(&code) || code_ends_fiber(&code) ||
+    return code_at(space, word) & (CODE_FOLLOWS_CALL | CODE_ENDS_FIBER) ||
            !space_function_bounds(space, word, &start, &end) || start != word;
 }
 
@@ -45,19 +40,20 @@ static bool may_be_caller(Space *space, uint64_t word)
  * there. A thread's own stack always has a proper end. */
 bool fiber_stack_ends(Space *space, const ThreadSnapshot *thread, const Registers *frame)
 {
-    uint64_t sp = frame->value[ARCH_SP], fp;
+    const Arch *arch = space_arch(space);
+    uint64_t sp = frame->sp, fp;
     if (thread->memory.ranges->len == 0 ||
-        (registers_get(frame, ARCH_FP, &fp) && fp - sp < MAX_FRAME_SIZE))
+        (registers_get(frame, REGISTER_FP, &fp) && fp - sp < MAX_FRAME_SIZE))
         return false;
     const MemoryRange *stack = &g_array_index(thread->memory.ranges, MemoryRange, 0);
     uint64_t top = stack->address + stack->size, word;
     /* A short copy is by perf, which stops at the first page that was never touched. */
     bool ran_out =
         thread->facts.stack_cut && stack->size >= SHORT_COPY && top - sp < MAX_FRAME_SIZE;
-    if (sp < stack->address || sp > top || ran_out || is_threads_own(thread, sp, top))
+    if (sp < stack->address || sp > top || ran_out || is_threads_own(arch, thread, sp, top))
         return false;
-    for (uint64_t at = sp; at < sp + MAX_FRAME_SIZE && read_word(&thread->memory, at, &word);
-         at += WORD)
+    for (uint64_t at = sp; at < sp + MAX_FRAME_SIZE && read_word(arch, &thread->memory, at, &word);
+         at += arch->word_size)
         if (may_be_caller(space, word))
             return false;
     return true;

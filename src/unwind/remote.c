@@ -2,7 +2,8 @@
  *
  * libunwind-ptrace finds a module's tables through the live process, and a handle remembers only
  * its last module. So each mapping gets a handle of its own, primed once; after that the process
- * is not needed. Modules that libunwind-ptrace would misread, or abort on, get none. */
+ * is not needed. Modules that libunwind-ptrace would misread, or abort on, get none.
+ * It serves only the CPU that it was built for. */
 #include "steps.h"
 
 #include <dwarf.h>
@@ -54,7 +55,7 @@ static int access_memory(unw_addr_space_t addresses G_GNUC_UNUSED, unw_word_t ad
 {
     if (write)
         return -UNW_EINVAL;
-    if (!current->searching && read_word(current->memory, address, word))
+    if (!current->searching && read_word(arch_native(), current->memory, address, word))
         return 0;
     /* A table may end inside a word. The search also reads the address of the C++ personality
      * routine, which is in writable memory and which we have no use for. */
@@ -66,7 +67,8 @@ static int access_memory(unw_addr_space_t addresses G_GNUC_UNUSED, unw_word_t ad
 static int access_register(unw_addr_space_t addresses G_GNUC_UNUSED, unw_regnum_t number,
                            unw_word_t *value, int write, void *handle G_GNUC_UNUSED)
 {
-    return !write && registers_get(&current->registers, number, value) ? 0 : -UNW_EBADREG;
+    int index = arch_register(arch_native(), number);
+    return !write && registers_get(&current->registers, index, value) ? 0 : -UNW_EBADREG;
 }
 
 Remote *remote_new(Space *space)
@@ -78,7 +80,8 @@ Remote *remote_new(Space *space)
         .access_mem = access_memory,
         .access_reg = access_register,
     };
-    unw_addr_space_t addresses = unw_create_addr_space(&accessors, 0);
+    unw_addr_space_t addresses =
+        space_arch(space) == arch_native() ? unw_create_addr_space(&accessors, 0) : NULL;
     if (!addresses)
         return NULL;
     unw_set_caching_policy(addresses, UNW_CACHE_GLOBAL);
@@ -177,11 +180,12 @@ static void *handle_for(Remote *remote, uint64_t address)
  * that a call destroys, so it is asked only for the others. */
 static void take_registers(unw_cursor_t *cursor, Registers *caller)
 {
-    uint32_t wanted = ARCH_CALLEE_SAVED | 1 << ARCH_PC | 1 << ARCH_SP;
-    for (int number = 0; number < ARCH_REGISTER_COUNT; number++) {
+    const Arch *arch = arch_native();
+    for (int index = 0; index < arch->register_count; index++) {
         unw_word_t value;
-        if (wanted >> number & 1 && unw_get_reg(cursor, number, &value) == 0)
-            registers_set(caller, number, value);
+        if (register_in(arch->callee_saved | PC_AND_SP, index) &&
+            unw_get_reg(cursor, arch->dwarf_numbers[index], &value) == 0)
+            registers_set(caller, index, value);
     }
 }
 
@@ -189,7 +193,7 @@ bool remote_step(Remote *remote, const Memory *memory, const NativeFrame *frame,
 {
     uint64_t address = native_frame_address(frame);
     RemoteStep step = {remote->space, memory, frame->registers, false};
-    step.registers.value[ARCH_PC] = address; /* a fresh cursor takes its pc as exact */
+    step.registers.pc = address; /* a fresh cursor takes its pc as exact */
     *caller = (Registers){0};
     current = &step;
     void *handle = handle_for(remote, address);

@@ -2,27 +2,28 @@
  * really knows, and has failed unless pc and sp are among them. */
 #pragma once
 
-#include "pausesample/prologue.h"
 #include "pausesample/unwind.h"
 
-static inline bool read_word(const Memory *memory, uint64_t address, uint64_t *word)
+static inline bool read_word(const Arch *arch, const Memory *memory, uint64_t address,
+                             uint64_t *word)
 {
-    return memory_read(memory, address, word, sizeof *word) == sizeof *word;
+    *word = 0;
+    return memory_read(memory, address, word, arch->word_size) == arch->word_size;
 }
 
 static inline bool has_pc_and_sp(const Registers *registers)
 {
-    return registers->known >> ARCH_PC & registers->known >> ARCH_SP & 1;
+    return (registers->known & PC_AND_SP) == PC_AND_SP;
 }
 
-static inline CodeWindow code_around(Space *space, uint64_t address)
+static inline CodeTraits code_at(Space *space, uint64_t address)
 {
     CodeWindow window = {0};
     for (size_t done = 0; done < sizeof window.bytes;)
         done += space_read_constant(space, address - CODE_WINDOW_REACH + done, window.bytes + done,
                                     sizeof window.bytes - done)
                     ?: 1;
-    return window;
+    return space_arch(space)->recognize(&window);
 }
 
 static inline bool is_code(Space *space, uint64_t address)
@@ -35,8 +36,9 @@ static inline bool is_code(Space *space, uint64_t address)
 
 bool row_is_outermost(Dwarf_Frame *row);
 bool row_is_signal_return(Dwarf_Frame *row);
-bool row_needs_frame_pointer(Dwarf_Frame *row);
-bool row_step(Dwarf_Frame *row, const Memory *memory, const Registers *frame, Registers *caller);
+bool row_needs_frame_pointer(const Arch *arch, Dwarf_Frame *row);
+bool row_step(const Arch *arch, Dwarf_Frame *row, const Memory *memory, const Registers *frame,
+              Registers *caller);
 
 /* ---- remote.c: libunwind ---- */
 

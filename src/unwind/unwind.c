@@ -3,7 +3,6 @@
 #include "steps.h"
 
 enum {
-    WORD = sizeof(uint64_t),
     MAX_FRAMES = 250000,
     MAX_STACK_SWITCHES = 8,
     MAX_FUNCTION_SIZE = 1 << 20,
@@ -16,6 +15,7 @@ static const char OTHER_STACK[] = "the callers are on another stack, which was n
 static const char NO_TABLE[] = "this code has no unwind table and no usable frame pointer";
 static const char NO_FRAME_POINTER[] =
     "the thread was read without a stop, and this frame's size is not fixed";
+static const char NO_DECODER[] = "this frame needs Capstone (libcapstone), which cannot be loaded";
 static const char DAMAGED[] = "the stack is damaged, or its unwind table is wrong";
 static const char CYCLE[] = "the stack leads back into itself";
 static const char TOO_DEEP[] = "the stack is more than 250,000 calls deep";
@@ -28,6 +28,8 @@ struct Unwinder {
 
 typedef struct {
     Unwinder *unwinder;
+    Space *space;
+    const Arch *arch;
     const ThreadSnapshot *thread;
     unsigned stack_switches;
     bool recovered;  /* the last step rests on a frame pointer that was worked out from the code */
@@ -56,9 +58,14 @@ static bool end_walk(StackWalk *walk, const char *cut)
     return false;
 }
 
+static bool stack_word(const StackWalk *walk, uint64_t address, uint64_t *word)
+{
+    return read_word(walk->arch, &walk->thread->memory, address, word);
+}
+
 static bool knows_frame_pointer(const NativeFrame *frame)
 {
-    return frame->registers.known >> ARCH_FP & 1;
+    return register_in(frame->registers.known, REGISTER_FP);
 }
 
 static bool measure_frame(Space *space, const NativeFrame *frame, uint64_t *frame_size)
@@ -70,34 +77,32 @@ static bool measure_frame(Space *space, const NativeFrame *frame, uint64_t *fram
     size_t size = end - start;
     g_autofree uint8_t *code = g_malloc(size);
     return space_read_constant(space, start, code, size) == size &&
-           prologue_frame_size(code, size, frame->registers.value[ARCH_PC] - start, frame_size);
+           space_arch(space)->frame_size(code, size, frame->registers.pc - start, frame_size);
 }
 
-/* A thread that was read asleep has no rbp until some frame has saved it. Searching the stack for
- * it would invent callers out of old frames, so it comes from the function's code or not at all. */
+/* A thread that was read asleep has no frame pointer until some frame has saved it. Searching the
+ * stack would invent callers out of old frames, so it comes from the code or not at all. */
 static bool recover_frame_pointer(StackWalk *walk, NativeFrame *frame)
 {
     Unwinder *unwinder = walk->unwinder;
     if (knows_frame_pointer(frame))
         return false;
-    gpointer pc = GSIZE_TO_POINTER(frame->registers.value[ARCH_PC]), known;
+    gpointer pc = GSIZE_TO_POINTER(frame->registers.pc), known;
     if (!g_hash_table_lookup_extended(unwinder->frame_sizes, pc, NULL, &known)) {
         uint64_t size;
         known = measure_frame(unwinder->space, frame, &size) ? GSIZE_TO_POINTER(size + 1) : NULL;
         g_hash_table_insert(unwinder->frame_sizes, pc, known);
     }
     if (known)
-        registers_set(&frame->registers, ARCH_FP,
-                      frame->registers.value[ARCH_SP] + GPOINTER_TO_SIZE(known) - 1);
+        registers_set(&frame->registers, REGISTER_FP,
+                      frame->registers.sp + GPOINTER_TO_SIZE(known) - 1);
     walk->recovered = known != NULL;
     return walk->recovered;
 }
 
 static bool is_return_address(Space *space, uint64_t address)
 {
-    CodeWindow code = code_around(space, address);
-    return code_follows_call(&code) || code_ends_fiber(&code) ||
-           code_stub(&code, &(Registers){0}) == STUB_SIGNAL_RETURN ||
+    return code_at(space, address) & (CODE_FOLLOWS_CALL | CODE_ENDS_FIBER | CODE_ENDS_SIGNAL) ||
            row_is_signal_return(space_unwind_row(space, address - 1));
 }
 
@@ -106,8 +111,7 @@ static const char *blame_copy(const StackWalk *walk, const NativeFrame *frame,
                               const char *otherwise)
 {
     uint64_t word;
-    if (walk->stack_switches > 0 &&
-        !read_word(&walk->thread->memory, frame->registers.value[ARCH_SP], &word))
+    if (walk->stack_switches > 0 && !stack_word(walk, frame->registers.sp, &word))
         return OTHER_STACK;
     return walk->thread->facts.stack_cut ? NOT_COPIED : otherwise;
 }
@@ -126,46 +130,32 @@ static bool step_by_row(StackWalk *walk, Dwarf_Frame *row, NativeFrame *frame, N
     if (remote && !caller->exact_pc && remote_step(remote, memory, frame, &caller->registers))
         return true;
     caller->reached_by = STEP_LIBDW;
-    if (row_step(row, memory, &frame->registers, &caller->registers) ||
-        (row_needs_frame_pointer(row) && recover_frame_pointer(walk, frame) &&
-         row_step(row, memory, &frame->registers, &caller->registers)))
+    if (row_step(walk->arch, row, memory, &frame->registers, &caller->registers) ||
+        (row_needs_frame_pointer(walk->arch, row) && recover_frame_pointer(walk, frame) &&
+         row_step(walk->arch, row, memory, &frame->registers, &caller->registers)))
         return true;
-    bool stuck = row_needs_frame_pointer(row) && !knows_frame_pointer(frame);
+    bool stuck = row_needs_frame_pointer(walk->arch, row) && !knows_frame_pointer(frame);
     return end_walk(walk, stuck ? NO_FRAME_POINTER : blame_copy(walk, frame, DAMAGED));
 }
 
-static bool step_out_of_stub(const StackWalk *walk, const NativeFrame *frame, NativeFrame *caller)
-{
-    uint64_t sp = frame->registers.value[ARCH_SP], pc;
-    if (!read_word(&walk->thread->memory, sp, &pc) || !is_return_address(walk->unwinder->space, pc))
-        return false;
-    caller->registers = frame->registers;
-    caller->registers.known &= ARCH_CALLEE_SAVED;
-    registers_set(&caller->registers, ARCH_PC, pc);
-    registers_set(&caller->registers, ARCH_SP, sp + WORD);
-    caller->reached_by = STEP_STUB;
-    return true;
-}
-
+/* It points at the caller's frame pointer, and the return address comes next. */
 static bool step_by_frame_pointer(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
 {
-    const Memory *memory = &walk->thread->memory;
-    uint64_t fp = 0, saved_fp, pc;
+    uint64_t fp = 0, saved_fp, pc, word = walk->arch->word_size;
     recover_frame_pointer(walk, frame);
-    if (!registers_get(&frame->registers, ARCH_FP, &fp) || fp % WORD != 0 ||
-        fp < frame->registers.value[ARCH_SP])
+    if (!registers_get(&frame->registers, REGISTER_FP, &fp) || fp % word != 0 ||
+        fp < frame->registers.sp)
         return end_walk(walk, NO_TABLE);
-    if (!read_word(memory, fp, &saved_fp) || !read_word(memory, fp + WORD, &pc))
+    if (!stack_word(walk, fp, &saved_fp) || !stack_word(walk, fp + word, &pc))
         return end_walk(walk, blame_copy(walk, frame, NO_TABLE));
-    Space *space = walk->unwinder->space;
+    Space *space = walk->space;
     uint8_t byte;
     bool in_file = space_read_constant(space, pc, &byte, 1) > 0; /* JIT code cannot be checked */
     if (!is_code(space, pc) || (in_file && !is_return_address(space, pc)))
         return end_walk(walk, NO_TABLE);
-    registers_set(&caller->registers, ARCH_FP, saved_fp);
-    registers_set(&caller->registers, ARCH_PC, pc);
-    registers_set(&caller->registers, ARCH_SP, fp + 2 * WORD);
-    caller->reached_by = STEP_FRAME_POINTER;
+    registers_set(&caller->registers, REGISTER_FP, saved_fp);
+    registers_set(&caller->registers, REGISTER_PC, pc);
+    registers_set(&caller->registers, REGISTER_SP, fp + 2 * word);
     caller->guessed = true;
     return true;
 }
@@ -179,7 +169,7 @@ static bool is_entry_code(Space *space, uint64_t address)
 
 static size_t read_code(void *walk, uint64_t address, void *out, size_t size)
 {
-    return space_read_constant(((StackWalk *)walk)->unwinder->space, address, out, size);
+    return space_read_constant(((StackWalk *)walk)->space, address, out, size);
 }
 
 static size_t read_stack(void *walk, uint64_t address, void *out, size_t size)
@@ -187,33 +177,31 @@ static size_t read_stack(void *walk, uint64_t address, void *out, size_t size)
     return memory_read(&((StackWalk *)walk)->thread->memory, address, out, size);
 }
 
-static bool step_by_code(StackWalk *walk, const NativeFrame *frame, NativeFrame *caller)
+static bool step_by_code(StackWalk *walk, const NativeFrame *frame, Registers *caller)
 {
     Registers returned;
-    if (!code_follow_to_return(&frame->registers, !frame->exact_pc, read_code, read_stack, walk,
-                               &returned) ||
-        !is_return_address(walk->unwinder->space, returned.value[ARCH_PC]))
+    if (!walk->arch->follow_to_return(&(FrameReader){read_code, read_stack, walk},
+                                      &frame->registers, !frame->exact_pc, &returned) ||
+        !is_return_address(walk->space, returned.pc))
         return false;
-    *caller = (NativeFrame){returned, .reached_by = STEP_CODE};
+    *caller = returned;
     return true;
 }
 
 static bool step_out_of_signal(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
 {
-    uint8_t context[SIGNAL_CONTEXT_SIZE];
-    if (read_stack(walk, frame->registers.value[ARCH_SP], context, sizeof context) < sizeof context)
+    if (!walk->arch->read_signal_frame(&(FrameReader){read_code, read_stack, walk},
+                                       frame->registers.sp, &caller->registers))
         return end_walk(walk, blame_copy(walk, frame, DAMAGED));
-    frame->exact_pc = true;
-    *caller =
-        (NativeFrame){signal_context_registers(context), .exact_pc = true, .reached_by = STEP_STUB};
+    frame->exact_pc = caller->exact_pc = true;
     return true;
 }
 
 static bool starts_a_stack(Space *space, uint64_t return_address)
 {
-    CodeWindow code = code_around(space, return_address);
-    return code_starts_thread(&code) ||
-           (is_entry_code(space, return_address - 1) && code_follows_call(&code));
+    CodeTraits code = code_at(space, return_address);
+    return code & CODE_ENDS_THREAD ||
+           (code & CODE_FOLLOWS_CALL && is_entry_code(space, return_address - 1));
 }
 
 /* The function that calls main, or a thread's own function, never returns. Its return address can
@@ -221,13 +209,12 @@ static bool starts_a_stack(Space *space, uint64_t return_address)
 static bool step_to_start(StackWalk *walk, const NativeFrame *frame, NativeFrame *caller)
 {
     enum { MAX_WORDS = 12 };
-    uint64_t sp = frame->registers.value[ARCH_SP], pc;
-    for (int i = 0; i < MAX_WORDS && read_word(&walk->thread->memory, sp, &pc); i++) {
-        sp += WORD;
-        if (starts_a_stack(walk->unwinder->space, pc)) {
-            registers_set(&caller->registers, ARCH_PC, pc);
-            registers_set(&caller->registers, ARCH_SP, sp);
-            caller->reached_by = STEP_STUB;
+    uint64_t sp = frame->registers.sp, pc;
+    for (int i = 0; i < MAX_WORDS && stack_word(walk, sp, &pc); i++) {
+        sp += walk->arch->word_size;
+        if (starts_a_stack(walk->space, pc)) {
+            registers_set(&caller->registers, REGISTER_PC, pc);
+            registers_set(&caller->registers, REGISTER_SP, sp);
             return true;
         }
     }
@@ -236,16 +223,19 @@ static bool step_to_start(StackWalk *walk, const NativeFrame *frame, NativeFrame
 
 static bool step_without_row(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
 {
-    Space *space = walk->unwinder->space;
-    CodeWindow code = code_around(space, frame->registers.value[ARCH_PC]);
-    Stub stub = code_stub(&code, &frame->registers);
-    if (stub == STUB_SIGNAL_RETURN)
+    CodeTraits code = code_at(walk->space, frame->registers.pc);
+    caller->reached_by = STEP_WITHOUT_TABLE;
+    if (code & CODE_ENDS_SIGNAL)
         return step_out_of_signal(walk, frame, caller);
-    if ((frame->exact_pc && stub == STUB_NEW_THREAD) || code_starts_thread(&code) ||
-        is_entry_code(space, native_frame_address(frame)))
+    /* Without a result the thread was read asleep in clone, which only the parent can be. */
+    uint64_t result;
+    bool new_thread = frame->exact_pc && code & CODE_LEAVES_CLONE &&
+                      registers_get(&frame->registers, walk->arch->syscall_result, &result) &&
+                      result == 0;
+    if (new_thread || code & CODE_ENDS_THREAD ||
+        is_entry_code(walk->space, native_frame_address(frame)))
         return end_walk(walk, NULL);
-    return (frame->exact_pc && stub == STUB_FRAMELESS && step_out_of_stub(walk, frame, caller)) ||
-           step_by_code(walk, frame, caller) || step_to_start(walk, frame, caller) ||
+    return step_by_code(walk, frame, &caller->registers) || step_to_start(walk, frame, caller) ||
            step_by_frame_pointer(walk, frame, caller);
 }
 
@@ -253,10 +243,9 @@ static bool step_without_row(StackWalk *walk, NativeFrame *frame, NativeFrame *c
  * that an interrupted function may hold its return address in a register. */
 static bool moves_outward(StackWalk *walk, const NativeFrame *frame, const NativeFrame *caller)
 {
-    uint64_t sp = frame->registers.value[ARCH_SP], caller_sp = caller->registers.value[ARCH_SP];
+    uint64_t sp = frame->registers.sp, caller_sp = caller->registers.sp;
     uint64_t word;
-    if (caller->exact_pc &&
-        (caller_sp <= sp || !read_word(&walk->thread->memory, caller_sp, &word)))
+    if (caller->exact_pc && (caller_sp <= sp || !stack_word(walk, caller_sp, &word)))
         return ++walk->stack_switches <= MAX_STACK_SWITCHES;
     return caller_sp > sp || (caller_sp == sp && frame->exact_pc);
 }
@@ -265,35 +254,33 @@ static bool moves_outward(StackWalk *walk, const NativeFrame *frame, const Nativ
  * slot below sp. Only a stop copies those. */
 static void add_popped_registers(StackWalk *walk, const NativeFrame *frame, Registers *caller)
 {
-    uint32_t missing = ARCH_CALLEE_SAVED & frame->registers.known & ~caller->known;
-    NativeFrame returned;
-    if (!missing || !step_by_code(walk, frame, &returned) ||
-        returned.registers.value[ARCH_SP] != caller->value[ARCH_SP])
+    RegisterSet missing = walk->arch->callee_saved & frame->registers.known & ~caller->known;
+    Registers returned;
+    if (!missing || !step_by_code(walk, frame, &returned) || returned.sp != caller->sp)
         return;
-    for (int number = 0; number < ARCH_REGISTER_COUNT; number++)
-        if ((missing & returned.registers.known) >> number & 1)
-            registers_set(caller, number, returned.registers.value[number]);
+    for (int index = 0; index < walk->arch->register_count; index++)
+        if (register_in(missing & returned.known, index))
+            registers_set(caller, index, returned.value[index]);
 }
 
 /* A fiber's first function was never called. Its return address is 0, or that of some code that
  * ends the fiber. */
 static bool begins_fiber(const StackWalk *walk, const NativeFrame *caller)
 {
-    Space *space = walk->unwinder->space;
-    uint64_t pc = caller->registers.value[ARCH_PC];
+    Space *space = walk->space;
+    uint64_t pc = caller->registers.pc;
     if (caller->exact_pc || (pc && !is_code(space, pc)))
         return false;
-    CodeWindow code = code_around(space, pc);
     uint8_t byte;
     bool planted =
         !pc || (space_read_constant(space, pc, &byte, 1) && !is_return_address(space, pc));
-    return code_ends_fiber(&code) ||
+    return code_at(space, pc) & CODE_ENDS_FIBER ||
            (planted && fiber_stack_ends(space, walk->thread, &caller->registers));
 }
 
 static bool step(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
 {
-    Space *space = walk->unwinder->space;
+    Space *space = walk->space;
     Dwarf_Frame *row = space_unwind_row(space, native_frame_address(frame));
     walk->recovered = false;
     if (!(row ? step_by_row(walk, row, frame, caller) : step_without_row(walk, frame, caller)))
@@ -301,39 +288,37 @@ static bool step(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
     if (row && frame->exact_pc && !caller->exact_pc)
         add_popped_registers(walk, frame, &caller->registers);
     if (begins_fiber(walk, caller)) {
-        frame->cfa = caller->guessed ? 0 : caller->registers.value[ARCH_SP];
+        frame->cfa = caller->guessed ? 0 : caller->registers.sp;
         return end_walk(walk, NULL);
     }
-    if (walk->recovered && !is_return_address(space, caller->registers.value[ARCH_PC]))
+    if (walk->recovered && !is_return_address(space, caller->registers.pc))
         return end_walk(walk, NO_FRAME_POINTER);
     if (!caller->exact_pc && !is_code(space, native_frame_address(caller)))
         return end_walk(walk, DAMAGED);
     if (!moves_outward(walk, frame, caller))
         return end_walk(walk, CYCLE);
     if (!caller->guessed)
-        frame->cfa = caller->registers.value[ARCH_SP];
+        frame->cfa = caller->registers.sp;
     return true;
 }
 
 /* What follows a recovered frame pointer is kept unless the walk runs into nonsense. */
-static const char *drop_unconfirmed(GArray *frames, unsigned recovered_at, const char *cut)
+static void drop_unconfirmed(GArray *frames, unsigned recovered_at, const char *cut)
 {
     if (recovered_at >= frames->len || (cut != DAMAGED && cut != CYCLE && cut != NO_FRAME_POINTER))
-        return cut;
+        return;
     g_array_set_size(frames, recovered_at + 1);
     NativeFrame *last = &g_array_index(frames, NativeFrame, recovered_at);
-    last->registers.known &= ~(1U << ARCH_FP);
+    last->registers.known &= ~REGISTER_BIT(REGISTER_FP);
     last->cfa = 0;
-    return cut;
 }
 
 /* Other fibers begin in a few instructions of assembly, which have no table. */
 static bool was_called_by_fiber_start(const StackWalk *walk, const GArray *frames)
 {
     const NativeFrame *last = &g_array_index(frames, NativeFrame, frames->len - 1);
-    Space *space = walk->unwinder->space;
-    return !last->exact_pc && !last->guessed &&
-           is_return_address(space, last->registers.value[ARCH_PC]) &&
+    Space *space = walk->space;
+    return !last->exact_pc && !last->guessed && is_return_address(space, last->registers.pc) &&
            fiber_stack_ends(space, walk->thread, &last->registers);
 }
 
@@ -342,7 +327,8 @@ const char *unwinder_walk(Unwinder *unwinder, const ThreadSnapshot *thread, GArr
     g_array_set_size(frames, 0);
     if (!has_pc_and_sp(&thread->facts.registers))
         return NO_REGISTERS;
-    StackWalk walk = {.unwinder = unwinder, .thread = thread, .cut = TOO_DEEP};
+    StackWalk walk = {unwinder, unwinder->space, space_arch(unwinder->space), thread,
+                      .cut = TOO_DEEP};
     NativeFrame frame = {.registers = thread->facts.registers, .exact_pc = true};
     unsigned recovered_at = UINT_MAX;
     for (bool more = true; more && frames->len < MAX_FRAMES;) {
@@ -359,7 +345,9 @@ const char *unwinder_walk(Unwinder *unwinder, const ThreadSnapshot *thread, GArr
         g_array_set_size(frames, depth);
         return NULL;
     }
-    return walk.cut == NO_TABLE && was_called_by_fiber_start(&walk, frames)
-               ? NULL
-               : drop_unconfirmed(frames, recovered_at, walk.cut);
+    if (walk.cut == NO_TABLE && was_called_by_fiber_start(&walk, frames))
+        return NULL;
+    drop_unconfirmed(frames, recovered_at, walk.cut);
+    bool undecoded = (walk.cut == NO_TABLE || walk.cut == NO_FRAME_POINTER) && decoder_is_missing();
+    return undecoded ? NO_DECODER : walk.cut;
 }

@@ -17,9 +17,15 @@ static const NativeFrame *caller_frame(const Activation *activation)
     return known && !native_frame(activation)[1].guessed ? native_frame(activation) + 1 : NULL;
 }
 
-static void forget(Machine *machine, unsigned number)
+static void forget(Machine *machine, int index)
 {
-    machine->registers.known &= ~(1U << number);
+    machine->registers.known &= ~REGISTER_BIT(index);
+}
+
+/* The general register that is the base of the operation's address, or REGISTER_NONE. */
+static int base_of(const Machine *machine, const Dwarf_Op *op)
+{
+    return arch_register(machine->arch, op_base_register(op));
 }
 
 static bool read_type(Dwarf_Attribute *attribute, const Dwarf_Op *op, Details *details)
@@ -75,18 +81,21 @@ static bool site_calls(const Activation *caller, const CallSite *site, const Act
     Operand target;
     bool known =
         expression.count == 1 && op_register(expression.ops) >= 0 /* LLVM's form */
-            ? registers_get(&caller->machine.registers, op_register(expression.ops), &target.bits)
+            ? registers_get(&caller->machine.registers,
+                            arch_register(caller->machine.arch, op_register(expression.ops)),
+                            &target.bits)
             : expression_value(&caller->machine, &expression, &target);
     return known && target.bits == entry;
 }
 
 /* An entry value has the type that the callee asks for, whatever type the caller computed. */
-static bool take_asked_type(const Expression *expression, const Dwarf_Op *op, Operand *value)
+static bool take_asked_type(const Arch *arch, const Expression *expression, const Dwarf_Op *op,
+                            Operand *value)
 {
     Expression inner = {0};
     Dwarf_Attribute attribute = expression->attribute;
     Dwarf_Op *ops;
-    Details details = {.type_size = sizeof value->bits};
+    Details details = {.type_size = arch->word_size};
     if (op->atom != DW_OP_GNU_parameter_ref &&
         (dwarf_getlocation_attr(&attribute, op, &inner.attribute) != 0 ||
          dwarf_getlocation(&inner.attribute, &ops, &inner.count) != 0 ||
@@ -113,7 +122,7 @@ static bool ask_caller(const Activation *callee, const Expression *expression, c
            site_calls(&caller, site, callee) &&
            !function_may_reenter(callee->cache, callee->thread->space, routine_of(callee)) &&
            expression_value(&caller.machine, &argument, value) &&
-           take_asked_type(expression, op, value);
+           take_asked_type(caller.machine.arch, expression, op, value);
 }
 
 static bool entry_value(const Machine *machine, const Expression *expression, const Dwarf_Op *op,
@@ -141,24 +150,24 @@ static bool entry_value(const Machine *machine, const Expression *expression, co
 static bool frame_pointer_is_set(const Machine *machine)
 {
     uint64_t fp, sp;
-    return registers_get(&machine->registers, ARCH_FP, &fp) &&
-           registers_get(&machine->registers, ARCH_SP, &sp) && sp <= fp && fp < machine->cfa;
+    return registers_get(&machine->registers, REGISTER_FP, &fp) &&
+           registers_get(&machine->registers, REGISTER_SP, &sp) && sp <= fp && fp < machine->cfa;
 }
 
 /* LLVM names a register as the frame base, and counts from it as it is in the body. */
-static void check_base_register(Activation *activation, int64_t base)
+static void check_base_register(Activation *activation, int base)
 {
     Machine *machine = &activation->machine;
-    uint64_t sp = machine->registers.value[ARCH_SP];
-    if (base == ARCH_SP) {
+    uint64_t sp = machine->registers.sp;
+    if (base == REGISTER_SP) {
         if (!machine->cfa ||
             machine->cfa - sp !=
                 function_body_depth(activation->function, activation->thread->space, machine->bias))
-            forget(machine, ARCH_SP);
+            forget(machine, REGISTER_SP);
     } else if (native_frame(activation)->exact_pc) {
         if (!frame_pointer_is_set(machine))
-            forget(machine, ARCH_FP);
-        forget(machine, ARCH_SP); /* a realigned frame, which may be half built or half gone */
+            forget(machine, REGISTER_FP);
+        forget(machine, REGISTER_SP); /* a realigned frame, which may be half built or half gone */
     }
     registers_get(&machine->registers, base, &machine->frame_base);
 }
@@ -168,7 +177,7 @@ static void find_frame_base(Activation *activation)
     int64_t base = function_base_register(activation->function);
     Operand value;
     if (base >= 0)
-        check_base_register(activation, base);
+        check_base_register(activation, arch_register(activation->machine.arch, base));
     else if (expression_value(&activation->machine, &activation->function->frame_base, &value))
         activation->machine.frame_base = value.bits;
 }
@@ -178,10 +187,14 @@ bool activation_init(Activation *activation, DebugCache *cache, const Activation
 {
     const NativeFrame *frame = &thread->frames[index];
     Scopes scopes = space_scopes(thread->space, native_frame_address(frame));
+    const Arch *arch = space_arch(thread->space);
     if (!scopes.function_count)
         return false;
     *activation = (Activation){
-        .machine = {.memory = thread->memory, .bias = scopes.bias, .details = read_details},
+        .machine = {.arch = arch,
+                    .memory = thread->memory,
+                    .bias = scopes.bias,
+                    .details = read_details},
         .cache = cache,
         .thread = thread,
         .index = index,
@@ -195,14 +208,13 @@ bool activation_init(Activation *activation, DebugCache *cache, const Activation
     Machine *machine = &activation->machine;
     machine->registers = frame->registers;
     if (!frame->exact_pc)
-        machine->registers.known &= ARCH_CALLEE_SAVED | 1U << ARCH_SP;
+        machine->registers.known &= arch->callee_saved | REGISTER_BIT(REGISTER_SP);
     machine->vectors = index == 0 && frame->exact_pc ? thread->vectors : NULL;
     machine->cfa = frame->cfa;
-    machine->stack_floor = frame->registers.value[ARCH_SP] - (frame->exact_pc ? ARCH_RED_ZONE : 0);
+    machine->stack_floor = frame->registers.sp - (frame->exact_pc ? arch->red_zone : 0);
     machine->entry_value = entry_value;
-    if (frame->reached_by ==
-        STEP_TAIL_CALL) /* its frame is gone; entry values and constants remain */
-        machine->registers.known = 0;
+    if (frame->reached_by == STEP_TAIL_CALL)
+        machine->registers.known = 0; /* its frame is gone; entry values and constants remain */
     else
         find_frame_base(activation);
     return true;
@@ -224,13 +236,13 @@ static Expression expression_at(Dwarf_Attribute attribute, uint64_t pc)
     return (Expression){ops, count, attribute};
 }
 
-static bool names_scratch_register(const Expression *expression)
+static bool names_scratch_register(const Arch *arch, const Expression *expression)
 {
     for (size_t i = 0; i < expression->count; i++) {
         int64_t number =
             MAX(op_register(&expression->ops[i]), op_base_register(&expression->ops[i]));
-        if (number >= ARCH_PC ||
-            (number >= 0 && number != ARCH_SP && !(ARCH_CALLEE_SAVED >> number & 1)))
+        if (number >= 0 && !register_in(arch->callee_saved | REGISTER_BIT(REGISTER_SP),
+                                        arch_register(arch, number)))
             return true;
     }
     return false;
@@ -253,8 +265,8 @@ static bool fixed_registers_hold(const Activation *activation, Dwarf_Die scope,
     const Subprogram *function = activation->function;
     if (op_register(expression->ops) >= 0 && !function->tracks_registers)
         return false;
-    return !names_scratch_register(expression) || activation->pc == function->entry ||
-           !call_returns_into(function, scope);
+    return !names_scratch_register(activation->machine.arch, expression) ||
+           activation->pc == function->entry || !call_returns_into(function, scope);
 }
 
 Source activation_source(const Activation *activation, Dwarf_Die scope, Dwarf_Attribute attribute)
@@ -287,8 +299,8 @@ static bool is_slot_of_caller(const Machine *machine, const Dwarf_Op *op)
 {
     if (op->atom == DW_OP_fbreg)
         return machine->frame_base + op->number >= machine->cfa;
-    return op->atom == DW_OP_breg0 + ARCH_SP &&
-           machine->registers.value[ARCH_SP] + op->number >= machine->cfa;
+    return base_of(machine, op) == REGISTER_SP &&
+           machine->registers.sp + op->number >= machine->cfa;
 }
 
 bool activation_may_hold_pointer(const Activation *activation, const Source *source, Type *type)
@@ -297,7 +309,7 @@ bool activation_may_hold_pointer(const Activation *activation, const Source *sou
         !is_slot_of_caller(&activation->machine, source->expression.ops))
         return false;
     if (activation->function->is_rust)
-        return type->size > sizeof(uint64_t);
+        return type->size > activation->machine.arch->word_size;
     return type->die.addr &&
            (dwarf_hasattr(&type->die, DW_AT_declaration) ||
             die_number(&type->die, DW_AT_calling_convention, 0) == DW_CC_pass_by_reference);
@@ -327,12 +339,12 @@ static void forget_callers_registers(Activation *activation)
 {
     const NativeFrame *caller = caller_frame(activation);
     Machine *machine = &activation->machine;
-    for (unsigned number = 0; number < ARCH_REGISTER_COUNT; number++) {
+    for (int index = 0; index < machine->arch->register_count; index++) {
         uint64_t theirs;
-        if (ARCH_CALLEE_SAVED >> number & 1 &&
-            (!caller || !registers_get(&caller->registers, number, &theirs) ||
-             theirs == machine->registers.value[number]))
-            forget(machine, number);
+        if (register_in(machine->arch->callee_saved, index) &&
+            (!caller || !registers_get(&caller->registers, index, &theirs) ||
+             theirs == machine->registers.value[index]))
+            forget(machine, index);
     }
 }
 
@@ -353,13 +365,13 @@ static void locate_fixed(Activation activation, const Expression *expression, St
         forget_callers_registers(&activation);
     /* gcc counts from the stack pointer in a realigned frame, also before and after it exists. */
     if (native_frame(&activation)->exact_pc &&
-        function_base_register(activation.function) != ARCH_SP)
-        forget(machine, ARCH_SP);
+        arch_register(machine->arch, function_base_register(activation.function)) != REGISTER_SP)
+        forget(machine, REGISTER_SP);
     if (!own_slots_are_filled(&activation)) {
         /* What the caller put on the stack, above the CFA, is there from the start. */
         machine->stack_floor = machine->cfa ? machine->cfa : UINT64_MAX;
-        if (op_base_register(expression->ops) == ARCH_FP)
-            forget(machine, ARCH_FP);
+        if (base_of(machine, expression->ops) == REGISTER_FP)
+            forget(machine, REGISTER_FP);
     }
     expression_locate(machine, expression, storage);
 }

@@ -23,6 +23,14 @@ static inline uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherw
                                                                                  : number;
 }
 
+static inline unsigned die_address_size(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    uint8_t size = 0;
+    dwarf_diecu(die, &unit, &size, NULL);
+    return size;
+}
+
 static inline uint64_t die_entry(Dwarf_Die function)
 {
     Dwarf_Addr entry = 0, base, end;

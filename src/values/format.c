@@ -212,7 +212,7 @@ static Value read_pointer(Formatter *formatter, Item item)
         return constant("NULL");
     storage_whole(&target, (Piece){PIECE_MEMORY, .address = address});
     Value value = item.type->target->kind == TYPE_FUNCTION ? read_function(formatter, address)
-                  : address >= ARCH_PAGE_SIZE              ? try_target(formatter, item, &target, 0)
+                  : address >= SMALLEST_PAGE               ? try_target(formatter, item, &target, 0)
                                                            : UNKNOWN;
     return value.kind ? value : (Value){.kind = VALUE_POINTER, .number = address};
 }
@@ -337,7 +337,8 @@ static Value read_deque(Formatter *formatter, Item item)
             return UNKNOWN;
     uint64_t block_size = at[BACK_BLOCK_END] - at[BACK_BLOCK];
     uint64_t front = at[FRONT_ITEM] - at[FRONT_BLOCK], back = at[BACK_ITEM] - at[BACK_BLOCK];
-    Bits blocks = (at[BACK_ENTRY] - at[FRONT_ENTRY]) / sizeof(uint64_t);
+    Bits blocks =
+        (at[BACK_ENTRY] - at[FRONT_ENTRY]) / item.type->shape.parts[BACK_ENTRY].type->size;
     return front < block_size && back < block_size && at[FRONT_ENTRY] <= at[BACK_ENTRY]
                ? count_elements(item, front, blocks * block_size + back)
                : UNKNOWN;

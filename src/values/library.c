@@ -145,14 +145,15 @@ static bool is_in_cxx11_namespace(Dwarf_Die *die)
 }
 
 /* clang leaves the strings' definitions, or parts of them, to libstdc++'s own debug info. The
- * namespace names that library's ABI, in which a string starts with a pointer and a length. */
+ * namespace names that library's 64-bit ABI: a string starts with a pointer and a length. */
 static Shape abi_string_shape(Type *type)
 {
     static const Type WORD = {.kind = TYPE_INTEGER, .size = sizeof(uint64_t)};
     const char *narrow = "basic_string<char, std::char_traits<char>, std::allocator<char> >";
     const char *wide = "basic_string<wchar_t, std::char_traits<wchar_t>, std::allocator<wchar_t> >";
     bool is_wide = g_strcmp0(type->name, wide) == 0;
-    if ((!is_wide && g_strcmp0(type->name, narrow) != 0) || !is_in_cxx11_namespace(&type->die))
+    if ((!is_wide && g_strcmp0(type->name, narrow) != 0) || !is_in_cxx11_namespace(&type->die) ||
+        die_address_size(&type->die) != WORD.size)
         return (Shape){.kind = SHAPE_NONE};
     return (Shape){SHAPE_TEXT,
                    {{.type = (Type *)&WORD}, {.type = (Type *)&WORD, .offset = WORD.size}},

@@ -10,7 +10,9 @@ static uint64_t depth_at(Space *space, uint64_t address, uint64_t *end)
     size_t count;
     if (!row || dwarf_frame_info(row, NULL, end, NULL) < 0 || dwarf_frame_cfa(row, &ops, &count))
         return 0;
-    return count == 1 && ops->atom == DW_OP_bregx && ops->number == ARCH_SP ? ops->number2 : 0;
+    bool from_sp = count == 1 && ops->atom == DW_OP_bregx &&
+                   arch_register(space_arch(space), ops->number) == REGISTER_SP;
+    return from_sp ? ops->number2 : 0;
 }
 
 /* A function may put off building its frame until after the marked prologue. Then the depth

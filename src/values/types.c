@@ -44,6 +44,13 @@ static bool peel(Dwarf_Die *die, bool *wide_character)
     return false;
 }
 
+/* The wider formats differ from CPU to CPU, and the C library prints only its own. */
+static bool is_our_long_double(Dwarf_Die *die)
+{
+    return is_named(die, "long double") &&
+           elf_arch(dwarf_getelf(dwarf_cu_getdwarf(die->cu))) == arch_native();
+}
+
 static TypeKind base_kind(Type *type)
 {
     uint64_t encoding = die_number(&type->die, DW_AT_encoding, 0);
@@ -61,9 +68,9 @@ static TypeKind base_kind(Type *type)
         return type->is_text ? TYPE_CHARACTER : TYPE_INTEGER;
     case DW_ATE_boolean:
         return TYPE_BOOL;
-    case DW_ATE_float: /* of the 16-byte formats, only long double is ours to read */
-        return type->size <= sizeof(double) || is_named(&type->die, "long double") ? TYPE_FLOAT
-                                                                                   : TYPE_OPAQUE;
+    case DW_ATE_float:
+        return type->size <= sizeof(double) || is_our_long_double(&type->die) ? TYPE_FLOAT
+                                                                              : TYPE_OPAQUE;
     default:
         return TYPE_OPAQUE;
     }
@@ -92,7 +99,7 @@ static TypeKind kind_of(Type *type)
     case DW_TAG_pointer_type:
     case DW_TAG_reference_type:
     case DW_TAG_rvalue_reference_type:
-        type->size = sizeof(uint64_t);
+        type->size = die_address_size(&type->die);
         return tag != DW_TAG_pointer_type || (type->name && type->name[0] == '&') ? TYPE_REFERENCE
                                                                                   : TYPE_POINTER;
     case DW_TAG_subroutine_type:

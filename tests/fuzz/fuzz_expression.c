@@ -63,7 +63,7 @@ int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const Reader memory = {read_memory};
-    static const VectorRegisters vectors = {.value = {{9}}, .known = true};
+    static const VectorRegisters vectors = {.value = {{9}}, .count = 16};
     Cursor input = cursor_over(data, size);
     Dwarf_Op taken[MAX_OPS];
     size_t count = 0;
@@ -76,12 +76,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_memdup2(taken, count * sizeof *ops); /* so that ASan sees its end */
     Expression expression = {.ops = ops, .count = count};
     Machine machine = {
-        .registers = {.value = {INT64_MIN, UINT64_MAX, 42, [ARCH_SP] = SP}, .known = 0xff},
+        .arch = arch_native(),
+        .registers = {.value = {[REGISTER_SP] = SP, [REGISTER_OTHERS] = INT64_MIN, UINT64_MAX, 42},
+                      .known = 0x1fe},
         .vectors = size % 2 ? &vectors : NULL,
         .memory = &memory,
         .cfa = SP + 0x40,
         .frame_base = SP + 0x20,
-        .stack_floor = SP - ARCH_RED_ZONE,
+        .stack_floor = SP - arch_native()->red_zone,
         .stack_only = size % 5 == 0,
         .details = details,
         .entry_value = entry_value,

@@ -1,7 +1,5 @@
 /* The text of /proc, and the two kinds of raw bytes that src/arch parses: stacks and code. */
-#include "arch/instruction.h"
 #include "fuzz.h"
-#include "pausesample/prologue.h"
 #include "target/proc/procfs.h"
 
 #include <signal.h>
@@ -68,24 +66,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree char *raw = g_strndup((const char *)data, size), *text = g_strdup(raw);
     TaskStat stat;
     TaskSyscall at;
+    const Arch *arch = arch_native();
     check_maps(text);
     if (proc_parse_stat(text, &stat))
         g_assert_cmpuint(strnlen(stat.name, sizeof stat.name), <, sizeof stat.name);
-    if (proc_parse_syscall(text, &at) && !at.running) {
-        arch_syscall_name(at.call.number);
-        arch_syscall_traits(&at.call);
-        arch_syscall_size(&at.call);
-    }
+    proc_parse_syscall(arch, text, &at);
     proc_field(text, "TracerPid", 10);
     proc_field(text, "SigBlk", 16);
     proc_last_field(text, "NSpid");
 
     Instruction instruction;
     uint64_t frame_size;
-    arch_interrupted_sp(data, size, STACK);
-    if (instruction_decode(data, size, &instruction))
-        g_assert_true(instruction.length > 0 && instruction.length <= size);
+    arch->interrupted_sp(data, size, STACK);
+    if (arch->decode(data, size, STACK, &instruction))
+        g_assert_true(instruction.size > 0 && instruction.size <= size);
     if (size)
-        prologue_frame_size(data, size, data[size - 1] % size, &frame_size);
+        arch->frame_size(data, size, data[size - 1] % size, &frame_size);
     return 0;
 }

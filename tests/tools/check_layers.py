@@ -13,13 +13,13 @@ MOST_FILES_NAMING_PYTHON = 10
 MAY_INCLUDE = {
     "base": "",
     "model": "value",
-    "arch": "prologue",
+    "arch": "",
     "snapshot": "arch",
     "runtime": "arch model snapshot language",
     "target": "arch snapshot runtime counter spawn",
-    "symbols": "arch prologue model snapshot",
+    "symbols": "arch model snapshot",
     "expression": "arch snapshot",
-    "unwind": "arch prologue snapshot symbols expression",
+    "unwind": "arch snapshot symbols expression",
     "values": "arch model snapshot symbols expression unwind",
     "resolve": "arch model snapshot symbols unwind values runtime language source",
     "sampler": "arch model snapshot runtime target symbols resolve source counter spawn",
@@ -35,7 +35,6 @@ HEADER_OWNERS = {
     "diff_report": "report",
     "language": "runtime",
     "profile": "analysis",
-    "prologue": "arch",
     "source": "resolve",
     "spawn": "target",
     "value": "model",
@@ -64,7 +63,15 @@ CONFINED = {
     r"\b(target_read_live|target_socket_name)\(": "target sampler/live",
     r"#include <libunwind": "unwind",
     r"\b(stderr|getenv|g_getenv|exit)\b[(,)]": "cli",
-    r"__x86_64__|\bREG_R[A-Z]+\b|[.>]orig_rax\b": "arch",
+    # What belongs to one CPU: its name, its registers, the kernel's layouts and numbers for it.
+    r"(?i:x86|i386|aarch64|arm64)|\bEM_[A-Z0-9]|\bAUDIT_ARCH|\b(REG_)?R([A-D]X|[SD]I|[SBI]P)\b":
+        "arch",
+    r"\b(user_\w*regs\w*|[um]context_t|PTRACE_[GS]ET(FP)?REGS|PAGE_SIZE)\b|\b__NR_": "arch",
+    r"#include <(capstone|asm/|sys/(user|reg|procfs)\.h|(sys/)?ucontext\.h)": "arch",
+    r"(?<!syscall\()\bSYS_[a-z]": "arch",  # making a call of our own is no leak
+    # Moved code and modules rebuilt from memory are found only in 64-bit processes.
+    r"\b[Ee]lf64_|\bELFCLASS": "arch target/proc",
+    r"\bWORD = (8|sizeof)": "arch runtime",
 }
 
 

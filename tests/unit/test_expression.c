@@ -1,8 +1,9 @@
+#include "arch/x86_64/x86_64.h"
 #include "pausesample/expression.h"
 
 #include <string.h>
 
-enum { SP = 0x7000, RBX = 3, RDI = 5, LATE_FROM = 0x8000, UNKNOWN = 0xbad };
+enum { SP = 0x7000, LATE_FROM = 0x8000, UNKNOWN = 0xbad };
 
 #define OP(name, value) ((Dwarf_Op){.atom = DW_OP_##name, .number = (value)})
 #define AT(position, name, value) ((Dwarf_Op){DW_OP_##name, (value), 0, (position)})
@@ -33,15 +34,15 @@ static bool details(G_GNUC_UNUSED const Expression *expression, const Dwarf_Op *
 }
 
 static const Reader MEMORY = {read_memory};
-static const VectorRegisters VECTORS = {.value = {{9}}, .known = true};
+static const VectorRegisters VECTORS = {.value = {{9}}, .count = 16};
 static const Machine MACHINE = {
-    .registers = {.value = {[RBX] = 42, [RDI] = 43, [ARCH_SP] = SP},
-                  .known = 1 << RBX | 1 << ARCH_SP},
+    .arch = &X86_64,
+    .registers = {.value = {[RBX] = 42, [RDI] = 43, [RSP] = SP}, .known = 1 << RBX | 1 << RSP},
     .vectors = &VECTORS,
     .memory = &MEMORY,
     .bias = 0x10,
     .frame_base = SP + 0x20,
-    .stack_floor = SP - ARCH_RED_ZONE,
+    .stack_floor = SP - 128,
     .details = details,
 };
 
@@ -59,7 +60,7 @@ static void test_locations(void)
 {
     CHECK(42, OP(reg3, 0));
     CHECK(UNKNOWN, OP(reg5, 0));
-    CHECK(9, OP(regx, ARCH_FIRST_VECTOR));
+    CHECK(9, OP(regx, 17));
     CHECK(0x1b1a1918, OP(fbreg, -8));
     CHECK(0x15141312, OP(addr, 2));
     for (int tombstone = -2; tombstone <= 1; tombstone++)

@@ -1,4 +1,4 @@
-#include "pausesample/prologue.h"
+#include "arch/x86_64/x86_64.h"
 
 #include <string.h>
 
@@ -27,7 +27,7 @@ static int64_t frame_size(const char *text)
     size_t pc = 0;
     uint64_t size;
     g_autoptr(GByteArray) code = assemble(text, &pc);
-    return prologue_frame_size(code->data, code->len, pc, &size) ? (int64_t)size : UNKNOWN;
+    return X86_64.frame_size(code->data, code->len, pc, &size) ? (int64_t)size : UNKNOWN;
 }
 
 static CodeWindow window(const char *text)
@@ -70,6 +70,7 @@ static void test_gives_up(void)
         FRAME "48 83 e4 c0 " CALL "| c9 c3",       /* realigned */
         FRAME "74 04 48 83 ec 10 " CALL "| c9 c3", /* a fixed alloca on one path */
         FRAME "48 83 ec 10 " CALL "| 75 f5 c9 c3", /* a fixed alloca in a loop */
+        FRAME "c5 fb 93 e8 " CALL "| c9 c3",       /* kmovd %k0,%ebp */
         FRAME "06 " CALL "| c9 c3",                /* not an instruction */
         FRAME "c9 c3 " CALL "| c3",                /* no known way leads here */
     };
@@ -87,7 +88,7 @@ static void test_arbitrary_bytes(void)
         for (int i = g_rand_int_range(random, 0, 40); i > 0; i--)
             g_byte_array_append(code, &(uint8_t){g_rand_int(random)}, 1);
         uint64_t size;
-        if (prologue_frame_size(code->data, code->len, pc, &size))
+        if (X86_64.frame_size(code->data, code->len, pc, &size))
             g_assert_cmpuint(size, ==, 8);
     }
 }
@@ -95,7 +96,7 @@ static void test_arbitrary_bytes(void)
 static bool follows_call(const char *text)
 {
     CodeWindow code = window(text);
-    return code_follows_call(&code);
+    return X86_64.recognize(&code) & CODE_FOLLOWS_CALL;
 }
 
 static void test_calls(void)
@@ -110,18 +111,41 @@ static void test_calls(void)
 static void test_stubs(void)
 {
     CodeWindow clone = window("0f 05 | 48 85 c0 7c 18 74 01 c3");
-    CodeWindow plt = window("| ff 25 10 00 00 00"), other = window("0f 05 | 48 85 c0 c3");
-    Registers registers = {0};
-    g_assert_cmpint(code_stub(&clone, &registers), ==, STUB_FRAMELESS);
-    registers_set(&registers, 0, 4711);
-    g_assert_cmpint(code_stub(&clone, &registers), ==, STUB_FRAMELESS);
-    registers_set(&registers, 0, 0);
-    g_assert_cmpint(code_stub(&clone, &registers), ==, STUB_NEW_THREAD);
-    g_assert_cmpint(code_stub(&plt, &registers), ==, STUB_FRAMELESS);
-    g_assert_cmpint(code_stub(&other, &registers), ==, STUB_NONE);
-    uint64_t slot;
-    g_assert_true(code_plt_slot(plt.bytes + CODE_WINDOW_REACH, 16, 0x1000, &slot));
-    g_assert_cmphex(slot, ==, 0x1016);
+    CodeWindow other = window("0f 05 | 48 85 c0 c3");
+    g_assert_cmpint(X86_64.recognize(&clone), ==, CODE_LEAVES_CLONE);
+    g_assert_cmpint(X86_64.recognize(&other), ==, 0);
+}
+
+static void test_instructions(void)
+{
+    static const struct {
+        const char *code;
+        ControlFlow flow;
+        uint64_t target, reference;
+    } cases[] = {
+        {"e8 10 00 00 00", FLOW_CALL, 0x1015, 0},
+        {"75 fe", FLOW_BRANCH, 0x1000, 0},
+        {"e2 02", FLOW_BRANCH, 0x1004, 0},                          /* loop */
+        {"3e ff e0", FLOW_JUMP, 0, 0},                              /* notrack jmp *%rax */
+        {"f2 ff 25 10 00 00 00", FLOW_JUMP, 0, 0x1017},             /* a PLT entry */
+        {"ff 24 c5 00 20 40 00", FLOW_JUMP, 0, 0x402000},           /* a jump table */
+        {"48 8d 3d 10 00 00 00", FLOW_NEXT, 0, 0x1017},             /* a string's address */
+        {"64 48 8b 04 25 28 00 00 00", FLOW_NEXT, 0, 0},            /* thread-local */
+        {"62 f3 7d 20 3f 05 10 00 00 00 00", FLOW_NEXT, 0, 0x101b}, /* vpcmpeqb */
+        {"f3 c3", FLOW_RETURN, 0, 0},
+        {"0f 0b", FLOW_TRAP, 0, 0},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        size_t pc;
+        Instruction found;
+        g_autoptr(GByteArray) code = assemble(cases[i].code, &pc);
+        g_assert_false(X86_64.decode(code->data, code->len - 1, 0x1000, &found));
+        g_assert_true(X86_64.decode(code->data, code->len, 0x1000, &found));
+        g_assert_cmpuint(found.size, ==, code->len);
+        g_assert_cmpint(found.flow, ==, cases[i].flow);
+        g_assert_cmphex(found.target, ==, cases[i].target);
+        g_assert_cmphex(found.reference, ==, cases[i].reference);
+    }
 }
 
 int main(int argc, char **argv)
@@ -132,5 +156,6 @@ int main(int argc, char **argv)
     g_test_add_func("/prologue/arbitrary-bytes", test_arbitrary_bytes);
     g_test_add_func("/prologue/calls", test_calls);
     g_test_add_func("/prologue/stubs", test_stubs);
+    g_test_add_func("/prologue/instructions", test_instructions);
     return g_test_run();
 }

@@ -1,6 +1,7 @@
 /* Unwinds copies of this test's own stack. */
 #include "pausesample/unwind.h"
 
+#include "arch/x86_64/x86_64.h"
 #include "own_image.h"
 
 #include <stdlib.h>
@@ -12,15 +13,15 @@ static ThreadSnapshot *captured;
 
 __attribute__((noinline)) static void capture(void)
 {
-    static const int slots[ARCH_REGISTER_COUNT] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    static const int slots[REGISTER_COUNT] = {REG_RIP, REG_RSP, REG_RBP, REG_RAX, REG_RDX, REG_RCX,
+                                              REG_RBX, REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10,
+                                              REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
     static ucontext_t context;
     getcontext(&context);
     captured = thread_snapshot_new();
-    for (int number = 0; number < ARCH_REGISTER_COUNT; number++)
+    for (int number = 0; number < REGISTER_COUNT; number++)
         registers_set(&captured->facts.registers, number, context.uc_mcontext.gregs[slots[number]]);
-    uint64_t sp = captured->facts.registers.value[ARCH_SP];
+    uint64_t sp = captured->facts.registers.sp;
     size_t size = (uint64_t)__libc_stack_end - sp;
     g_autofree char *copy = g_malloc(size);
     /* Through the kernel, since AddressSanitizer guards parts of the stack. */
@@ -82,8 +83,7 @@ static void test_libraries_agree(void)
         const NativeFrame *frame = &g_array_index(first, NativeFrame, i);
         g_assert_cmpint(frame->reached_by, ==, STEP_LIBUNWIND);
         g_assert_cmpint(g_array_index(second, NativeFrame, i).reached_by, ==, STEP_LIBDW);
-        g_assert_cmphex(frame->registers.known, ==,
-                        ARCH_CALLEE_SAVED | 1 << ARCH_SP | 1 << ARCH_PC);
+        g_assert_cmphex(frame->registers.known, ==, X86_64.callee_saved | PC_AND_SP);
     }
 }
 
@@ -122,15 +122,15 @@ static void test_unknown_registers_stay_unknown(void)
     g_autoptr(ThreadSnapshot) thread = capture_in_qsort();
     const char *cut;
     g_autoptr(GArray) truth = walk(image, thread, UNWIND_WITH_ALL, &cut);
-    thread->facts.registers.known = 1 << ARCH_SP | 1 << ARCH_PC;
-    for (int number = 0; number < ARCH_PC; number++)
-        thread->facts.registers.value[number] ^= number == ARCH_SP ? 0 : 0xbad;
+    thread->facts.registers.known = PC_AND_SP;
+    for (int number = RBP; number < REGISTER_COUNT; number++)
+        thread->facts.registers.value[number] ^= 0xbad;
     for (UnwindEngines engines = UNWIND_WITH_ALL; engines <= UNWIND_WITHOUT_LIBUNWIND; engines++) {
         g_autoptr(GArray) frames = walk(image, thread, engines, &cut);
         g_assert_null(cut);
         g_assert_cmpuint(frames->len, ==, truth->len);
-        for (unsigned i = 0; i < frames->len * ARCH_REGISTER_COUNT; i++) {
-            unsigned frame = i / ARCH_REGISTER_COUNT, number = i % ARCH_REGISTER_COUNT;
+        for (unsigned i = 0; i < frames->len * REGISTER_COUNT; i++) {
+            unsigned frame = i / REGISTER_COUNT, number = i % REGISTER_COUNT;
             uint64_t value;
             if (registers_get(&g_array_index(frames, NativeFrame, frame).registers, number, &value))
                 g_assert_cmphex(value, ==,

@@ -2,6 +2,7 @@
  * little as perf and /proc give. */
 #include "pausesample/unwind.h"
 
+#include "arch/x86_64/x86_64.h"
 #include "own_image.h"
 
 #include <signal.h>
@@ -31,7 +32,7 @@ static void on_trap(int signal G_GNUC_UNUSED, siginfo_t *info G_GNUC_UNUSED, voi
     if (!stepping || step_count == MAX_STEPS)
         return;
     registers[REG_EFL] |= TRAP_FLAG;
-    char *low = (char *)registers[REG_RSP] - ARCH_RED_ZONE;
+    char *low = (char *)registers[REG_RSP] - X86_64.red_zone;
     struct iovec to = {steps[step_count].stack, MAX_STACK}, from = {low, __libc_stack_end - low};
     /* Through the kernel, since AddressSanitizer guards parts of the stack. */
     steps[step_count].size = syscall(SYS_process_vm_readv, getpid(), &to, 1, &from, 1, 0);
@@ -57,15 +58,15 @@ __attribute__((noinline, no_sanitize("address"))) static void with_alloca(void)
 static GArray *walk(Unwinder *unwinder, Image *image, unsigned step, size_t skip, uint32_t known,
                     const char **cut)
 {
-    static const int slots[ARCH_REGISTER_COUNT] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    static const int slots[REGISTER_COUNT] = {REG_RIP, REG_RSP, REG_RBP, REG_RAX, REG_RDX, REG_RCX,
+                                              REG_RBX, REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10,
+                                              REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
     g_autoptr(ThreadSnapshot) thread = thread_snapshot_new();
     thread->image = image_ref(image);
-    for (int number = 0; number < ARCH_REGISTER_COUNT; number++)
+    for (int number = 0; number < REGISTER_COUNT; number++)
         if (known >> number & 1)
             registers_set(&thread->facts.registers, number, steps[step].registers[slots[number]]);
-    memory_add(&thread->memory, steps[step].registers[REG_RSP] - ARCH_RED_ZONE + skip,
+    memory_add(&thread->memory, steps[step].registers[REG_RSP] - X86_64.red_zone + skip,
                steps[step].stack + skip, steps[step].size - skip);
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(NativeFrame));
     *cut = unwinder_walk(unwinder, thread, frames);
@@ -78,7 +79,7 @@ static void assert_nothing_wrong(const GArray *frames, const GArray *truth)
     for (unsigned i = 0; i < frames->len; i++) {
         const Registers *ours = &g_array_index(frames, NativeFrame, i).registers;
         const Registers *right = &g_array_index(truth, NativeFrame, i).registers;
-        for (int number = 0; number < ARCH_REGISTER_COUNT; number++)
+        for (int number = 0; number < REGISTER_COUNT; number++)
             if ((ours->known & right->known) >> number & 1)
                 g_assert_cmphex(ours->value[number], ==, right->value[number]);
     }
@@ -101,14 +102,13 @@ static void test_every_instruction(void)
     g_autoptr(Unwinder) unwinder = unwinder_new(space, UNWIND_WITH_ALL);
     for (unsigned i = 0; i < step_count; i++) {
         const char *cut;
-        g_autoptr(GArray) truth = walk(unwinder, image, i, 0, ARCH_ALL_REGISTERS, &cut);
+        g_autoptr(GArray) truth = walk(unwinder, image, i, 0, UINT32_MAX, &cut);
         g_assert_null(cut);
-        g_autoptr(GArray) by_perf =
-            walk(unwinder, image, i, ARCH_RED_ZONE, ARCH_ALL_REGISTERS, &cut);
+        g_autoptr(GArray) by_perf = walk(unwinder, image, i, X86_64.red_zone, UINT32_MAX, &cut);
         g_assert_cmpstr(cut, ==, NULL);
         g_assert_cmpuint(by_perf->len, ==, truth->len);
         assert_nothing_wrong(by_perf, truth);
-        g_autoptr(GArray) by_proc = walk(unwinder, image, i, 0, 1 << ARCH_PC | 1 << ARCH_SP, &cut);
+        g_autoptr(GArray) by_proc = walk(unwinder, image, i, 0, PC_AND_SP, &cut);
         g_assert_true(cut || by_proc->len == truth->len);
         assert_nothing_wrong(by_proc, truth);
     }

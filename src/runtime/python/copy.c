@@ -19,7 +19,7 @@ static uint64_t thread_of(const CPython *runtime, const ThreadFacts *facts)
 {
     if (facts->thread_pointer)
         return facts->thread_pointer;
-    uint64_t sp = facts->registers.value[ARCH_SP], nearest = 0;
+    uint64_t sp = facts->registers.sp, nearest = 0;
     const Mapping *stack = maps_find(runtime->mappings, sp);
     if (!stack || strcmp(stack->path, "[stack]") == 0)
         return runtime->main_thread;
@@ -250,8 +250,7 @@ static void copy_runtime(CPython *runtime, const ThreadFacts *facts, const Fetch
     uint64_t thread = thread_of(runtime, facts);
     /* Python's main thread is the one that started it, which need not be the process's first. */
     bool presumed = !facts->thread_pointer && thread == runtime->main_thread;
-    bool in_futex = facts->state != SEEN_RUNNING &&
-                    g_strcmp0(arch_syscall_name(facts->syscall.number), "futex") == 0;
+    bool in_futex = facts->state != SEEN_RUNNING && facts->syscall.id == SYSCALL_FUTEX;
     for (unsigned i = 0; i < runtime->runners->len; i++) {
         const Runner *runner = &g_array_index(runtime->runners, Runner, i);
         runtime->waits_for_gil |=
@@ -259,7 +258,7 @@ static void copy_runtime(CPython *runtime, const ThreadFacts *facts, const Fetch
         /* A further state with this id is a subinterpreter's, or was left by a dead thread. */
         bool doubtful = presumed || runner->lent || runtime->frames->len > 0;
         if (runner->thread == thread || runner->lent)
-            copy_chain(runtime, runner, doubtful ? facts->registers.value[ARCH_SP] : 0);
+            copy_chain(runtime, runner, doubtful ? facts->registers.sp : 0);
     }
     codes_fill(runtime->codes, runtime->fetcher);
     copy_values(runtime);

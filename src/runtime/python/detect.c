@@ -74,9 +74,11 @@ static uint64_t find_slot(Elf *elf, uint64_t symbol)
 {
     GElf_Shdr header;
     Elf_Data *data = symbol ? elf_getdata(find_section(elf, ".rela.dyn", &header), NULL) : NULL;
+    GElf_Ehdr file;
+    const Arch *arch = gelf_getehdr(elf, &file) ? arch_of_elf(&file, sizeof file) : NULL;
     GElf_Rela entry;
-    for (int i = 0; data && gelf_getrela(data, i, &entry); i++)
-        if (GELF_R_SYM(entry.r_info) == symbol && GELF_R_TYPE(entry.r_info) == R_X86_64_GLOB_DAT)
+    for (int i = 0; arch && data && gelf_getrela(data, i, &entry); i++)
+        if (GELF_R_SYM(entry.r_info) == symbol && GELF_R_TYPE(entry.r_info) == arch->got_relocation)
             return entry.r_offset;
     return 0;
 }

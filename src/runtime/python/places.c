@@ -45,7 +45,7 @@ static bool is_loop(const FramePlacement *task, unsigned index)
 
 static uint64_t frame_size(const FrameGroup *group)
 {
-    return group->cfa - group->registers->value[ARCH_SP];
+    return group->cfa - group->registers->sp;
 }
 
 /* Before 3.11 each Python frame has a loop of its own. In a stripped interpreter the loop's cold
@@ -72,10 +72,10 @@ static bool holds(const FramePlacement *task, unsigned group, const PythonFrame 
 {
     const FrameGroup *machine = &task->groups[group];
     uint64_t word;
-    for (unsigned i = 0; i < ARCH_REGISTER_COUNT; i++)
+    for (int i = 0; i < MAX_REGISTERS; i++)
         if (registers_get(machine->registers, i, &word) && word == frame->address)
             return true;
-    for (uint64_t at = machine->registers->value[ARCH_SP];
+    for (uint64_t at = machine->registers->sp;
          at < machine->cfa && memory_read(task->memory, at, &word, sizeof word) == sizeof word;
          at += sizeof word)
         if (word == frame->address)

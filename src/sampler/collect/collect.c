@@ -59,7 +59,7 @@ static void note_capture(Recording *recording, const ThreadFacts *facts, const S
         recording_add_note(recording,
                            "A pause may have made %s in thread %d return early with a short count, "
                            "so that thread was not stopped again. --no-stop avoids this.",
-                           arch_syscall_name(facts->syscall.number), facts->tid);
+                           facts->syscall.name, facts->tid);
     if (facts->miss == MISS_IN_KERNEL)
         recording_add_note(recording,
                            "perf may not see time in the kernel here, so those samples have no "

@@ -167,7 +167,7 @@ static void name_without_dwarf(Module *module, uint64_t address, Location *locat
         location->function = symbol.name;
         return;
     }
-    if (!range && address - elf64_getehdr(module->elf)->e_entry < ENTRY_STUB_SIZE) {
+    if (!range && address - module->entry_point < ENTRY_STUB_SIZE) {
         location->function = "_start"; /* musl's has neither a size nor a table */
         return;
     }

@@ -207,7 +207,7 @@ bool module_enclosing(Module *module, uint64_t address, Enclosing *enclosing)
     /* The entry code is on most stacks and in no unit: not worth reading every line table. */
     Symbol symbol;
     return units->ranges_may_be_cut && module_symbol(module, address, &symbol) &&
-           symbol.start != elf64_getehdr(module->elf)->e_entry &&
+           symbol.start != module->entry_point &&
            find_unit(module, all_sequences(module), address, enclosing);
 }
 

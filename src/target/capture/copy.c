@@ -7,7 +7,6 @@
 #include "target/proc/procfs.h"
 
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 
 enum {
@@ -169,7 +168,7 @@ uint64_t stack_top(const GArray *mappings, uint64_t sp, uint64_t thread_pointer)
 
 void stack_note_end(ThreadSnapshot *thread, const GArray *mappings)
 {
-    uint64_t sp = thread->facts.registers.value[ARCH_SP];
+    uint64_t sp = thread->facts.registers.sp;
     thread->facts.stack_cut = sp + thread->memory.bytes->len < stack_top(mappings, sp, 0);
 }
 
@@ -185,7 +184,7 @@ static void copy_stack(Copier *copier, const CopyPlan *plan, ThreadFacts *facts,
     /* The main stack may have grown since the mappings were read. */
     if (!mapping && plan->stack_start - sp < MAX_STACK)
         mapping = maps_find(plan->mappings, plan->stack_start);
-    CopySpan span = {MAX(sp, ARCH_RED_ZONE) - ARCH_RED_ZONE, 0};
+    CopySpan span = {sp - MIN(sp, plan->arch->red_zone), 0};
     uint64_t top = UINT64_MAX;
     size_t limit = MAX_UNBOUNDED_STACK;
     if (mapping) {
@@ -225,7 +224,7 @@ static bool is_in_thread_record(const GArray *mappings, const Mapping *mapping, 
 
 static void consider(PointeeSpans *wanted, const Copier *copier, uint64_t word)
 {
-    if (word < ARCH_PAGE_SIZE || word >> 56 || wanted->count == wanted->limit ||
+    if (word < SMALLEST_PAGE || word >> 56 || wanted->count == wanted->limit ||
         is_copied(copier, word))
         return;
     const Mapping *mapping = wanted->recent;
@@ -250,8 +249,9 @@ static void consider(PointeeSpans *wanted, const Copier *copier, uint64_t word)
 }
 
 static void consider_stack(PointeeSpans *wanted, const Copier *copier, const MemoryRange *stack,
-                           uint64_t stack_start)
+                           const CopyPlan *plan)
 {
+    uint64_t stack_start = plan->stack_start, step = plan->arch->word_size;
     if (wanted->mappings->len == 0)
         return;
     size_t size = MIN(stack->size, MAX_SCAN);
@@ -260,10 +260,11 @@ static void consider_stack(PointeeSpans *wanted, const Copier *copier, const Mem
     const uint8_t *bytes = copier->bytes + stack->offset;
     /* Most words are small numbers, stack addresses, or repeats such as a recursion's return
      * address. */
-    uint64_t lowest = g_array_index(wanted->mappings, Mapping, 0).start, seen[SEEN_SLOTS] = {0},
-             word;
-    for (size_t at = -stack->address % sizeof word; at + sizeof word <= size; at += sizeof word) {
+    uint64_t lowest = g_array_index(wanted->mappings, Mapping, 0).start;
+    uint64_t seen[SEEN_SLOTS] = {0}, word;
+    for (size_t at = -stack->address % step; at + sizeof word <= size; at += step) {
         memcpy(&word, bytes + at, sizeof word);
+        word &= UINT64_MAX >> 8 * (sizeof word - step);
         uint64_t *slot = &seen[(word ^ word >> 8) / sizeof word % SEEN_SLOTS];
         if ((word < lowest) | (word >> 56 != 0) | (word - stack->address < stack->size) |
             (word == *slot))
@@ -290,14 +291,14 @@ static void read_wanted(Copier *copier, pid_t tid, const PointeeSpans *wanted)
     read_spans(copier, tid, merged, count);
 }
 
-static uint64_t copied_word(const Copier *copier, uint64_t address)
+static uint64_t copied_word(const Copier *copier, uint64_t address, size_t size)
 {
     uint64_t word = 0;
     for (unsigned i = 0; i < copier->count; i++) {
         const MemoryRange *range = &copier->ranges[i];
         uint64_t skip = address - range->address;
-        if (skip < range->size && range->size - skip >= sizeof word) {
-            memcpy(&word, copier->bytes + range->offset + skip, sizeof word);
+        if (skip < range->size && range->size - skip >= size) {
+            memcpy(&word, copier->bytes + range->offset + skip, size);
             break;
         }
     }
@@ -307,18 +308,19 @@ static uint64_t copied_word(const Copier *copier, uint64_t address)
 static void copy_pointees(Copier *copier, const CopyPlan *plan, const ThreadFacts *facts)
 {
     PointeeSpans direct = {.limit = MAX_POINTERS, .mappings = plan->mappings};
-    for (unsigned i = 0; i < ARCH_REGISTER_COUNT; i++) {
+    for (int i = 0; i < plan->arch->register_count; i++) {
         uint64_t word;
         if (registers_get(&facts->registers, i, &word))
             consider(&direct, copier, word);
     }
     for (unsigned i = 0; i < copier->count; i++)
-        consider_stack(&direct, copier, &copier->ranges[i], plan->stack_start);
+        consider_stack(&direct, copier, &copier->ranges[i], plan);
     read_wanted(copier, facts->tid, &direct);
 
     PointeeSpans followed = {.limit = MAX_FOLLOWED, .mappings = plan->mappings};
     for (unsigned i = 0; i < direct.count; i++)
-        consider(&followed, copier, copied_word(copier, direct.spans[i].start));
+        consider(&followed, copier,
+                 copied_word(copier, direct.spans[i].start, plan->arch->word_size));
     read_wanted(copier, facts->tid, &followed);
 }
 
@@ -328,9 +330,9 @@ static bool find_descriptor(const ThreadFacts *facts, int *fd)
     const Syscall *call = &facts->syscall;
     *fd = (int)call->args[0];
     /* A struct pollfd starts with it. No other call that is restarted has a 1 in that place. */
-    if ((call->number == SYS_poll || call->number == SYS_restart_syscall) && call->args[1] == 1)
+    if ((call->id == SYSCALL_POLL || call->id == SYSCALL_RESTART) && call->args[1] == 1)
         return target_read_live(facts->tid, call->args[0], fd, sizeof *fd) == sizeof *fd;
-    return arch_syscall_traits(call) & CALL_TAKES_FD;
+    return call->traits & CALL_TAKES_FD;
 }
 
 void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts)
@@ -341,13 +343,13 @@ void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts)
     int fd;
     if (find_descriptor(facts, &fd)) /* a moment later it may be another file */
         copier->fd_path = task_fd_link(plan->task_fd, facts->tid, fd);
-    copy_stack(copier, plan, facts, facts->registers.value[ARCH_SP]);
+    copy_stack(copier, plan, facts, facts->registers.sp);
     const MemoryRange *stack = &copier->ranges[0];
     runtimes_copy(plan->runtimes, facts, &(Fetch){stack->address, copier->bytes, copier->used});
     if (copier->count == 0)
         return;
     uint64_t interrupted =
-        arch_interrupted_sp(copier->bytes, MIN(stack->size, MAX_SCAN), stack->address);
+        plan->arch->interrupted_sp(copier->bytes, MIN(stack->size, MAX_SCAN), stack->address);
     if (interrupted)
         copy_stack(copier, plan, facts, interrupted);
     copy_pointees(copier, plan, facts);

@@ -10,6 +10,7 @@ Copier *copier_new(void);
 void copier_free(Copier *copier);
 
 typedef struct {
+    const Arch *arch;
     const GArray *mappings;
     uint64_t stack_start; /* of the main thread */
     int task_fd;

@@ -4,7 +4,6 @@
 #include "target/proc/procfs.h"
 
 #include <linux/futex.h>
-#include <sys/syscall.h>
 
 /* How glibc's pthread_mutex_t begins. */
 typedef struct {
@@ -22,7 +21,7 @@ pid_t lock_owner(const ThreadFacts *waiter)
     bool plain = (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
                  (expected == LOCKED_WITH_WAITERS || expected & FUTEX_WAITERS);
     Mutex mutex;
-    if (waiter->state == SEEN_RUNNING || call->number != SYS_futex ||
+    if (waiter->state == SEEN_RUNNING || call->id != SYSCALL_FUTEX ||
         !(plain || operation == FUTEX_LOCK_PI) ||
         target_read_live(waiter->tid, call->args[0], &mutex, sizeof mutex) != sizeof mutex)
         return 0;

@@ -16,12 +16,12 @@
 
 enum {
     MAX_STACK = 65528, /* the kernel trims it to fit a record's 16-bit size */
-    RING_BYTES = (1 + 16) * ARCH_PAGE_SIZE,
-    TICK_NS = 10000, /* the kernel's least */
+    TICK_NS = 10000,   /* the kernel's least */
     /* Long enough to tell a first tick from a second, whatever the interrupt's latency. */
     USER_ONLY_TICK_NS = 50000,
 };
 
+#define RING_BYTES ((size_t)getpagesize() + (64 << 10)) /* a page of headers, then the data */
 #define DEADLINE_NS (100 * NS_PER_MS)
 
 struct Perf {
@@ -38,7 +38,7 @@ static int open_event(pid_t tid, bool with_kernel, unsigned stack_size)
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = with_kernel ? TICK_NS : USER_ONLY_TICK_NS,
         .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = arch_perf_register_mask(),
+        .sample_regs_user = arch_native()->perf_mask,
         .sample_stack_user = stack_size,
         .disabled = 1,
         .exclude_kernel = !with_kernel,
@@ -171,7 +171,7 @@ static PerfResult parse_sample(const Perf *perf, Cursor ring, PerfSample *sample
     if (take_word(&ring) != PERF_SAMPLE_REGS_ABI_64)
         return PERF_REFUSED;
     sample->in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    sample->registers = arch_decode_perf_registers(&ring);
+    sample->registers = arch_native()->read_perf_sample(&ring);
     uint64_t room = take_word(&ring);
     const void *stack = cursor_take(&ring, room);
     uint64_t size = room ? take_word(&ring) : 0;
@@ -199,11 +199,10 @@ static PerfResult await_sample(const PerfRequest *request, int task_fd, pid_t ti
     int64_t deadline = clock_ns() + DEADLINE_NS;
     for (int64_t patience_ns = 3 * USER_ONLY_TICK_NS;;
          patience_ns = MIN(2 * patience_ns, NS_PER_MS)) {
-        TaskSyscall at;
         PerfResult result = read_sample(request, patience_ns, sample);
         if (result != PERF_AWAITED)
             return result;
-        if (clock_ns() > deadline || !task_syscall(task_fd, tid, &at) || !at.running)
+        if (clock_ns() > deadline || !task_is_running(task_fd, tid))
             break;
     }
     PerfResult result = read_sample(request, 0, sample);
@@ -215,8 +214,7 @@ static PerfResult store(PerfResult result, const PerfSample *sample, ThreadSnaps
     if (result != PERF_TAKEN)
         return result;
     thread->facts.registers = sample->registers;
-    memory_add(&thread->memory, sample->registers.value[ARCH_SP], sample->stack.next,
-               sample->stack.left);
+    memory_add(&thread->memory, sample->registers.sp, sample->stack.next, sample->stack.left);
     return result;
 }
 

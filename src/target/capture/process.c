@@ -1,6 +1,7 @@
 #include "process.h"
 
 #include "locks.h"
+#include "target/proc/access.h"
 #include "target/proc/positions.h"
 #include "target/proc/procfs.h"
 
@@ -36,6 +37,7 @@ Tracee *tracee_new(pid_t pid, int dir_fd, int epoll_fd, CaptureContext *context)
     Tracee *tracee = g_new0(Tracee, 1);
     int task_fd = proc_open(dir_fd, "task", O_RDONLY | O_DIRECTORY);
     tracee->process = (ProcessContext){pid, task_fd, .plan.task_fd = task_fd};
+    tracee->process.plan.arch = access_arch(dir_fd, "exe");
     tracee->process.waiters = g_hash_table_new(NULL, NULL);
     tracee->context = context;
     tracee->dir_fd = dir_fd;
@@ -170,6 +172,8 @@ static void plan_copies(Tracee *tracee, CaptureContext *context)
 {
     CopyPlan *plan = &tracee->process.plan;
     const Layout *layout = tracee->process.layout;
+    if (layout_image(layout))
+        plan->arch = layout_image(layout)->arch;
     plan->mappings = layout_mappings(layout);
     plan->stack_start = layout_stack_start(layout);
     ProcessView view = {layout_image(layout), plan->mappings, layout_reader(layout), copy_many};

@@ -30,3 +30,6 @@ typedef struct {
 /* Stops facts->tid, fills in the facts and the copier, and lets the thread go on. */
 StopResult stop_and_copy(const StopRequest *request, Copier *copier, ThreadFacts *facts,
                          StopOutcome *outcome);
+
+/* Of a thread in a ptrace stop. It is refused if it runs another CPU's code. */
+StopResult stopped_status(const Arch *arch, pid_t tid, ThreadStatus *status);

@@ -9,7 +9,6 @@
 
 #include <sched.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 enum {
     MAX_TRIES = 5,
@@ -76,7 +75,7 @@ bool context_stops_in_turns(const CaptureContext *context)
 Thread *thread_new(pid_t tid, const ProcessContext *process, CaptureContext *context)
 {
     Thread *thread = g_new(Thread, 1);
-    *thread = (Thread){tid, process, context, .interrupted.number = SYSCALL_NONE};
+    *thread = (Thread){.tid = tid, .process = process, .context = context};
     return thread;
 }
 
@@ -133,15 +132,19 @@ static void learn(Thread *thread, const TaskStat *stat, const TaskSyscall *at)
         g_hash_table_add(thread->process->waiters, GINT_TO_POINTER(tid));
 }
 
+static bool read_call(const Thread *thread, TaskSyscall *at)
+{
+    return task_syscall(thread->process->plan.arch, thread->process->task_fd, thread->tid, at);
+}
+
 bool thread_survey(Thread *thread)
 {
     TaskStat stat;
     TaskSyscall at;
-    if (!task_stat(thread->process->task_fd, thread->tid, &stat) ||
-        !task_syscall(thread->process->task_fd, thread->tid, &at))
+    if (!task_stat(thread->process->task_fd, thread->tid, &stat) || !read_call(thread, &at))
         return false;
     learn(thread, &stat, &at);
-    return !thread->guard.seen && (at.running || arch_syscall_traits(&at.call) & CALL_TAKES_FD);
+    return !thread->guard.seen && (at.running || at.call.traits & CALL_TAKES_FD);
 }
 
 static bool same_arguments(const Syscall *a, const Syscall *b)
@@ -151,14 +154,14 @@ static bool same_arguments(const Syscall *a, const Syscall *b)
 
 static void name_restarted_call(const Thread *thread, Syscall *call)
 {
-    if (call->number == SYS_restart_syscall && thread->interrupted.number != SYSCALL_NONE &&
+    if (call->id == SYSCALL_RESTART && thread->interrupted.id != SYSCALL_NONE &&
         same_arguments(call, &thread->interrupted))
-        call->number = thread->interrupted.number;
+        *call = thread->interrupted;
 }
 
 static bool look_at_call(ReadAttempt *attempt)
 {
-    bool taken = task_syscall(attempt->process->task_fd, attempt->thread->tid, &attempt->at);
+    bool taken = read_call(attempt->thread, &attempt->at);
     name_restarted_call(attempt->thread, &attempt->at.call);
     return taken;
 }
@@ -167,13 +170,12 @@ static bool look_at_call(ReadAttempt *attempt)
  * given a CPU yet, still passes. */
 static bool has_not_run(const ReadAttempt *attempt)
 {
-    int task_fd = attempt->process->task_fd;
-    pid_t tid = attempt->thread->tid;
+    const Thread *thread = attempt->thread;
     if (attempt->counts.runs != 0)
-        return task_schedstat(task_fd, tid).runs == attempt->counts.runs;
+        return task_schedstat(thread->process->task_fd, thread->tid).runs == attempt->counts.runs;
     TaskSyscall again;
-    return task_syscall(task_fd, tid, &again) && !again.running && again.sp == attempt->at.sp &&
-           again.pc == attempt->at.pc && same_arguments(&again.call, &attempt->at.call);
+    return read_call(thread, &again) && !again.running &&
+           memcmp(&again.registers, &attempt->at.registers, sizeof again.registers) == 0;
 }
 
 static void store_copy(const ReadAttempt *attempt)
@@ -194,9 +196,10 @@ static GBytes *read_runtimes(const ReadAttempt *attempt, const ThreadFacts *fact
 
 static bool rests_in_same_call(const TaskSyscall *at, const ThreadFacts *before)
 {
-    return !at->running && at->sp == before->registers.value[ARCH_SP] &&
-           at->pc == before->registers.value[ARCH_PC] &&
-           at->call.number == before->syscall.number && same_arguments(&at->call, &before->syscall);
+    return !at->running && at->registers.sp == before->registers.sp &&
+           at->registers.pc == before->registers.pc &&
+           strcmp(at->call.name, before->syscall.name) == 0 &&
+           same_arguments(&at->call, &before->syscall);
 }
 
 /* Keeps the registers of a thread that has not moved. Its memory is read again only because
@@ -221,7 +224,7 @@ static bool reuse_resting(ReadAttempt *attempt)
     if (runtimes && resting->runtimes && g_bytes_equal(runtimes, resting->runtimes))
         g_clear_pointer(&runtimes, g_bytes_unref);
     uint8_t byte;
-    bool stack_changed = memory_read(&changes, resting->facts.registers.value[ARCH_SP], &byte, 1);
+    bool stack_changed = memory_read(&changes, resting->facts.registers.sp, &byte, 1);
     if ((was_stopped && stack_changed) ||
         ((was_stopped || changes.ranges->len > 0 || runtimes) && !has_not_run(attempt)))
         return false;
@@ -254,7 +257,7 @@ static ReadOutcome read_asleep(ReadAttempt *attempt)
     const TaskSyscall *at = &attempt->at;
     facts->method = CAPTURED_ASLEEP;
     facts->syscall = at->call;
-    facts->registers = arch_sleeper_registers(&at->call, at->sp, at->pc);
+    facts->registers = at->registers;
     copier_take(attempt->context->copier, &attempt->process->plan, facts);
     if (!has_not_run(attempt))
         return AGAIN;
@@ -359,13 +362,12 @@ static void rehearse(ReadAttempt *attempt)
     enum { LIKELY_GROWTH = 512 };
     const Thread *thread = attempt->thread;
     ThreadFacts facts = {.tid = thread->tid,
-                         .syscall.number = SYSCALL_NONE,
                          .registers = thread->last_registers,
                          .thread_pointer = thread->thread_pointer};
     if (!facts.registers.known)
-        registers_set(&facts.registers, ARCH_SP,
-                      attempt->process->plan.stack_start - ARCH_PAGE_SIZE);
-    facts.registers.value[ARCH_SP] -= LIKELY_GROWTH;
+        registers_set(&facts.registers, REGISTER_SP,
+                      attempt->process->plan.stack_start - SMALLEST_PAGE);
+    facts.registers.sp -= LIKELY_GROWTH;
     copier_take(attempt->context->copier, &attempt->process->plan, &facts);
     attempt->rehearsed = true;
 }
@@ -419,7 +421,7 @@ static ThreadCondition condition_at_rest(ReadAttempt *attempt)
     /* Otherwise the tracer is most likely our own LoadTracer, which holds it only for a moment. */
     bool debugged = state == 't' && attempt->context->no_stop;
     /* A thread that is being woken outside any call, as after a stop, only lacks a CPU. */
-    bool waking = state == 'R' && attempt->at.call.number == SYSCALL_NONE;
+    bool waking = state == 'R' && attempt->at.call.id == SYSCALL_NONE;
     attempt->out->facts.state = state == 'T' || debugged ? SEEN_STOPPED
                                 : waking                 ? SEEN_RUNNING
                                                          : SEEN_ASLEEP;
@@ -468,7 +470,7 @@ static ReadOutcome try_capture(ReadAttempt *attempt)
     if (!task_stat(task_fd, thread->tid, stat) || stat->state == 'Z' || stat->state == 'X' ||
         (attempt->context->sleepers_only && stat->state == 'R'))
         return GONE;
-    *facts = (ThreadFacts){.tid = thread->tid, .syscall.number = SYSCALL_NONE};
+    *facts = (ThreadFacts){.tid = thread->tid};
     memcpy(facts->name, stat->name, sizeof facts->name);
     if (stat->kernel_worker) { /* it has no code of the program's, and at rest no cost */
         attempt->counts = task_schedstat(task_fd, thread->tid);
@@ -483,7 +485,7 @@ static ReadOutcome try_capture(ReadAttempt *attempt)
     attempt->counts = task_schedstat(task_fd, thread->tid);
     if (!look_at_call(attempt))
         return task_stat(task_fd, thread->tid, stat) ? miss(attempt, MISS_REFUSED) : GONE;
-    if (!attempt->at.running && attempt->at.pc == 0) /* exiting */
+    if (!attempt->at.running && attempt->at.registers.pc == 0) /* exiting */
         return GONE;
     learn(thread, stat, &attempt->at);
     if (!attempt->at.running) {

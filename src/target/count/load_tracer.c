@@ -3,6 +3,7 @@
  * attached. It runs on a thread of the front process, whose exit lets go of everything. */
 #include "pausesample/counter.h"
 
+#include "target/capture/stop.h"
 #include "target/proc/layout.h"
 #include "target/proc/procfs.h"
 
@@ -11,7 +12,6 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,13 +43,10 @@ static bool show_code(LoadTracer *tracer, pid_t tid)
 
 static bool has_mapped_code(pid_t tid)
 {
-    RawRegisters raw;
-    int64_t result;
-    if (ptrace(PTRACE_GETREGS, tid, 0, &raw) != 0)
-        return false;
-    Syscall call = arch_decode_syscall(&raw, &result);
-    return call.number == SYS_mmap && result > 0 && call.args[2] & PROT_EXEC &&
-           !(call.args[3] & MAP_ANONYMOUS);
+    ThreadStatus status;
+    return stopped_status(arch_native(), tid, &status) == STOP_DONE &&
+           status.call.id == SYSCALL_MMAP && status.result > 0 && status.call.args[2] & PROT_EXEC &&
+           !(status.call.args[3] & MAP_ANONYMOUS);
 }
 
 /* Returns true, with the thread still stopped, once nothing more is wanted. */

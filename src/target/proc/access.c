@@ -2,6 +2,7 @@
 
 #include "procfs.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -66,7 +67,7 @@ static bool check_permission(int task_fd, pid_t pid, pid_t tid, const char *stat
     Refusal refusal = {.pid = pid, .calls_filtered = calls_are_filtered(no_stop)};
     /* Reading this file takes the same right as attaching. */
     if (!refusal.calls_filtered &&
-        (task_syscall(task_fd, tid, &at) || errno == ENOENT || errno == ESRCH))
+        (task_syscall(arch_native(), task_fd, tid, &at) || errno == ENOENT || errno == ESRCH))
         return true;
 
     g_autoptr(GString) file = g_string_new(NULL);
@@ -102,15 +103,29 @@ static bool check_tracer(int task_fd, pid_t pid, pid_t tid, GError **error)
                 pid, g_strchomp(name->str), tracer);
 }
 
-Miss access_obstacle(int dir_fd, const char *program)
+/* Leaves *arch alone if the file cannot be read. */
+static Miss examine_program(int dir_fd, const char *program, const Arch **arch)
 {
-    unsigned char header[EI_NIDENT] = {0};
+    unsigned char header[sizeof(Elf32_Ehdr)];
     int fd = proc_open(dir_fd, program, O_RDONLY);
     if (fd < 0)
         return errno == EACCES || errno == EPERM ? MISS_PRIVILEGED : MISS_NONE;
-    bool narrow = read(fd, header, sizeof header) > EI_CLASS && header[EI_CLASS] == ELFCLASS32;
+    bool undescribed = read(fd, header, sizeof header) == sizeof header &&
+                       !(*arch = arch_of_elf(header, sizeof header));
     close(fd);
-    return narrow ? MISS_32_BIT : MISS_NONE;
+    return undescribed ? MISS_32_BIT : MISS_NONE; /* a 64-bit kernel runs no other foreign code */
+}
+
+Miss access_obstacle(int dir_fd, const char *program)
+{
+    return examine_program(dir_fd, program, &(const Arch *){NULL});
+}
+
+const Arch *access_arch(int dir_fd, const char *program)
+{
+    const Arch *arch = NULL;
+    examine_program(dir_fd, program, &arch);
+    return arch ?: arch_native();
 }
 
 static bool check_architecture(int task_fd, pid_t pid, pid_t tid, GError **error)
@@ -119,9 +134,9 @@ static bool check_architecture(int task_fd, pid_t pid, pid_t tid, GError **error
     if (access_obstacle(task_fd, path) != MISS_32_BIT)
         return true;
     return fail(error,
-                "process %d is a 32-bit program, and pausesample reads only " ARCH_NAME
-                " ones. Build it for 64 bits (without -m32).",
-                pid);
+                "process %d is a 32-bit program, and pausesample reads only %s ones. "
+                "Build it for 64 bits (without -m32).",
+                pid, arch_native()->name);
 }
 
 /* The main thread may have exited while the others go on. */

@@ -9,6 +9,9 @@ int access_open(pid_t pid, bool no_stop, GError **error);
 /* What the file of a process's program says against reading that process, or MISS_NONE. */
 Miss access_obstacle(int dir_fd, const char *program);
 
+/* That program's CPU, or else our own. */
+const Arch *access_arch(int dir_fd, const char *program);
+
 /* What bears on a refusal by the kernel. */
 typedef struct {
     pid_t pid;

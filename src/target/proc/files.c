@@ -3,6 +3,7 @@
 #include "pausesample/target.h"
 #include "procfs.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>

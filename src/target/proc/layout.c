@@ -1,5 +1,6 @@
 #include "layout.h"
 
+#include "access.h"
 #include "moved.h"
 #include "procfs.h"
 
@@ -139,6 +140,8 @@ static Image *make_image(const Layout *layout, pid_t tid, const GArray *code, Fi
     Image *image = image_new();
     g_autofree char *program = task_link(layout->task_fd, tid, "exe");
     g_autofree char *status = task_text(layout->task_fd, tid, "status");
+    g_autofree char *exe = g_strdup_printf("%d/exe", tid);
+    image->arch = access_arch(layout->task_fd, exe);
     image->pid = layout->pid;
     image->inner_pid = (pid_t)proc_last_field(status, "NStgid");
     image->uid = status ? (uid_t)proc_last_field(status, "Uid") : (uid_t)-1;

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 enum {
-    PAGE = ARCH_PAGE_SIZE,
+    PAGE = SMALLEST_PAGE,
     MAX_SEGMENTS = 64,
     MIN_RUN = 32, /* fewer bytes may be equal by chance */
 };
@@ -319,7 +319,7 @@ static void add_pages(GHashTable *pages, const Copy *copy, const ThreadSnapshot 
 {
     const Memory *memory = &thread->memory;
     uint64_t word;
-    add_page(pages, copy, thread->facts.registers.value[ARCH_PC]);
+    add_page(pages, copy, thread->facts.registers.pc);
     for (unsigned i = 0; i < memory->ranges->len; i++) {
         const MemoryRange *range = &g_array_index(memory->ranges, MemoryRange, i);
         for (size_t at = -range->address % sizeof word; at + sizeof word <= range->size;

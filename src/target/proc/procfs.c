@@ -177,9 +177,9 @@ bool task_is_runnable(pid_t tid)
            stat.state == 'R';
 }
 
-bool proc_parse_syscall(const char *text, TaskSyscall *at)
+bool proc_parse_syscall(const Arch *arch, const char *text, TaskSyscall *at)
 {
-    *at = (TaskSyscall){.running = g_str_has_prefix(text, "running"), .call.number = SYSCALL_NONE};
+    *at = (TaskSyscall){.running = g_str_has_prefix(text, "running"), .arch = arch};
     if (at->running)
         return true;
     char *end;
@@ -192,19 +192,24 @@ bool proc_parse_syscall(const char *text, TaskSyscall *at)
         if (end == text)
             return false;
     }
-    if (number >= 0) {
-        at->call.number = number;
-        memcpy(at->call.args, words, sizeof at->call.args);
-    }
-    at->sp = words[count - 2];
-    at->pc = words[count - 1];
+    at->call = syscall_numbered(arch, number, words);
+    for (unsigned i = 0; number >= 0 && i < SYSCALL_ARG_COUNT; i++)
+        registers_set(&at->registers, arch->syscall_arguments[i], words[i]);
+    registers_set(&at->registers, REGISTER_SP, words[count - 2]);
+    registers_set(&at->registers, REGISTER_PC, words[count - 1]);
     return true;
 }
 
-bool task_syscall(int task_fd, pid_t tid, TaskSyscall *at)
+bool task_syscall(const Arch *arch, int task_fd, pid_t tid, TaskSyscall *at)
 {
     g_autofree char *text = task_text(task_fd, tid, "syscall");
-    return text && proc_parse_syscall(text, at);
+    return text && proc_parse_syscall(arch, text, at);
+}
+
+bool task_is_running(int task_fd, pid_t tid)
+{
+    g_autofree char *text = task_text(task_fd, tid, "syscall");
+    return text && g_str_has_prefix(text, "running");
 }
 
 Schedstat task_schedstat(int task_fd, pid_t tid)

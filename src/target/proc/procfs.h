@@ -53,12 +53,14 @@ bool task_is_runnable(pid_t tid);
 /* What /proc/PID/syscall says. */
 typedef struct {
     bool running; /* if so, nothing else is known */
+    const Arch *arch;
     Syscall call;
-    uint64_t sp, pc;
+    Registers registers; /* pc, sp and the call's arguments */
 } TaskSyscall;
 
-bool proc_parse_syscall(const char *text, TaskSyscall *at);
-bool task_syscall(int task_fd, pid_t tid, TaskSyscall *at);
+bool proc_parse_syscall(const Arch *arch, const char *text, TaskSyscall *at);
+bool task_syscall(const Arch *arch, int task_fd, pid_t tid, TaskSyscall *at);
+bool task_is_running(int task_fd, pid_t tid);
 
 /* All 0 if the kernel does not count. */
 typedef struct {

@@ -1,25 +1,18 @@
 #include "guard.h"
 
-#include "pausesample/target.h"
+#include "restart.h"
 
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* The kernel copies between files through a pipe of this size, and heeds signals between two. */
-enum { PIPE_BYTES = 16 * ARCH_PAGE_SIZE };
-
-static bool copies_in_kernel(const Syscall *call)
-{
-    return call->number == SYS_sendfile || call->number == SYS_splice ||
-           call->number == SYS_copy_file_range;
-}
+#define PIPE_BYTES (16 * (uint64_t)getpagesize())
 
 static bool may_fall_short(int task_fd, pid_t tid, const Syscall *call)
 {
     /* Only a fatal signal ends a plain write to a disk early. */
-    return arch_syscall_traits(call) & CALL_FALLS_SHORT &&
-           (copies_in_kernel(call) || task_fd_type(task_fd, tid, call->args[0]) != S_IFREG);
+    return call->traits & CALL_FALLS_SHORT &&
+           (call->traits & CALL_COPIES || task_fd_type(task_fd, tid, call->args[0]) != S_IFREG);
 }
 
 void guard_note_sleep(Guard *guard, int task_fd, pid_t tid, const Syscall *call)
@@ -56,9 +49,8 @@ void guard_note_counts(Guard *guard, int task_fd, pid_t tid, const TaskStat *sta
 
 bool guard_source_is_endless(int task_fd, pid_t tid, const Syscall *call)
 {
-    if (call->number != SYS_read && call->number != SYS_pread64 && call->number != SYS_readv &&
-        call->number != SYS_preadv)
-        return call->number == SYS_getrandom;
+    if (!(call->traits & CALL_READS))
+        return call->id == SYSCALL_GETRANDOM;
     g_autofree char *link = task_fd_link(task_fd, tid, call->args[0]);
     return link &&
            g_strv_contains(
@@ -68,26 +60,25 @@ bool guard_source_is_endless(int task_fd, pid_t tid, const Syscall *call)
 /* The transfers that a stop ends even though they never sleep. */
 static bool ends_while_busy(int task_fd, pid_t tid, const Syscall *call)
 {
-    uint64_t size = arch_syscall_size(call);
-    if (copies_in_kernel(call))
+    uint64_t size = call->size;
+    if (call->traits & CALL_COPIES)
         return size > PIPE_BYTES;
-    if (call->number == SYS_write)
-        return size > ARCH_PAGE_SIZE && task_fd_type(task_fd, tid, call->args[0]) == S_IFCHR &&
+    if (call->id == SYSCALL_WRITE)
+        return size > SMALLEST_PAGE && task_fd_type(task_fd, tid, call->args[0]) == S_IFCHR &&
                !task_fd_is(task_fd, tid, call->args[0], "/dev/null");
     /* A read of a known size is made again (stop.c), which matters only if it is long. */
     return (size == 0 || size > PIPE_BYTES) && guard_source_is_endless(task_fd, tid, call);
 }
 
 /* For a call whose number is not to be had: whether its arguments would suit a long transfer. */
-static bool could_end_while_busy(int task_fd, pid_t tid, Syscall call)
+static bool could_end_while_busy(int task_fd, pid_t tid, const uint64_t *args)
 {
-    if (!task_fd_type(task_fd, tid, call.args[0]) || call.args[0] > INT32_MAX)
+    if (!task_fd_type(task_fd, tid, args[0]) || args[0] > INT32_MAX)
         return false;
-    bool sends = call.args[1] <= INT32_MAX && task_fd_type(task_fd, tid, call.args[1]);
-    bool splices = call.args[2] <= INT32_MAX && task_fd_type(task_fd, tid, call.args[2]);
-    call.number = sends && call.args[3] > PIPE_BYTES ? SYS_sendfile
-                  : splices                          ? SYS_splice
-                                                     : SYS_read;
+    bool sends =
+        args[1] <= INT32_MAX && task_fd_type(task_fd, tid, args[1]) && args[3] > PIPE_BYTES;
+    bool splices = args[2] <= INT32_MAX && task_fd_type(task_fd, tid, args[2]);
+    Syscall call = syscall_named(sends ? "sendfile" : splices ? "splice" : "read", args);
     return ends_while_busy(task_fd, tid, &call);
 }
 
@@ -99,22 +90,24 @@ void guard_probe(Guard *guard, Perf *perf, int task_fd, pid_t tid, const TaskSta
     guard->system_ticks = stat->system_ticks;
     guard->suspected = false;
     Registers registers;
-    uint8_t code[SYSCALL_CODE_SIZE];
+    int64_t number;
+    uint64_t args[SYSCALL_ARG_COUNT];
+    const Arch *arch = arch_native(); /* perf gives no other's registers */
     if (!perf_finds_in_kernel(perf, task_fd, tid, &registers) ||
-        target_read_live(tid, registers.value[ARCH_PC] - sizeof code, code, sizeof code) !=
-            sizeof code ||
-        !arch_follows_native_syscall(code))
+        !follows_syscall(arch, tid, registers.pc, &number))
         return;
-    Syscall call = arch_guess_syscall(&registers, code);
-    if (call.number == SYSCALL_NONE)
-        guard->suspected = could_end_while_busy(task_fd, tid, call);
+    for (unsigned i = 0; i < SYSCALL_ARG_COUNT; i++)
+        args[i] = registers.value[arch->syscall_arguments[i]];
+    Syscall call = syscall_numbered(arch, number, args);
+    if (call.id == SYSCALL_NONE)
+        guard->suspected = could_end_while_busy(task_fd, tid, args);
     else
         guard->seen = ends_while_busy(task_fd, tid, &call);
 }
 
 bool guard_fell_short(int task_fd, pid_t tid, const Syscall *call, int64_t result)
 {
-    if (result <= 0 || (uint64_t)result >= arch_syscall_size(call))
+    if (result <= 0 || (uint64_t)result >= call->size)
         return false;
     return may_fall_short(task_fd, tid, call) && task_fd_blocks(task_fd, tid, call->args[0]);
 }

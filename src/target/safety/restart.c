@@ -7,7 +7,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/personality.h>
-#include <sys/syscall.h>
 #include <time.h>
 
 enum { MAX_POLLED = 64, SELECT_SETS = 3 };
@@ -84,7 +83,7 @@ static bool selected_are_open(int task_fd, pid_t tid, const Syscall *call)
 static bool reads_pipe(int task_fd, pid_t tid, const Syscall *call)
 {
     uint64_t fd = call->args[0];
-    return arch_syscall_traits(call) & CALL_RESUMES_ON_PIPE &&
+    return call->traits & CALL_RESUMES_ON_PIPE &&
            (task_fd_type(task_fd, tid, fd) == S_IFIFO ||
             task_fd_is(task_fd, tid, fd, "anon_inode:inotify")) &&
            task_fd_blocks(task_fd, tid, fd);
@@ -93,45 +92,50 @@ static bool reads_pipe(int task_fd, pid_t tid, const Syscall *call)
 /* Where a sleep for a length of time keeps its request and its remainder. */
 static const uint64_t *relative_sleep(const Syscall *call)
 {
-    if (call->number == SYS_clock_nanosleep && !(call->args[1] & TIMER_ABSTIME))
+    if (call->id == SYSCALL_CLOCK_NANOSLEEP && !(call->args[1] & TIMER_ABSTIME))
         return call->args + 2;
-    return call->number == SYS_nanosleep ? call->args : NULL;
+    return call->id == SYSCALL_NANOSLEEP ? call->args : NULL;
 }
 
 static bool resumes_unchanged(int task_fd, pid_t tid, const GArray *mappings, const Syscall *call)
 {
     const uint64_t *sleep = relative_sleep(call);
     uint32_t word;
-    switch (call->number) {
-    case SYS_nanosleep:
-    case SYS_clock_nanosleep: /* the remainder is written at every interruption */
+    if (call->traits & CALL_RESUMES_ON_PIPE)
+        return reads_pipe(task_fd, tid, call);
+    switch (call->id) {
+    case SYSCALL_NANOSLEEP:
+    case SYSCALL_CLOCK_NANOSLEEP: /* the remainder is written at every interruption */
         return !sleep || sleep[1] == 0;
-    case SYS_poll:
+    case SYSCALL_POLL:
         return polled_are_open(task_fd, tid, call);
-    case SYS_ppoll:
+    case SYSCALL_PPOLL:
         return timeout_is_updated(task_fd, tid, mappings, call->args[2]) &&
                polled_are_open(task_fd, tid, call);
-    case SYS_select:
-    case SYS_pselect6:
+    case SYSCALL_SELECT:
         return timeout_is_updated(task_fd, tid, mappings, call->args[4]) &&
                selected_are_open(task_fd, tid, call);
-    case SYS_futex: /* it would return at once if the word has changed without a wake-up */
+    case SYSCALL_FUTEX: /* it would return at once if the word has changed without a wake-up */
         return read_exactly(tid, call->args[0], &word, sizeof word) &&
                word == (uint32_t)call->args[2];
-    case SYS_read:
-    case SYS_readv:
-        return reads_pipe(task_fd, tid, call);
     default:
         return true;
     }
 }
 
-bool restart_is_invisible(int task_fd, pid_t tid, const GArray *mappings, const TaskSyscall *at)
+bool follows_syscall(const Arch *arch, pid_t tid, uint64_t pc, int64_t *number)
 {
     uint8_t code[SYSCALL_CODE_SIZE];
-    if (!(arch_syscall_traits(&at->call) & (CALL_RESUMES | CALL_RESUMES_ON_PIPE)) ||
-        !read_exactly(tid, at->pc - sizeof code, code, sizeof code) ||
-        !arch_follows_native_syscall(code) || !resumes_unchanged(task_fd, tid, mappings, &at->call))
+    return read_exactly(tid, pc - sizeof code, code, sizeof code) &&
+           arch->ends_in_syscall(code, number);
+}
+
+bool restart_is_invisible(int task_fd, pid_t tid, const GArray *mappings, const TaskSyscall *at)
+{
+    int64_t number;
+    if (!(at->call.traits & (CALL_RESUMES | CALL_RESUMES_ON_PIPE)) ||
+        !follows_syscall(at->arch, tid, at->registers.pc, &number) ||
+        !resumes_unchanged(task_fd, tid, mappings, &at->call))
         return false;
     /* A filter may forbid restart_syscall, which only an interrupted thread makes. A signal that
      * is blocked just for this call would be delivered between its two tries. */
@@ -142,12 +146,12 @@ bool restart_is_invisible(int task_fd, pid_t tid, const GArray *mappings, const 
 
 bool restart_fails(int task_fd, pid_t tid, const Syscall *call)
 {
-    CallTraits traits = arch_syscall_traits(call);
+    CallTraits traits = call->traits;
     if (!(traits & CALL_FAILS) || traits & CALL_RESUMES || reads_pipe(task_fd, tid, call))
         return false;
     return !(traits & CALL_TAKES_FD) || traits & CALL_FALLS_SHORT ||
            task_fd_type(task_fd, tid, call->args[0]) == S_IFSOCK ||
-           call->number == SYS_io_uring_enter;
+           call->id == SYSCALL_IO_URING_ENTER;
 }
 
 bool restart_overwrites_request(pid_t tid, const Syscall *call)

@@ -14,3 +14,6 @@ bool restart_fails(int task_fd, pid_t tid, const Syscall *call);
 
 /* Whether this is nanosleep(&t, &t), for so short a time that a stop may meet its start. */
 bool restart_overwrites_request(pid_t tid, const Syscall *call);
+
+/* Arch.ends_in_syscall, for the code before a live thread's pc. */
+bool follows_syscall(const Arch *arch, pid_t tid, uint64_t pc, int64_t *number);

@@ -3,13 +3,14 @@
  * The prologue alone would give wrong answers: arguments are pushed later, and alloca can be
  * anywhere. So this follows every path through the function and tracks rbp minus rsp. It gives up
  * if any path moves rsp by an amount that is not in the code, or if the paths to pc disagree. */
-#include "pausesample/prologue.h"
-
-#include "instruction.h"
+#include "x86_64.h"
 
 #include <string.h>
 
-enum { WORD = 8, MAX_FRAME_SIZE = 1 << 30 };
+enum { MAX_FRAME_SIZE = 1 << 30 };
+
+/* Where the code is taken to be, so that no jump leads to address 0. */
+#define BASE (UINT64_C(1) << 40)
 
 /* The state before an instruction is rbp minus rsp, or one of these. */
 enum { UNREACHED = -1, NO_FRAME = -2, AMBIGUOUS = -3, UNTRACKABLE = -4 };
@@ -34,46 +35,23 @@ static int32_t merged(int32_t old, int32_t new)
     return old == UNREACHED || old == new ? new : AMBIGUOUS;
 }
 
-static int32_t after_writing_rsp(const Instruction *instruction, int32_t state)
+static int32_t after(const Effect *effect, int32_t state)
 {
-    enum { ADD = 0, SUB = 5 };
-    if (instruction_is_wide(instruction, 0x81) || instruction_is_wide(instruction, 0x83)) {
-        if (instruction->reg == SUB || instruction->reg == ADD)
-            return grown(state, instruction->immediate * (instruction->reg == SUB ? 1 : -1));
-    } else if (instruction_source(instruction) == RSP) {
-        return grown(state, -instruction->displacement);
-    } else if (instruction_source(instruction) == RBP && state != NO_FRAME) {
-        return grown(0, -instruction->displacement);
-    }
-    return UNTRACKABLE;
-}
-
-static int32_t after(const Instruction *instruction, int32_t state)
-{
-    if (instruction_destination(instruction) == RSP)
-        return after_writing_rsp(instruction, state);
-    if (instruction_destination(instruction) == RBP)
-        return instruction_source(instruction) == RSP ? grown(0, instruction->displacement)
-                                                      : NO_FRAME;
-    if (instruction->map != MAP_ONE_BYTE)
-        return state;
-    switch (instruction->opcode) {
-    case 0x50 ... 0x57:
-    case 0x68:
-    case 0x6a:
-    case 0x9c:
+    int to = effect->destination,
+        from = effect->kind == EFFECT_ADD ? effect->source : REGISTER_NONE;
+    if (effect->kind == EFFECT_PUSH)
         return grown(state, WORD);
-    case 0x58 ... 0x5f:
-    case 0x8f:
-    case 0x9d:
-        return grown(state, -WORD);
-    case 0xc9: /* leave */
+    if (effect->kind == EFFECT_LEAVE)
         return NO_FRAME;
-    case 0xff:
-        return (instruction->reg & 7) == 6 ? grown(state, WORD) : state;
-    default:
-        return state;
-    }
+    if (effect->kind == EFFECT_POP && to != RSP)
+        return to == RBP ? NO_FRAME : grown(state, -WORD);
+    if (to == RSP && (from == RSP || (from == RBP && state != NO_FRAME)))
+        return grown(from == RSP ? state : 0, -effect->amount);
+    if (to == RBP && from == RSP)
+        return grown(0, effect->amount);
+    if (register_in(effect->written, RSP))
+        return UNTRACKABLE;
+    return register_in(effect->written, RBP) ? NO_FRAME : state;
 }
 
 /* Against stack clash, compilers make a large frame in a loop, page by page, down to a limit
@@ -121,19 +99,18 @@ static bool follow_instruction(Flow *flow, size_t offset)
         reach(flow, offset + loop, grown(flow->states[offset], probed));
         return true;
     }
-    Instruction instruction;
-    if (!instruction_decode(code, flow->size - offset, &instruction))
+    Effect effect;
+    if (!x86_64_effect(code, flow->size - offset, BASE + offset, &effect))
         return false;
-    int32_t state = after(&instruction, flow->states[offset]);
+    int32_t state = after(&effect, flow->states[offset]);
     if (state == UNTRACKABLE)
         return false;
-    size_t next = offset + instruction.length;
-    Control kind = instruction_control(&instruction);
-    if (kind == GOES_ON || kind == BRANCHES)
-        reach(flow, next, state);
-    if (kind == JUMPS || kind == BRANCHES)
-        reach(flow, next + instruction.immediate, state);
-    if (kind == SWITCHES && state != NO_FRAME) /* without a frame it is a tail call */
+    Instruction done = effect.instruction;
+    if (done.flow == FLOW_NEXT || done.flow == FLOW_CALL || done.flow == FLOW_BRANCH)
+        reach(flow, offset + done.size, state);
+    if (done.target && done.flow != FLOW_CALL)
+        reach(flow, done.target - BASE, state);
+    else if (done.flow == FLOW_JUMP && state != NO_FRAME) /* without a frame it is a tail call */
         flow->at_switch = merged(flow->at_switch, state);
     return true;
 }
@@ -149,13 +126,6 @@ static bool follow_from(Flow *flow, size_t start, int32_t state)
     return true;
 }
 
-static bool is_padding(const Instruction *instruction)
-{
-    if (instruction->map == MAP_ONE_BYTE)
-        return instruction->opcode == 0x90 || instruction->opcode == 0xcc;
-    return instruction->map == MAP_0F && instruction->opcode == 0x1f;
-}
-
 /* The cases of a switch are reached through a table, so they are the code that is left over. */
 static bool follow_cases(Flow *flow)
 {
@@ -164,17 +134,17 @@ static bool follow_cases(Flow *flow)
         int64_t probed;
         size_t loop = probe_loop(flow->code + offset, flow->size - offset, &probed);
         Instruction instruction;
-        if (!instruction_decode(flow->code + offset, flow->size - offset, &instruction))
+        if (!x86_64_decode(flow->code + offset, flow->size - offset, BASE + offset, &instruction))
             return false;
-        if (flow->states[offset] == UNREACHED && !is_padding(&instruction) &&
+        if (flow->states[offset] == UNREACHED && !instruction.padding &&
             !follow_from(flow, offset, state))
             return false;
-        offset += loop ?: instruction.length;
+        offset += loop ?: instruction.size;
     }
     return flow->at_switch == state;
 }
 
-bool prologue_frame_size(const uint8_t *code, size_t size, size_t pc, uint64_t *frame_size)
+bool x86_64_frame_size(const uint8_t *code, size_t size, size_t pc, uint64_t *frame_size)
 {
     if (pc > size)
         return false;

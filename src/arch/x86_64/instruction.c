@@ -1,0 +1,182 @@
+/* From Capstone's account of an instruction to ours. */
+#include "arch/disassembler.h"
+#include "x86_64.h"
+
+#include <string.h>
+
+#define OLD(name, low) X86_REG_R##name, X86_REG_E##name, X86_REG_##name, X86_REG_##low
+#define NEW(name) X86_REG_##name, X86_REG_##name##D, X86_REG_##name##W, X86_REG_##name##B
+
+/* Each register, and then its parts. */
+static const x86_reg NAMES[REGISTER_COUNT][5] = {
+    [RAX] = {OLD(AX, AL), X86_REG_AH},
+    [RBX] = {OLD(BX, BL), X86_REG_BH},
+    [RCX] = {OLD(CX, CL), X86_REG_CH},
+    [RDX] = {OLD(DX, DL), X86_REG_DH},
+    [RSP] = {OLD(SP, SPL)},
+    [RBP] = {OLD(BP, BPL)},
+    [RSI] = {OLD(SI, SIL)},
+    [RDI] = {OLD(DI, DIL)},
+    [R8] = {NEW(R8)},
+    [R9] = {NEW(R9)},
+    [R10] = {NEW(R10)},
+    [R11] = {NEW(R11)},
+    [R12] = {NEW(R12)},
+    [R13] = {NEW(R13)},
+    [R14] = {NEW(R14)},
+    [R15] = {NEW(R15)},
+};
+
+static Disassembler disassembler = {CS_ARCH_X86, .mode = CS_MODE_64};
+
+static int whole_register(x86_reg name)
+{
+    for (int index = RSP; index < REGISTER_COUNT; index++)
+        if (NAMES[index][0] == name)
+            return index;
+    return REGISTER_NONE;
+}
+
+static int register_operand(const cs_x86_op *operand)
+{
+    return operand->type == X86_OP_REG ? whole_register(operand->reg) : REGISTER_NONE;
+}
+
+static RegisterSet register_with_part(x86_reg name)
+{
+    for (int index = RSP; name && index < REGISTER_COUNT; index++)
+        for (size_t part = 0; part < G_N_ELEMENTS(*NAMES); part++)
+            if (NAMES[index][part] == name)
+                return REGISTER_BIT(index);
+    return 0;
+}
+
+static bool in_group(const cs_insn *insn, uint8_t group)
+{
+    return memchr(insn->detail->groups, group, insn->detail->groups_count);
+}
+
+static ControlFlow flow_of(const cs_insn *insn)
+{
+    if (insn->id == X86_INS_HLT || insn->id == X86_INS_UD2 || in_group(insn, X86_GRP_IRET))
+        return FLOW_TRAP;
+    if (insn->id == X86_INS_JMP || insn->id == X86_INS_LJMP)
+        return FLOW_JUMP;
+    if (in_group(insn, X86_GRP_CALL))
+        return FLOW_CALL;
+    if (in_group(insn, X86_GRP_RET))
+        return FLOW_RETURN;
+    bool branches = in_group(insn, X86_GRP_JUMP) || in_group(insn, X86_GRP_BRANCH_RELATIVE);
+    return branches ? FLOW_BRANCH : FLOW_NEXT;
+}
+
+static void read_operands(const cs_insn *insn, Effect *effect)
+{
+    const cs_x86 *x86 = &insn->detail->x86;
+    Instruction *instruction = &effect->instruction;
+    for (const cs_x86_op *op = x86->operands; op < x86->operands + x86->op_count; op++) {
+        if (op->type == X86_OP_REG && op->access != CS_AC_READ)
+            effect->written |= register_with_part(op->reg);
+        if (op->type == X86_OP_IMM && instruction->flow == FLOW_RETURN)
+            effect->amount = op->imm;
+        else if (op->type == X86_OP_IMM && instruction->flow != FLOW_NEXT)
+            instruction->target = op->imm;
+        if (op->type != X86_OP_MEM || op->mem.segment == X86_REG_FS ||
+            op->mem.segment == X86_REG_GS)
+            continue;
+        effect->through_slot = op->mem.base == X86_REG_RIP;
+        if (effect->through_slot || !op->mem.base)
+            instruction->reference =
+                op->mem.disp + (effect->through_slot ? insn->address + insn->size : 0);
+    }
+    for (unsigned i = 0; instruction->flow == FLOW_NEXT && i < insn->detail->regs_write_count; i++)
+        effect->written |= register_with_part(insn->detail->regs_write[i]);
+}
+
+static void read_arithmetic(const cs_insn *insn, Effect *effect)
+{
+    const cs_x86_op *to = insn->detail->x86.operands, *from = to + 1;
+    bool adds = insn->id == X86_INS_ADD, masks = insn->id == X86_INS_AND;
+    if (insn->id == X86_INS_MOV) {
+        effect->source = register_operand(from);
+    } else if (insn->id == X86_INS_LEA && !from->mem.index) {
+        effect->source = whole_register(from->mem.base);
+        effect->amount = from->mem.disp;
+    } else if ((adds || masks || insn->id == X86_INS_SUB) && from->type == X86_OP_IMM) {
+        effect->source = register_operand(to);
+        effect->amount = adds || masks ? from->imm : -from->imm;
+    }
+    effect->destination = register_operand(to);
+    if (effect->source != REGISTER_NONE && effect->destination != REGISTER_NONE)
+        effect->kind = masks ? EFFECT_AND : EFFECT_ADD;
+}
+
+static bool is_among(uint8_t opcode, const char *opcodes)
+{
+    return opcode && strchr(opcodes, opcode);
+}
+
+/* Capstone 4 lacks much of the AVX-512 in glibc's string functions. Most VEX and EVEX opcodes touch
+ * no general register, so for us each is as good as a movups with the same operand. */
+static const cs_insn *vector_stand_in(const uint8_t *code, size_t size, uint64_t address,
+                                      RegisterSet *written)
+{
+    static const int numbered[] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI,
+                                   R8,  R9,  R10, R11, R12, R13, R14, R15};
+    enum { VEX2 = 2, VEX3 = 3, EVEX = 4, KMOV_TO_GENERAL = 0x93, IDLE_PREFIX = 0x3e };
+    size_t prefix = code[0] == 0xc5 ? VEX2 : code[0] == 0xc4 ? VEX3 : code[0] == 0x62 ? EVEX : size;
+    if (prefix + 2 > size)
+        return NULL;
+    unsigned map = prefix == VEX2 ? 1 : code[1] & (prefix == VEX3 ? 0x1f : 0x0f);
+    uint8_t opcode = code[prefix], modrm = code[prefix + 1], movups[LONGEST_INSTRUCTION + 1];
+    bool kmov = map == 1 && opcode == KMOV_TO_GENERAL;
+    bool doubtful =
+        map == 1 ? is_among(opcode, "\x2c\x2d\x50\x77\x78\x79\x7e\xc5\xd7")
+                 : opcode >= 0xe0 || (map == 3 && is_among(opcode, "\x14\x15\x16\x17\x61\x63"));
+    if (map < 1 || map > 3 || doubtful || (kmov && prefix == EVEX))
+        return NULL;
+    *written = kmov ? REGISTER_BIT(numbered[(modrm >> 3 & 7) | (code[1] & 0x80 ? 0 : 8)]) : 0;
+    bool immediate = map == 3 || (map == 1 && is_among(opcode, "\x70\x71\x72\x73\xc2\xc4\xc6"));
+    size_t filler = prefix - 1 + immediate; /* keeps the size */
+    memset(movups, IDLE_PREFIX, filler);
+    memcpy(movups + filler, (const uint8_t[]){0x0f, 0x10}, 2);
+    memcpy(movups + filler + 2, code + prefix + 1, size - prefix - 1);
+    return disassemble(&disassembler, movups, size, address);
+}
+
+bool x86_64_effect(const uint8_t *code, size_t size, uint64_t address, Effect *effect)
+{
+    size = MIN(size, LONGEST_INSTRUCTION);
+    *effect = (Effect){.destination = REGISTER_NONE, .source = REGISTER_NONE};
+    const cs_insn *insn = disassemble(&disassembler, code, size, address);
+    if (!insn && size)
+        insn = vector_stand_in(code, size, address, &effect->written);
+    if (!insn || insn->id == X86_INS_ENTER) /* which moves rsp without Capstone saying so */
+        return false;
+    bool padding = insn->id == X86_INS_NOP || insn->id == X86_INS_INT3;
+    effect->instruction = (Instruction){insn->size, flow_of(insn), .padding = padding};
+    read_operands(insn, effect);
+    const cs_x86 *x86 = &insn->detail->x86;
+    int first = x86->op_count ? register_operand(x86->operands) : REGISTER_NONE;
+    if (insn->id == X86_INS_PUSH || insn->id == X86_INS_PUSHFQ) {
+        effect->kind = EFFECT_PUSH;
+        effect->source = first;
+    } else if (insn->id == X86_INS_POP || insn->id == X86_INS_POPFQ) {
+        effect->kind = EFFECT_POP;
+        effect->destination = first;
+    } else if (insn->id == X86_INS_LEAVE) {
+        effect->kind = EFFECT_LEAVE;
+    } else if (x86->op_count == 2) {
+        read_arithmetic(insn, effect);
+    }
+    return true;
+}
+
+bool x86_64_decode(const uint8_t *code, size_t size, uint64_t address, Instruction *instruction)
+{
+    Effect effect;
+    if (!x86_64_effect(code, size, address, &effect))
+        return false;
+    *instruction = effect.instruction;
+    return true;
+}
