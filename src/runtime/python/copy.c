@@ -38,6 +38,16 @@ static void close_group(CPython *runtime, unsigned *first, uint64_t anchor)
         g_array_index(runtime->frames, CopiedFrame, *first).anchor = anchor;
 }
 
+/* A chain that does not end may run in a circle. */
+static void drop_repeats(GArray *frames, unsigned first)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (unsigned i = first; i < frames->len; i++)
+        if (!g_hash_table_add(
+                seen, GSIZE_TO_POINTER(g_array_index(frames, CopiedFrame, i).bytes.address)))
+            g_array_set_size(frames, i);
+}
+
 static void walk_frames(CPython *runtime, uint64_t address, uint64_t cframe)
 {
     const PythonLayout *layout = &runtime->layout;
@@ -46,6 +56,7 @@ static void walk_frames(CPython *runtime, uint64_t address, uint64_t cframe)
         CopiedFrame frame = {.bytes = fetcher_peek(runtime->fetcher, address, layout->frame.locals),
                              .chain = chain};
         if (frame.bytes.size < layout->frame.locals || steps == MAX_FRAMES) {
+            drop_repeats(runtime->frames, chain);
             runtime->half_built = true;
             return;
         }
