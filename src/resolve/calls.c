@@ -22,40 +22,19 @@ typedef enum { PATH, SLEEP, TIMEOUT_MS, CHILD, CHILD_BY_KIND } Meaning;
 
 /* The argument that says most about a call, beyond its descriptor and size. */
 static const struct {
-    const char *name;
+    const char *names; /* each between spaces */
     Meaning meaning;
     unsigned index;
 } TELLING[] = {
-    {"open", PATH, 0},
-    {"openat", PATH, 1},
-    {"openat2", PATH, 1},
-    {"stat", PATH, 0},
-    {"lstat", PATH, 0},
-    {"newfstatat", PATH, 1},
-    {"statx", PATH, 1},
-    {"statfs", PATH, 0},
-    {"access", PATH, 0},
-    {"faccessat", PATH, 1},
-    {"faccessat2", PATH, 1},
-    {"readlink", PATH, 0},
-    {"readlinkat", PATH, 1},
-    {"unlink", PATH, 0},
-    {"unlinkat", PATH, 1},
-    {"rename", PATH, 0},
-    {"renameat", PATH, 1},
-    {"renameat2", PATH, 1},
-    {"mkdir", PATH, 0},
-    {"mkdirat", PATH, 1},
-    {"rmdir", PATH, 0},
-    {"chdir", PATH, 0},
-    {"truncate", PATH, 0},
-    {"nanosleep", SLEEP, 0},
-    {"clock_nanosleep", SLEEP, 2},
-    {"poll", TIMEOUT_MS, 2},
-    {"epoll_wait", TIMEOUT_MS, 3},
-    {"epoll_pwait", TIMEOUT_MS, 3},
-    {"wait4", CHILD, 0},
-    {"waitid", CHILD_BY_KIND, 1},
+    {" open stat lstat statfs access readlink unlink rename mkdir rmdir chdir truncate ", PATH, 0},
+    {" openat openat2 newfstatat statx faccessat faccessat2 readlinkat ", PATH, 1},
+    {" unlinkat renameat renameat2 mkdirat ", PATH, 1},
+    {" nanosleep ", SLEEP, 0},
+    {" clock_nanosleep ", SLEEP, 2},
+    {" poll ", TIMEOUT_MS, 2},
+    {" epoll_wait epoll_pwait ", TIMEOUT_MS, 3},
+    {" wait4 ", CHILD, 0},
+    {" waitid ", CHILD_BY_KIND, 1},
 };
 
 Calls *calls_new(Recording *recording, SnapshotSource *source)
@@ -112,27 +91,26 @@ static char *path_at(const ThreadReader *thread, const Syscall *call, unsigned i
     return g_string_free(g_string_append(path, cut ? "..." : ""), empty);
 }
 
-static char *sleep_length(const ThreadReader *thread, const Syscall *call, unsigned index)
+static void set_time(Call *call, Timing timing, struct timespec time)
 {
-    struct timespec length;
-    if (index > 0 && call->args[1] & TIMER_ABSTIME)
-        return g_strdup("until a set time");
-    if (!read_exactly(thread, call->args[index], &length, sizeof length))
-        return NULL;
-    g_autofree char *text =
-        text_duration((double)length.tv_sec + (double)length.tv_nsec / NS_PER_S);
-    /* When it is stopped, the kernel notes the time left, and may be told to do so in place. */
-    bool overwritten = call->args[index + 1] == call->args[index] &&
-                       thread->thread->facts.method == CAPTURED_STOPPED;
-    return g_strdup_printf(overwritten ? "with %s left" : "for %s", text);
+    if (time.tv_sec < 0 || time.tv_nsec < 0)
+        return;
+    call->timing = timing;
+    call->seconds = time.tv_sec;
+    call->nanoseconds = time.tv_nsec;
 }
 
-static char *timeout_words(int milliseconds)
+static void read_sleep(const ThreadReader *thread, const Syscall *syscall, unsigned index,
+                       Call *call)
 {
-    g_autofree char *text = text_duration(milliseconds / 1e3);
-    return milliseconds < 0    ? NULL
-           : milliseconds == 0 ? g_strdup("without waiting")
-                               : g_strdup_printf("for at most %s", text);
+    /* When it is stopped, the kernel notes the time left, and may be told to do so in place. */
+    bool overwritten = syscall->args[index + 1] == syscall->args[index] &&
+                       thread->thread->facts.method == CAPTURED_STOPPED;
+    struct timespec length;
+    if (index > 0 && syscall->args[1] & TIMER_ABSTIME)
+        call->timing = TIMING_DEADLINE;
+    else if (read_exactly(thread, syscall->args[index], &length, sizeof length))
+        set_time(call, overwritten ? TIMING_LEFT : TIMING_LENGTH, length);
 }
 
 static char *child_words(bool by_id, int id)
@@ -140,32 +118,32 @@ static char *child_words(bool by_id, int id)
     return by_id ? g_strdup_printf("child %d", id) : g_strdup("any child");
 }
 
-static void decode(const ThreadReader *thread, const char *name, char **on, bool *vague,
-                   char **detail)
+/* Returns what the call is on, if that is no descriptor. */
+static char *decode(const ThreadReader *thread, Call *call)
 {
-    const Syscall *call = &thread->thread->facts.syscall;
+    const Syscall *syscall = &thread->thread->facts.syscall;
+    g_autofree char *name = g_strconcat(" ", call->name, " ", NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(TELLING); i++) {
-        if (strcmp(name, TELLING[i].name) != 0)
+        if (!strstr(TELLING[i].names, name))
             continue;
-        uint64_t value = call->args[TELLING[i].index];
+        int value = (int)syscall->args[TELLING[i].index];
         switch (TELLING[i].meaning) {
         case PATH:
-            *on = path_at(thread, call, TELLING[i].index, vague);
-            break;
+            return path_at(thread, syscall, TELLING[i].index, &call->on_vague);
         case SLEEP:
-            *detail = sleep_length(thread, call, TELLING[i].index);
+            read_sleep(thread, syscall, TELLING[i].index, call);
             break;
         case TIMEOUT_MS:
-            *detail = timeout_words((int)value);
+            set_time(call, TIMING_TIMEOUT,
+                     (struct timespec){value / 1000, value % 1000 * NS_PER_MS});
             break;
         case CHILD:
-            *on = child_words((int)value > 0, (int)value);
-            break;
+            return child_words(value > 0, value);
         case CHILD_BY_KIND:
-            *on = child_words((int)call->args[0] == P_PID, (int)value);
-            break;
+            return child_words((int)syscall->args[0] == P_PID, value);
         }
     }
+    return NULL;
 }
 
 static char *variable_at(Space *space, uint64_t address)
@@ -188,7 +166,7 @@ const Call *calls_describe(Calls *calls, const ThreadReader *thread, bool for_gi
     const Syscall *syscall = &thread->thread->facts.syscall;
     if (syscall->id == SYSCALL_NONE)
         return NULL;
-    g_autofree char *on = NULL, *detail = NULL;
+    g_autofree char *on = NULL;
     Call call = {.name = syscall->name, .for_gil = for_gil};
     if (syscall->id == SYSCALL_FUTEX) {
         on = call.for_gil ? g_strdup("the GIL") : variable_at(thread->space, syscall->args[0]);
@@ -196,13 +174,10 @@ const Call *calls_describe(Calls *calls, const ThreadReader *thread, bool for_gi
         Descriptor descriptor = descriptor_of(calls, thread->thread);
         call.on = descriptor.name;
         call.on_vague = descriptor.vague;
-        decode(thread, call.name, &on, &call.on_vague, &detail);
+        on = decode(thread, &call);
         call.bytes = syscall->size;
         call.for_peer = polls_peer(syscall, descriptor);
     }
-    if (call.bytes)
-        detail = g_strdup_printf("%" PRIu64 " byte%s", call.bytes, call.bytes == 1 ? "" : "s");
     call.on = on ?: call.on;
-    call.detail = detail;
     return recording_call(calls->recording, &call);
 }

@@ -1,4 +1,4 @@
-/* A thread's system call, with its arguments in words. */
+/* A thread's system call, and what its arguments say. */
 #pragma once
 
 #include "reader.h"

@@ -15,6 +15,7 @@ from harness import (PAUSESAMPLE, ROOT, arguments, frames_of, has_helper, report
 
 KEPT = ROOT / "tests" / "recordings" / "version1.txt"
 TEXT = KEPT.read_bytes()
+KEPT_2 = KEPT.with_name("version2.txt")  # made by make_version2.py
 
 
 def sealed(text):
@@ -73,6 +74,8 @@ def records_in(text):
                (line.partition(b" ") for line in text.splitlines()) if rest.startswith(b"{")]
     for _, fields in records:
         fields["args"] = [(arg["name"], arg.get("late")) for arg in fields.get("args", [])]
+        if fields.get("language") in (1, 2):
+            fields["language"] = ["python", "jit"][fields["language"] - 1]
     return records
 
 
@@ -90,6 +93,71 @@ def test_version_1_opens_whole(tmp_path):
         assert any(kind == other and fields.items() <= more.items() for other, more in written)
 
 
+def numbered(text, kind):
+    return [None] + [json.loads(line.partition(b" ")[2]) for line in text.splitlines()
+                     if line.startswith(kind + b" ")]
+
+
+def machine_stacks(path):
+    """For each thread, its machine frames, each with the functions that it accounts for."""
+    text = path.read_bytes() if path == KEPT_2 else gzip.decompress(path.read_bytes())
+    locations, frames, stacks, machine_frames, machines, samples = (
+        numbered(text, kind) for kind in
+        b"location frame stack machine_frame machine_stack thread".split())
+    for thread in samples[1:]:
+        names = [locations[frames[number]["location"]].get("function")
+                 for number in stacks[thread["stack"]]["frames"]]
+        stack, end = [], 0
+        for frame in (machine_frames[n] for n in machines[thread["machine"]]["frames"]):
+            start = end + frame.get("skipped", 0)
+            end = start + frame.get("frame_count", 0)
+            stack.append({**frame, "functions": names[start:end], "skips": names[
+                start - frame.get("skipped", 0):start]})
+        yield stack
+
+
+def test_version_2_opens_whole(tmp_path):
+    result = loaded(KEPT_2, "--native", "-s", tmp_path / "again")
+    assert arguments(frames_of(result, "serve")[0]) == {
+        "queue": '"orders"', "job": "&{id=7, weight=0.5}"}
+    assert arguments(frames_of(result, "wait")[0]) == {"name": '"orders"', "rows": "list(len=3)"}
+    assert [thread["wait"]["detail"] for thread in threads(result)] == (
+        2 * ["for 900 ms"] + 2 * ["for at most 900 ms"])
+    again = gzip.decompress((tmp_path / "again").read_bytes())
+    for kind in b"location frame stack machine_frame machine_stack call process source".split():
+        assert numbered(again, kind) == numbered(KEPT_2.read_bytes(), kind)
+
+
+def test_machine_frames_survive_merging_without_values(tmp_path):
+    result = loaded("--no-args", KEPT_2, KEPT_2, "-s", tmp_path / "bare")
+    kept = list(machine_stacks(KEPT_2))
+    assert list(machine_stacks(tmp_path / "bare")) == 2 * kept
+    serve, = (frame for frame in kept[0] if frame["functions"] == ["rest", "serve"])
+    assert (serve["module"], serve["build_id"]) == ("/opt/demo/serve", "0123456789abcdef")
+    assert [name for frame in kept[-1] for name in frame["skips"]] == ["wait", "<module>"]
+    assert {thread["wait"]["detail"] for thread in threads(result)} == {None}
+
+
+def test_a_timing_of_a_later_release_is_left_out(file_of):
+    later = sealed(KEPT_2.read_bytes().replace(b'"timing":', b'"timing":9'))
+    assert {thread["wait"]["detail"] for thread in threads(loaded(file_of(later)))} == {None}
+
+
+@pytest.mark.parametrize("flags", [["-pie"], ["-no-pie"], ["-fuse-ld=gold"]])
+def test_offsets_of_a_stripped_program_fit_its_debug_file(build, start, tmp_path, flags):
+    full = build("planted/strlen_loop.c", "-O0", "-g", "-Wl,--build-id", *flags)
+    subprocess.run(["strip", full, "-o", tmp_path / "app"], check=True)
+    report(start(tmp_path / "app"), "-s", tmp_path / "run")
+    notes = subprocess.check_output(["readelf", "-n", full], text=True)
+    for stack in machine_stacks(tmp_path / "run"):
+        own = [frame for frame in stack if frame.get("module") == str(tmp_path / "app")]
+        assert "is_return" not in stack[0] and all(frame["is_return"] for frame in stack[1:])
+        assert all(f"Build ID: {frame['build_id']}\n" in notes for frame in own)
+        addresses = [hex(frame["offset"] - frame.get("is_return", 0)) for frame in own]
+        names = subprocess.check_output(["addr2line", "-fe", full, *addresses], text=True)
+        assert names.splitlines()[::2][-2:] == ["main", "_start"]
+
+
 def test_fields_and_kinds_of_later_releases_are_skipped(file_of):
     later = TEXT.replace(b'pause {', b'weather {"sky":1}\npause {"tide":[2],')
     assert loaded(file_of(sealed(later))) == loaded(KEPT)
@@ -102,7 +170,8 @@ def test_a_language_of_a_later_release_is_shown_plainly(file_of, tmp_path):
     assert {frame["language"] for frame in frames} == {"native", "cobol", "jit"}
     assert frames_of(result, "<module>")[0]["line"] == 1
     assert frames_of(result, "_PyEval_EvalFrameDefault")
-    assert not frames_of(loaded(KEPT), "_PyEval_EvalFrameDefault")
+    assert all(frame["function"] != "_PyEval_EvalFrameDefault"
+               for thread in threads(loaded(KEPT)) for frame in thread["frames"])
     assert loaded(tmp_path / "again") == result
 
 
@@ -124,6 +193,12 @@ def test_values_of_later_releases_are_unknown(file_of, value, shown):
     later = TEXT.replace(b'{"name":"flags"}', b'{"name":"flags",%s}' % value)
     flags = frames_of(loaded(file_of(sealed(later))), "store_record")[0]["args"][1]
     assert (flags["value"], flags["whole"]) == (shown, False)
+
+
+@pytest.mark.parametrize("written, shown", [(b"77", "unknown"), (b'"cobol"', "cobol")])
+def test_languages_of_later_releases_are_not_mistaken(file_of, written, shown):
+    later = sealed(TEXT.replace(b'"language":2', b'"language":' + written))
+    assert frames_of(loaded(file_of(later)), "JS:parse")[0]["language"] == shown
 
 
 def test_merge(busy, tmp_path):
@@ -186,6 +261,8 @@ BAD = {
     "twice": (lambda: TEXT + TEXT, "more after its end"),
     "link": (lambda: sealed(TEXT.replace(b'"stack":5', b'"stack":6')), "bad stack"),
     "enum": (lambda: sealed(TEXT.replace(b'"state":2', b'"state":-2')), "bad state"),
+    "span": (lambda: sealed(KEPT_2.read_bytes().replace(b'"frame_count":2', b'"frame_count":99')),
+             "bad machine stack"),
     "negative": (lambda: sealed(TEXT.replace(b'"line":99', b'"line":-1')), "bad line"),
     "order": (lambda: sealed(TEXT.replace(b'"time":1.25', b'"time":0.1')), "bad time"),
     "bomb": (lambda: gzip.compress(TEXT[:24]) + gzip.compress(b"\n" * 2**20) * 300, "256 MiB"),
