@@ -11,9 +11,10 @@ PKG_CONFIG ?= pkg-config
 # Debian's pytest belongs to the system's Python, which need not be the first on PATH.
 PYTHON ?= /usr/bin/python3
 
+# Capstone is needed too, but is loaded at run time.
 LIBRARIES := libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson zlib
 BUILD_PACKAGES := build-essential pkgconf libdw-dev libunwind-dev libglib2.0-dev libjansson-dev \
-	zlib1g-dev libiberty-dev
+	zlib1g-dev libiberty-dev libcapstone-dev
 TEST_PACKAGES := python3-pytest clang lld mold rustc gcc-multilib musl-tools dwz libc6-dbg \
 	python3-dbg python3-dev python3-venv python3-pandas python3-scipy nodejs \
 	uwsgi-core uwsgi-plugin-python3 \
@@ -27,7 +28,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))))$(LIBRARY_FLAGS)
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc -I$(BUILD)/generated $(LIBRARY_FLAGS) $(WARNINGS)
-LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -pthread
+LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -ldl -lm -pthread
 
 SOURCES := $(sort $(shell find src -name "*.c" -not -path "src/learn/lessons/*"))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -60,11 +61,11 @@ $(BUILD)/src/report/html/html_page.o: $(wildcard src/report/html/assets/*)
 
 $(BUILD)/generated/syscall_names.inc: | libraries
 	@mkdir -p $(@D)
-	@echo '#include <sys/syscall.h>' | $(CC) -E -dM - | \
+	@echo '#include <asm/unistd_64.h>' | $(CC) -E -dM - | \
 		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | sort > $@
 
 libraries: | $(filter deps,$(MAKECMDGOALS))
-	@{ $(PKG_CONFIG) --exists $(LIBRARIES) && \
+	@{ $(PKG_CONFIG) --exists $(LIBRARIES) capstone && \
 		echo '#include <libiberty/demangle.h>' | $(CC) -E - ; } >/dev/null 2>&1 || { \
 		echo 'A compiler or library is missing. Run `make deps`, or on Debian and Ubuntu:'; \
 		echo '  sudo apt-get install $(BUILD_PACKAGES)'; exit 1; } >&2

@@ -2,7 +2,7 @@
  * Module serves every process and load address. Each part is built when it is first needed. */
 #pragma once
 
-#include "pausesample/symbols.h"
+#include "pausesample/dies.h"
 #include "ranges.h"
 
 #include <gelf.h>

@@ -1,7 +1,6 @@
 /* The names that people know functions by. */
 #include "module.h"
 
-#include <dwarf.h>
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1
@@ -82,10 +81,8 @@ Dwarf_Die die_declaration(Dwarf_Die *die)
 
 static char *linkage_name(Dwarf_Die *die)
 {
-    Dwarf_Attribute attribute;
     const char *symbol =
-        dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute)
-                             ?: dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
+        die_text(die, DW_AT_linkage_name) ?: die_text(die, DW_AT_MIPS_linkage_name);
     return symbol ? demangled(symbol, 0) : NULL;
 }
 

@@ -2,7 +2,6 @@
 #include "module.h"
 
 #include <dlfcn.h>
-#include <dwarf.h>
 #include <string.h>
 
 enum { HIDDEN_VERSION = 0x8000, MAX_NESTING = 200, MAX_LISTED = 6 };
@@ -118,8 +117,7 @@ static char *describe_ambiguity(const GArray *matches, const char *name)
 static bool is_dropped(Module *module, Dwarf_Die *die)
 {
     Dwarf_Addr base, start, end;
-    if (dwarf_tag(die) != DW_TAG_subprogram ||
-        (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges)))
+    if (dwarf_tag(die) != DW_TAG_subprogram || !die_has_code(die))
         return false;
     return dwarf_ranges(die, 0, &base, &start, &end) <= 0 || !module_has_code_at(module, start) ||
            !module_may_have_function(module, start, end);

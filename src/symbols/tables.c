@@ -1,7 +1,6 @@
 /* A module's unwind tables: .eh_frame, and .debug_frame for the code that it leaves out. */
 #include "module.h"
 
-#include <dwarf.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -61,17 +61,9 @@ const CallSite *calls_find(const Subprogram *caller, uint64_t return_pc)
 
 /* ---- Who is called ---- */
 
-static bool has_code(Dwarf_Die *function)
-{
-    return dwarf_hasattr(function, DW_AT_low_pc) || dwarf_hasattr(function, DW_AT_ranges);
-}
-
 static const char *link_name(Dwarf_Die *function)
 {
-    Dwarf_Attribute attribute;
-    const char *name =
-        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
-    return name ? name : dwarf_diename(function);
+    return die_text(function, DW_AT_linkage_name) ?: dwarf_diename(function);
 }
 
 /* A name with several definitions (clones, static overloads) maps to NULL. */
@@ -82,7 +74,8 @@ static void add_definitions(GHashTable *definitions, Dwarf_Die *parent, int dept
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_namespace && depth < MAX_NESTING)
             add_definitions(definitions, &child, depth + 1);
-        const char *name = tag == DW_TAG_subprogram && has_code(&child) ? link_name(&child) : NULL;
+        const char *name =
+            tag == DW_TAG_subprogram && die_has_code(&child) ? link_name(&child) : NULL;
         if (!name)
             continue;
         bool again = g_hash_table_contains(definitions, name);
@@ -108,7 +101,7 @@ static const Dwarf_Die *definition_beside(DebugCache *cache, Subprogram *neighbo
 
 static bool find_beside(DebugCache *cache, Subprogram *neighbour, Dwarf_Die *callee)
 {
-    if (has_code(callee))
+    if (die_has_code(callee))
         return true;
     const Dwarf_Die *found = definition_beside(cache, neighbour, link_name(callee));
     if (!found || die_origin(*found).addr != die_origin(*callee).addr)

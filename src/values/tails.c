@@ -17,9 +17,10 @@ typedef struct {
     DebugCache *cache;
     Space *space;
     uint64_t goal;
-    unsigned steps, ways;
-    GArray *path, *found; /* of the addresses just past each jump */
-    bool unsure;          /* a tail call that cannot be followed may lead anywhere */
+    unsigned steps, ways, depth;
+    uint64_t path[MAX_STEPS + 1]; /* the addresses just past each jump */
+    GArray *found;                /* gets the first path to the goal; may be NULL */
+    bool unsure;                  /* a tail call that cannot be followed may lead anywhere */
 } TailSearch;
 
 static void follow_jumps(TailSearch *search, uint64_t entry)
@@ -38,32 +39,22 @@ static void follow_jumps(TailSearch *search, uint64_t entry)
         uint64_t next = call_destination(search->cache, search->space, routine, site);
         uint64_t pc = site->after_jump ? site->after_jump + routine.bias : 0;
         search->unsure = !next || !pc || ++search->steps > MAX_STEPS; /* this also ends cycles */
-        g_array_append_val(search->path, pc);
-        if (next == search->goal && search->ways++ == 0)
-            g_array_append_vals(search->found, search->path->data, search->path->len);
+        search->path[search->depth++] = pc;
+        if (next == search->goal && search->ways++ == 0 && search->found)
+            g_array_append_vals(search->found, search->path, search->depth);
         else if (next != search->goal && !search->unsure)
             follow_jumps(search, next);
-        g_array_set_size(search->path, search->path->len - 1);
+        search->depth--;
     }
-}
-
-static TailSearch search_jumps(DebugCache *cache, Space *space, uint64_t from, uint64_t goal,
-                               GArray *found)
-{
-    g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    TailSearch search = {cache, space, goal, .path = path, .found = found};
-    follow_jumps(&search, from);
-    search.path = NULL;
-    return search;
 }
 
 bool function_may_reenter(DebugCache *cache, Space *space, Routine routine)
 {
     Subprogram *function = routine.function;
     if (function->reenters == UNDECIDED) {
-        g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(uint64_t));
         uint64_t entry = function->entry + routine.bias;
-        TailSearch search = search_jumps(cache, space, entry, entry, found);
+        TailSearch search = {cache, space, .goal = entry};
+        follow_jumps(&search, entry);
         function->reenters = search.unsure || search.ways > 0 ? DECIDED_YES : DECIDED_NO;
     }
     return function->reenters == DECIDED_YES;
@@ -89,7 +80,8 @@ void tails_find(DebugCache *cache, Space *space, uint64_t return_pc, uint64_t ca
     uint64_t running = called ? entry_of(cache, space, callee_address) : 0;
     if (!running || running == called)
         return;
-    TailSearch search = search_jumps(cache, space, called, running, pcs);
+    TailSearch search = {cache, space, .goal = running, .found = pcs};
+    follow_jumps(&search, called);
     if (search.unsure || search.ways != 1)
         g_array_set_size(pcs, 0);
 }

@@ -1,7 +1,7 @@
 /* Types, boiled down to what the formatter needs. */
 #pragma once
 
-#include "dies.h"
+#include "pausesample/dies.h"
 
 typedef enum {
     TYPE_OPAQUE, /* void, only declared, or of a kind that is not shown */

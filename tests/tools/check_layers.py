@@ -17,10 +17,10 @@ MAY_INCLUDE = {
     "snapshot": "arch",
     "runtime": "arch model snapshot language",
     "target": "arch snapshot runtime counter spawn",
-    "symbols": "arch model snapshot",
+    "symbols": "arch dies model snapshot",
     "expression": "arch snapshot",
     "unwind": "arch snapshot symbols expression",
-    "values": "arch model snapshot symbols expression unwind",
+    "values": "arch dies model snapshot symbols expression unwind",
     "resolve": "arch model snapshot symbols unwind values runtime language source",
     "sampler": "arch model snapshot runtime target symbols resolve source counter spawn",
     "store": "model language",
@@ -31,6 +31,7 @@ MAY_INCLUDE = {
 }
 HEADER_OWNERS = {
     "counter": "target",
+    "dies": "symbols",
     "diff": "analysis",
     "diff_report": "report",
     "language": "runtime",

@@ -2,7 +2,6 @@
  * gold adds the offset within the dropped section, which may well give an address of live code. */
 #include "symbols/module.h"
 
-#include <dwarf.h>
 #include <string.h>
 
 /* Sections come first, since gold's executable segment starts at address 0. */

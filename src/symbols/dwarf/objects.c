@@ -1,7 +1,6 @@
 /* Which local variable a destructor call belongs to. */
 #include "symbols/module.h"
 
-#include <dwarf.h>
 #include <string.h>
 
 /* The name of a destroyed type. Only debug info gives its template arguments in the spelling
@@ -13,18 +12,15 @@ typedef struct {
 
 static const char *type_name_of(Dwarf_Die *die)
 {
-    Dwarf_Attribute attribute;
     Dwarf_Die type;
-    if (!dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), &type) ||
-        dwarf_peel_type(&type, &type) != 0)
-        return NULL;
-    return dwarf_diename(&type);
+    bool typed = die_reference(die, DW_AT_type, &type) && dwarf_peel_type(&type, &type) == 0;
+    return typed ? dwarf_diename(&type) : NULL;
 }
 
 static const char *dropped_type(Dwarf_Die *function)
 {
     Dwarf_Die declaration = die_declaration(function), child;
-    for (int end = dwarf_child(&declaration, &child); !end; end = dwarf_siblingof(&child, &child))
+    FOR_EACH_CHILD (child, &declaration)
         if (dwarf_tag(&child) == DW_TAG_template_type_parameter)
             return type_name_of(&child);
     return NULL;
@@ -61,7 +57,7 @@ static bool has_type(Dwarf_Die *variable, TypeName type)
 static void find_objects(Dwarf_Die *scope, TypeName type, int before, GHashTable *found, int *line)
 {
     Dwarf_Die child;
-    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+    FOR_EACH_CHILD (child, scope) {
         if (dwarf_tag(&child) == DW_TAG_variable && has_type(&child, type) &&
             die_line(&child, DW_AT_decl_line) <= before) {
             *line = die_line(&child, DW_AT_decl_line);
@@ -82,11 +78,10 @@ int module_object_line(ModuleSpot caller, ModuleSpot callee)
     g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
     int line = 0;
     do {
-        Dwarf_Attribute attribute;
         Dwarf_Die origin;
         find_objects(&scope, type, location->line, found, &line);
         /* An inlined copy may leave out the variables that were optimised away. */
-        if (dwarf_formref_die(dwarf_attr(&scope, DW_AT_abstract_origin, &attribute), &origin))
+        if (die_reference(&scope, DW_AT_abstract_origin, &origin))
             find_objects(&origin, type, location->line, found, &line);
     } while (die_inner_scope(&scope, caller.address, &scope) &&
              dwarf_tag(&scope) != DW_TAG_inlined_subroutine);

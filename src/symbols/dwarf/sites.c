@@ -1,25 +1,22 @@
 /* All that is known about one address: its function, line and inlined calls. */
 #include "lines.h"
 
-#include <dwarf.h>
 #include <inttypes.h>
 
 enum { MAX_SCOPES = 1000, MAX_ROWS_AWAY = 256, ENTRY_STUB_SIZE = 24 };
 
 int die_line(Dwarf_Die *die, unsigned name)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Word line;
-    bool known = dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &line) == 0;
-    return known && line <= INT_MAX ? (int)line : 0;
+    uint64_t line = die_number(die, name, 0);
+    return line <= INT_MAX ? (int)line : 0;
 }
 
 static bool find_inner_scope(Dwarf_Die *scope, uint64_t address, Dwarf_Die *inner, int depth)
 {
     Dwarf_Die child;
-    if (depth > MAX_SCOPES || dwarf_child(scope, &child) != 0)
+    if (depth > MAX_SCOPES)
         return false;
-    do {
+    FOR_EACH_CHILD (child, scope) {
         int tag = dwarf_tag(&child);
         if (tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine &&
             tag != DW_TAG_try_block && tag != DW_TAG_catch_block)
@@ -29,11 +26,10 @@ static bool find_inner_scope(Dwarf_Die *scope, uint64_t address, Dwarf_Die *inne
             return true;
         }
         /* A block that has no addresses of its own may still hold some that do. */
-        if (tag == DW_TAG_lexical_block && !dwarf_hasattr(&child, DW_AT_low_pc) &&
-            !dwarf_hasattr(&child, DW_AT_ranges) &&
+        if (tag == DW_TAG_lexical_block && !die_has_code(&child) &&
             find_inner_scope(&child, address, inner, depth + 1))
             return true;
-    } while (dwarf_siblingof(&child, &child) == 0);
+    }
     return false;
 }
 

@@ -2,7 +2,6 @@
  * clang omits, and do not look inside namespaces, where all of Rust's functions are. */
 #include "lines.h"
 
-#include <dwarf.h>
 #include <stdlib.h>
 
 enum { MAX_NESTING = 200, NO_PARENT = -1 };
@@ -104,9 +103,9 @@ static bool is_node(int tag)
 static void index_children(Module *module, Unit *unit, Dwarf_Die *die, int parent, int depth)
 {
     Dwarf_Die child;
-    if (depth > MAX_NESTING || dwarf_child(die, &child) != 0)
+    if (depth > MAX_NESTING)
         return;
-    do {
+    FOR_EACH_CHILD (child, die) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_lexical_block)
             index_children(module, unit, &child, parent, depth + 1);
@@ -120,7 +119,7 @@ static void index_children(Module *module, Unit *unit, Dwarf_Die *die, int paren
         if (tag == DW_TAG_subprogram)
             add_code_ranges(module, unit->functions, &child, index);
         index_children(module, unit, &child, index, depth + 1);
-    } while (dwarf_siblingof(&child, &child) == 0);
+    }
 }
 
 static Unit *indexed_unit(Module *module, Dwarf_CU *cu)
@@ -292,9 +291,7 @@ const char *module_source_path(Module *module, Dwarf_Die *unit, const char *name
         return NULL;
     const char *path = g_hash_table_lookup(module->units->paths, name);
     if (!path) {
-        Dwarf_Attribute attribute;
-        const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-        path = module_keep(module, normalised_path(folder ?: "", name));
+        path = module_keep(module, normalised_path(die_text(unit, DW_AT_comp_dir) ?: "", name));
         g_hash_table_insert(module->units->paths, (char *)name, (char *)path);
     }
     return path;

@@ -2,7 +2,6 @@
  * loads debuginfod on every miss. */
 #include "symbols/module.h"
 
-#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -245,14 +244,11 @@ static bool watch_if_there(Module *module, const char *path)
 /* libdw opens the .dwo file itself and checks its id, but would block on a FIFO. */
 static bool is_safe_to_open(Module *module, Dwarf_Die *skeleton)
 {
-    Dwarf_Attribute attribute;
-    const char *name =
-        dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute)
-                             ?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
+    const char *name = die_text(skeleton, DW_AT_dwo_name) ?: die_text(skeleton, DW_AT_GNU_dwo_name);
     if (!name)
         return false;
-    const char *folder = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute));
-    g_autofree char *as_built = g_build_filename(folder ?: ".", name, NULL);
+    g_autofree char *as_built =
+        g_build_filename(die_text(skeleton, DW_AT_comp_dir) ?: ".", name, NULL);
     g_autofree char *first = beside_debug_info(module, name);
     g_autofree char *second = beside_debug_info(module, as_built);
     return watch_if_there(module, first) &&

@@ -1,4 +1,4 @@
-/* Small questions about debugging entries. Each looks through abstract origins. */
+/* Small questions about debugging entries. Values are sought through abstract origins. */
 #pragma once
 
 #include "pausesample/symbols.h"
@@ -21,6 +21,17 @@ static inline uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherw
     Dwarf_Word number;
     return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? otherwise
                                                                                  : number;
+}
+
+static inline const char *die_text(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static inline bool die_has_code(Dwarf_Die *die)
+{
+    return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
 }
 
 static inline unsigned die_address_size(Dwarf_Die *die)
