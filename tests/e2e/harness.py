@@ -164,6 +164,22 @@ def has_helper(pid):
                for child in children_of(pid))
 
 
+def sleeps(pid):
+    total = 0
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            total += int(status_field(task.name, "voluntary_ctxt_switches"))
+    return total
+
+
+def wait_for_pauses(pid):
+    """Until this pausesample has taken some more. Its helper sleeps a few times for each."""
+    wait_until(lambda: has_helper(pid))
+    helper, = children_of(pid)
+    before = sleeps(helper)
+    wait_until(lambda: sleeps(helper) > before + 200)
+
+
 def perf_is_allowed():
     perf_event_open, software_event, user_code_only = 298, 1, 0b1100000
     attr = struct.pack("IIQQQQQ16x", software_event, 64, 1, 0, 0, 0, user_code_only)

@@ -3,9 +3,8 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 
-from harness import TARGETS, run, threads, wait_for_line, wait_until
+from harness import TARGETS, run, threads, wait_for_line, wait_until_settled
 
 PAUSES = 12
 ODD = b"</script>\"';\n\x1b[1m\xff"
@@ -23,6 +22,7 @@ class Saved:
         self.json = json.loads(self.report("-f", "json"))
         self.samples = [thread for thread in threads(self.json)
                         if thread["frames"] and thread["state"] != "idle"]
+        assert self.samples
 
     def report(self, *args, **options):
         return run("report", self.path, *args, **options).stdout
@@ -33,22 +33,16 @@ class Saved:
         return path
 
 
-def both_spin(pid):
-    stats = [path.read_bytes().rpartition(b")")[2].split()
-             for path in Path(f"/proc/{pid}/task").glob("*/stat")]
-    user_ticks = 11
-    return all(int(fields[user_ticks]) >= 3 for fields in stats)
-
-
 def record_odd_run(folder, *args):
     program = folder / "views"
     subprocess.run(["clang", "-O0", "-g", "-pthread", TARGETS / "views.c", "-o", program],
                    check=True)
     subprocess.run(["objcopy", "--redefine-sym", b"renamed=" + SYMBOL, program], check=True)
-    with subprocess.Popen([program, *args], stdout=subprocess.PIPE, bufsize=0) as process:
+    with subprocess.Popen([program, *args], stdout=subprocess.PIPE, bufsize=0,
+                          start_new_session=True) as process:
         try:
             assert wait_for_line(process.stdout) == "ready"
-            wait_until(lambda: both_spin(process.pid))
+            wait_until_settled(process)
             run("-n", PAUSES, "-d", "300ms", "-p", process.pid, "-s", folder / "odd.pause",
                 "-o", os.devnull)
         finally:

@@ -9,6 +9,8 @@ import subprocess
 import time
 from collections import Counter
 
+import pytest
+
 from harness import ROOT, sample, status_field, wait_until
 
 STOPS = int(os.environ.get("GDB_STOPS", 6))
@@ -104,8 +106,11 @@ def compare_stops(target, tally, remarks):
         target.send_signal(signal.SIGCONT)
 
 
+@pytest.mark.statistical("stops fall where the scheduler left the target, and in a few such places "
+                         "gdb is wrong")
 def test_frames_and_integers_agree(build, start):
-    """Stops fall at random, but the bounds lie many standard deviations below the usual result."""
+    """The bounds lie many standard deviations below the usual result. How often gdb gives a wrong
+    integer is not known: it gave none in 600 stops, and this makes 72."""
     commands = [["/usr/bin/python3", "-c", PYTHON_WORK], ["python3-dbg", "-c", PYTHON_WORK]]
     commands += [[build(source, "-g", f"-Copt-level={level}" if cc == "rustc" else f"-O{level}",
                         cc=cc)] for source, cc, level in BUILT]

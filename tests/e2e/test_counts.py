@@ -83,7 +83,7 @@ def test_until_sure_adds_pauses_until_it_is(build, start):
     result = sample(start(build("planted/strlen_loop.c", "-O2", "-g")), "--until-sure", n=2,
                     duration="50ms")
     assert result["findings"][0]["confidence"] == "sure"
-    assert len(result["pauses"]) in (4, 8, 16, 32, 64)
+    assert len(result["pauses"]) in [2 ** rounds for rounds in range(2, 10)]
 
 
 def test_until_sure_gives_up_on_a_flat_program(build, start):

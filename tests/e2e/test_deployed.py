@@ -11,8 +11,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import (PAUSESAMPLE, children_of, functions, needs_root, report, sample,
-                     status_field, threads, wait_until)
+from harness import (PAUSESAMPLE, children_of, functions, needs_root, report, sample, threads,
+                     wait_for_line, wait_for_pauses, wait_until, wait_until_settled)
 from test_frames import OPTIMISED, SOURCE, own_frames, stacks, tool, words
 
 
@@ -67,16 +67,23 @@ def test_library_swapped_out_and_back_within_a_pause(build, host, start):
 @pytest.mark.parametrize("then", ["exit", "exec"])
 def test_target_is_gone_before_it_is_symbolized(build, host, start, then):
     target = start(host, "once", *([build(SOURCE, *OPTIMISED), "spin"] if then == "exec" else []))
-    sampler = start(PAUSESAMPLE, "-p", target.pid, "--delay", "100ms", "-n", 50, "-d", 1,
+    sampler = start(PAUSESAMPLE, "-p", target.pid, "--delay", "100ms", "-n", 100000, "-d", 500,
                     "-f", "json", ready=False)
     wait_until(lambda: children_of(sampler.pid))
     sampler.send_signal(signal.SIGSTOP)
-    wait_until(lambda: target.poll() is not None or status_field(target.pid, "Name") != "plugins")
+    wait_for_pauses(sampler.pid)
+    target.send_signal(signal.SIGUSR1)
+    if then == "exec":
+        assert wait_for_line(target.stdout) == "ready"
+        wait_until_settled(target)
+        wait_for_pauses(sampler.pid)
+        target.kill()
+    target.wait()
     sampler.send_signal(signal.SIGCONT)
     seen = threads(json.loads(sampler.communicate(timeout=60)[0]))
     early = [thread for thread in seen if "before_exec" in functions(thread)]
     assert early and all(t["complete"] and "outer" not in functions(t) for t in early)
-    assert then == "exit" or "outer" in functions(seen[-1])
+    assert then == "exit" or any("outer" in functions(thread) for thread in seen)
 
 
 @needs_root

@@ -49,7 +49,10 @@ def test_equal_activities_are_only_leads(build, start):
     assert sum(any(f["confidence"] != "lead" for f in findings) for findings in runs) < 5
 
 
+@judges_shares
 def test_waiting_for_work_is_not_blamed(build, start):
+    """housekeeping works well under 1% of the time. It would count if 11 of 100 pauses saw that,
+    which happens less than once in 10 million runs."""
     process = start(build_planted(build, "event_loop.c"))
     result = sample(process, n=100, duration="500ms")
     for function in ("housekeeping", "epoll_wait"):

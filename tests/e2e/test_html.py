@@ -83,7 +83,7 @@ def test_every_view_leads_to_pauses(browser, record, width, scheme):
 
 
 def test_it_opens_on_the_findings_of_the_text_report(browser, record):
-    result = show(browser, record("planted/copied_config.cpp"))
+    result = show(browser, record("planted/copied_config.cpp", n=100))
     first = result["findings"][0]
     assert browser.texts(".finding .seen") == [
         f"{finding['seen']} of {finding['of']} pauses" for finding in result["findings"]]
@@ -122,7 +122,8 @@ def test_idle_threads_count_when_asked(browser, record):
 
 
 def test_flame_graph_zooms_searches_and_inverts_by_keyboard(browser, record):
-    result = show(browser, record("demo.c"))
+    """find_customer takes over a tenth of the time: 300 pauses miss it once in 1e13."""
+    result = show(browser, record("demo.c", n=300))
     browser.press("/", *"find_cus")
     assert set(browser.texts(".flame .match")) == {"find_customer"}
     assert browser.texts("#matches")[0].startswith(
@@ -213,11 +214,11 @@ def test_deadlock(browser, record):
 
 
 def test_diff(browser, record, tmp_path):
-    before, after = record("demo.c"), record("planted/recursion.c")
+    before, after = record("demo.c", n=300), record("planted/recursion.c")
     run("diff", before, after, "-o", tmp_path / "diff.html")
     changes = json.loads(run("diff", before, after, "-f", "json").stdout)["changes"]
     browser.open(tmp_path / "diff.html")
-    assert browser.texts(".badge") == [change["verdict"] for change in changes]
+    assert changes and browser.texts(".badge") == [change["verdict"] for change in changes]
     assert visit_every_view(browser) == ["changes", "flame"]
     assert "find_customer" in browser.texts(".flame .shrank")
     assert browser.texts(".flame .grew")

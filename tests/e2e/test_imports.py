@@ -62,6 +62,7 @@ def test_slow_module_comes_first(profile, python):
     assert imports(result)["shop"]["seen"] >= entry["seen"] >= first["seen"]
     importing = [t["frames"] for t in threads(result)
                  if any(f["function"] == "import shop" for f in t["frames"])]
+    assert importing
     assert not [f for frames in importing for f in frames
                 if "importlib" in (f["file"] or "") or "_PyEval" in (f["function"] or "")]
 

@@ -1,6 +1,5 @@
 """Files that change, crashes, shortages and hangups: the pauses taken are kept, and are true."""
 
-import contextlib
 import json
 import os
 import pty
@@ -13,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (PAUSESAMPLE, children_of, functions, has_helper, run, status_field,
-                     threads, wait_for_line, wait_until)
+from harness import (PAUSESAMPLE, children_of, functions, has_helper, run, sleeps, status_field,
+                     threads, wait_for_line, wait_for_pauses, wait_until)
 from test_frames import tool
 
 # What a crash has left half-built is abandoned.
@@ -49,14 +48,6 @@ def build_stages(folder, name, form):
                                       "dwz": "common.debug", "dwo": "stages.dwo"}[form]
 
 
-def sleeps(pid):
-    total = 0
-    for task in Path(f"/proc/{pid}/task").iterdir():
-        with contextlib.suppress(OSError):
-            total += int(status_field(task.name, "voluntary_ctxt_switches"))
-    return total
-
-
 class Sampling:
     """A run that goes on until it is told to finish."""
 
@@ -72,8 +63,7 @@ class Sampling:
     def take_pauses(self):
         """Each process sleeps at most a few times a pause, once it has caught up."""
         if status_field(self.process.pid, "State") == "T":
-            before = sleeps(self.helper)
-            wait_until(lambda: sleeps(self.helper) > before + 200)
+            wait_for_pauses(self.process.pid)
         else:
             self.catch_up()
             before = sleeps(self.process.pid)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import (ROOT, TARGETS, arguments, each_python, functions, marked_lines, needs_perf,
-                     report, sample, threads)
+                     report, sample, threads, wait_until)
 
 sys.path.insert(0, str(ROOT / "tests" / "tools"))
 import python_layouts  # noqa: E402
@@ -94,7 +94,10 @@ def test_generators_and_coroutines(python, start):
 
 @each_python
 def test_threads_and_the_gil(python, start):
-    seen = threads(briefly(start(python, SCRIPT, "threads"), n=20))
+    target = start(python, SCRIPT, "threads")
+    wait_until(lambda: sum(bool(own_frames(t)) for t in threads(briefly(target, n=1))
+                           if not {"main", "<module>"} & set(functions(t))) == 3)
+    seen = threads(briefly(target, n=20))
     names = {(t["tid"], arguments(own_frames(t)[0])["name"])
              for t in seen if "crunch" in functions(t)}
     assert sorted(name for _, name in names) == ['"one"', '"two"']
@@ -119,7 +122,7 @@ def test_order_among_c_frames(python, build, start):
 
 @each_python
 def test_no_frame_is_wrong_on_any_instruction(python, start):
-    seen = threads(sample(start(python, SCRIPT, "churn"), n=1000, duration="600ms"))
+    seen = threads(sample(start(python, SCRIPT, "churn"), n=1000, duration="300ms"))
     callers = {"small": {line("SMALL"), line("MAPPED")}, "generated": {line("GENERATED")}}
     assert sum(thread["complete"] for thread in seen) > 900
     assert {"small", "generated"} <= {name for thread in seen for name in functions(thread)}

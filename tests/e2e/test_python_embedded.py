@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import (TARGETS, arguments, each_python, find_python, functions, marked_lines,
-                     sample, threads, wait_for_line, wait_until_settled)
+                     sample, threads, wait_for_line, wait_until, wait_until_settled)
 
 NESTED = TARGETS / "python" / "nested.py"
 SYSTEM = "/usr/bin/python3"
@@ -176,7 +176,13 @@ def test_greenlets(python, module, build, start):
 @each_python
 def test_threads_in_the_same_function(python, start):
     """Without a GIL, each runs its own copy of the bytecode."""
-    seen = three_pauses(start(python, NESTED, "parallel"))
+    def is_past_barrier(thread):
+        return [f["function"] for f in thread["frames"] if f["language"] == "python"][:1] == [
+            "crunch"]
+
+    target = start(python, NESTED, "parallel")
+    wait_until(lambda: all(map(is_past_barrier, three_pauses(target))))
+    seen = three_pauses(target)
     spinning = marked_lines("python/nested.py", "CRUNCH")[0]
     assert len(seen) == 6
     for thread in seen:

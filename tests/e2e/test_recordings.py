@@ -65,6 +65,7 @@ def test_python_imports_survive(tmp_path):
     saved, live = tmp_path / "run.pause", tmp_path / "live.txt"
     run("-s", saved, "-o", live, "--view", "imports", "--", "/usr/bin/python3", "-c",
         "import asyncio, unittest, decimal")
+    assert "asyncio" in live.read_text()
     assert run("report", "--view", "imports", saved).stdout == live.read_text()
 
 

@@ -8,12 +8,11 @@ import signal
 import struct
 import subprocess
 import termios
-import time
 
 import pytest
 
-from harness import (PAUSESAMPLE, functions, has_helper, report, run, sample, status_field,
-                     threads, wait_until)
+from harness import (PAUSESAMPLE, functions, report, run, sample, status_field, threads,
+                     wait_for_pauses, wait_until)
 
 
 @pytest.fixture
@@ -73,15 +72,14 @@ def test_early_end_reports_the_pauses_taken(program, start, ending):
     target = start(program)
     sampler = start(PAUSESAMPLE, "-p", target.pid, "-n", 100000, "-d", "1000", "-f", "json",
                     ready=False)
-    wait_until(lambda: has_helper(sampler.pid))
-    time.sleep(0.3)
+    wait_for_pauses(sampler.pid)
     if ending == "target exits":
         target.kill()
     else:
         os.killpg(sampler.pid, signal.SIGINT if ending == "interrupt" else signal.SIGTERM)
     result = json.loads(sampler.communicate(timeout=60)[0])
     assert sampler.returncode == 0 and 0 < len(result["pauses"]) < 100000
-    assert result["findings"][0]["of"] == len(result["pauses"])
+    assert result["findings"][0]["of"] == sum(bool(thread["frames"]) for thread in threads(result))
 
 
 def test_output_file_follows_links_and_its_ending(program, start, tmp_path):

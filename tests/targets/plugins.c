@@ -21,6 +21,7 @@ void run(double seconds)
 }
 #else
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,9 +44,16 @@ static void second(const char *path, double seconds)
     run_plugin(path, seconds);
 }
 
+static volatile sig_atomic_t told_to_go_on;
+
+static void go_on(int number)
+{
+    told_to_go_on = number;
+}
+
 static void before_exec(void)
 {
-    for (double end = now() + 0.5; now() < end;)
+    while (!told_to_go_on)
         continue;
 }
 
@@ -53,6 +61,7 @@ int main(int argc, char **argv)
 {
     if (strcmp(argv[1], "hold") == 0)
         dlopen(argv[2], RTLD_NOW);
+    signal(SIGUSR1, go_on);
     puts("ready");
     fflush(stdout);
     if (strcmp(argv[1], "hold") == 0)

@@ -167,9 +167,8 @@ static void follow_threads(Stalls *stalls)
 static void echo_waiters(Stalls *stalls, unsigned index)
 {
     const Pause *pause = recording_pause(stalls->threads->recording, index);
-    for (const Sample *sample = pause->samples; sample < pause->samples + pause->sample_count;
-         sample++) {
-        const Sample *holder = sample_holder(pause, sample);
+    for (unsigned i = 0; i < pause->sample_count; i++) {
+        const Sample *sample = &pause->samples[i], *holder = sample_holder(pause, sample);
         if (!holder || sample->wakeups > 0 || *echo_of(stalls, index, holder) == 0)
             continue;
         const Sample *before = thread_in_pause(pause - 1, sample->process, sample->tid);
