@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from harness import TARGETS, run, threads, wait_for_line, wait_until_settled
+from harness import TARGETS, run, threads, wait_for_line, wait_until, wait_until_settled
 
 PAUSES = 12
 ODD = b"</script>\"';\n\x1b[1m\xff"
@@ -33,6 +33,13 @@ class Saved:
         return path
 
 
+def whole_recording(process, path):
+    """None if the machine was too busy for every pause to read both threads."""
+    run("-n", PAUSES, "-d", "300ms", "-p", process.pid, "-s", path, "-o", os.devnull)
+    saved = Saved(path)
+    return saved if len(saved.samples) == 2 * PAUSES else None
+
+
 def record_odd_run(folder, *args):
     program = folder / "views"
     subprocess.run(["clang", "-O0", "-g", "-pthread", TARGETS / "views.c", "-o", program],
@@ -43,11 +50,9 @@ def record_odd_run(folder, *args):
         try:
             assert wait_for_line(process.stdout) == "ready"
             wait_until_settled(process)
-            run("-n", PAUSES, "-d", "300ms", "-p", process.pid, "-s", folder / "odd.pause",
-                "-o", os.devnull)
+            return wait_until(lambda: whole_recording(process, folder / "odd.pause"))
         finally:
             process.kill()
-    return Saved(folder / "odd.pause")
 
 
 def record_python_run(folder):
