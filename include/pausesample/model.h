@@ -181,9 +181,9 @@ typedef struct {
 typedef struct {
     const Location *location; /* the line, or any place in the function that holds the loop */
     uint64_t loop;            /* its id; 0 for a line */
-    double per_second;        /* passes or calls, over the wall time of one thread */
+    double per_second;        /* passes or calls of one thread, less its waits for a CPU */
     double passes;            /* each time that the loop is entered, in the mean */
-    bool at_least;            /* `passes` is only a lower bound */
+    bool at_least;            /* a loop's `passes`, or a line's `per_second`, is a lower bound */
 } Rate;
 
 /* Installed software that some frames belong to. */

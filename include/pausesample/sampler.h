@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-enum { MAX_PAUSES = 100000, MAX_PAUSES_UNTIL_SURE = 1280, MAX_COUNTED = 4 };
+enum { MAX_PAUSES = 100000, MAX_PAUSES_UNTIL_SURE = 1280, MAX_COUNTED = 4, MAX_LINES_WATCHED = 3 };
 
 typedef struct {
     const pid_t *pids;
@@ -24,6 +24,10 @@ typedef struct {
     /* If not NULL, the pauses of running processes are doubled, round after round, until this
      * says that they are enough or there are MAX_PAUSES_UNTIL_SURE. */
     bool (*enough)(const Recording *recording, const void *context);
+    /* If not NULL, there is a second look. This names the lines whose calls it is to count, with
+     * Locations of the Recording's own, and returns how many. */
+    unsigned (*top_lines)(Recording *recording, const void *context,
+                          const Location *lines[static MAX_LINES_WATCHED]);
     const void *context;
     int finish_fd; /* sampling ends early once this is readable */
     /* If not NULL, called when sampling starts and after each pause. */

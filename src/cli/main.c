@@ -56,6 +56,18 @@ static bool is_enough(const Recording *recording, const void *options)
     return !analysis || analysis_is_enough(analysis);
 }
 
+static unsigned top_lines(Recording *recording, const void *options,
+                          const Location *lines[static MAX_LINES_WATCHED])
+{
+    AnalysisOptions choice = analysis_options(options);
+    g_autoptr(Analysis) analysis = analysis_new(recording, &choice, NULL);
+    unsigned count = analysis ? MIN(analysis->findings->len, MAX_LINES_WATCHED) : 0;
+    for (unsigned i = 0; i < count; i++)
+        lines[i] = recording_location(recording,
+                                      g_array_index(analysis->findings, Finding, i).step.location);
+    return count;
+}
+
 static Recording *record(const Options *options, int *status, GError **error)
 {
     const char *servers = g_getenv("DEBUGINFOD_URLS");
@@ -70,6 +82,7 @@ static Recording *record(const Options *options, int *status, GError **error)
                       ? MAX(options->pauses, MAX_PAUSES_UNTIL_SURE)
                       : options->pauses,
         .enough = options->until_sure && !options->command ? is_enough : NULL,
+        .top_lines = options->no_second_look ? NULL : top_lines,
         .context = options,
         .counted = patterns(options->counted),
         .duration_ns = options->duration_ns,

@@ -20,6 +20,7 @@ enum {
     UNTIL_SURE,
     COUNT,
     NO_STOP,
+    NO_SECOND_LOOK,
     VIEW,
     MINE,
     NOT_MINE,
@@ -61,6 +62,7 @@ static const Option table[] = {
     {UNTIL_SURE, SAMPLING, "until-sure", NULL, "add pauses until the top finding is sure"},
     {COUNT, SAMPLING, "count", "FUNCTION", "count its real calls; up to four functions"},
     {NO_STOP, SAMPLING, "no-stop", NULL, "never stop the target; uses perf_event_open"},
+    {NO_SECOND_LOOK, SAMPLING, "no-second-look", NULL, "do not measure loops with breakpoints"},
     {NO_ARGS, REPORTS, "no-args", NULL, "record no values, for reports that will be shared"},
     {'f', REPORTS, "format", "F",
      "text json html svg dot folded speedscope pprof" MORE_HELP
@@ -193,6 +195,7 @@ static bool apply(Options *options, int key, char *value, GError **error)
         break;
     default:
         options->no_stop |= key == NO_STOP;
+        options->no_second_look |= key == NO_SECOND_LOOK;
         options->no_args |= key == NO_ARGS;
         options->native |= key == NATIVE;
         options->until_sure |= key == UNTIL_SURE;

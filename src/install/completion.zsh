@@ -21,6 +21,7 @@ _arguments -s \
     '--until-sure[add pauses until the top finding is sure]' \
     '*--count=[count real calls]:function' \
     '--no-stop[never stop the target]' \
+    '--no-second-look[do not measure loops with breakpoints]' \
     '--no-args[record no values]' \
     {-f+,--format=}'[format]:format:(text json html svg dot folded speedscope pprof callgrind)' \
     {-o+,--output=}'[write the report there]:file:_files' \

@@ -418,6 +418,32 @@ Resolved resolver_read(Resolver *resolver, const ThreadSnapshot *thread, GArray 
                                                &(Stack){.cut = "pausesample failed to read it"})};
 }
 
+typedef struct {
+    void (*task)(Space *space, void *data);
+    Space *space;
+    void *data;
+} ExamineJob;
+
+static void run_examination(void *data)
+{
+    const ExamineJob *job = data;
+    job->task(job->space, job->data);
+}
+
+bool resolver_examine(Resolver *resolver, pid_t pid, void (*task)(Space *space, void *data),
+                      void *data)
+{
+    ProcessSymbols *program = take_program(&resolver->programs, pid);
+    if (!program)
+        return false;
+    g_queue_push_head(&resolver->programs, program);
+    int signal = rescue_run(run_examination, &(ExamineJob){task, program->space, data});
+    if (module_cache_check(resolver->cache, signal ? g_strsignal(signal) : NULL))
+        return true;
+    start_afresh(resolver, signal != 0);
+    return false;
+}
+
 bool resolver_finish(Resolver *resolver, GError **error)
 {
     g_clear_pointer(&resolver->reserve, g_free);

@@ -77,7 +77,8 @@ Recording *sampler_run(const SamplerOptions *options, int *status, GError **erro
         counting_follow_command(counting, helper.gate);
     g_autoptr(GError) failure = NULL;
     SnapshotSource *source = live_source_new(&helper, options->command != NULL);
-    g_autoptr(Recording) recording = collect_pauses(source, options, &failure);
+    g_autoptr(Look) look = look_new(options, helper.pid);
+    g_autoptr(Recording) recording = collect_pauses(source, options, look, &failure);
     live_source_free(source);
     if (!failure && recording->ending == ENDED_BY_USER)
         check_interruption(recording, options->finish_fd, &failure);

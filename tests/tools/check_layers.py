@@ -51,6 +51,7 @@ MAY_USE_SIBLINGS = {
     "report/export": "words",
     "report/html": "words text",
     "report/text": "words",
+    "sampler/collect": "look",
     "target/capture": "proc safety",
     "target/count": "proc capture",
     "target/safety": "proc capture",

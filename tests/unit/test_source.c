@@ -67,7 +67,7 @@ static Event pause_at(int seconds)
 static Recording *collect(Script *script, GError **error)
 {
     SamplerOptions options = {.pauses = 3, .duration_ns = 4 * NS_PER_S};
-    return collect_pauses(&script->source, &options, error);
+    return collect_pauses(&script->source, &options, NULL, error);
 }
 
 static const Sample *sample_of(const Recording *recording, unsigned pause)

@@ -22,6 +22,7 @@ typedef struct {
     const Process *process;
     GHashTable *progress;
     Thinner *thinner; /* NULL on a fixed schedule */
+    Look *look;
 } Collector;
 
 static const char *const MISS_REASONS[] = {
@@ -232,6 +233,8 @@ static void follow(Collector *collector, const SamplerOptions *options, GError *
                 return;
             if (options->progress)
                 options->progress(recording->pauses->len, recording->pauses_wanted);
+            if (collector->look)
+                look_after_pause(collector->look, recording, collector->resolver);
             break;
         case EVENT_POSITION:
             progress_add(recording, collector->progress, &event.position);
@@ -249,7 +252,8 @@ static void follow(Collector *collector, const SamplerOptions *options, GError *
     }
 }
 
-Recording *collect_pauses(SnapshotSource *source, const SamplerOptions *options, GError **error)
+Recording *collect_pauses(SnapshotSource *source, const SamplerOptions *options, Look *look,
+                          GError **error)
 {
     Recording *recording = recording_new();
     g_autoptr(Resolver) resolver =
@@ -266,7 +270,8 @@ Recording *collect_pauses(SnapshotSource *source, const SamplerOptions *options,
                            new_readings(),
                            new_readings(),
                            .progress = progress,
-                           .thinner = thinner};
+                           .thinner = thinner,
+                           .look = look};
     recording->pauses_wanted = options->pauses;
     if (options->progress)
         options->progress(0, options->pauses);
@@ -276,6 +281,8 @@ Recording *collect_pauses(SnapshotSource *source, const SamplerOptions *options,
         source->finish(source, recording);
     if (thinner)
         thinner_finish(thinner);
+    if (look)
+        look_finish(look, recording, resolver);
     progress_finish(recording, progress);
     g_hash_table_unref(collector.earlier);
     g_hash_table_unref(collector.latest);

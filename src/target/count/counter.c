@@ -2,15 +2,13 @@
  * the counting, and the breakpoint goes away with our descriptor. */
 #include "pausesample/counter.h"
 
+#include "breakpoint.h"
 #include "target/capture/perf.h"
 #include "target/proc/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/hw_breakpoint.h>
-#include <linux/perf_event.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 struct Counter {
@@ -19,19 +17,10 @@ struct Counter {
 
 static int open_breakpoint(pid_t tid, uint64_t address, bool forks)
 {
-    struct perf_event_attr attr = {
-        .size = sizeof attr,
-        .type = PERF_TYPE_BREAKPOINT,
-        .bp_type = HW_BREAKPOINT_X,
-        .bp_addr = address,
-        .bp_len = sizeof(long),
-        .exclude_kernel = 1,
-        .exclude_hv = 1,
-        .inherit = 1,
-        .inherit_thread = !forks,
-        .remove_on_exec = 1,
-    };
-    return (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    struct perf_event_attr attr = breakpoint_at(address);
+    attr.inherit = 1;
+    attr.inherit_thread = !forks;
+    return breakpoint_open(&attr, tid, -1);
 }
 
 static void close_all(Counter *counter)
