@@ -126,7 +126,8 @@ def test_speedscope_opens_it(odd, tmp_path):
                 quiet=False)
     text = html.unescape(re.sub(r"<[^>]*>", "", page))
     assert ODD_THREAD in text and ODD_FUNCTION in text
-    total, unit = re.search(r"([\d.]+)(m?s) \(100%\)[\d.]+m?s \(100%\)churn", text).groups()
+    whole = r"\((?:100|>99)%\)"  # its sums of floats can fall just short
+    total, unit = re.search(rf"([\d.]+)(m?s) {whole}[\d.]+m?s {whole}churn", text).groups()
     seconds = float(total) / (1000 if unit == "ms" else 1)
     assert seconds == pytest.approx(odd.json["seconds"], rel=0.01)
 
