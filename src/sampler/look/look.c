@@ -17,6 +17,7 @@
 #define FIRST_LOOK_NS (100 * NS_PER_MS) /* at a command */
 #define GLANCE_NS (2 * NS_PER_MS)
 #define ROUND_NS (8 * NS_PER_MS) /* at least, so that a burst does not span all rounds */
+#define BURSTS_NS (30 * NS_PER_MS)
 #define POLL_NS (200 * NS_PER_US)
 
 enum { ROUNDS = 3 };
@@ -94,7 +95,7 @@ static bool read_hits(HitLog *hits, Subject *subject, WindowLimits limits)
     for (BreakpointHit hit; hit_log_next(hits, &hit);) {
         bool is_pass = hit.breakpoint == subject->point_count - 1;
         if (is_pass)
-            meter_pass(meter);
+            meter_pass(meter, hit.time_ns);
         else
             meter_entry(meter, hit.time_ns);
         if (is_pass ? meter->window.passes == limits.passes
@@ -195,6 +196,18 @@ static void refine_bounds(Look *look, const GPtrArray *subjects, bool by_time)
     }
 }
 
+/* Calls that come in bursts have a rate only if they can all be counted for a while. */
+static void count_through_bursts(Look *look, Subject *subject)
+{
+    Meter before = subject->meter;
+    if (subject->loop || before.blurred || !meter_calls(&before, 1).at_least)
+        return;
+    subject->meter = (Meter){0};
+    take_window(look, subject, (WindowLimits){UINT_MAX, .time_ns = BURSTS_NS});
+    if (meter_per_second(&subject->meter) == 0)
+        subject->meter = before;
+}
+
 static void conclude(Subject *subject, const Recording *recording)
 {
     /* Less one standard deviation. */
@@ -231,6 +244,8 @@ static void take_look(Look *look, Recording *recording, Resolver *resolver, int6
     }
     refine_bounds(look, subjects, false);
     refine_bounds(look, subjects, true);
+    for (unsigned i = 0; i < subjects->len; i++)
+        count_through_bursts(look, subjects->pdata[i]);
     for (unsigned i = 0; i < subjects->len; i++)
         conclude(subjects->pdata[i], recording);
 }

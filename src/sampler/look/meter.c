@@ -8,10 +8,13 @@
 enum { SLACK_HITS = 2, STEADY_FACTOR = 2 };
 enum { LEAST_WINDOWS = 3, LEAST_HITS = 3, LEAST_RUNS = 2 };
 
-void meter_pass(Meter *meter)
+void meter_pass(Meter *meter, int64_t time_ns)
 {
-    meter->window.passes++;
-    meter->window.run++;
+    Window *window = &meter->window;
+    window->passes++;
+    window->run++;
+    window->longest_gap_ns = MAX(window->longest_gap_ns, time_ns - window->last_pass_ns);
+    window->last_pass_ns = time_ns;
 }
 
 /* An entry with no pass after it may be a test that decided against the loop. */
@@ -43,6 +46,7 @@ void meter_close(Meter *meter, int64_t time_ns, int64_t hit_ns, bool cut)
     meter->slowest = meter->windows++ == 0 ? most : MIN(meter->slowest, most);
     meter->fastest = MAX(meter->fastest, ((double)window.passes - SLACK_HITS) / net);
     meter->blurred |= cost > MAX_COST_SHARE * seconds;
+    meter->bursty |= cut && 2 * window.longest_gap_ns > time_ns;
     meter->cut |= cut;
     meter->passes += window.passes;
     meter->seconds += seconds;
@@ -63,8 +67,8 @@ void meter_close_entries(Meter *meter, int64_t time_ns)
 double meter_per_second(const Meter *meter)
 {
     bool fair = !meter->cut && meter->seconds >= FAIR_SECONDS;
-    bool steady =
-        meter->windows >= LEAST_WINDOWS && meter->fastest <= STEADY_FACTOR * meter->slowest;
+    bool steady = meter->windows >= LEAST_WINDOWS && !meter->bursty &&
+                  meter->fastest <= STEADY_FACTOR * meter->slowest;
     return (fair || steady) && !meter->blurred && meter->passes >= LEAST_HITS
                ? meter->passes / (meter->seconds - meter->cost_seconds)
                : 0;

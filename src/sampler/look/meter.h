@@ -11,6 +11,7 @@ typedef struct {
     unsigned passes, entries;
     unsigned run;                          /* passes since the last entry, or since the start */
     int64_t first_entry_ns, last_entry_ns; /* of all entries */
+    int64_t last_pass_ns, longest_gap_ns;
 } Window;
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     double seconds, cost_seconds;
     bool cut; /* a window ended because it had its hits, which favours the gaps between bursts */
     bool blurred; /* in one, the hits took so much of the time that the rest is unknown */
+    bool bursty;  /* in one that was cut, a single wait took much of the time */
     double fastest, slowest;       /* some window went at least so fast, and some at most so slow */
     unsigned runs, passes_in_runs; /* those that were seen whole */
     unsigned longest_part;         /* of a run that was not */
@@ -26,7 +28,7 @@ typedef struct {
     bool run_unfinished;           /* then that is a lower bound */
 } Meter;
 
-void meter_pass(Meter *meter);
+void meter_pass(Meter *meter, int64_t time_ns);
 void meter_entry(Meter *meter, int64_t time_ns);
 void meter_close(Meter *meter, int64_t time_ns, int64_t hit_ns, bool cut);
 /* For a window that watched no passes. */
