@@ -34,6 +34,8 @@ Fraction stats_deflate(unsigned seen, unsigned of, double inflation);
 /* Whether a site on `seen` of `of` pauses, with `threads` working threads in each, is more
  * than the luckiest of many small ones. */
 Confidence stats_confidence(unsigned seen, unsigned of, double threads);
+/* The same for several lines together. Lines, loops and functions each had their chance. */
+Confidence stats_merged_confidence(unsigned seen, unsigned of, double threads);
 /* The stopping rule of --until-sure: the top finding is sure, or even the site seen most is most
  * likely under a tenth of the time. */
 bool stats_enough(Confidence top, unsigned most_seen, unsigned of);
@@ -125,6 +127,23 @@ typedef struct {
     unsigned samples;
 } NameCount;
 
+/* ---- Loops ---- */
+
+typedef enum { LOOP_IN_CODE, LOOP_SCAN, LOOP_RECURSION } LoopKind;
+
+typedef struct {
+    double count; /* 0 if unknown */
+    bool at_least;
+} Passes;
+
+typedef struct {
+    Location location; /* its `for` or `while`, the line that scans, or the recursive function */
+    LoopKind kind;
+    const char *scan;  /* the routine that goes through its input */
+    Passes passes;     /* of a usual run through it; for recursion, the depth */
+    double per_second; /* 0 if unknown */
+} LoopFacts;
+
 /* ---- Findings ---- */
 
 /* One thing that a finding's line was busy with. Any of the parts may be missing. */
@@ -167,9 +186,16 @@ typedef struct {
     bool own_time;    /* it leaves out the pauses that were in the user's functions below it */
     struct {
         int first, last;
-        unsigned seen;
-    } loop;          /* the line with its busy neighbours; all 0 if it has none */
-    GArray *chain;   /* of Step: the callers that its samples share, innermost first */
+        unsigned on_line; /* pauses */
+    } merged; /* the lines of one loop or function that it speaks for; all 0 if only for itself */
+    GArray *loops; /* of LoopFacts: those that may be large, outermost first */
+    const LoopFacts *inner_loop, *outer_loop; /* the two that matter most; either may be NULL */
+    bool inner_is_below; /* it is around the line or in its callees, and no slower call is in it */
+    bool grows;          /* there is evidence that their product grows faster than the input */
+    double calls_per_second; /* that the line makes; 0 if unknown */
+    GArray *inside; /* NULL, or of one Finding: the place within the library that the line calls */
+    const Package *package; /* that library's, or NULL */
+    GArray *chain;          /* of Step: the callers that its samples share, innermost first */
     GArray *callers; /* of Step: the callers beyond `chain`, where they differ; most seen first */
     GArray *routes;  /* of Route, most seen first */
     Hint hint;
@@ -183,6 +209,11 @@ typedef struct {
     GArray *modules, *packages; /* of NameCount */
     unsigned activities[ACTIVITY_COUNT];
 } Finding;
+
+static inline const Finding *finding_inside(const Finding *finding)
+{
+    return finding->inside ? &g_array_index(finding->inside, Finding, 0) : NULL;
+}
 
 static inline bool finding_holds_lock(const Finding *finding)
 {

@@ -11,6 +11,9 @@ typedef struct {
     bool import_machinery; /* `import NAME` stands for it */
     bool wrapper;          /* it only passes the call on, to the function that was asked for */
     bool top_level;        /* a file's code outside any function */
+    bool expression;       /* a function made of an expression on its caller's line */
+    bool standard;         /* of the language's standard library */
+    size_t package_length; /* how much of a library's `file` names its top package */
 } CodeLabels;
 
 typedef enum {

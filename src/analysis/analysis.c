@@ -1,6 +1,8 @@
-#include "analysis/explain/explain.h"
 #include "analysis/summary/summary.h"
+#include "inside.h"
 #include "stages.h"
+
+enum { MAX_FINDINGS = 5 };
 
 static Stages *run_stages(const Recording *recording, const AnalysisOptions *options,
                           GError **error)
@@ -15,6 +17,22 @@ static Stages *run_stages(const Recording *recording, const AnalysisOptions *opt
     stages.owners = owners_new(stages.folding, options);
     stages.paths = paths_new(stages.stalls, stages.owners);
     return g_memdup2(&stages, sizeof stages);
+}
+
+static GArray *find_causes(Stages *stages, const GArray *deadlocks)
+{
+    g_autoptr(Nests) nests = nests_new(stages->paths);
+    g_autofree Charge *charges = charges_new(nests);
+    g_autoptr(GArray) choices = choices_make(stages->paths, charges, MAX_FINDINGS);
+    GArray *findings = findings_explain(nests, choices, deadlocks);
+    stages->insides = g_ptr_array_new_with_free_func((GDestroyNotify)paths_free);
+    for (unsigned i = 0; i < findings->len; i++) {
+        Paths *within = inside_find(stages->paths, &g_array_index(choices, Choice, i), deadlocks,
+                                    &g_array_index(findings, Finding, i));
+        if (within)
+            g_ptr_array_add(stages->insides, within);
+    }
+    return findings;
 }
 
 Analysis *analysis_new(const Recording *recording, const AnalysisOptions *options, GError **error)
@@ -45,8 +63,7 @@ Analysis *analysis_new(const Recording *recording, const AnalysisOptions *option
         .stages = stages,
     };
     analysis.imports = imports_collect(paths, &analysis.importing);
-    g_autoptr(GArray) choices = choices_make(paths);
-    analysis.findings = findings_explain(paths, choices, analysis.deadlocks);
+    analysis.findings = find_causes(stages, analysis.deadlocks);
     return g_memdup2(&analysis, sizeof analysis);
 }
 
@@ -60,6 +77,7 @@ void analysis_free(Analysis *analysis)
     g_array_unref(analysis->idle);
     g_array_unref(analysis->missed);
     g_array_unref(analysis->cut);
+    g_ptr_array_unref(analysis->stages->insides);
     paths_free(analysis->stages->paths);
     owners_free(analysis->stages->owners);
     stalls_free(analysis->stages->stalls);

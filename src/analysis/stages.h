@@ -1,7 +1,7 @@
 /* The results of the stages, in the order in which they run. Each reads only earlier ones. */
 #pragma once
 
-#include "analysis/rank/paths.h"
+#include "analysis/paths/paths.h"
 
 struct Stages {
     Folding *folding;
@@ -9,4 +9,5 @@ struct Stages {
     Stalls *stalls;
     Owners *owners;
     Paths *paths;
+    GPtrArray *insides; /* of Paths, which the findings' `inside` point into */
 };

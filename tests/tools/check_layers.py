@@ -44,10 +44,11 @@ HEADER_OWNERS = {
 # A subfolder may use its parent's private headers, and those of the subfolders named here.
 MAY_USE_SIBLINGS = {
     "analysis/classify": "common",
-    "analysis/rank": "common classify",
-    "analysis/explain": "common classify rank",
-    "analysis/summary": "common classify rank",
-    "analysis/profile": "common classify rank",
+    "analysis/paths": "common classify",
+    "analysis/rank": "common classify paths",
+    "analysis/explain": "common classify paths rank",
+    "analysis/summary": "common classify paths",
+    "analysis/profile": "common classify paths",
     "report/export": "words",
     "report/html": "words text",
     "report/text": "words",

@@ -3,6 +3,8 @@
  *   main:10 store:88,table=7 libc/write
  *
  * "name:line" is in /src/app.c of /home/app, and may have one argument. "module/name" has no line.
+ * "{5-40}" after it gives the function's lines, and each "[10-14*2000@7]" a loop around it: its
+ * lines, then perhaps its size and its pass. A "!" before the bracket closes makes it endless.
  */
 #pragma once
 
@@ -21,8 +23,28 @@ typedef struct {
     int pid;
 } Sketch;
 
+static inline const Loop *sketch_loops(Recording *recording, const char *text)
+{
+    const Loop *outer = NULL;
+    for (char *next; (text = strchr(text, '[')); text = next) {
+        Loop loop = {outer, .line = (int)strtol(text + 1, &next, 10)};
+        loop.id = loop.line;
+        loop.last_line = (int)strtol(next + 1, &next, 10);
+        loop.size = *next == '*' ? strtol(next + 1, &next, 10) : 0;
+        loop.pass = *next == '@' ? strtol(next + 1, &next, 10) : 0;
+        loop.endless = *next == '!';
+        outer = recording_loop(recording, &loop);
+    }
+    return outer;
+}
+
 static inline const Frame *sketch_frame(Recording *recording, char *word)
 {
+    const Loop *loop = sketch_loops(recording, word);
+    char *lines = strchr(word, '{');
+    int first = lines ? (int)strtol(lines + 1, &lines, 10) : 0;
+    int last = lines ? (int)strtol(lines + 1, NULL, 10) : 0;
+    word[strcspn(word, "{[")] = '\0';
     char *argument = strchr(word, ','), *slash = strchr(word, '/'), *colon = strrchr(word, ':');
     Value arg = {0};
     if (argument) {
@@ -34,13 +56,15 @@ static inline const Frame *sketch_frame(Recording *recording, char *word)
     g_autofree char *library =
         slash ? g_strdup_printf("/usr/lib/%.*s.so.6", (int)(slash - word), word) : NULL;
     Location location = {.function = slash ? slash + 1 : word,
-                         .module = slash ? library : "/home/app"};
+                         .module = slash ? library : "/home/app",
+                         .function_line = first,
+                         .function_end = last};
     if (colon && g_ascii_isdigit(colon[1])) {
         *colon = '\0';
         location.file = "/src/app.c";
         location.line = strtol(colon + 1, NULL, 10);
     }
-    Frame frame = {recording_location(recording, &location), &arg, argument != NULL, false};
+    Frame frame = {recording_location(recording, &location), &arg, argument != NULL, .loop = loop};
     return recording_frame(recording, &frame);
 }
 

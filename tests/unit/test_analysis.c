@@ -45,14 +45,14 @@ static void test_an_object_is_blamed_where_it_is_made(void)
     check(recording, "score:10=10");
 }
 
-static void test_the_lines_of_a_loop_rank_together(void)
+static void test_the_lines_of_a_function_count_together(void)
 {
     g_autoptr(Recording) recording = recording_new();
     PAUSES(recording, 3, {"main:1 sort:11"});
     PAUSES(recording, 2, {"main:1 sort:10"});
     PAUSES(recording, 1, {"main:1 sort:12"});
     PAUSES(recording, 4, {"main:2 draw:70"});
-    check(recording, "sort:11=3 draw:70=4");
+    check(recording, "sort:11=6 draw:70=4");
 }
 
 static void test_an_exiting_process_is_no_second_one(void)
@@ -184,7 +184,7 @@ int main(int argc, char **argv)
     g_test_add_func("/analysis/way-there", test_the_way_there_is_not_blamed);
     g_test_add_func("/analysis/many-callers", test_a_helper_with_many_callers);
     g_test_add_func("/analysis/object", test_an_object_is_blamed_where_it_is_made);
-    g_test_add_func("/analysis/loop", test_the_lines_of_a_loop_rank_together);
+    g_test_add_func("/analysis/loop", test_the_lines_of_a_function_count_together);
     g_test_add_func("/analysis/exiting-process", test_an_exiting_process_is_no_second_one);
     g_test_add_func("/analysis/recursion", test_recursion_counts_once);
     g_test_add_func("/analysis/whose-code", test_whose_code);

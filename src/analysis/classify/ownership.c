@@ -99,6 +99,8 @@ static Claim judge(const Folding *folding, const Location *location, const Analy
 
 Claim claim_of(const Owners *owners, const Location *location)
 {
+    if (owners->adopted && g_hash_table_contains(owners->adopted, location))
+        return CLAIM_STATED;
     return GPOINTER_TO_INT(g_hash_table_lookup(owners->claims, location));
 }
 
@@ -132,7 +134,7 @@ static void judge_stack(Owners *owners, const Folding *folding, const Sample *sa
 Owners *owners_new(const Folding *folding, const AnalysisOptions *options)
 {
     Owners *owners = g_new(Owners, 1);
-    *owners = (Owners){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    *owners = (Owners){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), NULL};
     g_autoptr(GHashTable) judged = key_table_new(g_free);
     for (unsigned p = 0; p < folding->recording.pauses->len; p++) {
         const Pause *pause = recording_pause(&folding->recording, p);

@@ -14,8 +14,9 @@ typedef enum {
 } Claim;
 
 typedef struct {
-    GHashTable *claims; /* by Location */
-    GHashTable *needed; /* by Process */
+    GHashTable *claims;  /* by Location */
+    GHashTable *needed;  /* by Process */
+    GHashTable *adopted; /* NULL, or Locations that count as named by --mine */
 } Owners;
 
 Owners *owners_new(const Folding *folding, const AnalysisOptions *options);

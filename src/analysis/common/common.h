@@ -34,6 +34,8 @@ static inline unsigned pause_count_add(PauseCount *pauses, unsigned pause)
 }
 
 const Sample *thread_in_pause(const Pause *pause, const Process *process, int tid);
+/* A thread with a stack that waits for a mutex which `holder` has, or NULL. */
+const Sample *first_waiter(const Pause *pause, const Sample *holder);
 
 /* ---- patterns.c ---- */
 
@@ -49,3 +51,18 @@ char *bare_name(const char *function);
 /* Whether it is a constructor or a destructor, and of which type. */
 Lifetime lifetime_of(const char *function);
 char *type_name(const char *function);
+
+/* ---- ballot.c ---- */
+
+/* Weights by pointer, and the heaviest of them. All zero is an empty one. */
+typedef struct {
+    GHashTable *entries;
+    double total, most;
+    const void *heaviest;
+} Ballot;
+
+void ballot_add(Ballot *ballot, const void *candidate, double weight);
+double ballot_weight(const Ballot *ballot, const void *candidate);
+unsigned ballot_size(const Ballot *ballot);
+void ballot_clear(Ballot *ballot);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Ballot, ballot_clear)

@@ -14,3 +14,13 @@ const Sample *sample_holder(const Pause *pause, const Sample *waiter)
         return NULL;
     return thread_in_pause(pause, waiter->process, waiter->holder);
 }
+
+const Sample *first_waiter(const Pause *pause, const Sample *holder)
+{
+    for (const Sample *other = pause->samples; other < pause->samples + pause->sample_count;
+         other++)
+        if (other != holder && other->holder == holder->tid && other->stack->depth > 0 &&
+            sample_holder(pause, other) == holder)
+            return other;
+    return NULL;
+}

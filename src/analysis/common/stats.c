@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* A finding is measured against a program of this many equal activities. */
-enum { RIVALS = 20 };
+enum { RIVALS = 20, GROUPINGS = 3 };
 static const double LIKELY_BY_CHANCE = 0.03, SURE_BY_CHANCE = 0.001, SMALL_SHARE = 0.1;
 
 /* P(X >= k) for X ~ Binomial(n, p), summed from k away from the mean, where terms only shrink. */
@@ -52,13 +52,23 @@ Fraction stats_deflate(unsigned seen, unsigned of, double inflation)
     return (Fraction){(unsigned)lround((double)seen * worth / of), worth};
 }
 
-Confidence stats_confidence(unsigned seen, unsigned of, double threads)
+static Confidence confidence_among(unsigned chances, unsigned seen, unsigned of, double threads)
 {
     double on_one_pause = 1 - pow(1 - 1.0 / RIVALS, MAX(threads, 1));
-    double by_chance = RIVALS * binomial_tail(seen, of, on_one_pause);
+    double by_chance = chances * binomial_tail(seen, of, on_one_pause);
     if (by_chance <= SURE_BY_CHANCE)
         return CONFIDENCE_SURE;
     return by_chance <= LIKELY_BY_CHANCE ? CONFIDENCE_LIKELY : CONFIDENCE_LEAD;
+}
+
+Confidence stats_confidence(unsigned seen, unsigned of, double threads)
+{
+    return confidence_among(RIVALS, seen, of, threads);
+}
+
+Confidence stats_merged_confidence(unsigned seen, unsigned of, double threads)
+{
+    return confidence_among(RIVALS * GROUPINGS, seen, of, threads);
 }
 
 bool stats_enough(Confidence top, unsigned most_seen, unsigned of)

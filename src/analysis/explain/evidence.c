@@ -1,5 +1,5 @@
 /* What the pauses say about a chosen site: when, how sure, called by whom, and doing what. */
-#include "analysis/rank/steps.h"
+#include "analysis/paths/steps.h"
 #include "visits.h"
 
 /* A path through the chosen site. */
@@ -109,13 +109,13 @@ static void add_route(GArray *routes, GHashTable *places, const Observation *obs
 
 /* ---- Counts ---- */
 
-static void widen_loop(Finding *finding, int line)
+static void widen_merged(Finding *finding, int line)
 {
     int own = finding->step.location->line;
-    int first = finding->loop.first ? finding->loop.first : own;
-    int last = MAX(finding->loop.last, own);
-    finding->loop.first = MIN(first, line);
-    finding->loop.last = MAX(last, line);
+    int first = finding->merged.first ? finding->merged.first : own;
+    int last = MAX(finding->merged.last, own);
+    finding->merged.first = MIN(first, line);
+    finding->merged.last = MAX(last, line);
 }
 
 static void read_observations(Finding *finding, const Paths *paths, const Choice *choice,
@@ -124,17 +124,17 @@ static void read_observations(Finding *finding, const Paths *paths, const Choice
     g_autoptr(GHashTable) places = key_table_new(g_free);
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
-    PauseCount pauses = {0}, loop = {0};
+    PauseCount pauses = {0}, on_line = {0};
     unsigned polling = 0;
     FOR_EACH_OBSERVATION (observation, paths) {
         int position = choice_position(choice, observation->path);
-        if (position < 0 && !choice_is_beside(choice, observation->path))
+        if (position < 0)
             continue;
-        pause_count_add(&loop, observation->pause);
-        if (position < 0) {
-            widen_loop(finding, observation->path->links[0].site->location.line);
-            continue;
-        }
+        const Site *site = observation->path->links[position].site;
+        if (site == choice->site)
+            pause_count_add(&on_line, observation->pause);
+        else if (site->location.line)
+            widen_merged(finding, site->location.line);
         if (observation->pause >= pauses.next)
             g_array_append_val(finding->pauses, observation->pause);
         pause_count_add(&pauses, observation->pause);
@@ -148,7 +148,7 @@ static void read_observations(Finding *finding, const Paths *paths, const Choice
     g_array_sort(finding->routes, compare_routes);
     for (unsigned i = 0; i < finding->routes->len; i++)
         step_discount_echoes(&g_array_index(finding->routes, Route, i).library);
-    finding->loop.seen = finding->loop.first ? loop.count : 0;
+    finding->merged.on_line = finding->merged.first ? on_line.count : 0;
     finding->thread_count = g_hash_table_size(threads);
     finding->process_count = g_hash_table_size(pids);
     finding->polling = polling * 2 > finding->step.samples;
@@ -167,8 +167,8 @@ static void drop_echoes(GArray *visits)
 static Finding finding_new(const Paths *paths, const Choice *choice, GArray *visits)
 {
     Finding finding = {
-        .step.location = &choice->site->location,
         .own_time = choice->own_time,
+        .loops = array_new(sizeof(LoopFacts), NULL),
         .pauses = array_new(sizeof(unsigned), NULL),
         .chain = array_new(sizeof(Step), step_clear),
         .routes = array_new(sizeof(Route), clear_route),
@@ -188,6 +188,7 @@ static Finding finding_new(const Paths *paths, const Choice *choice, GArray *vis
         if (!finding.process)
             finding.process = path->process;
     }
+    finding.step.location = &choice->site->location;
     step_discount_echoes(&finding.step);
     trace_callers(&finding, passages);
     read_observations(&finding, paths, choice, visits);
@@ -199,6 +200,8 @@ static void finding_clear(gpointer data)
     Finding *finding = data;
     step_clear(&finding->step);
     g_array_unref(finding->pauses);
+    g_array_unref(finding->loops);
+    g_clear_pointer(&finding->inside, g_array_unref);
     g_array_unref(finding->chain);
     g_array_unref(finding->callers);
     g_array_unref(finding->routes);
@@ -208,8 +211,9 @@ static void finding_clear(gpointer data)
     g_array_unref(finding->packages);
 }
 
-GArray *findings_explain(const Paths *paths, const GArray *choices, const GArray *deadlocks)
+GArray *findings_explain(const Nests *nests, const GArray *choices, const GArray *deadlocks)
 {
+    const Paths *paths = nests->paths;
     GArray *findings = array_new(sizeof(Finding), finding_clear);
     g_autoptr(GHashTable) hint_cache = key_table_new(g_free);
     for (unsigned c = 0; c < choices->len; c++) {
@@ -219,6 +223,7 @@ GArray *findings_explain(const Paths *paths, const GArray *choices, const GArray
         hints_explain(paths, deadlocks, hint_cache, &finding, visits);
         locks_explain(paths, &finding, visits);
         drop_echoes(visits);
+        loops_explain(nests, &finding, visits);
         if (finding.holders->len == 0) /* it is the holder's work that a cache would save */
             repeats_explain(paths, &finding, visits);
         g_array_append_val(findings, finding);

@@ -6,4 +6,4 @@
 /* Of Deadlock. */
 GArray *deadlocks_find(const Paths *paths);
 /* Of Finding. */
-GArray *findings_explain(const Paths *paths, const GArray *choices, const GArray *deadlocks);
+GArray *findings_explain(const Nests *nests, const GArray *choices, const GArray *deadlocks);

@@ -13,12 +13,14 @@ typedef struct {
 
 /* With several threads, chance alone puts a small site on many pauses. A finding can earn its
  * confidence in spite of that, or by its share of the samples of the threads that it was on. */
-static Confidence confidence_of(Counts counts)
+static Confidence confidence_of(const Finding *finding, Counts counts)
 {
+    Confidence (*judge)(unsigned, unsigned, double) =
+        finding->merged.first ? stats_merged_confidence : stats_confidence;
     unsigned of = MAX(counts.of, 1);
-    Confidence by_pauses = stats_confidence(counts.seen, of, (double)counts.of_all_threads / of);
+    Confidence by_pauses = judge(counts.seen, of, (double)counts.of_all_threads / of);
     double per_thread = (double)counts.samples * of / MAX(counts.of_its_threads, of);
-    Confidence by_samples = stats_confidence(MIN((unsigned)per_thread, counts.seen), of, 1);
+    Confidence by_samples = judge(MIN((unsigned)per_thread, counts.seen), of, 1);
     return MAX(by_pauses, by_samples);
 }
 
@@ -82,7 +84,7 @@ static void allow_for_echoes(const Paths *paths, Finding *finding, const GArray 
         present += !void_pauses[g_array_index(finding->pauses, unsigned, i)];
     finding->share = hull(finding->share, stats_share(present, counts.of));
     finding->thread_share = hull(finding->thread_share, thread_share(counts, 1));
-    finding->confidence = MIN(finding->confidence, confidence_of(counts));
+    finding->confidence = MIN(finding->confidence, confidence_of(finding, counts));
 }
 
 void support_weigh(const Paths *paths, Finding *finding, const GArray *visits,
@@ -101,7 +103,7 @@ void support_weigh(const Paths *paths, Finding *finding, const GArray *visits,
     Fraction worth = stats_deflate(counts.seen, counts.of, inflation);
     finding->share = stats_share(worth.seen, worth.of);
     finding->thread_share = thread_share(counts, inflation);
-    finding->confidence = confidence_of(counts);
+    finding->confidence = confidence_of(finding, counts);
     if (twins > 0)
         allow_for_echoes(paths, finding, visits, its_threads);
 }

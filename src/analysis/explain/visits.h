@@ -17,6 +17,7 @@ void hints_explain(const Paths *paths, const GArray *deadlocks, GHashTable *cach
                    const GArray *visits);
 void locks_explain(const Paths *paths, Finding *finding, const GArray *visits);
 void repeats_explain(const Paths *paths, Finding *finding, const GArray *visits);
+void loops_explain(const Nests *nests, Finding *finding, const GArray *visits);
 void modules_explain(Finding *finding, const GArray *visits);
 
 bool is_deadlocked(const GArray *deadlocks, const Observation *observation);

@@ -1,5 +1,5 @@
 #include "tally.h"
-#include "analysis/rank/steps.h"
+#include "analysis/paths/steps.h"
 
 bool tally_mark(TallyCounter *counter, Tally *tally, unsigned frame)
 {

@@ -1,7 +1,7 @@
 /* What the reports say beside the findings. No other stage needs any of it. */
 #pragma once
 
-#include "analysis/rank/paths.h"
+#include "analysis/paths/paths.h"
 
 TreeNode *tree_build(const Paths *paths);
 void tree_free(TreeNode *root);

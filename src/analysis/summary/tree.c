@@ -1,5 +1,5 @@
 /* The prefix tree: stacks merged from the root for as long as their sites are the same. */
-#include "analysis/rank/steps.h"
+#include "analysis/paths/steps.h"
 #include "summary.h"
 
 typedef struct {

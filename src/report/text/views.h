@@ -31,6 +31,7 @@ bool write_finding(Page *page, const Analysis *analysis, unsigned index, unsigne
 enum { ROW_TEXT_AT = 14 };
 void start_row(Page *page, const char *title);
 void write_doing(Page *page, const Finding *finding, unsigned rows);
+void write_loops(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows);
 void write_locks(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows);
 void write_questions(Page *page, const Finding *finding, unsigned rows);
 /* Each writes nothing if there is nothing to say. */

@@ -37,6 +37,17 @@ char *activity_label(const Hint *hint);
 /* What an expert would ask about the finding, or NULL. */
 char *question_label(const Finding *finding);
 
+/* To two digits, and that as "2,500" or "1.2 million". */
+double round_estimate(double count);
+char *count_label(double count);
+/* "about 2,000" or "at least 200". This and the next three may be NULL. */
+char *passes_label(Passes passes);
+/* "For each of about 2,000 items (a.c:10), it goes through ...". */
+char *loops_label(const Finding *finding);
+/* With the `share` of one thread's time that the line takes, or 0, also how long a call takes. */
+char *often_label(const Finding *finding, double share);
+char *loops_question(const Finding *finding);
+
 /* In bytes a second. */
 double progress_rate(const FileProgress *file);
 

@@ -47,10 +47,24 @@ static CodeRole role_of(const char *file)
     return contains_any(file, LIBRARY_FOLDERS) ? CODE_LIBRARY : CODE_USERS;
 }
 
+/* ".../site-packages/yaml" of ".../site-packages/yaml/parser.py". */
+static size_t package_length(const char *file)
+{
+    const char *root = g_strrstr(file, "-packages/") ?: g_strrstr(file, "/python3");
+    const char *name = root ? strchr(root + 1, '/') : NULL;
+    return name ? name + 1 - file + strcspn(name + 1, "/") : 0;
+}
+
 static CodeLabels label_code(const Location *location)
 {
     static const char *const WRAPPERS[] = {"wrapper", "_wrapper", "wrapped", "inner", NULL};
-    return (CodeLabels){.role = role_of(location->file),
+    static const char *const EXPRESSIONS[] = {"<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>",
+                                              NULL};
+    CodeRole role = role_of(location->file);
+    return (CodeLabels){.role = role,
+                        .expression = g_strv_contains(EXPRESSIONS, plain_name(location)),
+                        .standard = role == CODE_LIBRARY && !strstr(location->file, "-packages/"),
+                        .package_length = role == CODE_LIBRARY ? package_length(location->file) : 0,
                         .import_machinery = is_importlib(location),
                         .wrapper = g_strv_contains(WRAPPERS, plain_name(location)),
                         .top_level = g_strcmp0(location->function, "<module>") == 0};

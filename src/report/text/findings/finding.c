@@ -88,9 +88,10 @@ static void write_cost(Page *page, const Analysis *analysis, const Finding *find
                                analysis->working_threads);
     if (!finding_has_speedup(analysis, finding) && finding->holders->len == 0)
         append_thread_share(text, finding);
-    if (finding->loop.seen > finding->pauses->len)
-        g_string_append_printf(text, " Lines %d-%d together are on %u.", finding->loop.first,
-                               finding->loop.last, finding->loop.seen);
+    if (finding->merged.first)
+        g_string_append_printf(text, " That is lines %d-%d together; this one is on %u.",
+                               finding->merged.first, finding->merged.last,
+                               finding->merged.on_line);
     start_row(page, "Seen on");
     page_flow(page, PLAIN, rows + 1, "%s", text->str);
 }
@@ -275,6 +276,7 @@ bool write_finding(Page *page, const Analysis *analysis, unsigned index, unsigne
     bool is_import = finding->step.location->import;
     if (is_import)
         write_import(page, finding, rows);
+    write_loops(page, analysis, finding, rows);
     write_doing(page, finding, rows);
     if (!is_import || finding->waiting * 2 > finding->step.samples)
         write_routes(page, finding, rows, &late);

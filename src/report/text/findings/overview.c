@@ -83,6 +83,9 @@ static char *describe(const Analysis *analysis, const Finding *finding, Brevity 
         append_separator(out, " ");
         g_string_append_printf(out, "%s %s", context == location ? "in" : "under", function);
     }
+    if (finding->inner_is_below && finding->outer_loop && !finding->hint.activity)
+        return g_string_free(
+            g_string_append(out, out->len ? ", a loop in a loop" : "a loop in a loop"), FALSE);
     const Route *route = &g_array_index(finding->routes, Route, 0);
     const Location *callee = route->callee ? route->callee : route->library.location;
     if (!finding->hint.activity && callee && route->samples * 2 > finding->step.samples) {

@@ -51,7 +51,8 @@ static void write_advice(Page *page, const Analysis *analysis, unsigned lines)
                   analysis->importing.seen, analysis->usable);
     if (analysis->findings->len == 0 || analysis->deadlocks->len > 0)
         return;
-    if (in_library * 2 > counted && analysis->samples.with_lines * 2 >= counted)
+    const Finding *first = &g_array_index(analysis->findings, Finding, 0);
+    if (in_library * 2 > counted && !first->inside && analysis->samples.with_lines * 2 >= counted)
         page_flow(page, FAINT, lines,
                   "%u of %u samples ended in library code. You need not change that: your lines "
                   "call it.",
@@ -61,8 +62,8 @@ static void write_advice(Page *page, const Analysis *analysis, unsigned lines)
                   "No speedup is given: the program gains only if it is waiting on those threads.");
     if (has_lead(analysis))
         page_flow(page, FAINT, lines, "A lead may be chance. More pauses (-n) will tell.");
-    const Finding *first = &g_array_index(analysis->findings, Finding, 0);
-    bool countable = analysis->recording->counts->len == 0 && !first->step.location->language;
+    bool countable = analysis->recording->counts->len == 0 && first->calls_per_second == 0 &&
+                     !first->step.location->language;
     page_flow(page, FAINT, lines, "Counts are pauses, not calls%s. Fix one thing and run again.",
               countable                          ? " (for those: --count FUNCTION)"
               : analysis->recording->counts->len ? ", except under \"Real calls\""

@@ -1,4 +1,5 @@
-/* The rows of a finding that explain it: the activity, locks, repeated calls and the question. */
+/* The rows of a finding that explain it: the activity, loops, locks, repeated calls and the
+ * question. */
 #include "report/text/views.h"
 #include "report/words/wording.h"
 
@@ -12,6 +13,49 @@ void write_doing(Page *page, const Finding *finding, unsigned rows)
     start_row(page, "Doing");
     page_flow(page, PLAIN, 2, "%s%s%s (%u of its %u samples)", activity, *objects ? ": " : "",
               objects, hint->samples, finding->step.samples);
+}
+
+static void write_inside(Page *page, const Analysis *analysis, const Finding *finding,
+                         unsigned rows)
+{
+    const Finding *inside = finding_inside(finding);
+    const Location *at = inside->step.location;
+    const Package *package = finding->package;
+    g_autofree char *place = line_label(at);
+    g_autofree char *library =
+        package ? g_strjoin(" ", package->name, package->version, NULL)
+                : g_strdup(at->language || at->unnamed ? "" : base_name(at->module));
+    start_row(page, "Inside");
+    page_flow(page, PLAIN, 2, "%s%s%s (%u pause%s)", library, *library ? ", " : "", place,
+              inside->pauses->len, plural(inside->pauses->len));
+    if (rows > 1)
+        write_source(page, analysis->recording, at, ROW_TEXT_AT - 2);
+}
+
+void write_loops(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows)
+{
+    const Finding *deepest = finding_inside(finding) ?: finding;
+    if (finding->inside)
+        write_inside(page, analysis, finding, rows);
+    g_autofree char *loops = loops_label(deepest);
+    if (loops) {
+        start_row(page, "Loops");
+        page_flow(page, PLAIN, rows + 1, "%s", loops);
+    }
+    const LoopFacts *quoted[] = {deepest->outer_loop, deepest->inner_loop};
+    for (size_t i = 0; loops && rows > 2 && i < G_N_ELEMENTS(quoted); i++)
+        if (quoted[i] && quoted[i]->kind == LOOP_IN_CODE &&
+            quoted[i]->location.line != deepest->step.location->line)
+            write_source(page, analysis->recording, &quoted[i]->location, ROW_TEXT_AT - 2);
+    const Finding *counted =
+        deepest->calls_per_second > 0 || finding->calls_per_second == 0 ? deepest : finding;
+    Range share = counted->thread_share;
+    bool timed = !counted->merged.first && !counted->own_time && share.high < 3 * share.low;
+    g_autofree char *often = often_label(counted, timed ? (share.low + share.high) / 2 : 0);
+    if (often && rows > 1) {
+        start_row(page, "How often");
+        page_flow(page, PLAIN, 2, "%s", often);
+    }
 }
 
 static char *holder_label(const Holder *holder)
@@ -85,7 +129,15 @@ void write_questions(Page *page, const Finding *finding, unsigned rows)
 char *question_label(const Finding *finding)
 {
     const char *question = finding->hint.question;
-    if (!finding_holds_lock(finding) || finding->holders->len > 0)
-        return g_strdup(question);
-    return g_strconcat("Must the lock be held during this?", question ? " " : NULL, question, NULL);
+    if (finding_holds_lock(finding) && finding->holders->len == 0)
+        return g_strconcat("Must the lock be held during this?", question ? " " : NULL, question,
+                           NULL);
+    const Finding *inside = finding_inside(finding);
+    if (inside && inside->outer_loop && inside->inner_is_below)
+        return g_strdup(
+            "Could the library be given less at a time? Does a newer version do better? If "
+            "not, the place inside is what its makers need to know.");
+    /* What a loop's body calls says less than the loops do, unless that is the scan itself. */
+    bool scans = finding->inner_loop && finding->inner_loop->kind == LOOP_SCAN;
+    return question && scans ? g_strdup(question) : loops_question(finding) ?: g_strdup(question);
 }

@@ -40,7 +40,7 @@ void step_add(Step *step, const Link *link, unsigned samples)
 {
     step->location = &link->site->location;
     step->mine = link->site->mine;
-    step->recursive |= link->recursive;
+    step->recursive |= link->calls > 1;
     step_add_frame(step, link->frame, samples);
 }
 

@@ -17,7 +17,9 @@ static Site *site_at(Paths *paths, const Process *process, const Location *locat
         site->location.line = line;
         site->location.approximate = false;
         site->index = paths->sites->len;
-        site->mine = owners_is_mine(paths->owners, process, location);
+        site->mine =
+            owners_is_mine(paths->owners, process, location) &&
+            !(paths->owners->adopted && g_hash_table_contains(paths->owners->adopted, location));
         g_ptr_array_add(paths->sites, site);
     }
     site->location.approximate |= line && location->approximate;
@@ -46,7 +48,7 @@ static void set_library(Paths *paths, Path *path, const Stack *stack, unsigned f
     if (first_own > 0) {
         const Frame *frame = stack->frames[first_own - 1];
         Site *function = site_at(paths, path->process, frame->location, 0);
-        path->library = (Link){function, frame, false};
+        path->library = (Link){function, frame, first_own - 1, 1};
     }
 }
 
@@ -56,42 +58,52 @@ static void fill_with_phase(Paths *paths, Path *path, const Sample *sample)
     const Frame *phase = folded_of(sample)->phase;
     path->length = 1;
     path->links = g_new(Link, 1);
-    path->links[0] = (Link){site_at(paths, path->process, phase->location, 0), phase, false};
+    path->links[0] = (Link){site_at(paths, path->process, phase->location, 0), phase, 0, 1};
     for (unsigned i = sample->stack->depth; i > 0 && !path->library.site; i--)
         if (sample->stack->frames[i - 1]->location->import)
             set_library(paths, path, sample->stack, i);
 }
 
+/* A comprehension is a function to the interpreter, but part of a line to the programmer. */
+static unsigned frame_of_line(const Stack *stack, unsigned index)
+{
+    const Location *at = stack->frames[index]->location;
+    const Location *caller = index + 1 < stack->depth ? stack->frames[index + 1]->location : NULL;
+    bool is_part = at->language && caller && code_labels(at).expression &&
+                   caller->file == at->file && caller->function_line <= at->line &&
+                   (!caller->function_end || caller->function_end >= at->function_line);
+    return is_part ? frame_of_line(stack, index + 1) : index;
+}
+
 static void fill_path(Paths *paths, Path *path, const Sample *sample)
 {
-    typedef struct {
-        Key key;
-        unsigned link;
-    } FirstCall;
-    g_autoptr(GHashTable) innermost = key_table_new(g_free);
-    GArray *links = g_array_new(FALSE, FALSE, sizeof(Link));
+    const Stack *stack = sample->stack;
+    g_autoptr(GHashTable) places = key_table_new(g_free);
+    GArray *links = array_new(sizeof(Link), NULL);
     Claim needed = claim_for_stack(paths, sample);
-    for (unsigned i = 0; i < sample->stack->depth; i++) {
-        const Frame *frame = sample->stack->frames[i];
-        const Location *at = frame->location;
-        if (claim_of(paths->owners, at) < needed)
+    path->link_of_frame = g_new(int, stack->depth);
+    for (unsigned i = 0; i < stack->depth; i++) {
+        path->link_of_frame[i] = -1;
+        if (claim_of(paths->owners, stack->frames[i]->location) < needed)
             continue;
         if (links->len == 0)
-            set_library(paths, path, sample->stack, i);
-        bool added;
+            set_library(paths, path, stack, i);
+        unsigned position = frame_of_line(stack, i);
+        const Frame *frame = stack->frames[position];
+        const Location *at = frame->location;
         Key function = {{at->function, at->file, at->module, GINT_TO_POINTER(at->function_line)}};
-        FirstCall *first = key_table_get(innermost, function, sizeof *first, &added);
-        if (added) {
-            int line = at->object_line ? at->object_line : at->line;
-            Link link = {site_at(paths, path->process, at, line), frame, false};
-            first->link = links->len;
-            g_array_append_val(links, link);
-        } else {
-            g_array_index(links, Link, first->link).recursive = true;
-        }
+        Link *link = array_element_for(links, places, function);
+        if (!link->site)
+            *link = (Link){site_at(paths, path->process, at, at->object_line ?: at->line), frame,
+                           position, 0};
+        link->calls++;
+        for (; i <= position; i++)
+            path->link_of_frame[i] = (int)(link - (Link *)links->data);
+        i = position;
     }
     path->length = links->len;
     path->links = (Link *)g_array_free(links, FALSE);
+    path_judge_library(path);
 }
 
 static Path *path_for(Paths *paths, const Sample *sample)
@@ -101,6 +113,7 @@ static Path *path_for(Paths *paths, const Sample *sample)
     Path *path = key_table_get(paths->path_table, key, sizeof *path, &added);
     if (added) {
         path->process = sample->process;
+        path->stack = sample->stack;
         Claim claim = claim_for_stack(paths, sample);
         const Frame *phase = folded_of(sample)->phase;
         if (phase && claim <= (phase->location->language ? CLAIM_PACKAGE : CLAIM_RUNTIME))
@@ -122,10 +135,11 @@ const Site *telling_site(const Path *path)
 static void path_free(gpointer path)
 {
     g_free(((Path *)path)->links);
+    g_free(((Path *)path)->link_of_frame);
     g_free(path);
 }
 
-static void count_observation(Paths *paths, Observation observation, double weight)
+static void count_observation(Paths *paths, Observation observation)
 {
     Path *path = path_for(paths, observation.sample);
     if (path->samples++ == 0) {
@@ -136,7 +150,10 @@ static void count_observation(Paths *paths, Observation observation, double weig
     observation.thread = thread_of(paths->threads, observation.sample);
     observation.echo = stalls_is_echo(paths->stalls, observation.pause, observation.sample);
     path->echoes += observation.echo;
-    path->weight += weight * stalls_weight(paths->stalls, observation.pause, observation.sample);
+    path->in_system_call |= observation.sample->call != NULL;
+    path->costly |= path->in_system_call && path->library.site;
+    path->weight +=
+        observation.weight * stalls_weight(paths->stalls, observation.pause, observation.sample);
     if (observation.pause >= path->pauses.next)
         for (unsigned i = 0; i < path->length; i++)
             pause_count_add(&path->links[i].site->pauses, observation.pause);
@@ -165,32 +182,51 @@ static void collect_pause(Paths *paths, unsigned index)
             weight = ALL_LOCKED_WEIGHT / in_role[role];
         else if (role == ROLE_POLLING && (in_role[ROLE_WORKING] || paths->threads->serves))
             weight = BYSTANDER_WEIGHT / in_role[role];
-        count_observation(paths, (Observation){&pause->samples[s], .pause = index, .role = role},
-                          weight);
+        count_observation(paths, (Observation){&pause->samples[s], .pause = index, .role = role,
+                                               .weight = weight});
+    }
+}
+
+static Paths *paths_empty(const Stalls *stalls, const Owners *owners)
+{
+    Paths paths = {stalls->threads->recording,
+                   stalls->threads,
+                   stalls,
+                   owners,
+                   key_table_new(g_free),
+                   key_table_new(path_free),
+                   g_ptr_array_new(),
+                   g_ptr_array_new(),
+                   .observations = array_new(sizeof(Observation), NULL)};
+    return g_memdup2(&paths, sizeof paths);
+}
+
+static void add_uncounted(Paths *paths)
+{
+    for (unsigned p = 0; p < paths->recording->pauses->len; p++) {
+        const Pause *pause = recording_pause(paths->recording, p);
+        for (unsigned s = 0; s < pause->sample_count; s++)
+            if (pause->samples[s].stack->depth > 0)
+                path_for(paths, &pause->samples[s]);
     }
 }
 
 Paths *paths_new(const Stalls *stalls, const Owners *owners)
 {
-    const Recording *recording = stalls->threads->recording;
-    Paths *paths = g_new(Paths, 1);
-    *paths = (Paths){recording,
-                     stalls->threads,
-                     stalls,
-                     owners,
-                     key_table_new(g_free),
-                     key_table_new(path_free),
-                     g_ptr_array_new(),
-                     g_ptr_array_new(),
-                     .observations = array_new(sizeof(Observation), NULL)};
-    for (unsigned p = 0; p < recording->pauses->len; p++)
+    Paths *paths = paths_empty(stalls, owners);
+    for (unsigned p = 0; p < paths->recording->pauses->len; p++)
         collect_pause(paths, p);
-    for (unsigned p = 0; p < recording->pauses->len; p++) {
-        const Pause *pause = recording_pause(recording, p);
-        for (unsigned s = 0; s < pause->sample_count; s++)
-            if (pause->samples[s].stack->depth > 0)
-                path_for(paths, &pause->samples[s]);
-    }
+    add_uncounted(paths);
+    return paths;
+}
+
+Paths *paths_within(const Paths *whole, const Owners *owners, const GPtrArray *observations)
+{
+    Paths *paths = paths_empty(whole->stalls, owners);
+    for (unsigned i = 0; i < observations->len; i++)
+        count_observation(paths, *(const Observation *)observations->pdata[i]);
+    if (whole->threads->has_holders)
+        add_uncounted(paths);
     return paths;
 }
 

@@ -1,0 +1,48 @@
+#include "charges.h"
+
+enum { SHORT_FUNCTION = 12 }; /* lines */
+
+Charge *charges_new(const Nests *nests)
+{
+    const Paths *paths = nests->paths;
+    Charge *charges = g_new(Charge, paths->counted->len);
+    for (unsigned p = 0; p < paths->counted->len; p++)
+        charge_set(charges, paths->counted->pdata[p], 0, CHARGE_OPEN);
+    charge_held_locks(paths, charges);
+    charge_nested_loops(nests, charges);
+    charge_recursion(nests, charges);
+    charge_spread_time(nests, charges);
+    return charges;
+}
+
+bool function_is_short(const Site *site)
+{
+    const Location *at = &site->location;
+    return at->function_line && at->function_end &&
+           at->function_end - at->function_line <= SHORT_FUNCTION;
+}
+
+bool sites_are_kin(const Paths *paths, const Path *path, unsigned link, unsigned other)
+{
+    const Location *a = path->links[link].frame->location, *b = path->links[other].frame->location;
+    return a->module == b->module && !a->import && !b->import &&
+           claim_of(paths->owners, a) == claim_of(paths->owners, b);
+}
+
+/* A holder that only waits could do so side by side with the others, but for the lock. So the line
+ * to change is in the function that took it: the one in which they stand. */
+void charge_held_locks(const Paths *paths, Charge *charges)
+{
+    FOR_EACH_OBSERVATION (observation, paths) {
+        if (!paths->threads->has_holders || observation->sample->state != THREAD_WAITING)
+            continue;
+        const Sample *waiter = first_waiter(recording_pause(paths->recording, observation->pause),
+                                            observation->sample);
+        const Site *taken = waiter ? path_of(paths, waiter)->links[0].site : NULL;
+        const Path *path = observation->path;
+        for (unsigned i = 1; taken && i < path->length; i++)
+            if (sites_share_function(path->links[i].site, taken) &&
+                path->links[i].site->location.line > taken->location.line)
+                charge_set(charges, path, i, CHARGE_LINE);
+    }
+}

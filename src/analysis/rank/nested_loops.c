@@ -1,0 +1,193 @@
+/* A large loop inside another: the work is a product, and what its last factor calls is innocent.
+ * The time goes to the call that asks for the inner loop. */
+#include "charges.h"
+
+#include <string.h>
+
+enum {
+    MOST_RATIO = 30,    /* a million rows of 100 columns are one pass over the input */
+    MATCHING_RATIO = 4, /* sizes this close may count the same things */
+    SHALLOW_BODY = 2,   /* calls */
+    LINES_BESIDE_LOOP = 30,
+};
+static const double MOST = 2.0 / 3;
+
+typedef struct {
+    const Path *path;
+    const NestLevel *inner, *outer;
+} Product;
+
+static bool find_product(const Nest *nest, Product *product)
+{
+    for (unsigned i = nest->count; i-- > 1;) {
+        const NestLevel *inner = &nest->levels[i];
+        if (inner->size != LOOP_LARGE)
+            continue;
+        if (inner->summary->facts.kind == LOOP_SCAN)
+            return false; /* its line is the call already */
+        const NestLevel *outer = level_outer(nest, inner);
+        if (outer &&
+            (inner->passes.at_least || outer->passes.count <= MOST_RATIO * inner->passes.count)) {
+            product->inner = inner;
+            product->outer = outer;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether the innermost line may be slow in itself, so that the loops only say how often. */
+static bool has_slow_leaf(const Nests *nests, const Product *product)
+{
+    const Nest *nest = &nests->of_path[product->path->index];
+    const NestLevel *last = &nest->levels[nest->count - 1];
+    if (!product->inner->own && product->inner->link == 0)
+        return false;
+    return product->path->costly ||
+           (last != product->inner && last->link == 0 && last->size == LOOP_OF_UNKNOWN_SIZE);
+}
+
+static bool is_innocent_below(const Nests *nests, const GArray *products)
+{
+    g_auto(Ballot) slow_leaves = {0};
+    double all = 0, supported = 0;
+    for (unsigned i = 0; i < products->len; i++) {
+        const Product *product = &g_array_index(products, Product, i);
+        double weight = product->path->weight;
+        all += weight;
+        if (has_slow_leaf(nests, product))
+            ballot_add(&slow_leaves, product->path->links[0].site, weight);
+        /* Under an outer loop that may run just once, a deep body is the program's real work. */
+        if ((product->outer->size == LOOP_LARGE && !product->outer->outermost) ||
+            product->inner->link <= SHALLOW_BODY)
+            supported += weight;
+    }
+    return slow_leaves.most * 2 < all && supported * 2 >= all;
+}
+
+/* The outermost loop may only repeat the job, unless it counts what the inner one does. */
+static bool outer_is_data(const Product *product)
+{
+    Passes outer = product->outer->passes, inner = product->inner->passes;
+    return !product->outer->outermost || (product->inner->seen && product->inner->seen->again) ||
+           (!outer.at_least && !inner.at_least && outer.count <= MATCHING_RATIO * inner.count &&
+            inner.count <= MATCHING_RATIO * outer.count);
+}
+
+/* Whether going through the loop is all that the function is for, so that its caller chose to. */
+static bool only_serves_caller(const Paths *paths, const Product *product, unsigned link)
+{
+    const Site *site = product->path->links[link].site;
+    const Location *at = &site->location;
+    const LoopSummary *loop = product->inner->summary;
+    if (link > product->inner->link) {
+        const char *line = recording_source(paths->recording, at->file, at->line);
+        return function_is_short(site) ||
+               (line && g_str_has_prefix(line + strspn(line, " "), "return "));
+    }
+    int loop_lines = loop->last_line - loop->facts.location.line;
+    return product->inner->own && at->function_end && loop->last_line &&
+           at->function_end - at->function_line - loop_lines <= LINES_BESIDE_LOOP;
+}
+
+/* For each site, the user's functions that it calls. */
+static Ballot *callees_by_site(const Paths *paths)
+{
+    Ballot *callees = g_new0(Ballot, paths->sites->len);
+    for (unsigned p = 0; p < paths->counted->len; p++) {
+        const Path *path = paths->counted->pdata[p];
+        for (unsigned i = 1; i < path->length; i++)
+            ballot_add(&callees[path->links[i].site->index],
+                       path->links[i - 1].site->location.function, path->weight);
+    }
+    return callees;
+}
+
+/* The caller `distance` links out, if it is nearly always the same. With many callers one fix in
+ * the callee serves all, and a line that calls many functions only dispatches. */
+static const Site *sole_caller(const Paths *paths, const Ballot *callees, const GArray *products,
+                               unsigned distance)
+{
+    g_auto(Ballot) callers = {0};
+    double all = 0;
+    for (unsigned i = 0; i < products->len; i++) {
+        const Product *product = &g_array_index(products, Product, i);
+        const Path *path = product->path;
+        unsigned link = product->inner->link + distance;
+        all += path->weight;
+        if (link > product->outer->link || !outer_is_data(product) ||
+            !sites_are_kin(paths, path, link - 1, link) ||
+            !only_serves_caller(paths, product, link - 1))
+            continue;
+        const Ballot *called = &callees[path->links[link].site->index];
+        if (ballot_weight(called, path->links[link - 1].site->location.function) >=
+            MOST * called->total)
+            ballot_add(&callers, path->links[link].site, path->weight);
+    }
+    return callers.most >= MOST * all ? callers.heaviest : NULL;
+}
+
+/* Samples that missed the inner loop, but stand in the short functions on the way to it. */
+static void charge_stragglers(const Paths *paths, Charge *charges, const Site *call)
+{
+    for (unsigned p = 0; p < paths->counted->len; p++) {
+        const Path *path = paths->counted->pdata[p];
+        unsigned link = 0;
+        while (link + 1 < path->length && path->links[link].site != call &&
+               function_is_short(path->links[link].site))
+            link++;
+        if (path->links[link].site == call && charges[p].kind == CHARGE_OPEN)
+            charge_set(charges, path, link, CHARGE_LINE);
+    }
+}
+
+static void charge_products(const Nests *nests, const Ballot *callees, const GArray *products,
+                            Charge *charges)
+{
+    const Site *call = NULL, *next;
+    unsigned distance = 0;
+    for (; (next = sole_caller(nests->paths, callees, products, distance + 1)); distance++)
+        call = next;
+    for (unsigned i = 0; i < products->len; i++) {
+        const Product *product = &g_array_index(products, Product, i);
+        const Path *path = product->path;
+        unsigned link = product->inner->link + distance;
+        if (call && link < path->length && path->links[link].site == call)
+            charge_set(charges, path, link, CHARGE_LINE);
+        else
+            charge_set(charges, path, product->inner->link,
+                       product->inner->own ? CHARGE_LOOP : CHARGE_LINE);
+    }
+    if (call)
+        charge_stragglers(nests->paths, charges, call);
+}
+
+static void clear_products(gpointer products)
+{
+    g_array_unref(*(GArray **)products);
+}
+
+void charge_nested_loops(const Nests *nests, Charge *charges)
+{
+    const Paths *paths = nests->paths;
+    g_autoptr(GArray) by_inner = array_new(sizeof(GArray *), clear_products);
+    g_autoptr(GHashTable) places = key_table_new(g_free);
+    for (unsigned p = 0; p < paths->counted->len; p++) {
+        Product product = {.path = paths->counted->pdata[p]};
+        if (charges[p].kind != CHARGE_OPEN || !find_product(&nests->of_path[p], &product))
+            continue;
+        /* A library's loop serves many lines, each for a purpose of its own. */
+        const Site *user =
+            product.inner->own ? NULL : product.path->links[product.inner->link].site;
+        GArray **products =
+            array_element_for(by_inner, places, (Key){{product.inner->summary, user}});
+        *products = *products ?: array_new(sizeof(Product), NULL);
+        g_array_append_val(*products, product);
+    }
+    g_autofree Ballot *callees = callees_by_site(paths);
+    for (unsigned i = 0; i < by_inner->len; i++)
+        if (is_innocent_below(nests, g_array_index(by_inner, GArray *, i)))
+            charge_products(nests, callees, g_array_index(by_inner, GArray *, i), charges);
+    for (unsigned s = 0; s < paths->sites->len; s++)
+        ballot_clear(&callees[s]);
+}
