@@ -126,6 +126,43 @@ typedef struct {
     bool padding;
 } Instruction;
 
+/* The number base + index * (some scale) + offset, or the memory there. With REGISTER_PC as its
+ * base, `offset` is an address as the instruction's own is counted. */
+typedef struct {
+    int64_t offset;
+    int8_t base, index;
+    uint8_t size; /* in bytes; 0 if there is no such operand */
+    bool in_memory;
+    bool opaque; /* it involves other registers than the general ones */
+} CodeOperand;
+
+/* Flipping the lowest bit gives the opposite. Signed and unsigned are not told apart. */
+typedef enum {
+    IF_EQUAL = 2,
+    IF_UNEQUAL,
+    IF_LESS,
+    IF_AT_LEAST,
+    IF_GREATER,
+    IF_AT_MOST,
+} BranchCondition;
+
+/* What an instruction does to integers, as far as counters and jump tables need it. */
+typedef struct {
+    enum {
+        OPERATION_OTHER, /* `to` gets a value that is not followed */
+        OPERATION_COPY,
+        OPERATION_ADD,
+        OPERATION_SUBTRACT,
+        OPERATION_AND,
+        OPERATION_COMPARE, /* of `to` with `from` */
+    } kind;
+    CodeOperand to, from;
+    RegisterSet written;       /* `to` included; for a call, what the instruction itself writes */
+    BranchCondition condition; /* of a branch, on the last comparison or sum; 0 if it is another */
+    int8_t stack_change;       /* by a push or pop, after all else */
+    bool sets_flags;
+} Operation;
+
 /* Capstone is loaded when the first instruction is decoded. Whether that has failed. */
 bool decoder_is_missing(void);
 
@@ -198,6 +235,8 @@ struct Arch {
 
     /* The instruction at the start of `code`, which is loaded at `address`. */
     bool (*decode)(const uint8_t *code, size_t size, uint64_t address, Instruction *instruction);
+    bool (*decode_operation)(const uint8_t *code, size_t size, uint64_t address,
+                             Instruction *instruction, Operation *operation);
     CodeTraits (*recognize)(const CodeWindow *window);
     /* How far the frame pointer lies above the stack pointer when the function in `code` is about
      * to run the instruction at offset `pc`. Fails unless that is the same on every path. */

@@ -102,6 +102,13 @@ typedef struct {
  * that declares that local. Otherwise 0. */
 int space_object_line(Space *space, CodeSpot caller, CodeSpot callee);
 
+enum { OUTSIDE_SCOPE = -1 };
+
+/* The line that the function at `spot`, in that very inlined copy, is on while the code at
+ * `address` runs. 0 if it has none in the function's own file, and OUTSIDE_SCOPE if it is not
+ * running. */
+int space_scope_line(Space *space, CodeSpot spot, uint64_t address);
+
 /* ---- Code and unwind tables ---- */
 
 /* Like memory_read, for the bytes that a module's file fixes: code and constants. That leaves
@@ -114,8 +121,18 @@ Dwarf_Frame *space_unwind_row(Space *space, uint64_t address);
 /* The contiguous piece of a function that holds `address`. */
 bool space_function_bounds(Space *space, uint64_t address, uint64_t *start, uint64_t *end);
 
+/* False inside a function, and for a cold part that the unwind table shows to have a frame. */
+bool space_starts_function(Space *space, uint64_t address);
+
+/* What the dynamic linker puts in a slot of the GOT: an address if the module itself has one for
+ * it, or else 0. *name is the symbol's linkage name, or NULL. */
+uint64_t space_slot_target(Space *space, uint64_t slot, const char **name);
+
 /* Where a process would start in the module at `address`; 0 if nowhere. */
 uint64_t space_entry_point(Space *space, uint64_t address);
+
+/* The same for all addresses in one file, in every Space of a ModuleCache; NULL outside modules. */
+const void *space_module_key(Space *space, uint64_t address);
 
 /* The module that an executable mapping belongs to, or NULL. */
 Elf *space_elf(Space *space, const Mapping *mapping);

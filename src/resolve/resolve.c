@@ -3,6 +3,7 @@
 #include "calls.h"
 #include "jit.h"
 #include "loading.h"
+#include "pausesample/flow.h"
 #include "pausesample/runtime.h"
 #include "pausesample/values.h"
 #include "reader.h"
@@ -37,6 +38,7 @@ typedef struct {
     unsigned count;
     unsigned first_shown; /* 1 if the first is the head of the callee: no call in the source */
     const MachineFrame *machine; /* the last one made of it */
+    const LoopSite *loops;
     const Location *locations[];
 } CachedLocations;
 
@@ -45,6 +47,7 @@ struct Resolver {
     ResolveOptions options;
     ModuleCache *cache;
     Values *values;
+    Flows *flows;
     Sources *sources;
     JitNames *jit;
     Calls *calls;
@@ -125,6 +128,7 @@ Resolver *resolver_new(Recording *recording, const ResolveOptions *options)
         .options = *options,
         .cache = module_cache_new(options->download),
         .values = values_new(),
+        .flows = flows_new(),
         .sources = sources_new(options->source_maps),
         .jit = jit_names_new(recording),
         .calls = calls_new(recording, options->source),
@@ -142,6 +146,7 @@ static void free_modules(void *data)
 {
     Resolver *resolver = data;
     values_free(resolver->values);
+    flows_free(resolver->flows);
     g_queue_clear_full(&resolver->programs, program_free);
     module_cache_reset(resolver->cache, false);
 }
@@ -188,7 +193,8 @@ static CachedLocations *call_site_new(Resolver *resolver, Space *space, uint64_t
     GArray *locations = resolver->locations;
     space_locations(space, address, locations);
     CachedLocations *site = g_malloc(sizeof *site + locations->len * sizeof *site->locations);
-    *site = (CachedLocations){address, outermost_location(inner), .count = locations->len};
+    *site = (CachedLocations){address, outermost_location(inner), .count = locations->len,
+                              .loops = flows_site(resolver->flows, space, address)};
     for (unsigned scope = 0; scope < site->count; scope++) {
         CodeSpot spot = {address, scope};
         int object_line = 0;
@@ -223,6 +229,24 @@ static CachedLocations *call_site(Resolver *resolver, ProcessSymbols *program, u
     return site;
 }
 
+static const Loop *read_loops(Resolver *resolver, const Activations *thread, unsigned index,
+                              const CachedLocations *site, unsigned scope)
+{
+    const NativeFrame *native = &thread->frames[index];
+    bool walked = !native->guessed && native->reached_by != STEP_TAIL_CALL;
+    LoopFrame frame = {walked ? &native->registers : &(Registers){.known = 0}, thread->memory,
+                       site->address};
+    Loop loops[MAX_LOOP_DEPTH];
+    unsigned count = site->loops ? loop_site_read(site->loops, scope, &frame, loops) : 0;
+    const Loop *innermost = NULL;
+    for (unsigned i = 0; i < count; i++) {
+        loops[i].outer = innermost;
+        innermost = recording_loop(resolver->recording, &loops[i]);
+        sources_want_line(resolver->sources, site->locations[scope], loops[i].line);
+    }
+    return innermost;
+}
+
 static void add_frames(Resolver *resolver, const Activations *thread, unsigned index,
                        const CachedLocations *site, unsigned *unfilled)
 {
@@ -231,7 +255,8 @@ static void add_frames(Resolver *resolver, const Activations *thread, unsigned i
     for (unsigned scope = site->count; scope-- > site->first_shown;) {
         Frame frame = {.location = site->locations[scope],
                        .guessed = thread->frames[index].guessed,
-                       .tail_call = thread->frames[index].reached_by == STEP_TAIL_CALL};
+                       .tail_call = thread->frames[index].reached_by == STEP_TAIL_CALL,
+                       .loop = read_loops(resolver, thread, index, site, scope)};
         if (!frame.location->function) /* not cached: such code is replaced all the time */
             frame.location =
                 jit_names_find(resolver->jit, space_image(thread->space), site->address)
@@ -374,6 +399,7 @@ static void start_afresh(Resolver *resolver, bool crashed)
         module_cache_reset(resolver->cache, true);
     }
     resolver->values = values_new();
+    resolver->flows = flows_new();
 }
 
 /* Outside rescue_run, a failed allocation would end the program and lose the pauses. */

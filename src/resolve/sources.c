@@ -22,6 +22,7 @@ typedef struct {
     int64_t built;
     bool newer;         /* than the code */
     GHashTable *wanted; /* of Location */
+    GHashTable *wanted_lines;
     char *text;
     GPtrArray *lines; /* into `text`; NULL until it is read */
 } SourceFile;
@@ -42,6 +43,7 @@ static void source_file_free(gpointer data)
     SourceFile *file = data;
     forget_text(file);
     g_hash_table_unref(file->wanted);
+    g_hash_table_unref(file->wanted_lines);
     g_free(file->real_path);
     g_free(file);
 }
@@ -100,10 +102,18 @@ void sources_want(Sources *sources, const SourceOrigin *origin, const Location *
                          .real_path = mapped ?: g_strdup(origin->path),
                          .viewpoint = {mapped ? AT_FDCWD : image->root_fd, image->uid, image->gid},
                          .built = origin->built,
-                         .wanted = g_hash_table_new(NULL, NULL)};
+                         .wanted = g_hash_table_new(NULL, NULL),
+                         .wanted_lines = g_hash_table_new(NULL, NULL)};
         g_hash_table_insert(sources->files, (char *)location->file, file);
     }
     g_hash_table_add(file->wanted, (Location *)location);
+}
+
+void sources_want_line(Sources *sources, const Location *location, int line)
+{
+    SourceFile *file = g_hash_table_lookup(sources->files, location->file);
+    if (file && line > 0)
+        g_hash_table_add(file->wanted_lines, GINT_TO_POINTER(line));
 }
 
 static char *read_text(SourceFile *file)
@@ -210,8 +220,8 @@ static void note_newer(Recording *recording, GPtrArray *paths)
 void sources_record(Sources *sources, Recording *recording)
 {
     g_autoptr(GPtrArray) newer = g_ptr_array_new();
-    GHashTableIter files, locations;
-    gpointer value, location;
+    GHashTableIter files, locations, lines;
+    gpointer value, location, line;
     for (g_hash_table_iter_init(&files, sources->files);
          g_hash_table_iter_next(&files, NULL, &value);) {
         SourceFile *file = value;
@@ -219,6 +229,9 @@ void sources_record(Sources *sources, Recording *recording)
         for (g_hash_table_iter_init(&locations, file->wanted);
              g_hash_table_iter_next(&locations, &location, NULL);)
             record_location(file, recording, location);
+        for (g_hash_table_iter_init(&lines, file->wanted_lines);
+             g_hash_table_iter_next(&lines, &line, NULL);)
+            record_lines(file, recording, GPOINTER_TO_INT(line), GPOINTER_TO_INT(line));
         forget_text(file);
         /* A package manager sets the times of headers and libraries as it pleases. */
         if (file->newer && !g_str_has_prefix(file->path, "/usr/"))

@@ -19,6 +19,9 @@ typedef struct {
 /* Remembers that an interned Location was seen in a process. Nothing is read yet. */
 void sources_want(Sources *sources, const SourceOrigin *origin, const Location *location);
 
+/* One more line of a wanted Location's file. */
+void sources_want_line(Sources *sources, const Location *location, int line);
+
 /* The text of a wanted Location's line; NULL if it cannot be read. */
 const char *sources_line(Sources *sources, const Location *location);
 

@@ -70,6 +70,8 @@ void module_free(Module *module)
         return;
     g_hash_table_unref(module->searched);
     g_hash_table_unref(module->sites);
+    g_clear_pointer(&module->scope_lines, g_hash_table_unref);
+    g_clear_pointer(&module->slots, g_hash_table_unref);
     g_clear_pointer(&module->exported_names, g_hash_table_unref);
     g_clear_pointer(&module->all_names, g_hash_table_unref);
     g_clear_pointer(&module->tables, unwind_tables_free);

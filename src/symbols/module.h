@@ -49,6 +49,8 @@ typedef struct {
     GHashTable *exported_names, *all_names; /* of functions -> address */
     GHashTable *searched;                   /* names that it turned out not to have */
     GHashTable *sites;                      /* address -> Site */
+    GHashTable *scope_lines;                /* a function's entry -> its lines */
+    GHashTable *slots;                      /* of the GOT -> GElf_Rela */
 } Module;
 
 /* ---- module.c ---- */
@@ -136,6 +138,8 @@ void module_search(Module *module, uint64_t bias, const char *name, FunctionSear
 
 /* ---- plt.c ---- */
 
+/* As space_slot_target. */
+uint64_t module_slot_target(Module *module, uint64_t slot, const char **name);
 /* "name@plt", or NULL. */
 const char *module_plt_name(Module *module, uint64_t address);
 
@@ -201,3 +205,10 @@ typedef struct {
 } ModuleSpot;
 
 int module_object_line(ModuleSpot caller, ModuleSpot callee);
+
+/* ---- scope_lines.c ---- */
+
+/* As space_scope_line. */
+int module_scope_line(ModuleSpot spot, uint64_t address);
+/* The last line of a function, or of an inlined copy of it, that has code. */
+int module_last_line(Module *module, Enclosing *enclosing, Dwarf_Die *function);

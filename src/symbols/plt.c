@@ -33,39 +33,50 @@ static bool find_slot(const Module *module, uint64_t address, uint64_t *slot)
     return false;
 }
 
-static char *relocation_target(Module *module, const GElf_Shdr *table, const GElf_Rela *relocation)
+static void index_slots(Module *module, const char *section_name)
 {
-    size_t index = GELF_R_SYM(relocation->r_info);
-    Symbol resolver;
-    if (index == 0) /* an ifunc of this module */
-        return module_symbol(module, relocation->r_addend, &resolver) ? g_strdup(resolver.name)
-                                                                      : NULL;
-    Elf_Scn *symbols = elf_getscn(module->elf, table->sh_link);
-    GElf_Shdr header;
-    GElf_Sym symbol;
-    if (!gelf_getshdr(symbols, &header) || !gelf_getsym(elf_getdata(symbols, NULL), index, &symbol))
-        return NULL;
-    const char *name = elf_strptr(module->elf, header.sh_link, symbol.st_name);
-    return name ? function_name(name) : NULL;
+    GElf_Shdr header, got = {0}, plt = {0};
+    section_named(module->elf, ".got", &got);
+    section_named(module->elf, ".got.plt", &plt);
+    Elf_Data *data = elf_getdata(section_named(module->elf, section_name, &header), NULL);
+    GElf_Rela entry;
+    for (int i = 0; data && gelf_getrela(data, i, &entry); i++)
+        if (entry.r_offset - got.sh_addr < got.sh_size ||
+            entry.r_offset - plt.sh_addr < plt.sh_size)
+            g_hash_table_insert(module->slots, GSIZE_TO_POINTER(entry.r_offset),
+                                g_memdup2(&entry, sizeof entry));
 }
 
-static char *slot_target(Module *module, const char *section_name, uint64_t slot)
+uint64_t module_slot_target(Module *module, uint64_t slot, const char **name)
 {
+    if (!module->slots) {
+        module->slots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        index_slots(module, ".rela.dyn");
+        index_slots(module, ".rela.plt");
+    }
+    const GElf_Rela *relocation = g_hash_table_lookup(module->slots, GSIZE_TO_POINTER(slot));
+    *name = NULL;
+    if (!relocation || GELF_R_SYM(relocation->r_info) == 0)
+        return relocation ? relocation->r_addend : 0;
     GElf_Shdr header;
-    Elf_Data *data = elf_getdata(section_named(module->elf, section_name, &header), NULL);
-    GElf_Rela relocation;
-    for (int i = 0; data && gelf_getrela(data, i, &relocation); i++)
-        if (relocation.r_offset == slot)
-            return relocation_target(module, &header, &relocation);
-    return NULL;
+    GElf_Sym symbol;
+    Elf_Data *symbols = elf_getdata(section_named(module->elf, ".dynsym", &header), NULL);
+    if (!gelf_getsym(symbols, (int)GELF_R_SYM(relocation->r_info), &symbol))
+        return 0;
+    *name = elf_strptr(module->elf, header.sh_link, symbol.st_name);
+    return symbol.st_shndx == SHN_UNDEF ? 0 : symbol.st_value;
 }
 
 const char *module_plt_name(Module *module, uint64_t address)
 {
     uint64_t slot;
+    const char *name;
+    Symbol resolver = {0}; /* of an ifunc of this module */
     if (!find_slot(module, address, &slot))
         return NULL;
-    g_autofree char *target =
-        slot_target(module, ".rela.plt", slot) ?: slot_target(module, ".rela.dyn", slot);
-    return target ? module_keep(module, g_strconcat(target, "@plt", NULL)) : NULL;
+    uint64_t own = module_slot_target(module, slot, &name);
+    if (!name && !(own && module_symbol(module, own, &resolver)))
+        return NULL;
+    g_autofree char *target = name ? function_name(name) : g_strdup(resolver.name);
+    return module_keep(module, g_strconcat(target, "@plt", NULL));
 }

@@ -315,6 +315,15 @@ int space_object_line(Space *space, CodeSpot caller, CodeSpot callee)
                               (ModuleSpot){to->module, callee.address - to->bias, callee.scope});
 }
 
+int space_scope_line(Space *space, CodeSpot spot, uint64_t address)
+{
+    const Load *load = find_load(space, spot.address);
+    return load ? module_scope_line(
+                      (ModuleSpot){load->module, spot.address - load->bias, spot.scope},
+                      address - load->bias)
+                : 0;
+}
+
 size_t space_read_constant(Space *space, uint64_t address, void *out, size_t size)
 {
     const Mapping *mapping = maps_find(space->image->mappings, address);
@@ -341,11 +350,39 @@ bool space_function_bounds(Space *space, uint64_t address, uint64_t *start, uint
     return load && function_bounds(load, address, start, end);
 }
 
+bool space_starts_function(Space *space, uint64_t address)
+{
+    uint64_t start, end;
+    if (!space_function_bounds(space, address, &start, &end) || start != address)
+        return false;
+    Dwarf_Frame *row = space_unwind_row(space, address);
+    Dwarf_Op *cfa;
+    size_t count;
+    const Arch *arch = space_arch(space);
+    return !row || dwarf_frame_cfa(row, &cfa, &count) != 0 ||
+           (count == 1 && arch_register(arch, cfa->number) == REGISTER_SP &&
+            cfa->number2 == arch->pushed_by_call);
+}
+
+uint64_t space_slot_target(Space *space, uint64_t slot, const char **name)
+{
+    const Load *load = find_load(space, slot);
+    *name = NULL;
+    uint64_t target = load ? module_slot_target(load->module, slot - load->bias, name) : 0;
+    return target ? target + load->bias : 0;
+}
+
 uint64_t space_entry_point(Space *space, uint64_t address)
 {
     const Load *load = find_load(space, address);
     uint64_t entry = load ? load->module->entry_point : 0;
     return entry ? entry + load->bias : 0;
+}
+
+const void *space_module_key(Space *space, uint64_t address)
+{
+    const Load *load = find_load(space, address);
+    return load ? load->module : NULL;
 }
 
 Elf *space_elf(Space *space, const Mapping *mapping)

@@ -129,6 +129,7 @@ const Arch X86_64 = {
     .interrupted_sp = interrupted_sp,
 
     .decode = x86_64_decode,
+    .decode_operation = x86_64_decode_operation,
     .recognize = x86_64_recognize,
     .frame_size = x86_64_frame_size,
     .follow_to_return = x86_64_follow_to_return,

@@ -180,3 +180,126 @@ bool x86_64_decode(const uint8_t *code, size_t size, uint64_t address, Instructi
     *instruction = effect.instruction;
     return true;
 }
+
+/* Only the low 4 or all 8 bytes of a register are followed. */
+static int8_t followed_register(x86_reg name, bool *opaque)
+{
+    for (int index = RSP; name && index < REGISTER_COUNT; index++)
+        if (NAMES[index][0] == name || NAMES[index][1] == name)
+            return (int8_t)index;
+    *opaque |= name && name != X86_REG_RIP;
+    return name == X86_REG_RIP ? RIP : REGISTER_NONE;
+}
+
+static CodeOperand constant_operand(int64_t value, uint8_t size)
+{
+    return (CodeOperand){value, REGISTER_NONE, REGISTER_NONE, .size = size};
+}
+
+static CodeOperand operand_of(const cs_insn *insn, unsigned position)
+{
+    const cs_x86_op *op = &insn->detail->x86.operands[position];
+    if (position >= insn->detail->x86.op_count)
+        return constant_operand(0, 0);
+    CodeOperand operand = constant_operand(op->type == X86_OP_IMM ? op->imm : 0, MAX(op->size, 1));
+    if (op->type == X86_OP_REG)
+        operand.base = followed_register(op->reg, &operand.opaque);
+    if (op->type != X86_OP_MEM)
+        return operand;
+    operand.in_memory = insn->id != X86_INS_LEA;
+    operand.opaque = op->mem.segment == X86_REG_FS || op->mem.segment == X86_REG_GS;
+    operand.base = followed_register(op->mem.base, &operand.opaque);
+    operand.index = followed_register(op->mem.index, &operand.opaque);
+    operand.offset = op->mem.disp + (operand.base == RIP ? insn->address + insn->size : 0);
+    return operand;
+}
+
+static BranchCondition condition_of(const cs_insn *insn)
+{
+    static const x86_insn branches[][2] = {
+        [IF_EQUAL] = {X86_INS_JE},
+        [IF_UNEQUAL] = {X86_INS_JNE},
+        [IF_LESS] = {X86_INS_JL, X86_INS_JB},
+        [IF_AT_LEAST] = {X86_INS_JGE, X86_INS_JAE},
+        [IF_GREATER] = {X86_INS_JG, X86_INS_JA},
+        [IF_AT_MOST] = {X86_INS_JLE, X86_INS_JBE},
+    };
+    for (BranchCondition condition = IF_EQUAL; condition <= IF_AT_MOST; condition++)
+        if (branches[condition][0] == insn->id || branches[condition][1] == insn->id)
+            return condition;
+    return 0;
+}
+
+static void classify_operation(const cs_insn *insn, Operation *operation)
+{
+    CodeOperand *to = &operation->to, *from = &operation->from;
+    CodeOperand top = {0, RSP, REGISTER_NONE, WORD, .in_memory = true};
+    switch (insn->id) {
+    case X86_INS_PUSH:
+        top.offset = -WORD;
+        *operation = (Operation){OPERATION_COPY, top, *to, .stack_change = -WORD};
+        break;
+    case X86_INS_POP:
+        *operation = (Operation){OPERATION_COPY, *to, top, operation->written & ~REGISTER_BIT(RSP),
+                                 .stack_change = WORD};
+        break;
+    case X86_INS_MOV:
+    case X86_INS_MOVABS:
+    case X86_INS_MOVSXD:
+    case X86_INS_LEA:
+        operation->kind = OPERATION_COPY;
+        break;
+    case X86_INS_INC:
+    case X86_INS_DEC:
+        *from = constant_operand(insn->id == X86_INS_INC ? 1 : -1, to->size);
+        G_GNUC_FALLTHROUGH;
+    case X86_INS_ADD:
+        operation->kind = OPERATION_ADD;
+        break;
+    case X86_INS_SUB:
+        operation->kind = OPERATION_SUBTRACT;
+        break;
+    case X86_INS_AND:
+        operation->kind = OPERATION_AND;
+        break;
+    case X86_INS_CMP:
+        operation->kind = OPERATION_COMPARE;
+        break;
+    case X86_INS_XOR:
+    case X86_INS_TEST:
+        if (!to->in_memory && !from->in_memory && !to->opaque && to->base == from->base) {
+            operation->kind = insn->id == X86_INS_XOR ? OPERATION_COPY : OPERATION_COMPARE;
+            *from = constant_operand(0, to->size);
+        }
+        break;
+    case X86_INS_SYSCALL: /* Capstone does not list what these write */
+    case X86_INS_CMPXCHG:
+    case X86_INS_XADD:
+        operation->written |= REGISTER_BIT(RAX) | REGISTER_BIT(RCX) | REGISTER_BIT(R11) |
+                              (from->base > RIP ? REGISTER_BIT(from->base) : 0);
+        operation->sets_flags = true;
+        break;
+    default:
+        break;
+    }
+}
+
+bool x86_64_decode_operation(const uint8_t *code, size_t size, uint64_t address,
+                             Instruction *instruction, Operation *operation)
+{
+    Effect effect;
+    if (!x86_64_effect(code, size, address, &effect))
+        return false;
+    const cs_insn *insn = disassembler.last;
+    *instruction = effect.instruction;
+    *operation = (Operation){OPERATION_OTHER, operand_of(insn, 0), operand_of(insn, 1),
+                             effect.written, .condition = condition_of(insn)};
+    for (unsigned i = 0; i < insn->detail->regs_write_count; i++)
+        operation->sets_flags |= insn->detail->regs_write[i] == X86_REG_EFLAGS;
+    if (instruction->flow != FLOW_NEXT || instruction->padding) {
+        operation->from = instruction->padding ? operation->from : operation->to;
+        operation->to = constant_operand(0, 0);
+    }
+    classify_operation(insn, operation);
+    return true;
+}

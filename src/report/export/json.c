@@ -40,6 +40,24 @@ static json_t *with(json_t *object, json_t *more)
     return object;
 }
 
+static json_t *count_json(uint64_t count)
+{
+    return count ? json_integer((json_int_t)MIN(count, INT64_MAX)) : json_null();
+}
+
+static json_t *frame_loops_json(const Frame *frame)
+{
+    json_t *loops = json_array();
+    for (const Loop *loop = frame->loop; loop; loop = loop->outer)
+        json_array_insert_new(
+            loops, 0,
+            json_pack("{s:o, s:o, s:o, s:b, s:o, s:b, s:b, s:s?}", "line", line_json(loop->line),
+                      "last_line", line_json(loop->last_line), "iterations", count_json(loop->size),
+                      "at_least", loop->at_least, "pass", count_json(loop->pass), "endless",
+                      loop->endless, "again", loop->again, "scan", loop->scan));
+    return loops;
+}
+
 static json_t *frame_json(const Analysis *analysis, const Process *process, const Frame *frame)
 {
     const Location *location = frame->location;
@@ -51,10 +69,11 @@ static json_t *frame_json(const Analysis *analysis, const Process *process, cons
                                               text, "late", arg->late, "whole", arg->whole));
     }
     return with(location_json(location),
-                json_pack("{s:s, s:b, s:b, s:b, s:b, s:o}", "language",
+                json_pack("{s:s, s:b, s:b, s:b, s:b, s:o, s:o}", "language",
                           location->language ?: "native", "inlined", location->inlined, "mine",
                           analysis_is_mine(analysis, process, location), "guessed", frame->guessed,
-                          "tail_call", frame->tail_call, "args", args));
+                          "tail_call", frame->tail_call, "args", args, "loops",
+                          frame_loops_json(frame)));
 }
 
 static json_t *call_json(const Call *call)

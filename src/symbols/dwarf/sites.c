@@ -126,6 +126,9 @@ static void describe_scopes(Module *module, Enclosing *enclosing, uint64_t addre
             location->approximate = borrow_nearest_line(module, enclosing, &site->functions[scope],
                                                         rows, next, location);
         describe_function(module, site, scope);
+        if (location->function_line)
+            location->function_end =
+                MAX(location->line, module_last_line(module, enclosing, &site->functions[scope]));
     }
 }
 

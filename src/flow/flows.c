@@ -1,0 +1,201 @@
+/* Keeps what is known of each module's functions, whichever process has loaded it and where. */
+#include "pausesample/flow.h"
+#include "source.h"
+
+typedef struct {
+    ModuleCode code;
+    Space *space; /* these two are those of the latest question */
+    uint64_t bias;
+    GHashTable *graphs; /* entry -> FlowGraph, or NULL if it has no loops */
+    GHashTable *sites;  /* address -> LoopSite or NULL */
+} ModuleFlows;
+
+struct Flows {
+    GHashTable *modules; /* space_module_key -> ModuleFlows */
+};
+
+typedef struct {
+    const CodeLoop *code;
+    SourceLoop source;
+} SiteLoop;
+
+struct LoopSite {
+    unsigned count;
+    SiteLoop loops[]; /* outermost first */
+};
+
+static size_t read_code(const ModuleCode *code, uint64_t address, void *out, size_t size)
+{
+    const ModuleFlows *module = (const ModuleFlows *)code;
+    return space_read_constant(module->space, address + module->bias, out, size);
+}
+
+static bool find_bounds(const ModuleCode *code, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    const ModuleFlows *module = (const ModuleFlows *)code;
+    if (!space_function_bounds(module->space, address + module->bias, start, end))
+        return false;
+    *start -= module->bias;
+    *end -= module->bias;
+    return true;
+}
+
+static bool starts_function(const ModuleCode *code, uint64_t address)
+{
+    const ModuleFlows *module = (const ModuleFlows *)code;
+    return space_starts_function(module->space, address + module->bias);
+}
+
+static uint64_t slot_target(const ModuleCode *code, uint64_t slot, const char **name)
+{
+    const ModuleFlows *module = (const ModuleFlows *)code;
+    uint64_t target = space_slot_target(module->space, slot + module->bias, name);
+    return target ? target - module->bias : 0;
+}
+
+static void module_flows_free(gpointer data)
+{
+    ModuleFlows *module = data;
+    g_hash_table_unref(module->sites);
+    g_hash_table_unref(module->graphs);
+    g_hash_table_unref(module->code.callees);
+    g_free(module);
+}
+
+Flows *flows_new(void)
+{
+    Flows *flows = g_new(Flows, 1);
+    flows->modules = g_hash_table_new_full(NULL, NULL, NULL, module_flows_free);
+    return flows;
+}
+
+void flows_free(Flows *flows)
+{
+    g_hash_table_unref(flows->modules);
+    g_free(flows);
+}
+
+static void forget_graph(gpointer graph)
+{
+    if (graph)
+        graph_free(graph);
+}
+
+static ModuleFlows *module_at(Flows *flows, Space *space, uint64_t address)
+{
+    MachineFrame place = {0};
+    space_identify(space, address, &place);
+    const void *key = space_module_key(space, address);
+    if (!key)
+        return NULL;
+    ModuleFlows *module = g_hash_table_lookup(flows->modules, key);
+    if (!module) {
+        module = g_new(ModuleFlows, 1);
+        *module = (ModuleFlows){
+            {space_arch(space), read_code, find_bounds, starts_function, slot_target,
+             g_hash_table_new(NULL, NULL)},
+            .graphs = g_hash_table_new_full(NULL, NULL, NULL, forget_graph),
+            .sites = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        };
+        g_hash_table_insert(flows->modules, (void *)key, module);
+    }
+    module->space = space;
+    module->bias = address - place.offset;
+    return module;
+}
+
+/* The instruction at a module's own address, if it is in a loop. */
+static const Decoded *find_in_loop(ModuleFlows *module, uint64_t address, FlowGraph **graph)
+{
+    uint64_t entry = code_function_entry(&module->code, address);
+    gpointer key = GSIZE_TO_POINTER(entry);
+    *graph = NULL;
+    if (entry && !g_hash_table_lookup_extended(module->graphs, key, NULL, (gpointer *)graph)) {
+        *graph = graph_new(&module->code, entry);
+        if (*graph && (*graph)->loops->len == 0)
+            g_clear_pointer(graph, graph_free);
+        g_hash_table_insert(module->graphs, key, *graph);
+    }
+    const Decoded *at = *graph ? graph_find(*graph, address) : NULL;
+    return at && at->block->loop ? at : NULL;
+}
+
+/* A compiler may give one way through a loop's body a loop of its own. */
+static bool is_same_loop(const SourceLoop *outer, const SourceLoop *inner)
+{
+    return outer->scope == inner->scope && outer->line == inner->line &&
+           outer->last_line > outer->line;
+}
+
+static LoopSite *loop_site_new(ModuleFlows *module, uint64_t address)
+{
+    FlowGraph *graph;
+    const Decoded *at = find_in_loop(module, address, &graph);
+    if (!at)
+        return NULL;
+    LoadedSpot spot = {module->space, graph, address + module->bias, module->bias};
+    unsigned depth = at->block->loop->depth;
+    LoopSite *site = g_malloc0(sizeof *site + depth * sizeof *site->loops);
+    for (const CodeLoop *loop = at->block->loop; loop; loop = loop->outer)
+        site->loops[loop->depth - 1] = (SiteLoop){loop, source_loop(&spot, loop)};
+    for (unsigned i = 0; i < depth; i++)
+        if (i == 0 || !is_same_loop(&site->loops[site->count - 1].source, &site->loops[i].source))
+            site->loops[site->count++] = site->loops[i];
+    return site;
+}
+
+const LoopSite *flows_site(Flows *flows, Space *space, uint64_t address)
+{
+    ModuleFlows *module = module_at(flows, space, address);
+    if (!module)
+        return NULL;
+    gpointer key = GSIZE_TO_POINTER(address - module->bias), site;
+    if (!g_hash_table_lookup_extended(module->sites, key, NULL, &site)) {
+        site = loop_site_new(module, address - module->bias);
+        g_hash_table_insert(module->sites, key, site);
+    }
+    return site;
+}
+
+unsigned loop_site_read(const LoopSite *site, unsigned scope, const LoopFrame *frame G_GNUC_UNUSED,
+                        Loop loops[static MAX_LOOP_DEPTH])
+{
+    unsigned count = 0;
+    for (const SiteLoop *loop = site->loops; loop < site->loops + site->count; loop++) {
+        if (loop->source.scope != scope)
+            continue;
+        loops[count++] = (Loop){.id = loop->code->header->first->address,
+                                .line = loop->source.line,
+                                .last_line = loop->source.last_line,
+                                .endless = loop->code->endless};
+    }
+    return count;
+}
+
+static void find_entries(const FlowGraph *graph, const CodeLoop *loop, uint64_t bias,
+                         LoopProbes *probes)
+{
+    unsigned count = 0;
+    FOR_EACH_EDGE (edge, graph) {
+        if (edge->to != loop->header || !edge->from->reached || loop_holds(loop, edge->from))
+            continue;
+        if (count < MAX_LOOP_ENTRIES)
+            probes->entries[count] = edge->from->last->address + bias;
+        probes->entries_may_skip |= edge->from->edge_count > 1 || edge->from->leaves;
+        count++;
+    }
+    probes->entry_count = count <= MAX_LOOP_ENTRIES && loop->header != graph->entry ? count : 0;
+}
+
+bool flows_probes(Flows *flows, Space *space, uint64_t header, LoopProbes *probes)
+{
+    ModuleFlows *module = module_at(flows, space, header);
+    FlowGraph *graph;
+    const Decoded *at = module ? find_in_loop(module, header - module->bias, &graph) : NULL;
+    const CodeLoop *loop = at ? at->block->loop : NULL;
+    if (!loop || loop->irreducible || loop->header->first->address + module->bias != header)
+        return false;
+    *probes = (LoopProbes){.header = header};
+    find_entries(graph, loop, module->bias, probes);
+    return true;
+}
