@@ -39,6 +39,9 @@ void runtimes_copy(Runtimes *runtimes, const ThreadFacts *facts, const Fetch *st
 /* After it: what the last copy holds. `exact` is false if the thread ran on meanwhile. */
 GBytes *runtimes_describe(Runtimes *runtimes, bool exact);
 
+/* After all threads: the one that holds a runtime's lock for which `tid` waits, or 0. */
+pid_t runtimes_holder(Runtimes *runtimes, pid_t tid);
+
 /* ---- In the front process ---- */
 
 /* One machine frame, and the Frames that stand for it. */

@@ -8,7 +8,7 @@ struct Fetcher {
     FetchMany *fetch;
     pid_t tid;
     uint8_t *arena;
-    size_t used;
+    size_t used, used_at_round;
     GHashTable *wanted; /* address -> its largest Fetch */
     GPtrArray *round;
     Fetch windows[WINDOWS]; /* the first is the known one; the others take turns */
@@ -36,7 +36,7 @@ void fetcher_free(Fetcher *fetcher)
 void fetcher_reset(Fetcher *fetcher, pid_t tid, const Fetch *known)
 {
     fetcher->tid = tid;
-    fetcher->used = 0;
+    fetcher->used = fetcher->used_at_round = 0;
     g_hash_table_remove_all(fetcher->wanted);
     g_ptr_array_set_size(fetcher->round, 0);
     memset(fetcher->windows, 0, sizeof fetcher->windows);
@@ -67,11 +67,23 @@ const Fetch *fetcher_want(Fetcher *fetcher, uint64_t address, uint64_t size)
     return fetch;
 }
 
-void fetcher_run(Fetcher *fetcher)
+const Fetch *fetcher_ask(Fetcher *fetcher, uint64_t address, uint64_t size)
 {
-    if (fetcher->round->len > 0)
+    const Fetch *fetch = g_hash_table_lookup(fetcher->wanted, GSIZE_TO_POINTER(address));
+    if (!fetch)
+        fetcher_want(fetcher, address, size);
+    return fetch && (const uint8_t *)fetch < fetcher->arena + fetcher->used_at_round ? fetch
+                                                                                     : &NOTHING;
+}
+
+bool fetcher_run(Fetcher *fetcher)
+{
+    bool wanted = fetcher->round->len > 0;
+    if (wanted)
         fetcher->fetch(fetcher->tid, (Fetch **)fetcher->round->pdata, fetcher->round->len);
     g_ptr_array_set_size(fetcher->round, 0);
+    fetcher->used_at_round = fetcher->used;
+    return wanted;
 }
 
 static Fetch part_of(const Fetch *whole, uint64_t address, uint32_t size)

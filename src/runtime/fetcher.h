@@ -13,7 +13,11 @@ void fetcher_reset(Fetcher *fetcher, pid_t tid, const Fetch *known);
 
 /* Never NULL, and to be read only after the next round. Asking twice fetches once. */
 const Fetch *fetcher_want(Fetcher *fetcher, uint64_t address, uint64_t size);
-void fetcher_run(Fetcher *fetcher);
+/* Returns whether anything was wanted. */
+bool fetcher_run(Fetcher *fetcher);
+
+/* Like fetcher_want, but it can be read at once: it is empty until a round has brought it. */
+const Fetch *fetcher_ask(Fetcher *fetcher, uint64_t address, uint64_t size);
 
 /* For walking a list: fetches now, unless it has these bytes by luck. */
 Fetch fetcher_peek(Fetcher *fetcher, uint64_t address, uint32_t size);

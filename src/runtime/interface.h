@@ -20,5 +20,6 @@ typedef struct {
     void (*copy)(void *state, const ThreadFacts *facts, const Fetch *stack);
     /* Appends the same bytes for the same stack: that tells that a sleeper is as before. */
     void (*describe)(void *state, bool exact, GString *out);
+    pid_t (*holder)(void *state, pid_t tid);
     void (*weave)(Weave *weave, Cursor description);
 } Runtime;

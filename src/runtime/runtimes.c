@@ -76,6 +76,15 @@ GBytes *runtimes_describe(Runtimes *runtimes, bool exact)
     return g_string_free_to_bytes(out);
 }
 
+pid_t runtimes_holder(Runtimes *runtimes, pid_t tid)
+{
+    pid_t holder = 0;
+    for (unsigned i = 0; runtimes && !holder && i < RUNTIME_COUNT; i++)
+        if (runtimes->states[i])
+            holder = RUNTIMES[i]->holder(runtimes->states[i], tid);
+    return holder;
+}
+
 void runtimes_weave(Weave *weave)
 {
     GBytes *description = weave->thread->runtimes;

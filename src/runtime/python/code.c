@@ -1,14 +1,17 @@
 #include "code.h"
 
+#include "lines.h"
+
 #include <string.h>
 
-enum { FIRST_BYTES = 256, MAX_KEPT = 50000, WORD = 8 };
+enum { FIRST_BYTES = 256, MAX_KEPT = 50000, WORD = 8, MAX_HIDDEN_ENTRY = 5 };
 enum { CO_OPTIMIZED = 1, CO_VARARGS = 4, CO_VARKEYWORDS = 8 };
 
 /* A Code, and its parts on their way. */
 typedef struct {
     CodeObject *code;
     const Fetch *header, *name, *file, *lines, *local_names, *cells;
+    const Fetch *instructions, *handlers, *monitoring, *hidden;
     const Fetch *parameter_names[MAX_PARAMETERS];
 } Draft;
 
@@ -19,6 +22,41 @@ struct Codes {
     GArray *drafts;
 };
 
+static void forget_parts(CodeObject *code)
+{
+    g_clear_pointer(&code->instructions, g_bytes_unref);
+    g_clear_pointer(&code->handlers, g_bytes_unref);
+    g_clear_pointer(&code->hidden, g_bytes_unref);
+}
+
+static Cursor cursor_of(GBytes *bytes)
+{
+    return bytes ? cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes))
+                 : (Cursor){0};
+}
+
+size_t code_unread_bytes(const CodeObject *code)
+{
+    return cursor_of(code->instructions).left;
+}
+
+const Bytecode *code_bytecode(const CodeObject *code, unsigned minor)
+{
+    if (!code->bytecode) {
+        CodeObject *cache = (CodeObject *)code;
+        BytecodeParts parts = {minor,
+                               code->first_line,
+                               cursor_of(code->instructions),
+                               cursor_of(code->lines),
+                               cursor_of(code->handlers),
+                               cursor_of(code->hidden)};
+        cache->bytecode = bytecode_read(&parts);
+        cache->last_line = line_table_last(line_table(minor, parts.lines, code->first_line));
+        forget_parts(cache);
+    }
+    return code->bytecode;
+}
+
 static void code_free(gpointer data)
 {
     CodeObject *code = data;
@@ -27,6 +65,8 @@ static void code_free(gpointer data)
     g_free(code->name);
     g_free(code->file);
     g_clear_pointer(&code->lines, g_bytes_unref);
+    g_clear_pointer(&code->bytecode, bytecode_free);
+    forget_parts(code);
     g_free(code);
 }
 
@@ -129,20 +169,42 @@ const CodeObject *codes_find(Codes *codes, Fetcher *fetcher, const Fetch *header
     return draft.code;
 }
 
+static const Fetch *want_member(Fetcher *fetcher, const Draft *draft, unsigned offset)
+{
+    return fetcher_want(fetcher, offset ? fetched_word(draft->header, offset) : 0, FIRST_BYTES);
+}
+
+static const Fetch *want_whole_bytes(const PythonLayout *layout, Fetcher *fetcher,
+                                     const Fetch *start)
+{
+    return fetcher_want(fetcher, start->address,
+                        layout->object.bytes + fetched_word(start, layout->object.size));
+}
+
+/* NULL unless all of it is there. */
+static GBytes *bytes_of(const PythonLayout *layout, const Fetch *object)
+{
+    uint64_t size = fetched_word(object, layout->object.size);
+    bool whole =
+        object->size >= layout->object.bytes && size <= object->size - layout->object.bytes;
+    return whole ? g_bytes_new(object->bytes + layout->object.bytes, size) : NULL;
+}
+
 static void want_parts(const PythonLayout *layout, Fetcher *fetcher, Draft *draft)
 {
-    draft->name =
-        fetcher_want(fetcher, fetched_word(draft->header, layout->code.name), FIRST_BYTES);
-    draft->file =
-        fetcher_want(fetcher, fetched_word(draft->header, layout->code.file), FIRST_BYTES);
-    draft->lines =
-        fetcher_want(fetcher, fetched_word(draft->header, layout->code.lines), FIRST_BYTES);
+    draft->name = want_member(fetcher, draft, layout->code.name);
+    draft->file = want_member(fetcher, draft, layout->code.file);
+    draft->lines = want_member(fetcher, draft, layout->code.lines);
+    draft->handlers = want_member(fetcher, draft, layout->code.handlers);
+    draft->monitoring = want_member(fetcher, draft, layout->code.monitoring);
+    draft->instructions =
+        layout->code.bytecode
+            ? want_member(fetcher, draft, layout->code.bytecode)
+            : fetcher_want(fetcher, draft->code->address + layout->code.size, draft->code->length);
     if (draft->code->parameter_count == 0)
         return;
-    draft->local_names =
-        fetcher_want(fetcher, fetched_word(draft->header, layout->code.local_names), FIRST_BYTES);
-    draft->cells =
-        fetcher_want(fetcher, fetched_word(draft->header, layout->code.cells), FIRST_BYTES);
+    draft->local_names = want_member(fetcher, draft, layout->code.local_names);
+    draft->cells = want_member(fetcher, draft, layout->code.cells);
 }
 
 static uint64_t tuple_item(const PythonLayout *layout, const Fetch *tuple, uint64_t index)
@@ -157,9 +219,13 @@ static void want_rest(const PythonLayout *layout, Fetcher *fetcher, Draft *draft
         fetcher_want(fetcher, draft->name->address, text_object_size(layout, draft->name));
     draft->file =
         fetcher_want(fetcher, draft->file->address, text_object_size(layout, draft->file));
-    draft->lines =
-        fetcher_want(fetcher, draft->lines->address,
-                     layout->object.bytes + fetched_word(draft->lines, layout->object.size));
+    draft->lines = want_whole_bytes(layout, fetcher, draft->lines);
+    draft->handlers = want_whole_bytes(layout, fetcher, draft->handlers);
+    if (layout->code.bytecode)
+        draft->instructions = want_whole_bytes(layout, fetcher, draft->instructions);
+    draft->hidden =
+        fetcher_want(fetcher, fetched_word(draft->monitoring, layout->code.monitored_lines),
+                     1 + draft->code->length / 2 * MAX_HIDDEN_ENTRY);
     for (unsigned i = 0; i < draft->code->parameter_count; i++)
         draft->parameter_names[i] =
             fetcher_want(fetcher, tuple_item(layout, draft->local_names, i), OBJECT_BYTES);
@@ -192,12 +258,15 @@ static CodeParameter read_parameter(const PythonLayout *layout, const Draft *dra
 static void finish(const PythonLayout *layout, const Draft *draft)
 {
     CodeObject *code = draft->code;
-    uint64_t size = fetched_word(draft->lines, layout->object.size);
     code->file = text_of(layout, draft->file);
     code->name = code->file ? text_of(layout, draft->name) : NULL;
-    if (draft->lines->size >= layout->object.bytes &&
-        size <= draft->lines->size - layout->object.bytes)
-        code->lines = g_bytes_new(draft->lines->bytes + layout->object.bytes, size);
+    code->lines = bytes_of(layout, draft->lines);
+    code->handlers = bytes_of(layout, draft->handlers);
+    code->hidden = g_bytes_new(draft->hidden->bytes, draft->hidden->size);
+    if (layout->code.bytecode)
+        code->instructions = bytes_of(layout, draft->instructions);
+    else if (code->handlers && draft->instructions->size == code->length)
+        code->instructions = g_bytes_new(draft->instructions->bytes, code->length);
     for (unsigned i = 0; i < code->parameter_count; i++)
         code->parameters[i] = read_parameter(layout, draft, i);
 }

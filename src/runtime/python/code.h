@@ -2,6 +2,7 @@
 #pragma once
 
 #include "objects.h"
+#include "runtime/python/bytecode/bytecode.h"
 
 enum { MAX_PARAMETERS = 16, FINGERPRINT_WORDS = 8 };
 
@@ -19,9 +20,16 @@ typedef struct {
     int64_t first_traceable, length; /* in bytes of bytecode, from 3.11 */
     char *name, *file;               /* NULL if it could not be read */
     GBytes *lines;
+    GBytes *instructions, *handlers, *hidden; /* until code_bytecode has read them */
+    Bytecode *bytecode;
+    int last_line;
     CodeParameter parameters[MAX_PARAMETERS];
     unsigned parameter_count;
 } CodeObject;
+
+/* Is read when first asked for, which takes time in proportion to code_unread_bytes. */
+const Bytecode *code_bytecode(const CodeObject *code, unsigned minor);
+size_t code_unread_bytes(const CodeObject *code);
 
 /* What is known of a process's code objects. */
 typedef struct Codes Codes;

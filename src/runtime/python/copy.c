@@ -4,14 +4,8 @@
 
 #include <string.h>
 
-enum { MAX_FRAMES = 50000, WORD = 8, TYPE_NAME_BYTES = 96, TAG_BITS = 3 };
+enum { MAX_FRAMES = 50000, WORD = 8, TYPE_NAME_BYTES = 96 };
 enum { SEARCH_STEP = 16 << 10, MAX_SEARCH = 8 << 20 };
-
-/* From 3.14 a reference keeps flags in its low bits, and with both set it is no pointer. */
-static uint64_t untagged(uint64_t reference)
-{
-    return (reference & TAG_BITS) == TAG_BITS ? 0 : reference & ~(uint64_t)TAG_BITS;
-}
 
 /* A pthread_t is the thread pointer. If that is unknown: it lies at the top of its thread's stack.
  */
@@ -253,7 +247,9 @@ static void copy_runtime(CPython *runtime, const ThreadFacts *facts, const Fetch
 {
     g_array_set_size(runtime->frames, 0);
     g_array_set_size(runtime->values, 0);
+    g_array_set_size(runtime->progress, 0);
     runtime->half_built = runtime->waits_for_gil = false;
+    runtime->lock_user.thread = 0;
     if (runtime->runners->len == 0)
         return;
     fetcher_reset(runtime->fetcher, facts->tid, stack);
@@ -273,6 +269,8 @@ static void copy_runtime(CPython *runtime, const ThreadFacts *facts, const Fetch
     }
     codes_fill(runtime->codes, runtime->fetcher);
     copy_values(runtime);
+    runtime->lock_user = (LockUser){.tid = facts->tid, .thread = runtime->frames->len ? thread : 0};
+    operands_copy(runtime, in_futex);
 }
 
 void python_copy(void *state, const ThreadFacts *facts, const Fetch *stack)

@@ -11,6 +11,14 @@ typedef struct {
     uint8_t module_count;
 } DescribedStack;
 
+/* A Loop without pointers or padding. Its `scan` follows. */
+typedef struct {
+    uint64_t id, size, pass;
+    int line, last_line;
+    uint16_t at_least, endless;
+    uint32_t again;
+} DescribedLoop;
+
 /* One byte says whether there is a text. */
 static void put_text(GString *out, const char *text)
 {
@@ -55,16 +63,76 @@ static char *import_name(const CPython *runtime, const CopiedFrame *frame)
     return g_string_free(name, name->len == 0);
 }
 
+static void mark_again(Progress *progress, GHashTable *outer)
+{
+    progress->again = progress->object && progress->size > 0 &&
+                      !g_hash_table_add(outer, GSIZE_TO_POINTER(progress->object));
+}
+
+static void mark_repeated_objects(CPython *runtime)
+{
+    g_autoptr(GHashTable) outer = g_hash_table_new(NULL, NULL);
+    unsigned next = runtime->progress->len;
+    for (unsigned i = runtime->frames->len; i-- > 0;) {
+        CopiedFrame *frame = &g_array_index(runtime->frames, CopiedFrame, i);
+        while (frame->at && next > frame->first_progress)
+            mark_again(&g_array_index(runtime->progress, Progress, --next), outer);
+        if (frame->scan)
+            mark_again(&frame->scanned, outer);
+    }
+}
+
+static void put_loop(DescribedLoop loop, const char *scan, const Progress *progress, GString *out)
+{
+    if (progress) {
+        loop.size = progress->size;
+        loop.pass = progress->pass;
+        loop.at_least = progress->at_least;
+        loop.again = progress->again;
+    }
+    g_string_append_len(out, (const char *)&loop, sizeof loop);
+    put_text(out, scan);
+}
+
+/* Innermost first. A value stack that was read while the thread ran on tells nothing. Ids are
+ * offsets plus 1, or plus 2 for a scan, and offsets are even. */
+static int put_loops(const CPython *runtime, const CopiedFrame *frame, bool exact, GString *out)
+{
+    const Bytecode *bytecode = frame->code->bytecode;
+    const PythonOp *at = bytecode_at(bytecode, frame->position);
+    int count = 0;
+    if (exact && frame->scan)
+        put_loop((DescribedLoop){.id = at->offset + 2, .line = at->line, .last_line = at->line},
+                 frame->scan, &frame->scanned, out);
+    for (const PythonLoop *loop = bytecode_loop(bytecode, at ? at->loop : NOWHERE);
+         loop && count < MAX_LOOP_DEPTH - 1; loop = bytecode_loop(bytecode, loop->outer), count++) {
+        DescribedLoop fixed = {.id = bytecode->instructions[loop->header].offset + 1,
+                               .line = loop->line,
+                               .last_line = loop->last_line,
+                               .endless = loop->endless};
+        put_loop(fixed, NULL,
+                 exact && frame->at
+                     ? &g_array_index(runtime->progress, Progress, frame->first_progress + count)
+                     : NULL,
+                 out);
+    }
+    return count + (exact && frame->scan);
+}
+
 static void put_frame(CPython *runtime, unsigned module, const CopiedFrame *frame, bool exact,
                       GString *out)
 {
     const CodeObject *code = frame->code;
+    g_autoptr(GString) loops = g_string_new(NULL);
+    code_bytecode(code, runtime->layout.minor);
     PythonFrame fixed = {.address = frame->bytes.address,
                          .anchor = frame->anchor,
                          .arg_count = code->parameter_count,
                          .module = module,
                          .chain = frame->chain,
-                         .first_line = code->first_line};
+                         .first_line = code->first_line,
+                         .last_line = code->last_line,
+                         .loop_count = put_loops(runtime, frame, exact, loops)};
     size_t size = 0;
     const uint8_t *lines = code->lines ? g_bytes_get_data(code->lines, &size) : NULL;
     if (code->lines)
@@ -86,12 +154,16 @@ static void put_frame(CPython *runtime, unsigned module, const CopiedFrame *fram
         put_text(out, code->parameters[i].name);
         put_text(out, value.kind != VALUE_UNKNOWN ? text->str : NULL);
     }
+    g_string_append_len(out, loops->str, (gssize)loops->len);
 }
 
 /* Returns whether they are all there. */
 static bool put_frames(CPython *runtime, unsigned module, bool exact, GString *out)
 {
     bool whole = !runtime->half_built;
+    mark_repeated_objects(runtime);
+    if (exact)
+        locks_note(runtime);
     for (unsigned i = 0; i < runtime->frames->len; i++) {
         const CopiedFrame *frame = &g_array_index(runtime->frames, CopiedFrame, i);
         if (!frame->code->name) {
@@ -123,12 +195,41 @@ void python_describe(void *state, bool exact, GString *out)
     memcpy(out->str + start, &fixed, sizeof fixed);
 }
 
+static void want_line(Weave *weave, Location at, int line)
+{
+    at.line = line;
+    if (at.file && at.file[0] != '<')
+        weave->want_source(weave, recording_location(weave->recording, &at), at.file);
+}
+
+static const Loop *take_loops(Weave *weave, const Location *at, int count, Cursor *cursor)
+{
+    if (count <= 0)
+        return NULL;
+    DescribedLoop taken;
+    cursor_copy(cursor, &taken, sizeof taken);
+    Loop loop = {.id = taken.id,
+                 .line = taken.line,
+                 .last_line = taken.last_line,
+                 .scan = take_text(cursor),
+                 .size = taken.size,
+                 .pass = taken.pass,
+                 .at_least = taken.at_least,
+                 .endless = taken.endless,
+                 .again = taken.again};
+    loop.outer = take_loops(weave, at, count - 1, cursor);
+    want_line(weave, *at, loop.line);
+    return recording_loop(weave->recording, &loop);
+}
+
 static PythonFrame take_frame(Weave *weave, bool exact, Cursor *cursor)
 {
     PythonFrame taken;
     cursor_copy(cursor, &taken, sizeof taken);
-    Location at = {
-        .line = taken.line, .function_line = taken.first_line, .language = PYTHON_LANGUAGE.name};
+    Location at = {.line = taken.line,
+                   .function_line = taken.first_line,
+                   .function_end = taken.last_line,
+                   .language = PYTHON_LANGUAGE.name};
     at.function = take_text(cursor);
     at.file = take_text(cursor);
     at.import = take_text(cursor);
@@ -143,8 +244,12 @@ static PythonFrame take_frame(Weave *weave, bool exact, Cursor *cursor)
         arg->text = take_text(cursor);
         arg->late = arg->kind != VALUE_UNKNOWN && !exact;
     }
-    if (at.file && at.file[0] != '<')
-        weave->want_source(weave, frame.location, at.file);
+    want_line(weave, at, at.line);
+    frame.loop = take_loops(weave, &at, taken.loop_count, cursor);
+    if (frame.loop && frame.loop->scan) {
+        taken.scan = frame.loop;
+        frame.loop = frame.loop->outer;
+    }
     taken.frame = recording_frame(weave->recording, &frame);
     return taken;
 }

@@ -7,25 +7,21 @@ static uint8_t take_byte(Cursor *table)
     return byte;
 }
 
-/* Pairs: bytes to advance, then lines to advance. */
-static int64_t line_until_3_9(Cursor table, int64_t line, int64_t offset)
+/* Pairs: bytes to advance, then lines to advance. The last line reaches to the end. */
+static void step_until_3_9(LineTable *table)
 {
-    for (int64_t at = 0; table.left >= 2 && (at += take_byte(&table)) <= offset;)
-        line += (int8_t)take_byte(&table);
-    return line;
+    table->line += table->next_change;
+    table->end = table->rest.left >= 2 ? table->end + take_byte(&table->rest) : INT64_MAX;
+    table->next_change = (int8_t)take_byte(&table->rest);
 }
 
 /* Pairs: the length of a stretch, then its line's distance from the last. */
-static int64_t line_in_3_10(Cursor table, int64_t line, int64_t offset)
+static void step_in_3_10(LineTable *table)
 {
-    for (int64_t end = 0; table.left >= 2;) {
-        end += take_byte(&table);
-        int8_t change = (int8_t)take_byte(&table);
-        line += change == INT8_MIN ? 0 : change;
-        if (offset < end)
-            return change == INT8_MIN ? 0 : line;
-    }
-    return 0;
+    table->end += take_byte(&table->rest);
+    int8_t change = (int8_t)take_byte(&table->rest);
+    table->no_line = change == INT8_MIN;
+    table->line += table->no_line ? 0 : change;
 }
 
 /* Six bits a byte, least first; the lowest bit of the whole is the sign. */
@@ -41,30 +37,49 @@ static int64_t take_signed(Cursor *table)
 }
 
 /* An entry starts with a byte that has its top bit set, a form, and a count of instructions. */
-static int64_t line_since_3_11(Cursor table, int64_t line, int64_t offset)
+static void step_since_3_11(LineTable *table)
 {
     enum { NEXT_LINES = 10, WITHOUT_COLUMNS = 13, LONG = 14, NO_PLACE = 15 };
-    for (int64_t end = 0; table.left > 0 && !table.failed;) {
-        uint8_t head = take_byte(&table), form = head >> 3 & 15;
-        if (!(head & 0x80)) /* columns */
-            continue;
-        if (form == WITHOUT_COLUMNS || form == LONG)
-            line += take_signed(&table);
-        else if (form >= NEXT_LINES && form != NO_PLACE)
-            line += form - NEXT_LINES;
-        end += 2 * ((head & 7) + 1);
-        if (offset < end)
-            return form == NO_PLACE ? 0 : line;
+    uint8_t head = take_byte(&table->rest), form = head >> 3 & 15;
+    if (!(head & 0x80)) /* columns */
+        return;
+    if (form == WITHOUT_COLUMNS || form == LONG)
+        table->line += take_signed(&table->rest);
+    else if (form >= NEXT_LINES && form != NO_PLACE)
+        table->line += form - NEXT_LINES;
+    table->end += 2 * ((head & 7) + 1);
+    table->no_line = form == NO_PLACE;
+}
+
+int line_table_seek(LineTable *table, int64_t offset)
+{
+    while (offset >= table->end) {
+        if (table->minor <= 9)
+            step_until_3_9(table);
+        else if (table->rest.left == 0 || table->rest.failed)
+            return 0;
+        else if (table->minor == 10)
+            step_in_3_10(table);
+        else
+            step_since_3_11(table);
     }
-    return 0;
+    return !table->no_line && table->line > 0 && table->line <= INT_MAX ? (int)table->line : 0;
+}
+
+int line_table_last(LineTable table)
+{
+    int last = 0;
+    for (int64_t offset = 0; offset < INT64_MAX; offset = table.end) {
+        int line = line_table_seek(&table, offset);
+        last = MAX(last, line);
+        if (offset >= table.end)
+            break;
+    }
+    return last;
 }
 
 int python_line(unsigned minor, const uint8_t *table, size_t size, int first_line, int64_t offset)
 {
-    Cursor cursor = cursor_over(table, size);
-    int64_t line = offset < 0    ? first_line
-                   : minor <= 9  ? line_until_3_9(cursor, first_line, offset)
-                   : minor == 10 ? line_in_3_10(cursor, first_line, offset)
-                                 : line_since_3_11(cursor, first_line, offset);
-    return line > 0 && line <= INT_MAX ? (int)line : 0;
+    LineTable lines = line_table(minor, cursor_over(table, size), first_line);
+    return line_table_seek(&lines, offset);
 }

@@ -60,7 +60,7 @@ static Value read_bytes(const PythonLayout *layout, const Fetch *object, GString
                      MIN(size, object->size - start), size <= object->size - start);
 }
 
-static uint64_t digit_count(const PythonLayout *layout, const Fetch *object, bool *negative)
+uint64_t int_digit_count(const PythonLayout *layout, const Fetch *object, bool *negative)
 {
     uint64_t word = fetched_word(object, layout->object.size);
     *negative = layout->minor >= 12 ? (word & 3) == 2 : (int64_t)word < 0;
@@ -77,7 +77,7 @@ static void append_digits(GString *out, unsigned __int128 number)
 static Value read_int(const PythonLayout *layout, const Fetch *object, GString *out)
 {
     bool negative;
-    uint64_t count = digit_count(layout, object, &negative);
+    uint64_t count = int_digit_count(layout, object, &negative);
     unsigned __int128 number = 0;
     if (count > 128 / DIGIT_BITS || layout->object.digits + 4 * count > object->size) {
         g_string_append(out, "int(huge)");
@@ -94,7 +94,7 @@ static Value read_int(const PythonLayout *layout, const Fetch *object, GString *
 static Value read_bool(const PythonLayout *layout, const Fetch *object, GString *out)
 {
     bool negative;
-    g_string_append(out, digit_count(layout, object, &negative) ? "True" : "False");
+    g_string_append(out, int_digit_count(layout, object, &negative) ? "True" : "False");
     return (Value){.kind = VALUE_CONSTANT, .whole = true};
 }
 

@@ -15,6 +15,8 @@ uint64_t text_object_size(const PythonLayout *layout, const Fetch *object);
 /* Appends as much of a str as was fetched, as UTF-8. Returns whether that was all of it. */
 bool text_object_append(const PythonLayout *layout, const Fetch *object, GString *out);
 
+uint64_t int_digit_count(const PythonLayout *layout, const Fetch *object, bool *negative);
+
 /* The Value's text goes to `out`. `builtin` is false for a class, which may have a built-in type's
  * name. */
 Value object_read(const PythonLayout *layout, const Fetch *object, const char *type, bool builtin,

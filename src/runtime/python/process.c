@@ -14,6 +14,9 @@ static CPython *runtime_new(const RuntimeFile *file, FetchMany *fetch)
         .base = file->first->start,
         .fetcher = fetcher_new(fetch),
         .builtin_types = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .type_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .lock_users = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .progress = g_array_new(FALSE, FALSE, sizeof(Progress)),
         .runners = g_array_new(FALSE, FALSE, sizeof(Runner)),
         .frames = g_array_new(FALSE, FALSE, sizeof(CopiedFrame)),
         .values = g_array_new(FALSE, FALSE, sizeof(CopiedValue)),
@@ -24,6 +27,10 @@ static CPython *runtime_new(const RuntimeFile *file, FetchMany *fetch)
 
 static void runtime_free(CPython *runtime)
 {
+    g_clear_pointer(&runtime->lock_holders, g_hash_table_unref);
+    g_hash_table_unref(runtime->lock_users);
+    g_hash_table_unref(runtime->type_names);
+    g_array_unref(runtime->progress);
     g_array_unref(runtime->values);
     g_array_unref(runtime->frames);
     g_array_unref(runtime->runners);
@@ -121,6 +128,8 @@ void *python_prepare(void *old, const GArray *files, const ProcessView *process)
         runtime->mappings = process->mappings;
         fetcher_reset(runtime->fetcher, process->tid, NULL);
         g_array_set_size(runtime->runners, 0);
+        g_hash_table_remove_all(runtime->lock_users);
+        g_clear_pointer(&runtime->lock_holders, g_hash_table_unref);
         runtime->address = locate(runtime);
         if (runtime->address && !belongs_to_another(all, runtime))
             list_runners(runtime);

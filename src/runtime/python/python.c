@@ -9,5 +9,6 @@ const Runtime PYTHON = {
     .free = (GDestroyNotify)g_ptr_array_unref,
     .copy = python_copy,
     .describe = python_describe,
+    .holder = python_holder,
     .weave = python_weave,
 };

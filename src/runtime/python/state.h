@@ -20,6 +20,24 @@ typedef struct {
     bool lent; /* other threads than `thread` may run on it */
 } Runner;
 
+/* How far a loop has come, as in a Loop. */
+typedef struct {
+    uint64_t object; /* that it goes through */
+    uint64_t size, pass;
+    bool at_least, again;
+} Progress;
+
+enum { MAX_LOCKS_HELD = 8 };
+
+/* A thread, and the addresses of threading's locks that it has to do with. */
+typedef struct {
+    pid_t tid;
+    uint64_t thread;
+    uint64_t awaited, owner; /* the second is the thread that an RLock names */
+    uint64_t held[MAX_LOCKS_HELD];
+    unsigned held_count;
+} LockUser;
+
 typedef struct {
     Fetch bytes;
     uint64_t anchor;
@@ -30,6 +48,10 @@ typedef struct {
     int64_t position; /* bytes into the bytecode */
     bool started;     /* its arguments are in place */
     unsigned first_value, value_count;
+    const PythonOp *at;      /* NULL unless its value stack was looked at */
+    unsigned first_progress; /* then each loop around it has one, innermost first */
+    const char *scan;
+    Progress scanned;
 } CopiedFrame;
 
 /* An argument on its way: perhaps cell, object, type, the type's name. */
@@ -50,13 +72,31 @@ typedef struct {
     Fetcher *fetcher;
     Codes *codes;
     GHashTable *builtin_types; /* address -> name */
+    GHashTable *type_names;    /* the same for operands; "" for a class */
     GArray *runners;
     uint64_t main_thread;
 
+    /* This pause. */
+    GHashTable *lock_users;   /* tid -> LockUser */
+    GHashTable *lock_holders; /* NULL until it is needed */
+
     /* The last copy. */
-    GArray *frames, *values;
+    GArray *frames, *values, *progress;
+    LockUser lock_user;
     bool half_built, waits_for_gil;
 } CPython;
+
+enum { TAG_BITS = 3 };
+
+/* From 3.14 a reference keeps flags in its low bits, and with both set it is no pointer. */
+static inline uint64_t untagged(uint64_t reference)
+{
+    return (reference & TAG_BITS) == TAG_BITS ? 0 : reference & ~(uint64_t)TAG_BITS;
+}
+
+void operands_copy(CPython *runtime, bool in_futex);
+/* Keeps what the last copy says of locks, once it is known to be of one instant. */
+void locks_note(CPython *runtime);
 
 bool code_is_import(const CodeObject *code);
 
@@ -66,4 +106,5 @@ extern const Language PYTHON_LANGUAGE;
 void *python_detect(const Mapping *first);
 void *python_prepare(void *old, const GArray *files, const ProcessView *process);
 void python_copy(void *state, const ThreadFacts *facts, const Fetch *stack);
+pid_t python_holder(void *state, pid_t tid);
 void python_describe(void *state, bool exact, GString *out);

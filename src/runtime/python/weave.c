@@ -86,8 +86,11 @@ void python_weave(Weave *weave, Cursor description)
     for (unsigned i = 0, inner = 0; i < places->len; i++) {
         unsigned group = all[i].group;
         inner = i > 0 && all[i - 1].group == group ? inner + 1 : 0;
+        Frame frame = *all[i].frame->frame;
+        if (all[i].frame->scan && inner == 0 && group > 0)
+            frame.loop = all[i].frame->scan;
         g_ptr_array_insert(group < weave->group_count ? weave->groups[group].frames : weave->beyond,
-                           (int)inner, (Frame *)all[i].frame->frame);
+                           (int)inner, (Frame *)recording_frame(weave->recording, &frame));
     }
     if (python.half_built || lost)
         weave->cut = "the Python stack was caught half-built";

@@ -3,7 +3,7 @@
 
 #include "pausesample/runtime.h"
 
-/* In a description its texts and arguments follow it, and `frame` is NULL. */
+/* In a description its texts, arguments and loops follow it, and `frame` is NULL. */
 typedef struct {
     const Frame *frame;
     uint64_t address;
@@ -13,7 +13,9 @@ typedef struct {
     uint64_t arg_count;
     unsigned module; /* an index into the stack's modules */
     unsigned chain;  /* a thread has a chain of frames in each interpreter that it has entered */
-    int line, first_line;
+    int line, first_line, last_line;
+    int loop_count;
+    const Loop *scan; /* it counts only if the frame is seen to be in a native call */
 } PythonFrame;
 
 /* A file that holds an interpreter. */

@@ -162,6 +162,10 @@ static void finish_pause(Tracee *tracee, Files *files, Snapshot *snapshot)
     for (unsigned i = 0; i < count; i++)
         own[i]->image = image_ref(image);
     locks_confirm(tracee->process.task_fd, image, own, count);
+    for (unsigned i = 0; i < count; i++) {
+        ThreadFacts *facts = &own[i]->facts;
+        facts->holder = facts->holder ?: runtimes_holder(tracee->process.plan.runtimes, facts->tid);
+    }
     if (snapshot->time_ns >= tracee->positions_due_ns) {
         tracee->positions_due_ns = snapshot->time_ns + POSITIONS_INTERVAL_NS;
         positions_add(tracee->process.pid, tracee->process.task_fd, own[0]->facts.tid, snapshot);
