@@ -36,8 +36,9 @@ Resolved resolver_read(Resolver *resolver, const ThreadSnapshot *thread, GArray 
 /* Runs `task` on the code that a process had when it was last read. False if that is forgotten, or
  * if what the task found does not hold, because a file has changed or is damaged. */
 struct Space;
-bool resolver_examine(Resolver *resolver, pid_t pid, void (*task)(struct Space *space, void *data),
-                      void *data);
+struct Flows;
+typedef void CodeTask(struct Space *space, struct Flows *flows, void *data);
+bool resolver_examine(Resolver *resolver, pid_t pid, CodeTask *task, void *data);
 
 /* After the last stack: adds source lines, and notes on debug info that could not be used.
  * Fails if something is missing because we ran out of descriptors or memory. */

@@ -445,25 +445,26 @@ Resolved resolver_read(Resolver *resolver, const ThreadSnapshot *thread, GArray 
 }
 
 typedef struct {
-    void (*task)(Space *space, void *data);
+    CodeTask *task;
     Space *space;
+    Flows *flows;
     void *data;
 } ExamineJob;
 
 static void run_examination(void *data)
 {
     const ExamineJob *job = data;
-    job->task(job->space, job->data);
+    job->task(job->space, job->flows, job->data);
 }
 
-bool resolver_examine(Resolver *resolver, pid_t pid, void (*task)(Space *space, void *data),
-                      void *data)
+bool resolver_examine(Resolver *resolver, pid_t pid, CodeTask *task, void *data)
 {
     ProcessSymbols *program = take_program(&resolver->programs, pid);
     if (!program)
         return false;
     g_queue_push_head(&resolver->programs, program);
-    int signal = rescue_run(run_examination, &(ExamineJob){task, program->space, data});
+    int signal =
+        rescue_run(run_examination, &(ExamineJob){task, program->space, resolver->flows, data});
     if (module_cache_check(resolver->cache, signal ? g_strsignal(signal) : NULL))
         return true;
     start_afresh(resolver, signal != 0);

@@ -65,6 +65,19 @@ def bench_stop(table):
         table.target(f"{idle} idle / none (a tenth is noise)", us[idle] / us[0], "x", 1.1)
 
 
+def bench_second_look(table):
+    """What the second look adds to -n 10 -d 600ms, on a nest of eight loops"""
+    def cost(*flags):
+        with running(build("hitmeter")) as target:
+            seconds, _ = measure(PAUSESAMPLE, "-n", 10, "-d", "600ms", "-p", target.pid, *flags)
+            return float(target.stdout.readline()), seconds
+
+    rounds = [(cost(), cost("--no-second-look")) for _ in range(STOP_ROUNDS)]
+    lost, longer = (median(on[i] - off[i] for on, off in rounds) for i in (0, 1))
+    table.target("time lost by the target, as it measures it / -d", 100 * lost / 0.6, "%", 1)
+    table.target("a longer run / -d", 100 * longer / 0.6, "%", 20)
+
+
 def bench_overload(table):
     """40 busy threads on two cores"""
     two = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]

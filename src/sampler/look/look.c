@@ -8,8 +8,8 @@
 #include <math.h>
 #include <poll.h>
 
-/* Of the time sampled. The promise is 1%, and a hit may cost the target more than it costs us. */
-#define COST_SHARE 0.007
+/* Of the time sampled. The promise is 1%. */
+#define COST_SHARE 0.009
 #define MAX_COST_NS (20 * NS_PER_MS) /* of one look */
 #define LENGTH_SHARE 0.2
 #define MAX_WATCHED_NS (100 * NS_PER_MS) /* as a HitLog counts time */
@@ -17,12 +17,13 @@
 #define FIRST_LOOK_NS (100 * NS_PER_MS) /* at a command */
 #define GLANCE_NS (2 * NS_PER_MS)
 #define ROUND_NS (8 * NS_PER_MS) /* at least, so that a burst does not span all rounds */
-#define BURSTS_NS (30 * NS_PER_MS)
-#define POLL_NS (200 * NS_PER_US)
+#define COUNT_ON_NS (30 * NS_PER_MS)
+#define FIRST_NAP_NS (300 * NS_PER_US)
+#define LONGEST_NAP_NS (4 * NS_PER_MS)
 
 enum { ROUNDS = 3 };
 /* Limits of hits in a window. */
-enum { FOR_SIZE = LARGE_LOOP + 16, FOR_RATE = 16, ENTRIES = 9, FEW_ENTRIES = 3 };
+enum { FOR_SIZE = LARGE_LOOP + 16, FOR_RATE = 16, ENTRIES = 6, FEW_ENTRIES = 3 };
 
 struct Look {
     const SamplerOptions *options;
@@ -81,7 +82,7 @@ static bool find_thread(Look *look, Subject *subject, int64_t patience_ns)
 static HitLog *start_log(const Subject *subject, WindowLimits limits)
 {
     Breakpoint breakpoints[MAX_BREAKPOINTS];
-    unsigned last = subject->point_count - 1;
+    unsigned last = subject->entry_count;
     for (unsigned i = 0; i <= last; i++)
         breakpoints[i] = (Breakpoint){subject->sighting.mapping.start + subject->points[i],
                                       i == last ? limits.passes : limits.entries};
@@ -93,7 +94,7 @@ static bool read_hits(HitLog *hits, Subject *subject, WindowLimits limits)
 {
     Meter *meter = &subject->meter;
     for (BreakpointHit hit; hit_log_next(hits, &hit);) {
-        bool is_pass = hit.breakpoint == subject->point_count - 1;
+        bool is_pass = hit.breakpoint == subject->entry_count;
         if (is_pass)
             meter_pass(meter, hit.time_ns);
         else
@@ -105,21 +106,30 @@ static bool read_hits(HitLog *hits, Subject *subject, WindowLimits limits)
     return false;
 }
 
+/* We wake ever more seldom, since we may be taking the thread's own CPU. */
+static bool follow_hits(const Look *look, HitLog *hits, Subject *subject, WindowLimits limits)
+{
+    for (int64_t nap_ns = FIRST_NAP_NS; !read_hits(hits, subject, limits);) {
+        int64_t left_ns = MIN(limits.time_ns - hit_log_time(hits), time_left(look));
+        if (left_ns <= 0 || look->spent + hit_log_cost(hits) > look->allowed ||
+            !hit_log_wait(hits, CLAMP(left_ns, FIRST_NAP_NS, nap_ns)))
+            return false;
+        nap_ns = MIN(2 * nap_ns, LONGEST_NAP_NS);
+    }
+    return true;
+}
+
 static void take_window(Look *look, Subject *subject, WindowLimits limits)
 {
-    int64_t room =
-        look->allowed - look->spent - (subject->point_count - 1) * (int64_t)limits.entries;
+    int64_t room = look->allowed - look->spent - subject->entry_count * (int64_t)limits.entries;
     if (room < FOR_RATE || time_left(look) <= 0 || !find_thread(look, subject, limits.time_ns))
         return;
     limits.passes = MIN(limits.passes, room);
     g_autoptr(HitLog) hits = start_log(subject, limits);
     if (!hits)
         return;
-    bool cut;
-    while (!(cut = read_hits(hits, subject, limits)) && time_left(look) > 0 &&
-           hit_log_time(hits) < MIN(limits.time_ns, look->unwatched_ns) &&
-           hit_log_wait(hits, POLL_NS))
-        continue;
+    limits.time_ns = MIN(limits.time_ns, look->unwatched_ns);
+    bool cut = follow_hits(look, hits, subject, limits);
     if (limits.passes > 0)
         meter_close(&subject->meter, hit_log_time(hits), look->hit_ns, cut);
     else
@@ -130,82 +140,126 @@ static void take_window(Look *look, Subject *subject, WindowLimits limits)
     look->spent += hit_log_cost(hits);
 }
 
+static bool needs_size(const Subject *subject)
+{
+    return subject->entry_count > 0 && !subject->sized;
+}
+
 /* Whether it is still unknown if a loop is small or large, or if a line is slow. */
 static bool is_unsettled(const Subject *subject)
 {
     if (!subject->loop)
         return subject->meter.passes < FOR_RATE / 2;
     Rate rate = meter_loop(&subject->meter);
-    return !subject->sized && (rate.passes == 0 || (rate.at_least && rate.passes < LARGE_LOOP));
+    return needs_size(subject) && (rate.passes == 0 || (rate.at_least && rate.passes < LARGE_LOOP));
 }
 
 static bool has_only_bound(const Subject *subject)
 {
-    return subject->loop && !subject->sized && meter_loop(&subject->meter).at_least &&
-           !is_unsettled(subject);
+    return needs_size(subject) && meter_loop(&subject->meter).at_least && !is_unsettled(subject);
 }
 
-static unsigned count_from(const GPtrArray *subjects, unsigned first, bool (*test)(const Subject *))
+static unsigned count_until(const GPtrArray *subjects, unsigned end, bool (*test)(const Subject *))
 {
     unsigned count = 0;
-    for (unsigned i = first; i < subjects->len; i++)
+    for (unsigned i = 0; i < end; i++)
         count += test(subjects->pdata[i]);
     return count;
 }
 
-static bool is_slow(const Subject *subject)
+/* Whether the time between its entries would turn a loop's bound into an estimate. */
+static bool can_be_timed(const Subject *subject)
 {
-    return is_unsettled(subject) && subject->meter.passes > 0;
+    Rate rate = meter_loop(&subject->meter);
+    return has_only_bound(subject) && !subject->entries_may_skip &&
+           rate.per_second * MAX_WATCHED_NS / NS_PER_S > 4 * rate.passes;
 }
 
-/* Each gets a glance first. Then the time goes to those that move, and what they leave, to those
- * that have not been seen to. */
-static void take_round(Look *look, const GPtrArray *subjects, unsigned round)
+static bool needs_counting(const Subject *subject)
+{
+    return has_only_bound(subject) && meter_per_second(&subject->meter) == 0;
+}
+
+static WindowLimits limits_for(const Subject *subject, int64_t time_ns)
+{
+    if (!subject->loop || !is_unsettled(subject))
+        return (WindowLimits){FOR_RATE, ENTRIES, time_ns};
+    /* Twice as many show a large loop even if a run ends among them. */
+    return (WindowLimits){subject->meter.cut ? 2 * LARGE_LOOP : FOR_SIZE, ENTRIES, time_ns};
+}
+
+/* Each gets a glance, and more time if its pace so far says that this will settle it. */
+static void settle(Look *look, const GPtrArray *subjects)
 {
     for (unsigned i = 0; i < subjects->len; i++) {
         Subject *subject = subjects->pdata[i];
         const Meter *meter = &subject->meter;
-        WindowLimits limits = {FOR_RATE, ENTRIES, GLANCE_NS};
-        if (!is_unsettled(subject) && (meter->blurred || meter_per_second(meter) > 0) &&
-            (subject->loop || meter->windows >= ROUNDS))
+        if (!is_unsettled(subject))
             continue;
-        if (is_unsettled(subject) && subject->loop) /* twice as many span a change of runs */
-            limits.passes = meter->cut ? 2 * FOR_SIZE : FOR_SIZE;
-        if (is_unsettled(subject) && round == ROUNDS - 1)
-            limits.time_ns = time_left(look) / (count_from(subjects, i, is_unsettled) + 1);
-        else if (is_slow(subject) && round > 0)
-            limits.time_ns = time_left(look) * 3 / 4 / count_from(subjects, i, is_slow);
+        WindowLimits limits = limits_for(subject, GLANCE_NS);
+        double needed_ns = limits.passes * meter->seconds * NS_PER_S / MAX(meter->passes, 1);
+        if (meter->passes > 1 && needed_ns < (double)time_left(look))
+            limits.time_ns = MAX(GLANCE_NS, (int64_t)(2 * needed_ns));
         take_window(look, subject, limits);
     }
 }
 
-/* What is left goes to turning bounds into estimates: by the time between a loop's entries if its
- * passes have a rate, or else by counting on. */
-static void refine_bounds(Look *look, const GPtrArray *subjects, bool by_time)
+/* A rate needs several windows that agree. */
+static void pace(Look *look, const GPtrArray *subjects)
 {
     for (unsigned i = 0; i < subjects->len; i++) {
         Subject *subject = subjects->pdata[i];
-        if (!has_only_bound(subject) || (meter_per_second(&subject->meter) > 0) != by_time)
-            continue;
-        unsigned sharers = count_from(subjects, i, has_only_bound);
-        WindowLimits limits = {0, FEW_ENTRIES, time_left(look) / sharers};
-        if (!by_time)
-            limits.passes = MAX(look->allowed - look->spent, 0) / sharers;
-        if (by_time || limits.passes > 2 * subject->meter.longest_part)
-            take_window(look, subject, limits);
+        const Meter *meter = &subject->meter;
+        bool hopeless = subject->loop && (meter->blurred || meter->bursty);
+        if (!is_unsettled(subject) && !hopeless && meter_per_second(meter) == 0)
+            take_window(look, subject, limits_for(subject, GLANCE_NS));
     }
+}
+
+/* The slow ones share the time that is left. It costs few hits. */
+static void wait_for_slow(Look *look, const GPtrArray *subjects)
+{
+    for (unsigned i = subjects->len; i-- > 0;) { /* those seen less may just have been elsewhere */
+        Subject *subject = subjects->pdata[i];
+        unsigned sharers = count_until(subjects, i + 1, is_unsettled) +
+                           2 * count_until(subjects, subjects->len, can_be_timed);
+        if (is_unsettled(subject))
+            take_window(look, subject, limits_for(subject, time_left(look) / sharers));
+    }
+    for (unsigned i = subjects->len; i-- > 0;)
+        if (can_be_timed(subjects->pdata[i]))
+            take_window(
+                look, subjects->pdata[i],
+                (WindowLimits){0, FEW_ENTRIES,
+                               time_left(look) / count_until(subjects, i + 1, can_be_timed)});
 }
 
 /* Calls that come in bursts have a rate only if they can all be counted for a while. */
 static void count_through_bursts(Look *look, Subject *subject)
 {
     Meter before = subject->meter;
-    if (subject->loop || before.blurred || !meter_calls(&before, 1).at_least)
-        return;
     subject->meter = (Meter){0};
-    take_window(look, subject, (WindowLimits){UINT_MAX, .time_ns = BURSTS_NS});
+    take_window(look, subject, (WindowLimits){UINT_MAX, .time_ns = COUNT_ON_NS});
     if (meter_per_second(&subject->meter) == 0)
         subject->meter = before;
+}
+
+/* The hits that are left go to turning bounds into estimates, or into better bounds. */
+static void count_on(Look *look, const GPtrArray *subjects)
+{
+    for (unsigned i = 0; i < subjects->len; i++) {
+        Subject *subject = subjects->pdata[i];
+        const Meter *meter = &subject->meter;
+        if (!subject->loop && !meter->blurred && meter_calls(meter, 1).at_least)
+            count_through_bursts(look, subject);
+    }
+    for (unsigned i = subjects->len; i-- > 0;) {
+        Subject *subject = subjects->pdata[i];
+        unsigned sharers = count_until(subjects, i + 1, needs_counting);
+        unsigned passes = MAX(look->allowed - look->spent, 0) / MAX(sharers, 1);
+        if (needs_counting(subject) && passes > 2 * subject->meter.longest_part)
+            take_window(look, subject, (WindowLimits){passes, FEW_ENTRIES, COUNT_ON_NS});
+    }
 }
 
 static void conclude(Subject *subject, const Recording *recording)
@@ -213,6 +267,12 @@ static void conclude(Subject *subject, const Recording *recording)
     /* Less one standard deviation. */
     double share = (subject->seen - sqrt(subject->seen)) / MAX(subject->of, recording->pauses->len);
     Rate rate = subject->loop ? meter_loop(&subject->meter) : meter_calls(&subject->meter, share);
+    if (subject->loop && subject->entry_count == 0)
+        rate = (Rate){.per_second = rate.per_second};
+    if (subject->may_be_unrolled)
+        rate = (Rate){.passes = rate.passes, .at_least = true};
+    if (rate.at_least && subject->loop && rate.passes < 2)
+        rate = (Rate){.per_second = rate.per_second};
     rate.location = subject->location;
     rate.loop = subject->loop;
     if ((rate.per_second > 0 || rate.passes > 0) &&
@@ -238,14 +298,14 @@ static void take_look(Look *look, Recording *recording, Resolver *resolver, int6
     look->unwatched_ns = MAX_WATCHED_NS;
     for (unsigned round = 0; round < ROUNDS; round++) {
         int64_t spent = look->spent, next_ns = clock_ns() + MIN(ROUND_NS, time_left(look) / ROUNDS);
-        take_round(look, subjects, round);
+        settle(look, subjects);
+        if (round > 0)
+            pace(look, subjects);
         if (look->spent > spent && round < ROUNDS - 1)
             g_usleep(MAX(next_ns - clock_ns(), 0) / NS_PER_US);
     }
-    refine_bounds(look, subjects, false);
-    refine_bounds(look, subjects, true);
-    for (unsigned i = 0; i < subjects->len; i++)
-        count_through_bursts(look, subjects->pdata[i]);
+    wait_for_slow(look, subjects);
+    count_on(look, subjects);
     for (unsigned i = 0; i < subjects->len; i++)
         conclude(subjects->pdata[i], recording);
 }

@@ -67,15 +67,15 @@ void meter_close_entries(Meter *meter, int64_t time_ns)
 double meter_per_second(const Meter *meter)
 {
     bool fair = !meter->cut && meter->seconds >= FAIR_SECONDS;
-    bool steady = meter->windows >= LEAST_WINDOWS && !meter->bursty &&
-                  meter->fastest <= STEADY_FACTOR * meter->slowest;
+    bool steady = (meter->windows >= LEAST_WINDOWS || meter->seconds >= FAIR_SECONDS) &&
+                  !meter->bursty && meter->fastest <= STEADY_FACTOR * meter->slowest;
     return (fair || steady) && !meter->blurred && meter->passes >= LEAST_HITS
                ? meter->passes / (meter->seconds - meter->cost_seconds)
                : 0;
 }
 
 /* Short runs are the likelier to be seen whole, so they speak for all only if they outweigh the
- * longest that was not. */
+ * longest that was not. Otherwise the bound is that run's, whatever short ones came between. */
 Rate meter_loop(const Meter *meter)
 {
     Rate rate = {.per_second = meter_per_second(meter)};
@@ -84,8 +84,7 @@ Rate meter_loop(const Meter *meter)
         rate.passes = (double)whole / meter->runs;
         return rate;
     }
-    double counted =
-        (double)(whole + meter->longest_part) / (meter->runs + (meter->longest_part > 0) ?: 1);
+    double counted = MAX(whole, meter->longest_part); /* either is then of one run */
     double timed = rate.per_second * meter->seconds_a_run;
     bool estimated = !meter->run_unfinished && timed >= counted / STEADY_FACTOR;
     rate.passes = MAX(counted, estimated ? timed : timed / STEADY_FACTOR);

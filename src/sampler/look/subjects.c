@@ -1,6 +1,6 @@
 #include "subjects.h"
 
-#include "pausesample/symbols.h"
+#include "pausesample/flow.h"
 
 #include <string.h>
 
@@ -122,20 +122,27 @@ static uint64_t call_before(Space *space, uint64_t return_address)
     return 0;
 }
 
-static unsigned find_points(Space *space, const Subject *subject, uint64_t address,
-                            uint64_t points[static MAX_BREAKPOINTS])
+static bool find_points(Space *space, Flows *flows, Subject *subject, uint64_t address)
 {
-    if (subject->loop)
-        return 0;
-    points[0] = call_before(space, address);
-    return points[0] != 0;
+    G_STATIC_ASSERT((int)MAX_LOOP_ENTRIES < MAX_BREAKPOINTS);
+    LoopProbes probes = {0};
+    if (!subject->loop)
+        probes.header = call_before(space, address);
+    else if (!flows_probes(flows, space, address, &probes))
+        return false;
+    for (unsigned i = 0; i <= probes.entry_count; i++)
+        subject->points[i] = (i < probes.entry_count ? probes.entries[i] : probes.header) -
+                             subject->sighting.mapping.start;
+    subject->entry_count = probes.entry_count;
+    subject->entries_may_skip = probes.entries_may_skip;
+    return probes.header != 0;
 }
 
-static void locate(Space *space, void *data)
+static void locate(Space *space, Flows *flows, void *data)
 {
     Subject *subject = data;
     const GArray *mappings = space_image(space)->mappings;
-    for (unsigned i = 0; i < mappings->len && subject->point_count == 0; i++) {
+    for (unsigned i = 0; i < mappings->len && !subject->located; i++) {
         const Mapping *mapping = &g_array_index(mappings, Mapping, i);
         MachineFrame start = {0};
         if (mapping->executable && strcmp(mapping->path, subject->frame->module) == 0)
@@ -145,9 +152,7 @@ static void locate(Space *space, void *data)
             into >= mapping->end - mapping->start)
             continue;
         subject->sighting.mapping = *mapping;
-        subject->point_count = find_points(space, subject, mapping->start + into, subject->points);
-        for (unsigned point = 0; point < subject->point_count; point++)
-            subject->points[point] -= mapping->start;
+        subject->located = find_points(space, flows, subject, mapping->start + into);
     }
 }
 
@@ -157,10 +162,9 @@ static bool prepare(Subject *subject, Resolver *resolver)
     subject->sighting.pid = last->process->pid;
     subject->sighting.tid = last->tid;
     g_strlcpy(subject->sighting.name, last->name ?: "", sizeof subject->sighting.name);
-    if (subject->point_count == 0 &&
-        !resolver_examine(resolver, last->process->pid, locate, subject))
-        subject->point_count = 0;
-    return subject->point_count > 0;
+    if (!subject->located && !resolver_examine(resolver, last->process->pid, locate, subject))
+        subject->located = false;
+    return subject->located;
 }
 
 static int compare_subjects(gconstpointer left, gconstpointer right)

@@ -17,7 +17,8 @@ typedef struct {
     /* From the start of the sighting's mapping: the ways into a loop, then its header; or a call.
      */
     uint64_t points[MAX_BREAKPOINTS];
-    unsigned point_count;
+    unsigned entry_count;
+    bool located, entries_may_skip, may_be_unrolled;
     Meter meter; /* of this look */
     Rate rate;   /* of the last that told something */
 } Subject;
