@@ -134,14 +134,18 @@ static bool gathers(const Spread *spread, const Block *block)
 static bool stands_apart(const Spread *spread, const Site *site)
 {
     const LineTally *line = &spread->lines[site->index];
-    if (line->kept > 0 || site->location.import || line->in_calls * 2 > line->weight)
+    const Block *block = line->block;
+    /* Outside any loop, the main function's lines are the program's phases. */
+    if (line->kept > 0 || site->location.import || line->in_calls * 2 > line->weight ||
+        (block->is_main && !block->loop))
         return true;
     bool repeats =
         stats_confidence(site->pauses.count, spread->paths->threads->usable, 1) > CONFIDENCE_LEAD;
     if (line->costly * 2 > line->weight)
-        return repeats || line->weight * 2 >= line->block->lines.total ||
-               !gathers(spread, line->block);
-    return line->scans * 2 > line->weight && repeats && line->block->lines.heaviest != site;
+        return repeats || line->weight * 2 >= block->lines.total || !gathers(spread, block);
+    bool is_slow =
+        line->scans * 2 > line->weight || (!block->loop && line->weight * 4 >= spread->total);
+    return is_slow && repeats && block->lines.heaviest != site;
 }
 
 /* The link of the caller that a path's helper belongs to, or 0. */

@@ -221,6 +221,55 @@ static json_t *explanation_json(const Finding *finding)
                      range_json(finding->thread_share));
 }
 
+static json_t *estimate_json(double count)
+{
+    return count >= 1 ? json_integer((json_int_t)fmin(round(count), 1e18)) : json_null();
+}
+
+static json_t *loops_json(const Finding *finding)
+{
+    static const char *const KINDS[] = {"loop", "scan", "recursion"};
+    json_t *list = json_array();
+    for (unsigned i = 0; i < finding->loops->len; i++) {
+        const LoopFacts *loop = &g_array_index(finding->loops, LoopFacts, i);
+        Passes passes = loop->passes;
+        json_array_append_new(
+            list, with(location_json(&loop->location),
+                       json_pack("{s:s, s:s?, s:o, s:o, s:o}", "kind", KINDS[loop->kind], "scan",
+                                 loop->scan, "iterations",
+                                 estimate_json(passes.at_least ? 0 : passes.count), "at_least",
+                                 estimate_json(passes.at_least ? passes.count : 0), "per_second",
+                                 estimate_json(round_estimate(loop->per_second)))));
+    }
+    return list;
+}
+
+/* What a finding and the place inside its library have alike. */
+static json_t *cause_json(const Finding *finding)
+{
+    g_autofree char *why = loops_label(finding);
+    json_t *lines = finding->merged.first
+                        ? json_pack("{s:i, s:i, s:i}", "first", finding->merged.first, "last",
+                                    finding->merged.last, "seen_on_line", finding->merged.on_line)
+                        : NULL;
+    return json_pack("{s:o, s:s?, s:b, s:o, s:o?}", "loops", loops_json(finding), "why", why,
+                     "grows_faster", finding->grows, "calls_per_second",
+                     estimate_json(round_estimate(finding->calls_per_second)), "lines", lines);
+}
+
+static json_t *inside_json(const Analysis *analysis, const Finding *finding)
+{
+    const Finding *inside = finding_inside(finding);
+    if (!inside)
+        return NULL;
+    const Package *package = finding->package ?: &(Package){0};
+    const Location *at = inside->step.location;
+    return with(with(location_json(at), cause_json(inside)),
+                json_pack("{s:s?, s:s?, s:i, s:s?}", "package", package->name, "version",
+                          package->version, "seen", inside->pauses->len, "source",
+                          recording_source(analysis->recording, at->file, at->line)));
+}
+
 static json_t *finding_json(const Analysis *analysis, const Finding *finding)
 {
     json_t *pauses = json_array(), *chain = json_array();
@@ -235,9 +284,11 @@ static json_t *finding_json(const Analysis *analysis, const Finding *finding)
                           ? NULL
                           : json_pack("{s:f, s:f}", "low", rounded(1 / (1 - share.low), 100),
                                       "high", rounded(1 / (1 - share.high), 100));
+    json_t *object = with(step_json(&finding->step), finding_import_json(finding));
+    with(with(object, explanation_json(finding)), cause_json(finding));
+    with(object, json_pack("{s:o?}", "inside", inside_json(analysis, finding)));
     return with(
-        with(with(step_json(&finding->step), finding_import_json(finding)),
-             explanation_json(finding)),
+        object,
         json_pack("{s:i, s:i, s:{s:f, s:f}, s:o?, s:s, s:o, s:i, s:s?, s:i, s:b, s:s?, s:o}",
                   "seen", finding->pauses->len, "of", analysis->usable, "share", "low",
                   rounded(share.low, 1e4), "high", rounded(share.high, 1e4), "speedup", speedup,
