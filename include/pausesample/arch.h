@@ -161,6 +161,7 @@ typedef struct {
     BranchCondition condition; /* of a branch, on the last comparison or sum; 0 if it is another */
     int8_t stack_change;       /* by a push or pop, after all else */
     bool sets_flags;
+    bool packed; /* it works on several numbers at once */
 } Operation;
 
 /* Capstone is loaded when the first instruction is decoded. Whether that has failed. */

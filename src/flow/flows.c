@@ -1,5 +1,5 @@
 /* Keeps what is known of each module's functions, whichever process has loaded it and where. */
-#include "pausesample/flow.h"
+#include "counters.h"
 #include "source.h"
 
 typedef struct {
@@ -17,9 +17,12 @@ struct Flows {
 typedef struct {
     const CodeLoop *code;
     SourceLoop source;
+    LoopCounters *counters; /* or NULL */
+    bool exact;             /* its passes are the source's iterations, and all of them */
 } SiteLoop;
 
 struct LoopSite {
+    uint64_t address;
     unsigned count;
     SiteLoop loops[]; /* outermost first */
 };
@@ -81,6 +84,14 @@ static void forget_graph(gpointer graph)
         graph_free(graph);
 }
 
+static void loop_site_free(gpointer data)
+{
+    LoopSite *site = data;
+    for (unsigned i = 0; site && i < site->count; i++)
+        g_free(site->loops[i].counters);
+    g_free(site);
+}
+
 static ModuleFlows *module_at(Flows *flows, Space *space, uint64_t address)
 {
     MachineFrame place = {0};
@@ -95,7 +106,7 @@ static ModuleFlows *module_at(Flows *flows, Space *space, uint64_t address)
             {space_arch(space), read_code, find_bounds, starts_function, slot_target,
              g_hash_table_new(NULL, NULL)},
             .graphs = g_hash_table_new_full(NULL, NULL, NULL, forget_graph),
-            .sites = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+            .sites = g_hash_table_new_full(NULL, NULL, NULL, loop_site_free),
         };
         g_hash_table_insert(flows->modules, (void *)key, module);
     }
@@ -137,10 +148,16 @@ static LoopSite *loop_site_new(ModuleFlows *module, uint64_t address)
     unsigned depth = at->block->loop->depth;
     LoopSite *site = g_malloc0(sizeof *site + depth * sizeof *site->loops);
     for (const CodeLoop *loop = at->block->loop; loop; loop = loop->outer)
-        site->loops[loop->depth - 1] = (SiteLoop){loop, source_loop(&spot, loop)};
+        site->loops[loop->depth - 1] = (SiteLoop){loop, .source = source_loop(&spot, loop)};
     for (unsigned i = 0; i < depth; i++)
         if (i == 0 || !is_same_loop(&site->loops[site->count - 1].source, &site->loops[i].source))
             site->loops[site->count++] = site->loops[i];
+    site->address = address;
+    for (SiteLoop *loop = site->loops; loop < site->loops + site->count; loop++) {
+        loop->counters = counters_new(graph, loop->code, at, address != at->address);
+        loop->exact = loop->counters && loop->source.whole &&
+                      loop_is_rolled(graph, loop->code, loop->counters);
+    }
     return site;
 }
 
@@ -157,7 +174,21 @@ const LoopSite *flows_site(Flows *flows, Space *space, uint64_t address)
     return site;
 }
 
-unsigned loop_site_read(const LoopSite *site, unsigned scope, const LoopFrame *frame G_GNUC_UNUSED,
+static void read_size(const SiteLoop *found, const LoopFrame *frame, uint64_t bias, Loop *loop)
+{
+    PassCounts counts = counters_read(found->counters, frame, bias);
+    if (counts.has_done && found->exact) {
+        loop->size = counts.has_left ? counts.done + counts.left : 0;
+        loop->at_least = loop->size && !counts.left_is_exact;
+        /* A test at the top runs once more than the body. */
+        loop->pass = counts.done + (!counts.has_left || counts.left || !counts.left_is_exact);
+    } else {
+        loop->size = counts.done + counts.left;
+        loop->at_least = loop->size > 0;
+    }
+}
+
+unsigned loop_site_read(const LoopSite *site, unsigned scope, const LoopFrame *frame,
                         Loop loops[static MAX_LOOP_DEPTH])
 {
     unsigned count = 0;
@@ -168,6 +199,8 @@ unsigned loop_site_read(const LoopSite *site, unsigned scope, const LoopFrame *f
                                 .line = loop->source.line,
                                 .last_line = loop->source.last_line,
                                 .endless = loop->code->endless};
+        if (loop->counters)
+            read_size(loop, frame, frame->address - site->address, &loops[count - 1]);
     }
     return count;
 }
@@ -195,7 +228,8 @@ bool flows_probes(Flows *flows, Space *space, uint64_t header, LoopProbes *probe
     const CodeLoop *loop = at ? at->block->loop : NULL;
     if (!loop || loop->irreducible || loop->header->first->address + module->bias != header)
         return false;
-    *probes = (LoopProbes){.header = header};
+    g_autofree LoopCounters *counters = counters_new(graph, loop, at, false);
+    *probes = (LoopProbes){header, .one_iteration = loop_is_rolled(graph, loop, counters)};
     find_entries(graph, loop, module->bias, probes);
     return true;
 }

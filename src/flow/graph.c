@@ -84,6 +84,7 @@ static void add_edge(GraphBuilder *builder, BasicBlock *from, const Decoded *to,
         return;
     g_array_append_val(builder->edges, ((FlowEdge){from, to->block, doubtful}));
     from->edge_count++;
+    to->block->has_predecessor = true;
 }
 
 /* Code that nothing else leads to is there because the call returns. */

@@ -39,16 +39,17 @@ struct BasicBlock {
     unsigned edge_count;
     CodeLoop *loop; /* the innermost */
     bool reached;   /* from the entry: an exception's handler is not */
-    bool is_entry;  /* of `loop` */
-    bool leaves;    /* by a return, a tail call or an unknown jump */
+    bool has_predecessor;
+    bool follows_handler; /* code that is not `reached` leads to it */
+    bool is_entry;        /* of `loop` */
+    bool leaves;          /* by a return, a tail call or an unknown jump */
 };
 
 struct CodeLoop {
     CodeLoop *outer;
     BasicBlock *header; /* the first of its entries */
     unsigned depth;
-    bool irreducible;  /* it has several entries */
-    bool has_handlers; /* some of its blocks are not `reached` */
+    bool irreducible; /* it has several entries */
     bool endless;
 };
 

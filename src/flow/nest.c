@@ -131,6 +131,14 @@ static bool cut_doubtful_edges(FlowGraph *graph)
     return cut;
 }
 
+static bool is_filler(const BasicBlock *block)
+{
+    for (const Decoded *at = block->first; at <= block->last; at++)
+        if (!at->instruction.padding)
+            return false;
+    return !block->has_predecessor;
+}
+
 /* Code that no known edge reaches, such as a `catch`, is in the loop whose middle it leads to. */
 static bool adopt_handlers(FlowGraph *graph)
 {
@@ -138,11 +146,11 @@ static bool adopt_handlers(FlowGraph *graph)
     for (const FlowEdge *edge = graph->edges + graph->edge_count; edge-- > graph->edges;) {
         CodeLoop *loop = edge->to->is_entry ? edge->to->loop->outer : edge->to->loop;
         BasicBlock *block = edge->from;
-        if (block->reached || block->loop || !loop || block->last->instruction.padding)
+        if (block->reached || is_filler(block))
             continue;
-        block->loop = loop;
-        for (; loop; loop = loop->outer)
-            loop->has_handlers = adopted = true;
+        edge->to->follows_handler = true;
+        adopted |= loop && !block->loop;
+        block->loop = block->loop ?: loop;
     }
     return adopted;
 }

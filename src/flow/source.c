@@ -46,6 +46,41 @@ static void find_lines(const LoadedSpot *spot, const CodeLoop *loop, SourceLoop 
         source->line = first_steering < INT_MAX ? first_steering : first;
 }
 
+static bool has_effect(const Decoded *at)
+{
+    return steers(at) || (at->operation.to.in_memory && is_from_source(at));
+}
+
+/* Calls on the loop's own line are told apart by their targets: that line also starts the loop. */
+static gpointer mark_of(const SourceLoop *source, const Decoded *at, int line)
+{
+    if (line != source->line)
+        return GINT_TO_POINTER(-line);
+    return at->instruction.flow == FLOW_CALL ? GSIZE_TO_POINTER(at->instruction.target + 1) : NULL;
+}
+
+/* One test before the loop is its guard. More of it outside means that some iterations run there,
+ * and its test in an inner loop that some run in that. */
+static bool is_whole(const LoadedSpot *spot, const CodeLoop *loop, const SourceLoop *source)
+{
+    g_autoptr(GHashTable) inside = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) outside = g_hash_table_new(NULL, NULL);
+    unsigned other_tests = 0;
+    FOR_EACH_DECODED (at, spot->graph) {
+        int line = at->block->reached && has_effect(at) ? line_in(spot, source->scope, at) : 0;
+        bool held = loop_holds(loop, at->block);
+        if (line < source->line || line > source->last_line)
+            continue;
+        if (line == source->line && at->instruction.flow == FLOW_BRANCH && at->block->loop != loop)
+            other_tests += held ? 2 : 1;
+        gpointer mark = mark_of(source, at, line);
+        if (mark && g_hash_table_contains(held ? outside : inside, mark))
+            return false;
+        g_hash_table_add(held ? inside : outside, mark);
+    }
+    return other_tests <= 1;
+}
+
 SourceLoop source_loop(const LoadedSpot *spot, const CodeLoop *loop)
 {
     SourceLoop source = {0};
@@ -54,5 +89,6 @@ SourceLoop source_loop(const LoadedSpot *spot, const CodeLoop *loop)
         source.scope++;
     if (count)
         find_lines(spot, loop, &source);
+    source.whole = source.line && is_whole(spot, loop, &source);
     return source;
 }

@@ -4,14 +4,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#ifdef __clang__
 #define KEPT __attribute__((noinline))
+#else
+#define KEPT __attribute__((noipa)) // or gcc keeps counters in registers that no table describes
+#endif
 
 typedef struct {
     volatile long pass;
 } Truth;
 
 enum { COUNT = 1003, ROWS = 37 };
-volatile int count = COUNT, rows = ROWS, never, sink;
+volatile int count = COUNT, rows = ROWS, never, sink, hold;
 int numbers[COUNT];
 
 KEPT void work(int value)
@@ -21,8 +25,13 @@ KEPT void work(int value)
 
 KEPT __attribute__((cold)) void rare(int value)
 {
-    for (int i = 0; i < 20; i++)
-        sink = value;
+    sink = value;
+    if (hold) {
+        puts("ready");
+        fflush(stdout);
+    }
+    while (hold)
+        continue;
 }
 
 KEPT __attribute__((noreturn)) void die(int value)
@@ -38,7 +47,7 @@ KEPT void upward(Truth *truth, int n)
         work(i); // upward_last
     }
     truth->pass = 0;
-} // upward_end
+}
 
 KEPT void downward(Truth *truth, int n)
 {
@@ -118,7 +127,7 @@ KEPT void cases(Truth *truth, int n)
         work(i); // cases_last
     }
     truth->pass = 0;
-}
+} // cases_end
 
 KEPT void skip(int *i)
 {
@@ -148,8 +157,12 @@ KEPT void *repeat(void *job)
     }
 }
 
-int main(void)
+// With an argument, it stays for good in a case that the compiler has moved away.
+int main(int argc, char **argv)
 {
+    hold = argc > 1;
+    if (hold)
+        repeat(cases);
     Job *jobs[] = {upward, downward, cursor, leaf, vectors, nested, cases, meddled};
     pthread_t thread;
     for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++)

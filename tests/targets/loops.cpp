@@ -4,7 +4,11 @@
 #include <list>
 #include <vector>
 
+#ifdef __clang__
 #define KEPT __attribute__((noinline))
+#else
+#define KEPT __attribute__((noipa))
+#endif
 
 volatile int sink, count = 1003;
 

@@ -284,6 +284,19 @@ static void classify_operation(const cs_insn *insn, Operation *operation)
     }
 }
 
+static bool is_packed(const cs_insn *insn, const Operation *operation)
+{
+    const char *name = insn->mnemonic + (insn->mnemonic[0] == 'v');
+    if (MAX(operation->to.size, operation->from.size) <= WORD)
+        return false;
+    if ((operation->to.in_memory && operation->to.size > WORD) ||
+        (operation->from.in_memory && operation->from.size > WORD))
+        return true;
+    /* Scalar code moves, clears and masks whole registers too. */
+    return (*name == 'p' || g_str_has_suffix(name, "ps") || g_str_has_suffix(name, "pd")) &&
+           !strstr(name, "mov") && !strstr(name, "or") && !strstr(name, "and");
+}
+
 bool x86_64_decode_operation(const uint8_t *code, size_t size, uint64_t address,
                              Instruction *instruction, Operation *operation)
 {
@@ -300,6 +313,7 @@ bool x86_64_decode_operation(const uint8_t *code, size_t size, uint64_t address,
         operation->from = instruction->padding ? operation->from : operation->to;
         operation->to = constant_operand(0, 0);
     }
+    operation->packed = is_packed(insn, operation);
     classify_operation(insn, operation);
     return true;
 }
