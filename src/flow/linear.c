@@ -174,10 +174,10 @@ static void pass_test(const LinearRun *run, const BasicBlock *block, LinearState
     if (!block->last->operation.condition || block->edge_count != 2)
         return;
     bool stays_if_taken = loop_holds(run->loop, block->edges[0].to);
-    const BasicBlock *exit = block->edges[stays_if_taken].to;
+    const BasicBlock *way_out = block->edges[stays_if_taken].to;
     bool at_bottom = loop_has_latch(run->loop, block);
-    if (loop_holds(run->loop, exit) ||
-        (!at_bottom && (state->test.condition || block_is_doomed(exit))))
+    if (loop_holds(run->loop, way_out) ||
+        (!at_bottom && (state->test.condition || block_is_doomed(way_out))))
         return;
     ExitTest test = branch_test(run, block);
     test.condition ^= !stays_if_taken;
