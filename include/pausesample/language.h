@@ -51,6 +51,13 @@ typedef struct {
     const char *question, *above; /* of a new row, and the activity that it goes before */
 } LanguageHint;
 
+/* The files that a target's user could read. The caller frees the results. */
+typedef struct TargetFiles {
+    /* NULL if it cannot be read. *newer tells whether it has changed since the target started. */
+    char *(*read)(struct TargetFiles *self, const char *path, bool *newer);
+    GStrv (*list)(struct TargetFiles *self, const char *folder); /* never NULL */
+} TargetFiles;
+
 /* All but the first three may be NULL. */
 typedef struct {
     const char *name;  /* a Location's `language` */
@@ -69,6 +76,8 @@ typedef struct {
     bool (*owns_file)(const char *file); /* for stack dumps, which name no language */
     char *(*short_name)(const char *function);
     char *(*qualified_name)(const char *file, const char *function); /* with its package */
+    /* After the pauses: adds the Packages that it knows for these files and modules. */
+    void (*find_packages)(Recording *recording, const GPtrArray *paths, TargetFiles *files);
     const char *package_file; /* every package has one of this name */
     const char *gil_symbol;   /* a futex whose name starts so is part of the global lock */
     bool indents_blocks;

@@ -40,6 +40,6 @@ struct Flows;
 typedef void CodeTask(struct Space *space, struct Flows *flows, void *data);
 bool resolver_examine(Resolver *resolver, pid_t pid, CodeTask *task, void *data);
 
-/* After the last stack: adds source lines, and notes on debug info that could not be used.
- * Fails if something is missing because we ran out of descriptors or memory. */
+/* After the last stack: adds source lines, packages, and notes on debug info that could not be
+ * used. Fails if something is missing because we ran out of descriptors or memory. */
 bool resolver_finish(Resolver *resolver, GError **error);

@@ -148,6 +148,7 @@ int64_t space_module_time(Space *space, uint64_t address);
 /* Opens a regular file for reading, or gives -1. It never blocks or opens a device, and no link
  * leads out of `root_fd`. AT_FDCWD stands for our own root. */
 int open_regular_file(int root_fd, const char *path);
+int open_folder(int root_fd, const char *path); /* likewise */
 
 /* Call it when reading `what` has failed: it remembers an errno that says that descriptors or
  * memory ran out, which must not pass for a missing file. open_regular_file does so itself. */

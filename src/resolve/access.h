@@ -12,3 +12,4 @@ typedef struct {
 
 /* Like open_regular_file. */
 int open_as_target(const Viewpoint *viewpoint, const char *path);
+int open_folder_as_target(const Viewpoint *viewpoint, const char *path);

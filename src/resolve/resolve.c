@@ -3,6 +3,7 @@
 #include "calls.h"
 #include "jit.h"
 #include "loading.h"
+#include "packages.h"
 #include "pausesample/flow.h"
 #include "pausesample/runtime.h"
 #include "pausesample/values.h"
@@ -49,6 +50,7 @@ struct Resolver {
     Values *values;
     Flows *flows;
     Sources *sources;
+    Packages *packages;
     JitNames *jit;
     Calls *calls;
     GQueue programs;                   /* the most recently used first */
@@ -130,6 +132,7 @@ Resolver *resolver_new(Recording *recording, const ResolveOptions *options)
         .values = values_new(),
         .flows = flows_new(),
         .sources = sources_new(options->source_maps),
+        .packages = packages_new(),
         .jit = jit_names_new(recording),
         .calls = calls_new(recording, options->source),
         .programs = G_QUEUE_INIT,
@@ -159,6 +162,7 @@ void resolver_free(Resolver *resolver)
     if (rescue_run(free_modules, resolver))
         module_cache_reset(resolver->cache, true);
     sources_free(resolver->sources);
+    packages_free(resolver->packages);
     calls_free(resolver->calls);
     jit_names_free(resolver->jit);
     module_cache_free(resolver->cache);
@@ -426,6 +430,7 @@ void resolver_expect_file(Resolver *resolver, int fd, const struct stat *status)
 Resolved resolver_read(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted)
 {
     ResolveJob attempt = {resolver, thread, consulted, {0}};
+    packages_note_process(resolver->packages, thread->image);
     for (int i = 0; i < MAX_ATTEMPTS && resolver->crashes < MAX_CRASHES; i++) {
         int signal = rescue_run(attempt_reading, &attempt);
         if ((signal && errno == ENOMEM) || !has_memory_to_spare()) {
@@ -475,6 +480,7 @@ bool resolver_finish(Resolver *resolver, GError **error)
 {
     g_clear_pointer(&resolver->reserve, g_free);
     sources_record(resolver->sources, resolver->recording);
+    packages_record(resolver->packages, resolver->recording);
     const GPtrArray *notes = module_cache_notes(resolver->cache);
     for (unsigned i = 0; i < notes->len; i++)
         recording_add_note(resolver->recording, "%s", (const char *)notes->pdata[i]);

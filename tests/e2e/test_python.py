@@ -69,6 +69,12 @@ def test_the_table_is_what_the_headers_say(python):
     assert python_layouts.row(python) in (ROOT / "src/runtime/python/layouts.inc").read_text()
 
 
+@each_python
+def test_the_opcodes_are_those_of_the_interpreter(python):
+    table = python_layouts.FOLDER / "bytecode/opcodes.inc"
+    assert python_layouts.opcode_row(python) in table.read_text()
+
+
 @pytest.fixture(scope="module")
 def line_reader(tmp_path_factory):
     library = tmp_path_factory.mktemp("lines") / "lines.so"

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-/* The start of a description. Each module's path and problem follow, and then the frames. */
+/* The start of a description. Each module's path, version and problem follow, and then the frames.
+ */
 typedef struct {
     bool exact, half_built, waits_for_gil;
     uint8_t module_count;
@@ -187,6 +188,7 @@ void python_describe(void *state, bool exact, GString *out)
     for (unsigned i = 0; i < all->len; i++) {
         const CPython *runtime = all->pdata[i];
         put_text(out, runtime->module);
+        put_text(out, runtime->interpreter->version);
         put_text(out, runtime->interpreter->layout ? NULL : runtime->interpreter->problem);
         fixed.waits_for_gil |= runtime->waits_for_gil;
     }
@@ -262,11 +264,16 @@ void python_stack_read(PythonStack *stack, Weave *weave, Cursor description)
     weave->waits_for_gil |= fixed.waits_for_gil;
     for (unsigned i = 0; i < fixed.module_count; i++) {
         PythonModule module = {.path = recording_text(weave->recording, take_text(&description))};
+        module.version = take_text(&description);
         module.problem = take_text(&description);
         g_array_append_val(stack->modules, module);
     }
     while (description.left > 0 && !description.failed) {
         PythonFrame frame = take_frame(weave, fixed.exact, &description);
+        if (frame.module < stack->modules->len)
+            python_note_standard_library(
+                weave->recording, frame.frame->location->file,
+                g_array_index(stack->modules, PythonModule, frame.module).version);
         g_array_append_val(stack->frames, frame);
     }
 }

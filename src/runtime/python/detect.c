@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     unsigned minor; /* 0 if unknown */
     bool free_threaded;
+    uint64_t number; /* as in PY_VERSION_HEX, or 0 */
 } Version;
 
 static Elf_Scn *find_table(Elf *elf, GElf_Word type, GElf_Shdr *header)
@@ -103,27 +104,34 @@ static unsigned minor_of(uint64_t hex_version)
     return hex_version >> 24 == 3 ? hex_version >> 16 & 0xff : 0;
 }
 
-/* From the text of sys.implementation.cache_tag, such as "cpython-39". 0 if there are several. */
-static unsigned minor_in_cache_tag(Elf *elf)
+/* The number that ends a constant text after `start`; -1 unless there is just one. */
+static int number_in_text(Elf *elf, const char *start)
 {
-    static const char TAG[] = "cpython-3";
     GElf_Shdr header;
     Elf_Data *data = elf_getdata(find_section(elf, ".rodata", &header), NULL);
     if (!data || !data->d_buf)
-        return 0;
-    unsigned found = 0;
+        return -1;
+    int found = -1;
     const char *at = data->d_buf, *end = at + data->d_size;
-    while ((at = memmem(at, end - at, TAG, strlen(TAG)))) {
-        unsigned minor = 0;
-        for (at += strlen(TAG); at < end && g_ascii_isdigit(*at); at++)
-            minor = 10 * minor + g_ascii_digit_value(*at);
-        if (at == end || *at || !minor)
+    while ((at = memmem(at, end - at, start, strlen(start)))) {
+        const char *digits = at += strlen(start);
+        int number = 0;
+        for (; at < MIN(end, digits + 3) && g_ascii_isdigit(*at); at++)
+            number = 10 * number + g_ascii_digit_value(*at);
+        if (at == end || *at || at == digits)
             continue;
-        if (found && found != minor)
-            return 0;
-        found = minor;
+        if (found >= 0 && found != number)
+            return -1;
+        found = number;
     }
     return found;
+}
+
+/* From the text of sys.implementation.cache_tag, such as "cpython-39". */
+static unsigned minor_in_cache_tag(Elf *elf)
+{
+    int minor = number_in_text(elf, "cpython-3");
+    return MAX(minor, 0);
 }
 
 /* From 3.13 the runtime describes itself. From 3.11 a variable holds the version, but a linker may
@@ -137,10 +145,19 @@ static Version find_version(int fd, Elf *elf, const Symbols *symbols)
     uint32_t version;
     if (read_data(fd, elf, symbols->addresses[RUNTIME], &start, sizeof start) &&
         memcmp(start.cookie, "xdebugpy", sizeof start.cookie) == 0)
-        return (Version){minor_of(start.version), start.free_threaded};
+        return (Version){minor_of(start.version), start.free_threaded, start.version};
     if (read_data(fd, elf, symbols->addresses[VERSION], &version, sizeof version))
-        return (Version){minor_of(version), false};
-    return (Version){minor_in_cache_tag(elf), false};
+        return (Version){minor_of(version), false, version};
+    return (Version){.minor = minor_in_cache_tag(elf)};
+}
+
+/* Before 3.11 the last number is only in a text, such as "3.9.23". */
+static void spell_version(Elf *elf, Version version, Interpreter *out)
+{
+    g_autofree char *start = g_strdup_printf("3.%u.", version.minor);
+    int micro = version.number ? (int)(version.number >> 8 & 0xff) : number_in_text(elf, start);
+    g_snprintf(out->version, sizeof out->version, micro < 0 ? "3.%u" : "3.%u.%d", version.minor,
+               micro);
 }
 
 static const PythonLayout *find_layout(Version version)
@@ -196,7 +213,7 @@ static Interpreter *examine(int fd, Elf *elf)
     /* A program that only uses libpython may have a copy of _PyRuntime, but has no cache tag. */
     Version version = has_section || addresses[EVALUATOR]
                           ? find_version(fd, elf, &symbols)
-                          : (Version){minor_in_cache_tag(elf), false};
+                          : (Version){.minor = minor_in_cache_tag(elf)};
     if (!has_section && !addresses[EVALUATOR] && !version.minor)
         return NULL;
     uint64_t base = first.p_vaddr - first.p_offset, slot = find_slot(elf, symbols.runtime_index);
@@ -204,7 +221,8 @@ static Interpreter *examine(int fd, Elf *elf)
     size_t size = strlen(problem ?: "") + 1;
     Interpreter *found = g_malloc(sizeof *found + size);
     *found = (Interpreter){problem ? NULL : find_layout(version), addresses[RUNTIME] - base,
-                           slot ? slot - base : 0};
+                           .runtime_slot = slot ? slot - base : 0};
+    spell_version(elf, version, found);
     memcpy(found->problem, problem ?: "", size);
     return found;
 }

@@ -272,6 +272,7 @@ const Language PYTHON_LANGUAGE = {
     .owns_file = owns_file,
     .short_name = short_name,
     .qualified_name = qualified_name,
+    .find_packages = python_find_packages,
     .package_file = "__init__.py",
     /* Handing the GIL over takes two more mutexes and a condition, which lie beside it. The
      * interpreter's other locks are on the heap. */

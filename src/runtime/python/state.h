@@ -9,6 +9,7 @@ typedef struct {
     const PythonLayout *layout; /* NULL if it cannot be read */
     uint64_t runtime;           /* _PyRuntime */
     uint64_t runtime_slot;      /* where the loader writes which _PyRuntime this file uses, or 0 */
+    char version[16];           /* "3.11.2", or as much of it as is known */
     char problem[];             /* without a layout: why */
 } Interpreter;
 
@@ -99,6 +100,9 @@ void operands_copy(CPython *runtime, bool in_futex);
 void locks_note(CPython *runtime);
 
 bool code_is_import(const CodeObject *code);
+
+void python_find_packages(Recording *recording, const GPtrArray *paths, TargetFiles *files);
+void python_note_standard_library(Recording *recording, const char *file, const char *version);
 
 extern const Language PYTHON_LANGUAGE;
 

@@ -20,7 +20,8 @@ typedef struct {
 
 /* A file that holds an interpreter. */
 typedef struct {
-    const char *path;    /* interned */
+    const char *path; /* interned */
+    const char *version;
     const char *problem; /* a sentence on why its frames cannot be read at all, or NULL */
 } PythonModule;
 

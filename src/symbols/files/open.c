@@ -61,3 +61,8 @@ int open_regular_file(int root_fd, const char *path)
     close(probe);
     return keep_if_regular(open_in_root(root_fd, path, O_RDONLY | O_NONBLOCK | O_NOCTTY));
 }
+
+int open_folder(int root_fd, const char *path)
+{
+    return g_path_is_absolute(path) ? open_in_root(root_fd, path, O_RDONLY | O_DIRECTORY) : -1;
+}
