@@ -38,6 +38,8 @@ typedef struct {
 } Image;
 
 Image *image_new(void);
+/* One of the same process, with no mappings yet. */
+Image *image_new_like(const Image *other);
 /* Appends a mapping, with a copy of its path. */
 void image_add_mapping(Image *image, Mapping mapping);
 Image *image_ref(Image *image);

@@ -21,10 +21,10 @@ void memory_add(Memory *memory, uint64_t address, const void *bytes, size_t size
     g_byte_array_append(memory->bytes, bytes, size);
 }
 
-static const MemoryRange *find_range(const Memory *memory, uint64_t address)
+static const MemoryRange *find_range(const GArray *ranges, uint64_t address)
 {
-    for (unsigned i = 0; i < memory->ranges->len; i++) {
-        const MemoryRange *range = &g_array_index(memory->ranges, MemoryRange, i);
+    for (unsigned i = 0; ranges && i < ranges->len; i++) {
+        const MemoryRange *range = &g_array_index(ranges, MemoryRange, i);
         if (address - range->address < range->size)
             return range;
     }
@@ -34,22 +34,14 @@ static const MemoryRange *find_range(const Memory *memory, uint64_t address)
 size_t memory_read(const Memory *memory, uint64_t address, void *out, size_t size)
 {
     size_t done = 0;
-    for (const MemoryRange *range; done < size && (range = find_range(memory, address + done));) {
+    for (const MemoryRange *range;
+         done < size && (range = find_range(memory->ranges, address + done));) {
         size_t skip = address + done - range->address;
         size_t count = MIN(size - done, range->size - skip);
         memcpy((char *)out + done, memory->bytes->data + range->offset + skip, count);
         done += count;
     }
     return done;
-}
-
-static bool is_watched(const GArray *watched, uint64_t address)
-{
-    for (unsigned i = 0; watched && i < watched->len; i++)
-        if (address - g_array_index(watched, MemoryRange, i).address <
-            g_array_index(watched, MemoryRange, i).size)
-            return true;
-    return false;
 }
 
 bool memory_update(Memory *memory, const Memory *changes, const GArray *watched)
@@ -62,9 +54,9 @@ bool memory_update(Memory *memory, const Memory *changes, const GArray *watched)
             uint64_t end = MIN(range->address + range->size, change->address + change->size);
             for (uint64_t at = MAX(range->address, change->address); at < end; at++) {
                 uint8_t *old = &memory->bytes->data[range->offset + at - range->address];
-                uint8_t new = changes->bytes->data[change->offset + at - change->address];
-                noticed = noticed || (*old != new &&is_watched(watched, at));
-                *old = new;
+                uint8_t now = changes->bytes->data[change->offset + at - change->address];
+                noticed = noticed || (*old != now && find_range(watched, at));
+                *old = now;
             }
         }
     }

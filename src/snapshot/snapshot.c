@@ -1,14 +1,21 @@
 #include "pausesample/snapshot.h"
 
-Image *image_new(void)
+Image *image_new_like(const Image *other)
 {
-    Image *image = g_atomic_rc_box_new0(Image);
-    image->arch = arch_native();
-    image->root_fd = -1;
-    image->name = image->program = image->command = image->folder = "";
+    Image *image = g_atomic_rc_box_new(Image);
+    *image = *other;
     image->mappings = g_array_new(FALSE, FALSE, sizeof(Mapping));
     image->strings = g_string_chunk_new(1024);
+    image->name = g_string_chunk_insert(image->strings, other->name ?: "");
+    image->program = g_string_chunk_insert(image->strings, other->program ?: "");
+    image->command = g_string_chunk_insert(image->strings, other->command ?: "");
+    image->folder = g_string_chunk_insert(image->strings, other->folder ?: "");
     return image;
+}
+
+Image *image_new(void)
+{
+    return image_new_like(&(Image){arch_native(), .root_fd = -1});
 }
 
 void image_add_mapping(Image *image, Mapping mapping)

@@ -111,6 +111,20 @@ static void any_bytes_become_printable(void)
     }
 }
 
+static void an_image_like_another_keeps_its_cpu_and_names(void)
+{
+    const Arch foreign = {.name = "foreign"};
+    Image *first = image_new();
+    first->arch = &foreign;
+    first->program = g_string_chunk_insert(first->strings, "/bin/program");
+    image_add_mapping(first, (Mapping){.end = 1, .path = ""});
+    g_autoptr(Image) second = image_new_like(first);
+    image_unref(first);
+    g_assert_true(second->arch == &foreign);
+    g_assert_cmpstr(second->program, ==, "/bin/program");
+    g_assert_cmpuint(second->mappings->len, ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -120,6 +134,7 @@ int main(int argc, char **argv)
     g_test_add_func("/procfs/syscall-lines", syscall_lines);
     g_test_add_func("/perf/advice", perf_advice_fits_the_level);
     g_test_add_func("/maps/odd-paths", maps_with_odd_paths);
+    g_test_add_func("/image/like-another", an_image_like_another_keeps_its_cpu_and_names);
     g_test_add_func("/memory/reads", memory_reads_span_ranges_and_stop_at_gaps);
     g_test_add_func("/text/any-bytes-become-printable", any_bytes_become_printable);
     return g_test_run();

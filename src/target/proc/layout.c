@@ -15,8 +15,7 @@ struct Layout {
     pid_t pid;
     int dir_fd, task_fd;
     GString *text, *spare_text;
-    GPtrArray
-        *witnessed; /* texts of the mappings, from stops of this pause, that differ from `text` */
+    GPtrArray *witnessed; /* texts of the mappings in this pause's stops, if not `text` */
     GStringChunk *paths;
     GArray *mappings;
     Moved *moved;
@@ -292,18 +291,7 @@ static void add_mappings(Image *image, const GArray *from, const GArray *others,
 
 static Image *reconcile(const Image *before, const Image *after)
 {
-    Image *image = image_new();
-    const Image *named = *after->program ? after : before;
-    image->pid = named->pid;
-    image->inner_pid = named->inner_pid;
-    image->uid = named->uid;
-    image->gid = named->gid;
-    image->folder = g_string_chunk_insert(image->strings, named->folder);
-    image->started = named->started;
-    image->root_fd = named->root_fd;
-    image->name = g_string_chunk_insert(image->strings, named->name);
-    image->program = g_string_chunk_insert(image->strings, named->program);
-    image->command = g_string_chunk_insert(image->strings, named->command);
+    Image *image = image_new_like(*after->program ? after : before);
     add_mappings(image, after->mappings, before->mappings, true);
     add_mappings(image, before->mappings, after->mappings, false);
     g_array_sort(image->mappings, compare_start);
