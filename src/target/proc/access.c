@@ -70,16 +70,15 @@ static bool check_permission(int task_fd, pid_t pid, pid_t tid, const char *stat
         (task_syscall(arch_native(), task_fd, tid, &at) || errno == ENOENT || errno == ESRCH))
         return true;
 
-    g_autoptr(GString) file = g_string_new(NULL);
     g_autofree char *mem = g_strdup_printf("%d/mem", tid);
     struct stat info;
     refusal.our_uid = geteuid();
     refusal.their_uid = proc_field(status, "Uid", 10);
     refusal.undumpable = fstatat(task_fd, mem, &info, 0) == 0 && info.st_uid != refusal.their_uid;
-    proc_read_all(AT_FDCWD, "/proc/self/status", file);
-    refusal.have_capability = proc_field(file->str, "CapEff", 16) >> CAP_SYS_PTRACE & 1;
-    proc_read_all(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", file);
-    refusal.yama_scope = (int)strtol(file->str, NULL, 10);
+    g_autofree char *ours = proc_text(AT_FDCWD, "/proc/self/status");
+    refusal.have_capability = proc_field(ours, "CapEff", 16) >> CAP_SYS_PTRACE & 1;
+    g_autofree char *scope = proc_text(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope");
+    refusal.yama_scope = (int)strtol(scope ?: "", NULL, 10);
     return access_explain(&refusal, error);
 }
 
@@ -94,13 +93,11 @@ static bool check_tracer(int task_fd, pid_t pid, pid_t tid, GError **error)
             return true;
         g_usleep(LOOK_INTERVAL_US);
     }
-    g_autofree char *path = g_strdup_printf("/proc/%d/comm", tracer);
-    g_autoptr(GString) name = g_string_new(NULL);
-    proc_read_all(AT_FDCWD, path, name);
+    g_autofree char *name = proc_text(AT_FDCWD, "/proc/%d/comm", tracer);
     return fail(error,
                 "process %d is already traced by %s (pid %d), and can have only one tracer. "
                 "Detach that one, or add --no-stop.",
-                pid, g_strchomp(name->str), tracer);
+                pid, name ? g_strchomp(name) : "", tracer);
 }
 
 /* Leaves *arch alone if the file cannot be read. */

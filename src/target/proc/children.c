@@ -16,18 +16,14 @@ bool target_lists_children(void)
 void children_list(int dir_fd, GArray *pids)
 {
     g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    g_autoptr(GString) text = g_string_new(NULL);
     g_array_set_size(pids, 0);
     int task_fd = proc_open(dir_fd, "task", O_RDONLY | O_DIRECTORY);
     if (task_fd < 0)
         return;
     proc_list(task_fd, tids);
     for (unsigned i = 0; i < tids->len; i++) {
-        char path[32];
-        snprintf(path, sizeof path, "%d/children", g_array_index(tids, pid_t, i));
-        if (!proc_read_all(task_fd, path, text))
-            continue;
-        char *next = text->str;
+        g_autofree char *text = task_text(task_fd, g_array_index(tids, pid_t, i), "children");
+        char *next = text ?: "";
         for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10)) > 0;)
             g_array_append_val(pids, pid);
     }
@@ -36,8 +32,8 @@ void children_list(int dir_fd, GArray *pids)
 
 static bool read_stat(int dir_fd, TaskStat *stat)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    return proc_read_all(dir_fd, "stat", text) && proc_parse_stat(text->str, stat);
+    g_autofree char *text = proc_text(dir_fd, "stat");
+    return text && proc_parse_stat(text, stat);
 }
 
 int children_open(pid_t parent, pid_t pid)
@@ -54,8 +50,8 @@ int children_open(pid_t parent, pid_t pid)
 /* The kernel may also refuse a process just because it is exiting. */
 static bool has_memory(int dir_fd)
 {
-    g_autoptr(GString) sizes = g_string_new(NULL);
-    return proc_read_all(dir_fd, "statm", sizes) && strtoull(sizes->str, NULL, 10) > 0;
+    g_autofree char *sizes = proc_text(dir_fd, "statm");
+    return sizes && strtoull(sizes, NULL, 10) > 0;
 }
 
 ThreadSnapshot *children_unreadable(int dir_fd, pid_t pid)

@@ -10,13 +10,11 @@ enum { LEAST_SIZE = 64 * 1024, MAX_DESCRIPTORS = 64 };
 
 static void add_position(pid_t pid, int task_fd, pid_t tid, int fd, Snapshot *snapshot)
 {
-    char name[32];
     struct statx file;
     if (!task_fd_status(task_fd, tid, fd, &file) || !S_ISREG(file.stx_mode) ||
         file.stx_size < LEAST_SIZE)
         return;
-    snprintf(name, sizeof name, "fdinfo/%d", fd);
-    g_autofree char *info = task_text(task_fd, tid, name);
+    g_autofree char *info = proc_text(task_fd, "%d/fdinfo/%d", tid, fd);
     if (!info || (proc_field(info, "flags", 8) & O_ACCMODE) != O_RDONLY)
         return;
     g_autofree char *path = task_fd_link(task_fd, tid, fd);

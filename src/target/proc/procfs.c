@@ -49,24 +49,28 @@ bool proc_read_all(int dir_fd, const char *name, GString *text)
     return size == 0;
 }
 
-static const char *task_path(char path[static TASK_PATH_SIZE], pid_t tid, const char *name)
+char *proc_text(int dir_fd, const char *format, ...)
 {
-    snprintf(path, TASK_PATH_SIZE, "%d/%s", tid, name);
-    return path;
+    char path[TASK_PATH_SIZE];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(path, sizeof path, format, args);
+    va_end(args);
+    GString *text = g_string_new(NULL);
+    bool whole = proc_read_all(dir_fd, path, text);
+    return g_string_free(text, !whole);
 }
 
 char *task_text(int task_fd, pid_t tid, const char *name)
 {
-    char path[TASK_PATH_SIZE];
-    GString *text = g_string_new(NULL);
-    bool whole = proc_read_all(task_fd, task_path(path, tid, name), text);
-    return g_string_free(text, !whole);
+    return proc_text(task_fd, "%d/%s", tid, name);
 }
 
 char *task_link(int task_fd, pid_t tid, const char *name)
 {
     char path[TASK_PATH_SIZE], link[PATH_MAX];
-    ssize_t size = readlinkat(task_fd, task_path(path, tid, name), link, sizeof link);
+    snprintf(path, sizeof path, "%d/%s", tid, name);
+    ssize_t size = readlinkat(task_fd, path, link, sizeof link);
     return size > 0 ? g_strndup(link, size) : NULL;
 }
 
@@ -100,9 +104,7 @@ bool task_fd_is(int task_fd, pid_t tid, uint64_t fd, const char *link)
 
 bool task_fd_blocks(int task_fd, pid_t tid, uint64_t fd)
 {
-    char name[TASK_PATH_SIZE / 2];
-    snprintf(name, sizeof name, "fdinfo/%d", (int)fd);
-    g_autofree char *info = task_text(task_fd, tid, name);
+    g_autofree char *info = proc_text(task_fd, "%d/fdinfo/%d", tid, (int)fd);
     return proc_has_field(info, "flags") && !(proc_field(info, "flags", 8) & O_NONBLOCK);
 }
 
@@ -170,11 +172,9 @@ bool task_stat(int task_fd, pid_t tid, TaskStat *stat)
 
 bool task_is_runnable(pid_t tid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/stat", tid, tid);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *text = proc_text(AT_FDCWD, "/proc/%d/task/%d/stat", tid, tid);
     TaskStat stat;
-    return proc_read_all(AT_FDCWD, path, text) && proc_parse_stat(text->str, &stat) &&
-           stat.state == 'R';
+    return text && proc_parse_stat(text, &stat) && stat.state == 'R';
 }
 
 bool proc_parse_syscall(const Arch *arch, const char *text, TaskSyscall *at)

@@ -16,6 +16,9 @@ bool proc_check_resources(GError **error);
 /* Replaces `text` with a file of any length. */
 bool proc_read_all(int dir_fd, const char *name, GString *text);
 
+/* All of the file that the format names; NULL if it cannot be read. */
+char *proc_text(int dir_fd, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* All of TID/name under a process's task folder; NULL if it cannot be read. */
 char *task_text(int task_fd, pid_t tid, const char *name);
 
@@ -70,8 +73,8 @@ typedef struct {
 
 Schedstat task_schedstat(int task_fd, pid_t tid);
 
+bool proc_has_field(const char *text, const char *name);
 /* The first or the last number on a "Name: 1 2 3" line of status or io; 0 if there is none, or
  * no text. */
-bool proc_has_field(const char *text, const char *name);
 uint64_t proc_field(const char *text, const char *name, int base);
 uint64_t proc_last_field(const char *text, const char *name);

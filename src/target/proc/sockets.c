@@ -33,10 +33,8 @@ static char *endpoint(const char *text)
 
 static char *find_internet(pid_t pid, const char *table, const char *inode, bool *connected)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/net/%s", pid, table);
-    g_autoptr(GString) text = g_string_new(NULL);
-    proc_read_all(AT_FDCWD, path, text);
-    char *rest = text->str, local[48], remote[48], number[24];
+    g_autofree char *text = proc_text(AT_FDCWD, "/proc/%d/net/%s", pid, table);
+    char *rest = text, local[48], remote[48], number[24];
     for (const char *line; (line = strsep(&rest, "\n"));) {
         if (sscanf(line, "%*s %47s %47s %*s %*s %*s %*s %*s %*s %23s", local, remote, number) !=
                 3 ||

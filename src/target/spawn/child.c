@@ -47,8 +47,7 @@ pid_t child_start(char *const *argv, const char *folder, ChildOutput output, GEr
 bool child_wait(pid_t pid)
 {
     int status = -1;
-    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-        continue;
+    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
     return status == 0;
 }
 

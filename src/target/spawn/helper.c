@@ -100,7 +100,6 @@ int helper_join(Helper *helper)
 {
     int status = 0;
     close(helper->socket);
-    while (waitpid(helper->pid, &status, 0) < 0 && errno == EINTR)
-        continue;
+    TEMP_FAILURE_RETRY(waitpid(helper->pid, &status, 0));
     return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }
