@@ -1,4 +1,4 @@
-/* A Diff as text or JSON. */
+/* A Diff as text, JSON or HTML. */
 #pragma once
 
 #include "pausesample/diff.h"

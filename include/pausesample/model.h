@@ -272,3 +272,15 @@ void recording_add_note(Recording *recording, const char *format, ...) G_GNUC_PR
 /* Source lines for reports to quote. `file` is a Location's. Tabs become spaces. */
 void recording_add_source(Recording *recording, const char *file, int line, const char *bytes);
 const char *recording_source(const Recording *recording, const char *file, int line);
+/* The same without its indentation. */
+const char *recording_statement(const Recording *recording, const char *file, int line);
+
+typedef struct {
+    const char *file, *text;
+    int line;
+} SourceLine;
+
+/* Sets a line whose text is a Recording's already, so that it is not cut a second time. */
+void recording_set_source(Recording *recording, const SourceLine *source);
+/* Of SourceLine, by file and line. */
+GArray *recording_list_sources(const Recording *recording);

@@ -7,7 +7,7 @@
 void store_write(const Recording *recording, FILE *out);
 
 typedef struct {
-    bool no_values;                   /* as by store_without_values */
+    bool no_values;                   /* as by store_merge */
     void (*warn)(const char *notice); /* told of a file that is cut off; may be NULL */
 } LoadOptions;
 
@@ -15,8 +15,6 @@ typedef struct {
 Recording *store_load(const char *const *paths, unsigned count, const LoadOptions *options,
                       GError **error);
 
-/* A copy without values, which an analysis cannot tell from the original in any other way. */
-Recording *store_without_values(const Recording *recording);
-
-/* One Recording from several that are pieces of the same run. */
-Recording *store_join(const GPtrArray *pieces);
+/* Several Recordings as one, in which each run follows the one before. Without values, an analysis
+ * cannot tell the result from the originals in any other way. */
+Recording *store_merge(Recording *const *parts, unsigned count, bool no_values);

@@ -1,8 +1,6 @@
 #include "pausesample/base.h"
 
-static void set_error(GError **error, ErrorCode code, const char *format, va_list args)
-    G_GNUC_PRINTF(3, 0);
-
+G_GNUC_PRINTF(3, 0)
 static void set_error(GError **error, ErrorCode code, const char *format, va_list args)
 {
     /* Messages quote file and process names, which may hold anything. */

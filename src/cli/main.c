@@ -1,5 +1,4 @@
 #include "options.h"
-#include "paths.h"
 #include "pausesample/diff_report.h"
 #include "pausesample/learn.h"
 #include "pausesample/store.h"
@@ -107,7 +106,7 @@ static Recording *record(const Options *options, int *status, GError **error)
     if (!recording || !options->no_args)
         return recording;
     g_autoptr(Recording) with_values = recording;
-    return store_without_values(with_values);
+    return store_merge(&with_values, 1, true);
 }
 
 static void warn(const char *notice)

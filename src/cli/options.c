@@ -1,7 +1,6 @@
 #include "options.h"
 
 #include "parse.h"
-#include "suggest.h"
 
 #include <getopt.h>
 #include <string.h>
@@ -125,7 +124,7 @@ static bool apply(Options *options, int key, char *value, GError **error)
     bool ok = true;
     switch (key) {
     case 'p':
-        return parse_pids("-p", value, options->pids, error);
+        return parse_pids(value, options->pids, error);
     case 'n':
         ok = g_ascii_string_to_unsigned(value, 10, 1, MAX_PAUSES, &number, NULL) ||
              fail_usage(error,
@@ -139,7 +138,9 @@ static bool apply(Options *options, int key, char *value, GError **error)
     case DELAY:
         return parse_duration("--delay", value, true, &options->delay_ns, error);
     case SEED:
-        ok = parse_number("--seed", value, 0, UINT64_MAX, &number, error);
+        ok = g_ascii_string_to_unsigned(value, 10, 0, UINT64_MAX, &number, NULL) ||
+             fail_usage(error, "--seed takes a whole number from 0 to %ju, not '%s'.",
+                        (uintmax_t)UINT64_MAX, value);
         options->seed = (uint32_t)(number ^ number >> 32);
         break;
     case COLOR:

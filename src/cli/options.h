@@ -35,3 +35,6 @@ void options_clear(Options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
 void options_print_help(FILE *out);
+
+/* Keeps one output from destroying another, or an input. */
+bool paths_check(const Options *options, GError **error);

@@ -1,18 +1,8 @@
 #include "parse.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #define MAX_DURATION_S (30 * 24 * 3600)
-
-bool parse_number(const char *option, const char *text, uint64_t least, uint64_t most,
-                  uint64_t *number, GError **error)
-{
-    if (g_ascii_string_to_unsigned(text, 10, least, most, number, NULL))
-        return true;
-    return fail_usage(error, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'.",
-                      option, least, most, text);
-}
 
 bool parse_duration(const char *option, const char *text, bool allow_zero, int64_t *ns,
                     GError **error)
@@ -39,7 +29,7 @@ bool parse_duration(const char *option, const char *text, bool allow_zero, int64
                       option, allow_zero ? "" : " above zero,", text);
 }
 
-bool parse_pids(const char *option, const char *text, GArray *pids, GError **error)
+bool parse_pids(const char *text, GArray *pids, GError **error)
 {
     g_auto(GStrv) words = g_strsplit_set(text, ", \t\n", -1);
     unsigned before = pids->len;
@@ -49,12 +39,12 @@ bool parse_pids(const char *option, const char *text, GArray *pids, GError **err
             continue;
         if (!g_ascii_string_to_unsigned(*word, 10, 1, INT32_MAX, &number, NULL))
             return fail_usage(error,
-                              "%s takes process ids, such as 4711 or 4711,4712, not '%s'. "
+                              "-p takes process ids, such as 4711 or 4711,4712, not '%s'. "
                               "`pgrep -a NAME` finds them.",
-                              option, *word);
+                              *word);
         pid_t pid = (pid_t)number;
         g_array_append_val(pids, pid);
     }
     return pids->len > before ||
-           fail_usage(error, "%s got no process id. Check that the program is running.", option);
+           fail_usage(error, "-p got no process id. Check that the program is running.");
 }

@@ -1,4 +1,4 @@
-#include "paths.h"
+#include "options.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,6 +1,5 @@
-#include "suggest.h"
+#include "parse.h"
 
-#include <glib.h>
 #include <string.h>
 
 enum { LONGEST = 32 };

@@ -37,7 +37,7 @@ bool terminal_wants_color(int fd, ColorChoice choice)
     return understands_escapes(fd) && !(no_color && *no_color);
 }
 
-bool progress_is_visible(void)
+static bool progress_is_visible(void)
 {
     /* A background job that writes to its terminal may be stopped for it. */
     pid_t foreground = tcgetpgrp(STDERR_FILENO);
@@ -86,9 +86,8 @@ bool download_show(const char *module, int64_t done, int64_t total)
     return download_quietly(module, done, total);
 }
 
-static void on_interrupt(int number)
+static void on_interrupt(int number G_GNUC_UNUSED)
 {
-    (void)number;
     eventfd_write(finish_fd, 1);
 }
 
@@ -127,7 +126,7 @@ int finish_beside_command(void)
     finish_on_hangup();
     catch_unless_ignored(SIGINT, carry_on, SA_RESTART);
     catch_unless_ignored(SIGQUIT, carry_on, SA_RESTART);
-    catch_unless_ignored(SIGPIPE, carry_on,
-                         SA_RESTART); /* a lost report must not hide the status */
+    /* A lost report must not hide the status. */
+    catch_unless_ignored(SIGPIPE, carry_on, SA_RESTART);
     return finish_fd;
 }

@@ -8,7 +8,6 @@ unsigned terminal_width(int fd);
 bool terminal_wants_color(int fd, ColorChoice choice);
 
 /* A line on standard error that rewrites itself. */
-bool progress_is_visible(void);
 void progress_show(unsigned taken, unsigned wanted);
 void progress_erase(void);
 

@@ -59,11 +59,11 @@ char *ask(Course *course, const char *prompt)
     return answer;
 }
 
-bool show_source(const Course *course, const char *name, GError **error)
+bool show_source(Course *course, const char *name, GError **error)
 {
-    g_autofree char *path = g_build_filename(course->folder, name, NULL), *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
-        return fail(error, "cannot read %s. Install pausesample again.", path);
+    g_autofree char *text = lesson_file_read(course->folder, name, error);
+    if (!text)
+        return false;
     g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
     show(course, TONE_STRONG, "%s", name);
     for (int i = 0; lines[i]; i++)

@@ -1,93 +1,74 @@
 /* Plays lessons. A lesson is a file N-NAME.lesson: a title, then paragraphs of one line each, and
  * lines that start with "@" and a word from ACTIONS. */
 #include "course.h"
-#include "files.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum { GO_ON, SKIP_THE_REST, FAILED } Next;
-
-static Next unless_failed(bool worked)
+static bool do_pause(Course *course, const char *argument, GError **error)
 {
-    return worked ? GO_ON : FAILED;
+    return course_pause(course, strtoul(argument, NULL, 10), error);
 }
 
-static Next do_start(Course *course, const char *argument, GError **error)
-{
-    g_auto(GStrv) argv = g_strsplit(argument, " ", -1);
-    return unless_failed(course_start(course, argv, error));
-}
-
-static Next do_source(Course *course, const char *argument, GError **error)
-{
-    return unless_failed(show_source(course, argument, error));
-}
-
-static Next do_pause(Course *course, const char *argument, GError **error)
-{
-    return unless_failed(course_pause(course, strtoul(argument, NULL, 10), error));
-}
-
-static Next do_guess(Course *course, const char *argument, GError **error)
+static bool do_guess(Course *course, const char *argument, GError **error)
 {
     g_auto(GStrv) texts = g_strsplit(argument, "|", -1);
     Range share;
-    return unless_failed(course_guess(course, texts, &share, error));
+    return course_guess(course, (const char **)texts, &share, error);
 }
 
-static Next do_tool(Course *course, const char *argument, GError **error)
+static bool do_tool(Course *course, const char *argument, GError **error)
 {
-    return unless_failed(
-        course_run_tool(course, argument) ||
-        fail(error, "the lesson cannot go on without that. The message above says what to do."));
+    return course_run_tool(course, argument) ||
+           fail(error, "the lesson cannot go on without that. The message above says what to do.");
 }
 
-static Next do_try(Course *course, const char *argument, GError **error G_GNUC_UNUSED)
+static bool do_try(Course *course, const char *argument, GError **error G_GNUC_UNUSED)
 {
     if (!course_run_tool(course, argument) && !course->left)
         say(course, TONE_PLAIN,
             "That is not allowed here, so take the lesson's word for what it would show.");
-    return GO_ON;
+    return true;
 }
 
-static Next do_enter(Course *course, const char *argument G_GNUC_UNUSED,
+static bool do_enter(Course *course, const char *argument G_GNUC_UNUSED,
                      GError **error G_GNUC_UNUSED)
 {
     g_free(ask(course, "Press Enter to find out."));
-    return GO_ON;
+    return true;
 }
 
-static Next do_needs(Course *course, const char *argument, GError **error G_GNUC_UNUSED)
+static bool do_needs(Course *course, const char *argument, GError **error G_GNUC_UNUSED)
 {
     g_autofree char *path = g_find_program_in_path(argument);
+    course->skipping = !path;
     if (!path)
         say(course, TONE_PLAIN, "This lesson is skipped: it needs %s, which is not on the PATH.",
             argument);
-    return path ? GO_ON : SKIP_THE_REST;
+    return true;
 }
 
-static Next do_stairs(Course *course, const char *argument G_GNUC_UNUSED, GError **error)
+static bool do_stairs(Course *course, const char *argument G_GNUC_UNUSED, GError **error)
 {
-    return unless_failed(course_climb_stairs(course, error));
+    return course_climb_stairs(course, error);
 }
 
 static const struct {
     const char *word;
-    Next (*act)(Course *course, const char *argument, GError **error);
+    bool (*act)(Course *course, const char *argument, GError **error);
 } ACTIONS[] = {
-    {"@start", do_start},   /* a program, which runs until the next or the end */
-    {"@source", do_source}, /* lists a file */
-    {"@pause", do_pause},   /* the learner takes that many */
-    {"@guess", do_guess},   /* texts of the right lines, with | between them */
-    {"@tool", do_tool},     /* runs pausesample; $PID is the program */
-    {"@try", do_try},       /* the same, but it may be refused */
-    {"@enter", do_enter},   /* waits */
-    {"@needs", do_needs},   /* a program on the PATH */
-    {"@stairs", do_stairs}, /* the staircase */
+    {"@start", course_start}, /* a program, which runs until the next or the end */
+    {"@source", show_source}, /* lists a file */
+    {"@pause", do_pause},     /* the learner takes that many */
+    {"@guess", do_guess},     /* texts of the right lines, with | between them */
+    {"@tool", do_tool},       /* runs pausesample; $PID is the program */
+    {"@try", do_try},         /* the same, but it may be refused */
+    {"@enter", do_enter},     /* waits */
+    {"@needs", do_needs},     /* a program on the PATH */
+    {"@stairs", do_stairs},   /* the staircase */
 };
 
-static Next play_line(Course *course, const char *line, GError **error)
+static bool play_line(Course *course, const char *line, GError **error)
 {
     size_t length = strcspn(line, " ");
     for (size_t i = 0; i < G_N_ELEMENTS(ACTIONS); i++)
@@ -95,7 +76,7 @@ static Next play_line(Course *course, const char *line, GError **error)
             return ACTIONS[i].act(course, line + length + (line[length] == ' '), error);
     if (*line)
         say(course, TONE_PLAIN, "%s", line);
-    return GO_ON;
+    return true;
 }
 
 typedef struct {
@@ -118,8 +99,8 @@ static GArray *read_lessons(const char *folder)
     g_autoptr(GPtrArray) names = files_ending_in(folder, (const char *const[]){".lesson", NULL});
     for (unsigned i = 0; i < names->len; i++) {
         const char *file = names->pdata[i], *dash = strchr(file, '-');
-        g_autofree char *path = g_build_filename(folder, file, NULL), *text = NULL;
-        if (!dash || !g_file_get_contents(path, &text, NULL, NULL) || !*text)
+        g_autofree char *text = lesson_file_read(folder, file, NULL);
+        if (!dash || !text || !*text)
             continue;
         Lesson lesson = {g_strndup(file, dash - file), g_strndup(dash + 1, strcspn(dash + 1, ".")),
                          g_strsplit(text, "\n", -1)};
@@ -143,12 +124,13 @@ bool learn_list(GError **error)
 
 static bool play(Course *course, const Lesson *lesson, GError **error)
 {
-    Next next = GO_ON;
+    bool ok = true;
+    course->skipping = false;
     say(course, TONE_STRONG, "Lesson %s. %s", lesson->number, lesson->lines[0]);
-    for (char **line = lesson->lines + 1; *line && next == GO_ON && !course->left; line++)
-        next = play_line(course, *line, error);
+    for (char **line = lesson->lines + 1; *line && ok && !course->skipping && !course->left; line++)
+        ok = play_line(course, *line, error);
     course_end_program(course);
-    return next != FAILED;
+    return ok;
 }
 
 bool learn_play(const char *name, const CourseOptions *options, GError **error)

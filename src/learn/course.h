@@ -12,8 +12,17 @@ typedef struct {
     const char *folder; /* of the lessons */
     pid_t program;      /* the one that is running, or 0 */
     GPtrArray *pauses;  /* of Recording: all that were taken of it */
+    bool skipping;      /* the rest of this lesson */
     bool left;          /* the learner has had enough */
 } Course;
+
+/* ---- files.c ---- */
+
+/* Beside the program in a build, and in ../lib/pausesample once installed. */
+char *lessons_folder(GError **error);
+char *lesson_file_read(const char *folder, const char *name, GError **error);
+/* Of char *: the names in a folder that have one of the endings, in order. */
+GPtrArray *files_ending_in(const char *folder, const char *const *endings);
 
 /* ---- console.c ---- */
 
@@ -25,12 +34,12 @@ void say(const Course *course, Tone tone, const char *format, ...) G_GNUC_PRINTF
 void show(const Course *course, Tone tone, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* The answer, to be freed; "" without a terminal, and NULL if the learner leaves. */
 char *ask(Course *course, const char *prompt);
-bool show_source(const Course *course, const char *name, GError **error);
+bool show_source(Course *course, const char *name, GError **error);
 
 /* ---- live.c ---- */
 
-/* `argv[0]` is a path under the lessons' folder. The program that ran before is ended. */
-bool course_start(Course *course, char **argv, GError **error);
+/* The first word is a path under the lessons' folder. The program that ran before is ended. */
+bool course_start(Course *course, const char *command, GError **error);
 void course_end_program(Course *course);
 
 /* The learner pauses `count` times, or until a line repeats. */
@@ -55,7 +64,7 @@ bool course_run_tool(Course *course, const char *arguments);
 
 /* Asks for the line to change, and answers from the pauses. The right lines are those that hold
  * one of `texts`. If chance has put another first, it says so and takes more pauses. */
-bool course_guess(Course *course, char **texts, Range *share, GError **error);
+bool course_guess(Course *course, const char *const *texts, Range *share, GError **error);
 
 /* ---- stairs.c ---- */
 

@@ -1,6 +1,5 @@
-#include "files.h"
-
-#include "pausesample/learn.h"
+/* The folder that holds the lessons' scripts, sources and programs. */
+#include "course.h"
 
 #include <errno.h>
 #include <string.h>
@@ -25,6 +24,15 @@ char *lessons_folder(GError **error)
     return NULL;
 }
 
+char *lesson_file_read(const char *folder, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        fail(error, "cannot read %s. Install pausesample again.", path);
+    return text;
+}
+
 GPtrArray *files_ending_in(const char *folder, const char *const *endings)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -39,10 +47,10 @@ GPtrArray *files_ending_in(const char *folder, const char *const *endings)
 
 static bool copy_file(const char *from, const char *to, const char *name, GError **error)
 {
-    g_autofree char *source = g_build_filename(from, name, NULL),
-                    *path = g_build_filename(to, name, NULL), *text = NULL;
-    if (!g_file_get_contents(source, &text, NULL, NULL))
-        return fail(error, "cannot read %s. Install pausesample again.", source);
+    g_autofree char *text = lesson_file_read(from, name, error);
+    if (!text)
+        return false;
+    g_autofree char *path = g_build_filename(to, name, NULL);
     FILE *out = fopen(path, "wxe");
     bool written = out && fputs(text, out) >= 0;
     if ((out && fclose(out) != 0) || !written)

@@ -1,16 +1,8 @@
 #include "course.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { MORE_PAUSES = 30, MAX_ROUNDS = 4 };
-
-static bool holds_one_of(const char *source, char **texts)
-{
-    while (source && *texts && !strstr(source, *texts))
-        texts++;
-    return source && *texts;
-}
 
 static const Finding *top_finding(const LessonEvidence *evidence)
 {
@@ -20,15 +12,13 @@ static const Finding *top_finding(const LessonEvidence *evidence)
 
 static const char *line_text(const LessonEvidence *evidence, const Finding *finding, int line)
 {
-    const char *text =
-        finding ? recording_source(evidence->recording, finding->step.location->file, line) : NULL;
-    return text ? text + strspn(text, " ") : NULL;
+    return recording_statement(evidence->recording, finding->step.location->file, line);
 }
 
-static bool tells_the_story(const LessonEvidence *evidence, char **texts)
+static bool tells_the_story(const LessonEvidence *evidence, const char *const *texts)
 {
     const Finding *top = top_finding(evidence);
-    return top && holds_one_of(line_text(evidence, top, top->step.location->line), texts);
+    return top && contains_any(line_text(evidence, top, top->step.location->line), texts);
 }
 
 static bool is_caller(const Finding *finding, int line)
@@ -39,11 +29,12 @@ static bool is_caller(const Finding *finding, int line)
     return false;
 }
 
-static void answer(const Course *course, const LessonEvidence *evidence, char **texts, int guess)
+static void answer(const Course *course, const LessonEvidence *evidence, const char *const *texts,
+                   int guess)
 {
     const Finding *top = top_finding(evidence);
     const Location *at = top->step.location;
-    if (guess == at->line || holds_one_of(line_text(evidence, top, guess), texts))
+    if (guess == at->line || contains_any(line_text(evidence, top, guess), texts))
         say(course, TONE_GOOD, "Yes, line %d.", guess);
     else if (guess && is_caller(top, guess))
         say(course, TONE_PLAIN,
@@ -57,7 +48,7 @@ static void answer(const Course *course, const LessonEvidence *evidence, char **
         top->pauses->len, evidence->analysis->usable, 100 * top->share.low, 100 * top->share.high);
 }
 
-bool course_guess(Course *course, char **texts, Range *share, GError **error)
+bool course_guess(Course *course, const char *const *texts, Range *share, GError **error)
 {
     g_autofree char *guess =
         ask(course, "Which line would you change? Type its number, or Enter to be told.");

@@ -22,8 +22,9 @@ void course_end_program(Course *course)
     g_ptr_array_set_size(course->pauses, 0);
 }
 
-bool course_start(Course *course, char **argv, GError **error)
+bool course_start(Course *course, const char *command, GError **error)
 {
+    g_auto(GStrv) argv = g_strsplit(command, " ", -1);
     course_end_program(course);
     course->program = child_start(argv, course->folder, CHILD_SILENT, error);
     g_usleep(START_UP_US);
@@ -53,7 +54,9 @@ bool course_sample(Course *course, unsigned count, double seconds, GError **erro
 
 LessonEvidence course_evidence(const Course *course)
 {
-    Recording *recording = store_join(course->pauses);
+    Recording *recording =
+        store_merge((Recording **)course->pauses->pdata, course->pauses->len, false);
+    recording->merged_runs = 0; /* they are pieces of the same run */
     return (LessonEvidence){recording, analysis_new(recording, &(AnalysisOptions){0}, NULL)};
 }
 
@@ -70,8 +73,7 @@ static bool is_own(const Location *location)
 
 static const char *source_of(const Recording *recording, const Location *location)
 {
-    const char *text = recording_source(recording, location->file, location->line) ?: "";
-    return text + strspn(text, " ");
+    return recording_statement(recording, location->file, location->line) ?: "";
 }
 
 static char *call_text(const Frame *frame)

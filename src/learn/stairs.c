@@ -5,20 +5,14 @@
 #include <string.h>
 
 enum { OWN_PAUSES = 3, SPREAD_PAUSES = 20, MAX_RUNS = 20 };
+#define IMPORTER "./stage%d/importer scene.obj scene.mtl"
 #define ENOUGH_TIMING_NS (300 * NS_PER_MS)
-
-static char **importer(int stage, const char *times)
-{
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_autofree char *program = g_strdup_printf("./stage%d/importer", stage);
-    g_strv_builder_add_many(builder, program, "scene.obj", "scene.mtl", times, NULL);
-    return g_strv_builder_end(builder);
-}
 
 /* The best of as many runs as fit in a moment; 0 on failure. */
 static double time_stage(const Course *course, int stage, GError **error)
 {
-    g_auto(GStrv) argv = importer(stage, NULL);
+    g_autofree char *command = g_strdup_printf(IMPORTER, stage);
+    g_auto(GStrv) argv = g_strsplit(command, " ", -1);
     int64_t best = INT64_MAX, began = clock_ns();
     for (int run = 0; run < MAX_RUNS && clock_ns() - began < ENOUGH_TIMING_NS; run++) {
         int64_t start = clock_ns();
@@ -35,9 +29,9 @@ static double time_stage(const Course *course, int stage, GError **error)
 
 static char **read_patch(const Course *course, int step)
 {
-    g_autofree char *path = g_strdup_printf("%s/step%d.patch", course->folder, step), *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? g_strsplit(g_strchomp(text), "\n", -1)
-                                                        : NULL;
+    g_autofree char *name = g_strdup_printf("step%d.patch", step);
+    g_autofree char *text = lesson_file_read(course->folder, name, NULL);
+    return text ? g_strsplit(g_strchomp(text), "\n", -1) : NULL;
 }
 
 static char **removed_lines(char **patch)
@@ -72,9 +66,9 @@ static void show_patch(const Course *course, char **patch)
 static bool find_next_bug(Course *course, int stage, char **patch, double seconds, Range *share,
                           GError **error)
 {
-    g_auto(GStrv) argv = importer(stage, "1000000000");
+    g_autofree char *endless = g_strdup_printf(IMPORTER " 1000000000", stage);
     g_auto(GStrv) blamed = removed_lines(patch);
-    if (!course_start(course, argv, error) || !course_pause(course, OWN_PAUSES, error))
+    if (!course_start(course, endless, error) || !course_pause(course, OWN_PAUSES, error))
         return false;
     if (course->left)
         return true;
@@ -83,7 +77,7 @@ static bool find_next_bug(Course *course, int stage, char **patch, double second
         "pausesample now takes %d pauses of its own, spread over a whole import.", SPREAD_PAUSES);
     g_ptr_array_set_size(course->pauses, 0);
     return course_sample(course, SPREAD_PAUSES, MAX(seconds, 0.5), error) &&
-           course_guess(course, blamed, share, error);
+           course_guess(course, (const char **)blamed, share, error);
 }
 
 bool course_climb_stairs(Course *course, GError **error)

@@ -1,6 +1,6 @@
 /* No type says whether a char* is a string. Its bytes and its neighbours' names are all the signs
  * that there are, so they only ever take a claim away. */
-#include "values.h"
+#include "intern.h"
 
 #include <string.h>
 

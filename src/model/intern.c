@@ -2,8 +2,6 @@
  * exactly when their bytes are; structs are zeroed first to settle their padding. */
 #include "intern.h"
 
-#include "values.h"
-
 #include <string.h>
 
 typedef struct {

@@ -57,13 +57,20 @@ void recording_add_note(Recording *recording, const char *format, ...)
         g_ptr_array_add(recording->notes, (char *)note);
 }
 
-void recording_add_source(Recording *recording, const char *file, int line, const char *bytes)
+void recording_set_source(Recording *recording, const SourceLine *source)
 {
+    const char *file = recording_text(recording, source->file);
     GHashTable *lines = g_hash_table_lookup(recording->sources, file);
     if (!lines) {
         lines = g_hash_table_new(NULL, NULL);
         g_hash_table_insert(recording->sources, (char *)file, lines);
     }
+    g_hash_table_insert(lines, GINT_TO_POINTER(source->line),
+                        (char *)recording_text(recording, source->text));
+}
+
+void recording_add_source(Recording *recording, const char *file, int line, const char *bytes)
+{
     g_autoptr(GString) spaced = g_string_new(NULL);
     for (; *bytes && spaced->len < MAX_SOURCE_COLUMNS; bytes++) {
         if (*bytes == '\t')
@@ -71,14 +78,38 @@ void recording_add_source(Recording *recording, const char *file, int line, cons
         else
             g_string_append_c(spaced, *bytes);
     }
-    const char *text = recording_text(recording, g_strchomp(spaced->str));
-    g_hash_table_insert(lines, GINT_TO_POINTER(line), (char *)text);
+    recording_set_source(recording, &(SourceLine){file, g_strchomp(spaced->str), line});
 }
 
 const char *recording_source(const Recording *recording, const char *file, int line)
 {
     GHashTable *lines = g_hash_table_lookup(recording->sources, file);
     return lines ? g_hash_table_lookup(lines, GINT_TO_POINTER(line)) : NULL;
+}
+
+const char *recording_statement(const Recording *recording, const char *file, int line)
+{
+    const char *text = recording_source(recording, file, line);
+    return text ? text + strspn(text, " ") : NULL;
+}
+
+static int compare_sources(gconstpointer left, gconstpointer right)
+{
+    const SourceLine *a = left, *b = right;
+    return g_strcmp0(a->file, b->file) ?: (a->line > b->line) - (a->line < b->line);
+}
+
+GArray *recording_list_sources(const Recording *recording)
+{
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(SourceLine));
+    GHashTableIter files, lines;
+    gpointer file, table, line, text;
+    for (g_hash_table_iter_init(&files, recording->sources);
+         g_hash_table_iter_next(&files, &file, &table);)
+        for (g_hash_table_iter_init(&lines, table); g_hash_table_iter_next(&lines, &line, &text);)
+            g_array_append_vals(list, &(SourceLine){file, text, GPOINTER_TO_INT(line)}, 1);
+    g_array_sort(list, compare_sources);
+    return list;
 }
 
 void recording_add_package(Recording *recording, Package package)

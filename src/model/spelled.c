@@ -1,6 +1,6 @@
 /* Stack dumps and recordings of format 1 hold values as text. This is the only code that reads
  * such text, and whatever it does not understand is not whole. */
-#include "values.h"
+#include "intern.h"
 
 #include <string.h>
 

@@ -1,7 +1,6 @@
 /* From file names to one Recording: decompress, pick a reader by the content, merge. */
 #include "pausesample/store.h"
 
-#include "merge.h"
 #include "store/dumps/dump.h"
 
 #include <errno.h>
@@ -129,29 +128,12 @@ Recording *store_load(const char *const *paths, unsigned count, const LoadOption
     Spent spent = {0};
     if (count == 1 && !options->no_values)
         return load_one(paths[0], &spent, options, error);
-    g_autoptr(Merger) merger = merger_new(options->no_values);
+    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)recording_free);
     for (unsigned i = 0; i < count; i++) {
-        g_autoptr(Recording) part = load_one(paths[i], &spent, options, error);
+        Recording *part = load_one(paths[i], &spent, options, error);
         if (!part)
             return NULL;
-        merger_add(merger, part);
+        g_ptr_array_add(parts, part);
     }
-    return merger_finish(merger);
-}
-
-Recording *store_without_values(const Recording *recording)
-{
-    g_autoptr(Merger) merger = merger_new(true);
-    merger_add(merger, recording);
-    return merger_finish(merger);
-}
-
-Recording *store_join(const GPtrArray *pieces)
-{
-    g_autoptr(Merger) merger = merger_new(false);
-    for (unsigned i = 0; i < pieces->len; i++)
-        merger_add(merger, pieces->pdata[i]);
-    Recording *whole = merger_finish(merger);
-    whole->merged_runs = 0;
-    return whole;
+    return store_merge((Recording **)parts->pdata, count, options->no_values);
 }

@@ -1,39 +1,20 @@
 /* Ids stay as they were seen. A pause holds the threads of one run only, so equal ids in
  * different runs never meet in one. */
-#include "merge.h"
+#include "pausesample/store.h"
 
 #include "redact.h"
-#include "store/recording/schema.h"
 
 #include <math.h>
 #include <string.h>
 
-struct Merger {
+typedef struct {
     Recording *whole;
     Redactor *redactor; /* NULL unless values are left out */
     unsigned parts;
-    double runs;           /* of a whole command; a part may be a merger itself */
+    double runs;           /* of a whole command; a part may have been merged itself */
     GHashTable *copies;    /* a frame or stack of the current part -> the whole's */
     GHashTable *disagreed; /* files whose text differs between the parts */
-};
-
-Merger *merger_new(bool no_values)
-{
-    Merger *merger = g_new(Merger, 1);
-    *merger = (Merger){recording_new(), .copies = g_hash_table_new(NULL, NULL),
-                       .disagreed = g_hash_table_new(NULL, NULL)};
-    merger->redactor = no_values ? redactor_new(merger->whole) : NULL;
-    return merger;
-}
-
-void merger_free(Merger *merger)
-{
-    g_clear_pointer(&merger->whole, recording_free);
-    g_clear_pointer(&merger->redactor, redactor_free);
-    g_hash_table_unref(merger->copies);
-    g_hash_table_unref(merger->disagreed);
-    g_free(merger);
-}
+} Merger;
 
 static const Loop *copy_loop(Recording *whole, const Loop *loop)
 {
@@ -121,7 +102,7 @@ static void copy_pause(Merger *merger, const Pause *pause, double start)
 
 static void copy_sources(Merger *merger, const Recording *part)
 {
-    g_autoptr(GArray) sources = sources_listed(part);
+    g_autoptr(GArray) sources = recording_list_sources(part);
     for (unsigned i = 0; i < sources->len; i++) {
         const SourceLine *source = &g_array_index(sources, SourceLine, i);
         const char *file = recording_text(merger->whole, source->file);
@@ -135,7 +116,7 @@ static void copy_sources(Merger *merger, const Recording *part)
                                file);
         }
         if (!g_hash_table_contains(merger->disagreed, file))
-            source_restore(merger->whole, source);
+            recording_set_source(merger->whole, source);
     }
 }
 
@@ -179,7 +160,7 @@ static void add_totals(Merger *merger, const Recording *part)
                                  : 0;
 }
 
-void merger_add(Merger *merger, const Recording *part)
+static void add_part(Merger *merger, const Recording *part)
 {
     Recording *whole = merger->whole;
     double start = whole->seconds;
@@ -205,13 +186,19 @@ void merger_add(Merger *merger, const Recording *part)
     add_totals(merger, part);
 }
 
-Recording *merger_finish(Merger *merger)
+Recording *store_merge(Recording *const *parts, unsigned count, bool no_values)
 {
-    recording_sort_progress(merger->whole);
-    if (merger->parts > 1)
-        recording_add_note(merger->whole,
-                           "%u recordings are merged, one after the other. Every pause weighs the "
-                           "same.",
-                           merger->parts);
-    return g_steal_pointer(&merger->whole);
+    Recording *whole = recording_new();
+    g_autoptr(Redactor) redactor = no_values ? redactor_new(whole) : NULL;
+    g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) disagreed = g_hash_table_new(NULL, NULL);
+    Merger merger = {whole, redactor, .copies = copies, .disagreed = disagreed};
+    for (unsigned i = 0; i < count; i++)
+        add_part(&merger, parts[i]);
+    recording_sort_progress(whole);
+    if (count > 1)
+        recording_add_note(
+            whole, "%u recordings are merged, one after the other. Every pause weighs the same.",
+            count);
+    return whole;
 }

@@ -127,8 +127,9 @@ static bool inlines(Module *module, Dwarf_Die *parent, const char *identifier, c
                     int depth)
 {
     Dwarf_Die die;
-    for (int end = dwarf_child(parent, &die); !end && depth < MAX_NESTING;
-         end = dwarf_siblingof(&die, &die)) {
+    if (depth >= MAX_NESTING)
+        return false;
+    FOR_EACH_CHILD (die, parent) {
         const char *own = dwarf_tag(&die) == DW_TAG_inlined_subroutine ? dwarf_diename(&die) : NULL;
         if (own && strstr(own, identifier) &&
             ends_with_name(module_function_name(module, &die) ?: "", name))

@@ -62,7 +62,7 @@ typedef struct {
 
 Subprogram *debug_cache_function(DebugCache *cache, Space *space, Scopes scopes);
 
-/* A Function in one process. */
+/* A Subprogram in one process. */
 typedef struct {
     Subprogram *function; /* NULL without debug info */
     uint64_t bias;

@@ -146,3 +146,10 @@ def test_merged_runs_are_compared_by_their_mean(sketch, tmp_path):
     run("report", "-s", tmp_path / "two", sketch({2: 9}, 2), sketch({2: 9}, 4))
     run("report", "-s", tmp_path / "three", tmp_path / "two", sketch({2: 9}, 6))
     assert diff(tmp_path / "three", sketch({2: 9}, 2))["speedup"] == pytest.approx(2)
+
+
+@pytest.mark.parametrize("name, start", [
+    ("d.html", "<!"), ("d.htm", "<!"), ("d.json", "{"), ("d.speedscope.json", "{")])
+def test_the_ending_chooses_the_format(sketch, tmp_path, name, start):
+    run("diff", sketch({2: 9}), sketch({2: 5}), "-o", tmp_path / name)
+    assert (tmp_path / name).read_text().startswith(start)

@@ -189,3 +189,7 @@ def test_binary_output_to_a_terminal_is_refused(odd):
     finally:
         os.close(leader)
         os.close(terminal)
+
+
+def test_a_recording_always_gives_the_same_page(saved):
+    assert len({run("report", saved.path, "-f", "html").stdout for _ in range(8)}) == 1

@@ -1,5 +1,5 @@
 /* diff --format json. */
-#include "report/diff_formats.h"
+#include "report/formats.h"
 #include "report/words/cpu_wait.h"
 
 #include <jansson.h>

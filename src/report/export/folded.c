@@ -5,13 +5,9 @@
 /* The format has no escapes, so a ; is spelled as unprintable bytes are. */
 static void append_frame(GString *stack, const char *name)
 {
-    if (stack->len > 0)
-        g_string_append_c(stack, ';');
-    for (; *name; name++)
-        if (*name == ';')
-            g_string_append(stack, "\\x3b");
-        else
-            g_string_append_c(stack, *name);
+    g_autoptr(GString) escaped = g_string_new(name);
+    g_string_replace(escaped, ";", "\\x3b", 0);
+    g_string_append_printf(stack, "%s%s", stack->len ? ";" : "", escaped->str);
 }
 
 static char *fold(const Profile *profile, const Trace *trace)

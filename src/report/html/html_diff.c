@@ -1,6 +1,6 @@
 /* diff --format html. */
 #include "html.h"
-#include "report/diff_formats.h"
+#include "report/formats.h"
 
 static json_t *presence_json(const Diff *diff, HtmlTables *tables, const Presence *presence)
 {

@@ -159,16 +159,15 @@ static void append_pauses(HtmlTables *tables, GString *out)
 
 static json_t *sources_json(const Recording *recording)
 {
-    json_t *files = json_array();
-    GHashTableIter each_file, each_line;
-    void *file, *lines, *number, *text;
-    g_hash_table_iter_init(&each_file, recording->sources);
-    while (g_hash_table_iter_next(&each_file, &file, &lines)) {
-        json_t *list = json_array();
-        g_hash_table_iter_init(&each_line, lines);
-        while (g_hash_table_iter_next(&each_line, &number, &text))
-            json_array_append_new(list, json_pack("[is]", GPOINTER_TO_INT(number), text));
-        json_array_append_new(files, json_pack("[so]", file, list));
+    json_t *files = json_array(), *lines = NULL;
+    g_autoptr(GArray) sources = recording_list_sources(recording);
+    for (unsigned i = 0; i < sources->len; i++) {
+        const SourceLine *source = &g_array_index(sources, SourceLine, i);
+        if (i == 0 || source->file != source[-1].file) {
+            lines = json_array();
+            json_array_append_new(files, json_pack("[so]", source->file, lines));
+        }
+        json_array_append_new(lines, json_pack("[is]", source->line, source->text));
     }
     return files;
 }

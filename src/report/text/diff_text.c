@@ -1,5 +1,5 @@
 /* A diff for the terminal. */
-#include "report/diff_formats.h"
+#include "report/formats.h"
 #include "report/words/cpu_wait.h"
 #include "report/words/page.h"
 #include "report/words/wording.h"

@@ -17,9 +17,8 @@ static bool check_pause(const char *argument, unsigned pause_count, GError **err
 {
     if (pause_count > 0 && g_ascii_string_to_unsigned(argument, 10, 1, pause_count, NULL, NULL))
         return true;
-    g_autofree char *given = text_printable(argument);
     return fail_usage(error, "there is no pause '%s'. Give --view pause=N a number from 1 to %u",
-                      given, pause_count);
+                      argument, pause_count);
 }
 
 static bool check_function(const char *argument, unsigned pause_count G_GNUC_UNUSED, GError **error)
@@ -56,8 +55,7 @@ static const View *find_view(const char *text, const char **argument, GError **e
         if (view->argument)
             g_string_append_printf(names, "=%s", view->argument);
     }
-    g_autofree char *given = text_printable(text);
-    fail_usage(error, "there is no view '%s'. Choose from: %s", given, names->str);
+    fail_usage(error, "there is no view '%s'. Choose from: %s", text, names->str);
     return NULL;
 }
 

@@ -46,3 +46,11 @@ bool dump_finish(Dump *dump, GError **error);
 
 /* Says what was expected of a file that holds no stack. Returns false. */
 bool dump_refuse(const char *name, GError **error);
+
+/* ---- gdb_frame.c ---- */
+
+/* Whether the text, after "#N", can be all of it. Otherwise gdb or a terminal has wrapped it. */
+bool gdb_frame_is_whole(const char *text);
+
+/* Changes the text. */
+void gdb_frame_add(Dump *dump, char *text);

@@ -1,6 +1,6 @@
 /* A gdb session, or many one after the other: `bt` and `thread apply all bt`, with or without
  * `full`. Whatever is not a thread's title or a frame is passed over. */
-#include "gdb_frame.h"
+#include "dump.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -122,13 +122,6 @@ static bool continue_frame(Session *session, const char *line)
     return true;
 }
 
-static bool starts_with_one_of(const char *line, const char *const *starts)
-{
-    while (*starts && !g_str_has_prefix(line, *starts))
-        starts++;
-    return *starts;
-}
-
 static void read_line(Session *session, const char *line)
 {
     static const char *const new_pause[] = {"[Inferior ", "[Thread debugging", "Program received",
@@ -140,9 +133,9 @@ static void read_line(Session *session, const char *line)
         start_frame(session, number, rest);
     } else if ((rest = after_number(line, "Thread ", &number)) && rest[1] == '(') {
         start_thread(session, number, rest);
-    } else if (starts_with_one_of(line, new_pause)) {
+    } else if (starts_with_any(line, new_pause)) {
         end_pause(session);
-    } else if (starts_with_one_of(line, cut_short)) {
+    } else if (starts_with_any(line, cut_short)) {
         session->dump.cut = "gdb did not print the rest";
     } else if (*line && !continue_frame(session, line)) {
         end_frame(session);

@@ -1,4 +1,5 @@
-#include "gdb_frame.h"
+/* One frame as gdb prints it: `0x4f2 in f (a=1, s=0x40 "x") at a.c:3`. */
+#include "dump.h"
 
 #include <string.h>
 

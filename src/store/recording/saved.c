@@ -346,7 +346,7 @@ static bool add_record(RecordingReader *reader, Kind kind, const json_t *object)
     case KIND_PROCESS:
         return number(reader, kind, recording_process(recording, &record.process));
     case KIND_SOURCE:
-        source_restore(recording, &record.source);
+        recording_set_source(recording, &record.source);
         return true;
     case KIND_PAUSE:
         return open_pause(reader, record.pause.time);

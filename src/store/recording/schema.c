@@ -1,8 +1,6 @@
 /* A new field of the model is a row here: older files lack it, and older readers skip it. */
 #include "schema.h"
 
-#include <string.h>
-
 /* Far enough from INT_MAX for arithmetic on neighbouring lines. */
 enum { MAX_LINE = 2000000000 };
 
@@ -210,32 +208,4 @@ const Schema *schema_of(Kind kind)
         [KIND_VALUE] = {"value", VALUE},
     };
     return &SCHEMAS[kind];
-}
-
-void source_restore(Recording *recording, const SourceLine *source)
-{
-    const char *file = recording_text(recording, source->file);
-    recording_add_source(recording, file, source->line, "");
-    g_hash_table_insert(g_hash_table_lookup(recording->sources, file),
-                        GINT_TO_POINTER(source->line),
-                        (char *)recording_text(recording, source->text));
-}
-
-static int compare_sources(gconstpointer left, gconstpointer right)
-{
-    const SourceLine *a = left, *b = right;
-    return g_strcmp0(a->file, b->file) ?: (a->line > b->line) - (a->line < b->line);
-}
-
-GArray *sources_listed(const Recording *recording)
-{
-    GArray *list = g_array_new(FALSE, FALSE, sizeof(SourceLine));
-    GHashTableIter files, lines;
-    gpointer file, table, line, text;
-    for (g_hash_table_iter_init(&files, recording->sources);
-         g_hash_table_iter_next(&files, &file, &table);)
-        for (g_hash_table_iter_init(&lines, table); g_hash_table_iter_next(&lines, &line, &text);)
-            g_array_append_vals(list, &(SourceLine){file, text, GPOINTER_TO_INT(line)}, 1);
-    g_array_sort(list, compare_sources);
-    return list;
 }

@@ -63,14 +63,4 @@ typedef struct {
     const char *text;
 } Note;
 
-typedef struct {
-    const char *file, *text;
-    int line;
-} SourceLine;
-
 const Schema *schema_of(Kind kind);
-
-/* Sets a source line whose text is a Recording's already, so that it is not cut a second time. */
-void source_restore(Recording *recording, const SourceLine *source);
-/* Of SourceLine, by file and line. */
-GArray *sources_listed(const Recording *recording);

@@ -185,7 +185,7 @@ static void put_recording(RecordingWriter *writer)
     unsigned written = put_pauses(writer);
     if (written < recording->pauses->len)
         put_shortfall(writer, written);
-    g_autoptr(GArray) sources = sources_listed(recording);
+    g_autoptr(GArray) sources = recording_list_sources(recording);
     for (unsigned i = 0; i < sources->len; i++)
         put_source(writer, g_array_index(sources, SourceLine, i).file,
                    g_array_index(sources, SourceLine, i).line);
