@@ -56,12 +56,33 @@ typedef struct {
     bool late;
 } ArgValues;
 
+typedef struct {
+    double count; /* 0 if unknown */
+    bool at_least;
+} Passes;
+
+/* A loop that several samples stood in. */
+typedef struct {
+    const Loop *loop; /* as the first saw it */
+    int last_line;
+    double fewest; /* of the sizes that are known; 0 if none is */
+    Passes most;
+    bool large;
+} LoopSizes;
+
+static inline bool sizes_hold_line(const LoopSizes *sizes, int line)
+{
+    int first = sizes->loop->line;
+    return first > 0 && line >= first && line <= MAX(first, sizes->last_line);
+}
+
 /* A call site, as several samples saw it. */
 typedef struct {
     const Location *location;
     unsigned samples;
     ArgValues *args;
     unsigned arg_count;
+    GArray *loops; /* of LoopSizes, outer ones first; only in the prefix tree and for a Function */
     bool mine;
     bool recursive; /* outer calls of this function were folded into this one */
     bool guessed;
@@ -130,11 +151,6 @@ typedef struct {
 /* ---- Loops ---- */
 
 typedef enum { LOOP_IN_CODE, LOOP_SCAN, LOOP_RECURSION } LoopKind;
-
-typedef struct {
-    double count; /* 0 if unknown */
-    bool at_least;
-} Passes;
 
 typedef struct {
     Location location; /* its `for` or `while`, the line that scans, or the recursive function */
@@ -332,6 +348,8 @@ bool analysis_is_echo(const Analysis *analysis, unsigned pause, const Sample *sa
 /* How many pauses it takes to make one observation: 1 unless there are echoes. */
 double analysis_inflation(const Analysis *analysis);
 bool analysis_is_mine(const Analysis *analysis, const Process *process, const Location *location);
+/* Whether a counted sample is one of those behind the finding with that index. */
+bool analysis_finding_has(const Analysis *analysis, unsigned index, const Sample *sample);
 
 typedef struct {
     unsigned seen; /* pauses that were inside the function */

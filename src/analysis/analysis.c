@@ -16,15 +16,16 @@ static Stages *run_stages(const Recording *recording, const AnalysisOptions *opt
     stages.stalls = stalls_new(stages.threads);
     stages.owners = owners_new(stages.folding, options);
     stages.paths = paths_new(stages.stalls, stages.owners);
+    stages.nests = nests_new(stages.paths);
+    stages.charges = charges_new(stages.nests);
+    stages.choices = choices_make(stages.paths, stages.charges, MAX_FINDINGS);
     return g_memdup2(&stages, sizeof stages);
 }
 
 static GArray *find_causes(Stages *stages, const GArray *deadlocks)
 {
-    g_autoptr(Nests) nests = nests_new(stages->paths);
-    g_autofree Charge *charges = charges_new(nests);
-    g_autoptr(GArray) choices = choices_make(stages->paths, charges, MAX_FINDINGS);
-    GArray *findings = findings_explain(nests, choices, deadlocks);
+    const GArray *choices = stages->choices;
+    GArray *findings = findings_explain(stages->nests, choices, deadlocks);
     stages->insides = g_ptr_array_new_with_free_func((GDestroyNotify)paths_free);
     for (unsigned i = 0; i < findings->len; i++) {
         Paths *within = inside_find(stages->paths, &g_array_index(choices, Choice, i), deadlocks,
@@ -46,7 +47,7 @@ Analysis *analysis_new(const Recording *recording, const AnalysisOptions *option
         .recording = threads->recording,
         .processes = threads->processes,
         .deadlocks = deadlocks_find(paths),
-        .tree = tree_build(paths),
+        .tree = tree_build(stages->nests),
         .programs = programs_collect(paths),
         .gil = threads->gil,
         .idle = idle_places_collect(paths),
@@ -78,6 +79,9 @@ void analysis_free(Analysis *analysis)
     g_array_unref(analysis->missed);
     g_array_unref(analysis->cut);
     g_ptr_array_unref(analysis->stages->insides);
+    g_array_unref(analysis->stages->choices);
+    g_free(analysis->stages->charges);
+    nests_free(analysis->stages->nests);
     paths_free(analysis->stages->paths);
     owners_free(analysis->stages->owners);
     stalls_free(analysis->stages->stalls);
@@ -116,4 +120,11 @@ double analysis_inflation(const Analysis *analysis)
 bool analysis_is_mine(const Analysis *analysis, const Process *process, const Location *location)
 {
     return owners_is_mine(analysis->stages->owners, process, location);
+}
+
+bool analysis_finding_has(const Analysis *analysis, unsigned index, const Sample *sample)
+{
+    const Stages *stages = analysis->stages;
+    return choice_position(&g_array_index(stages->choices, Choice, index),
+                           path_of(stages->paths, sample)) >= 0;
 }

@@ -1,7 +1,7 @@
 /* The results of the stages, in the order in which they run. Each reads only earlier ones. */
 #pragma once
 
-#include "analysis/paths/paths.h"
+#include "analysis/rank/choose.h"
 
 struct Stages {
     Folding *folding;
@@ -9,5 +9,8 @@ struct Stages {
     Stalls *stalls;
     Owners *owners;
     Paths *paths;
+    Nests *nests;
+    Charge *charges;
+    GArray *choices;    /* one for each finding */
     GPtrArray *insides; /* of Paths, which the findings' `inside` point into */
 };

@@ -214,6 +214,48 @@ static void test_large(void)
     check_fits(analysis, "tree", 80);
 }
 
+static void test_loops_in_views(void)
+{
+    g_autoptr(Recording) recording = recording_new();
+    PAUSES(recording, 3,
+           {"main:3[2-4!] sync:12{10-15}[11-13*2000@1412] find:21{20-24}[21-22*300@90]"});
+    PAUSES(recording, 3,
+           {"main:3[2-4!] sync:12{10-15}[11-13*2000@1500] find:21{20-24}[21-22*900@70]"});
+    PAUSES(recording, 2, {"main:3[2-4!] sync:14{10-15} find:21{20-24}[21-22*3@2]"});
+    const Location *call = recording_pause(recording, 0)->samples->stack->frames[1]->location;
+    g_array_append_vals(recording->rates, &(Rate){call, .per_second = 41234}, 1);
+    for (int line = 10; line <= 15; line++)
+        recording_add_source(recording, call->file, line, line == 10 ? "sync()" : " work;");
+
+    check_says(recording, "pauses",
+               "app.c:12\n        in the loop at line 11: pass 1,412 of 2,000\n");
+    check_says(recording, "pauses", "app.c:3\n\nPause 2");
+    check_says(recording, "pause=1", "in the endless loop at line 2\n");
+    check_says(recording, NULL, "6 sync:12 [loop of ~2,000] > find:21 [loop of ~300 to 900]\n");
+    check_says(recording, NULL, "2 sync:14 > find:21\n");
+    check_says(recording, "tree", "sync:12 [loop of ~2,000]");
+    check_says(recording, "flat", "app.c:10  [loop of ~2,000, ~41,000 calls/s from line 12]\n");
+    check_says(recording, "flat", "main  app.c\n");
+    check_says(recording, "bottom-up", "sync  app.c:12  [loop of ~2,000, ~41,000 calls/s]\n");
+    check_says(recording, "bottom-up", "sync  app.c:14\n");
+    check_says(recording, "callers=sync", "line 12 [loop of ~2,000, ~41,000 calls/s]: find");
+    check_says(recording, "source=sync", "  10 | sync()\n");
+    check_says(recording, "source=sync", ".- loop of ~2,000\n");
+    check_says(recording, "source=sync", ": 12 |  work;\n");
+    check_says(recording, "source=sync", ":      [~41,000 calls/s]\n");
+    check_says(recording, "source=sync", ": 13 |");
+    check_says(recording, "source=sync", "  14 |");
+
+    g_autoptr(Analysis) analysis = analyze(recording);
+    static const char *const FORMATS[] = {"svg", "dot"};
+    for (size_t i = 0; i < G_N_ELEMENTS(FORMATS); i++) {
+        g_autofree char *text = render(analysis, (ReportOptions){.format = FORMATS[i]});
+        g_assert_nonnull(strstr(text, "loop of ~2,000, ~41,000 calls/s from line 12"));
+    }
+    check_fits(analysis, NULL, 60);
+    check_fits(analysis, "source=sync", 40);
+}
+
 static void test_refusals(void)
 {
     static const ReportOptions BAD[] = {
@@ -243,6 +285,7 @@ int main(int argc, char **argv)
     g_test_add_func("/report/repeated-calls", test_repeated_calls);
     g_test_add_func("/report/always-fits", test_always_fits);
     g_test_add_func("/report/large", test_large);
+    g_test_add_func("/report/loops-in-views", test_loops_in_views);
     g_test_add_func("/report/refusals", test_refusals);
     return g_test_run();
 }

@@ -10,10 +10,16 @@ static void summary_free(gpointer summary)
 }
 
 /* A compiler may make several loops of one in the source, so a line is the better key. */
-static LoopSummary *summary_at(Nests *nests, const Location *at, LoopKind kind, const Loop *loop)
+static Key key_of(const Location *at, LoopKind kind, const Loop *loop)
 {
     const void *which = loop->line ? GINT_TO_POINTER(-loop->line) : GSIZE_TO_POINTER(loop->id);
-    Key key = {{at->function, at->file ?: at->module, which, loop->scan ?: GINT_TO_POINTER(kind)}};
+    return (Key){
+        {at->function, at->file ?: at->module, which, loop->scan ?: GINT_TO_POINTER(kind)}};
+}
+
+static LoopSummary *summary_at(Nests *nests, const Location *at, LoopKind kind, const Loop *loop)
+{
+    Key key = key_of(at, kind, loop);
     bool added;
     LoopSummary *summary = key_table_get(nests->summaries, key, sizeof *summary, &added);
     if (added) {
@@ -163,6 +169,15 @@ static Passes passes_of(const NestLevel *level)
     Passes usual = summary->facts.passes;
     double least = (double)MAX(loop->size, loop->pass);
     return least > 2 * usual.count ? (Passes){least, true} : usual;
+}
+
+Passes nests_passes(const Nests *nests, const Location *at, const Loop *loop)
+{
+    Key key = key_of(at, loop->scan ? LOOP_SCAN : LOOP_IN_CODE, loop);
+    const LoopSummary *summary = g_hash_table_lookup(nests->summaries, &key);
+    if (!summary)
+        return (Passes){(double)MAX(loop->size, loop->pass), loop->at_least || !loop->size};
+    return passes_of(&(NestLevel){summary, .seen = loop});
 }
 
 static void size_levels(const Nest *nest)

@@ -47,6 +47,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Nests, nests_free)
  * that may be large and is more than the program's main loop. NULL if there is none. */
 const NestLevel *level_outer(const Nest *nest, const NestLevel *inner);
 
+/* How large a loop was in one sample, by all that is known of it. `at` is in its function. */
+Passes nests_passes(const Nests *nests, const Location *at, const Loop *loop);
+
 static inline bool level_is_code(const NestLevel *level)
 {
     return level->summary->facts.kind == LOOP_IN_CODE;

@@ -58,6 +58,36 @@ void step_add_frame(Step *step, const Frame *frame, unsigned samples)
     }
 }
 
+static LoopSizes *sizes_for(Step *step, const Loop *loop)
+{
+    if (!step->loops)
+        step->loops = array_new(sizeof(LoopSizes), NULL);
+    unsigned place = 0;
+    for (unsigned i = 0; i < step->loops->len; i++) {
+        const Loop *known = g_array_index(step->loops, LoopSizes, i).loop;
+        if (known->line == loop->line && known->scan == loop->scan &&
+            (loop->line || known->id == loop->id))
+            return &g_array_index(step->loops, LoopSizes, i);
+        place += known->depth < loop->depth;
+    }
+    g_array_insert_vals(step->loops, place, &(LoopSizes){.loop = loop}, 1);
+    return &g_array_index(step->loops, LoopSizes, place);
+}
+
+void step_add_loops(Step *step, const Nests *nests, const Location *at, const Frame *frame)
+{
+    for (const Loop *loop = frame->loop; loop && !in_c_library(at); loop = loop->outer) {
+        LoopSizes *sizes = sizes_for(step, loop);
+        Passes passes = nests_passes(nests, at, loop);
+        sizes->last_line = MAX(sizes->last_line, loop->last_line);
+        if (!passes.at_least)
+            sizes->fewest = MIN(sizes->fewest ?: passes.count, passes.count);
+        if (passes.count > sizes->most.count)
+            sizes->most = passes;
+        sizes->large = sizes->most.count >= LARGE_LOOP && !(loop->endless && sizes->most.at_least);
+    }
+}
+
 void step_add_echoes(Step *step, const Frame *frame, unsigned echoes)
 {
     for (unsigned i = 0; echoes > 0 && i < frame->arg_count; i++)
@@ -79,6 +109,7 @@ void step_discount_echoes(Step *step)
 void step_clear(gpointer step)
 {
     g_free(((Step *)step)->args);
+    g_clear_pointer(&((Step *)step)->loops, g_array_unref);
 }
 
 static void add_object(CallSummary *summary, const char *object)

@@ -1,5 +1,7 @@
 /* The one walk over the counted samples that the function views and the exports share. */
 #include "analysis/classify/fold.h"
+#include "analysis/paths/steps.h"
+#include "analysis/stages.h"
 #include "tally.h"
 
 typedef struct {
@@ -93,6 +95,9 @@ static void mark_functions(TallyCounter *counter, void *data G_GNUC_UNUSED)
     for (unsigned i = 0; i < trace->depth; i++) {
         Tally *inclusive = &trace->functions[i]->inclusive;
         inclusive->step.recursive |= !tally_mark(counter, inclusive, i);
+        const Frame *frame = trace->sample->stack->frames[i];
+        step_add_loops(&inclusive->step, counter->profile->analysis->stages->nests, frame->location,
+                       frame);
     }
 }
 

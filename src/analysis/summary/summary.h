@@ -1,9 +1,9 @@
 /* What the reports say beside the findings. No other stage needs any of it. */
 #pragma once
 
-#include "analysis/paths/paths.h"
+#include "analysis/paths/nests.h"
 
-TreeNode *tree_build(const Paths *paths);
+TreeNode *tree_build(const Nests *nests);
 void tree_free(TreeNode *root);
 
 /* The results are as in Analysis. */

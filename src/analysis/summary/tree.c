@@ -37,12 +37,26 @@ static TreeNode *descend(GHashTable *nodes, TreeNode *parent, const Path *path, 
     return &entry->node;
 }
 
-/* Returns the node at which the path ends. */
-static TreeNode *add_path(GHashTable *nodes, TreeNode *node, const Path *path)
+/* A comprehension is a frame of its own under the link's, but its loops are on the link's line. */
+static void add_loops(Step *step, const Nests *nests, const Path *path, unsigned link)
 {
-    for (unsigned i = path->length; i-- > 0;)
+    unsigned end = path->link_of_frame ? path->links[link].position + 1 : 0;
+    for (; end > 0 && path->link_of_frame[end - 1] == (int)link; end--)
+        step_add_loops(step, nests, step->location, path->stack->frames[end - 1]);
+}
+
+/* Returns the node at which the path ends. */
+static TreeNode *add_path(GHashTable *nodes, TreeNode *node, const Nests *nests, const Path *path)
+{
+    for (unsigned i = path->length; i-- > 0;) {
         node = descend(nodes, node, path, &path->links[i]);
-    return path->library.site ? descend(nodes, node, path, &path->library) : node;
+        add_loops(&node->step, nests, path, i);
+    }
+    if (!path->library.site)
+        return node;
+    node = descend(nodes, node, path, &path->library);
+    step_add_loops(&node->step, nests, node->step.location, path->library.frame);
+    return node;
 }
 
 static void count_pause(TreeNode *node, unsigned pause)
@@ -61,8 +75,9 @@ static int compare_nodes(gconstpointer a, gconstpointer b)
     return (int)second->step.samples - (int)first->step.samples;
 }
 
-TreeNode *tree_build(const Paths *paths)
+TreeNode *tree_build(const Nests *nests)
 {
+    const Paths *paths = nests->paths;
     GHashTable *nodes = key_table_new(free_entry);
     NodeEntry *root = key_table_get(nodes, (Key){0}, sizeof *root, NULL);
     root->all = nodes;
@@ -70,7 +85,7 @@ TreeNode *tree_build(const Paths *paths)
     g_autoptr(GHashTable) ends = g_hash_table_new(NULL, NULL);
     for (unsigned p = 0; p < paths->counted->len; p++) {
         Path *path = paths->counted->pdata[p];
-        g_hash_table_insert(ends, path, add_path(nodes, &root->node, path));
+        g_hash_table_insert(ends, path, add_path(nodes, &root->node, nests, path));
     }
     FOR_EACH_OBSERVATION (observation, paths) {
         count_pause(g_hash_table_lookup(ends, observation->path), observation->pause);

@@ -27,10 +27,12 @@ static void write_node(const Profile *profile, const Function *function, FILE *o
     g_autofree char *origin = function_origin(function);
     g_autofree char *place = text_shortened(origin, LABEL_COLUMNS);
     g_autofree char *pauses = pauses_label(all, LABEL_COLUMNS);
+    g_autofree char *marks = function_marks(profile, function, 0);
     fprintf(out, "  f%u [label=\"", function->index);
     put_escaped(out, name);
     fputs("\\n", out);
     put_escaped(out, place);
+    fprintf(out, "%s%s", *marks ? "\\n" : "", marks);
     fprintf(out, "\\n%u pause%s, %u exclusive\", tooltip=\"%s\", fillcolor=\"%s %.2f 1\"];\n",
             all->seen, plural(all->seen), function->exclusive.seen, pauses,
             all->step.mine ? "0.07" : "0.58", 0.08 + 0.5 * share(profile, all));

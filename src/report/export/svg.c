@@ -49,6 +49,8 @@ static char *tooltip(const Profile *profile, const Branch *branch)
         g_autofree char *origin = function_origin(branch->function);
         g_string_append_printf(tip, "\n%s ", origin);
         append_arguments(tip, &tally->step, ARGS_ALL, &late);
+        g_autofree char *marks = function_marks(profile, branch->function, 0);
+        g_string_append_printf(tip, "%s%s", *marks ? "\n" : "", marks);
         g_string_append(tip, late ? "\n* read after the thread went on" : "");
     }
     return g_string_free(tip, FALSE);

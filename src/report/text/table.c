@@ -12,7 +12,8 @@ Table table_start(Page *page, const Profile *profile)
     page_end_line(page);
     int digits = g_snprintf(NULL, 0, "%u", analysis->recording->pauses->len);
     unsigned needed = MAX(NARROWEST_CELL, 3 * digits + sizeof " #-,...");
-    return (Table){page, profile, digits, MAX(needed, MIN(page->width / 5, WIDEST_CELL)), false};
+    return (Table){page, profile, digits, MAX(needed, MIN(page->width / 5, WIDEST_CELL)),
+                   .late = false};
 }
 
 void table_titles(Table *table, const char *first, const char *second, const char *rest)
@@ -38,6 +39,14 @@ void table_put_count(Table *table, const Tally *tally)
     page_move_to(page, end);
 }
 
+void table_put_marks(Table *table, const char *marks)
+{
+    if (!*marks || page_room(table->page) < LEAST_ARGUMENT_ROOM)
+        return;
+    page_put(table->page, WARNING, "  [%s]", marks);
+    table->marked = true;
+}
+
 void table_put_arguments(Table *table, const Tally *tally)
 {
     if (tally && page_room(table->page) >= LEAST_ARGUMENT_ROOM) {
@@ -59,6 +68,8 @@ void table_put_function(Table *table, const Function *function, int line, const 
              tally && tally->step.guessed ? " (guessed)" : "");
     if (!location->unnamed && page_room(table->page) >= LEAST_ARGUMENT_ROOM)
         page_put(table->page, FAINT, "  %s", place);
+    g_autofree char *marks = function_marks(table->profile, function, line);
+    table_put_marks(table, marks);
     table_put_arguments(table, tally);
 }
 
@@ -69,6 +80,10 @@ void table_end(Table *table)
     page_flow(page, FAINT, UNLIMITED,
               "Counts are pauses, not calls; recursion and threads count once. After # come the "
               "pauses themselves: --view pause=N shows one.");
+    if (table->marked)
+        page_flow(page, FAINT, UNLIMITED,
+                  "In brackets: the passes of a large loop, and the calls that a line was measured "
+                  "to make.");
     if (table->profile->hidden)
         page_flow(page, FAINT, UNLIMITED,
                   "The %s interpreter's own work counts as that of the frame that called it. "

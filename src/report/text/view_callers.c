@@ -1,5 +1,6 @@
 /* --view callers=FUNCTION: its callers above it and its callees below. */
 #include "report/words/functions.h"
+#include "report/words/wording.h"
 #include "views.h"
 
 static void write_callers(Table *table, const Branch *calls, const Function *function)
@@ -25,8 +26,12 @@ static void write_callees(Table *table, const Branch *calls, const Function *fun
         if (call->function != function)
             continue;
         table_put_count(table, &call->tally);
-        if (call->line)
-            page_put(table->page, FAINT, "line %d: ", call->line);
+        if (call->line) {
+            g_autofree char *marks = function_marks(table->profile, function, call->line);
+            g_autoptr(GString) line = g_string_new(NULL);
+            append_marks(line, marks);
+            page_put(table->page, FAINT, "line %d%s: ", call->line, line->str);
+        }
         table_put_function(table, call->callee, 0, &call->tally);
     }
     table_put_count(table, &function->exclusive);

@@ -7,9 +7,16 @@ enum { THREAD_AT = 2, FRAME_AT = 4, SOURCE_AT = 8 };
 typedef struct {
     Page *page;
     const Analysis *analysis;
-    bool in_full; /* with source lines and the stacks of idle threads */
+    bool in_full; /* with source lines, loops of unknown size and the stacks of idle threads */
     bool late;
 } PauseListing;
+
+static void write_position(Page *page, const Loop *loop)
+{
+    g_autofree char *position = position_label(loop);
+    page_move_to(page, SOURCE_AT);
+    page_flow(page, FAINT, UNLIMITED, "in the %s", position);
+}
 
 static void write_frame(PauseListing *listing, const Sample *sample, unsigned index)
 {
@@ -34,6 +41,9 @@ static void write_frame(PauseListing *listing, const Sample *sample, unsigned in
     page_flow(page, mine ? PLAIN : FAINT, UNLIMITED, "%s", text->str);
     if (mine && listing->in_full)
         write_source(page, listing->analysis->recording, location, SOURCE_AT);
+    for (const Loop *loop = frame->loop; loop; loop = loop->outer)
+        if (loop->size || loop->pass || (listing->in_full && loop->line && !loop->scan))
+            write_position(page, loop);
 }
 
 static void write_thread(PauseListing *listing, unsigned index, const Sample *sample,

@@ -1,21 +1,84 @@
 /* --view source=FUNCTION: the pauses beside each of its lines. */
 #include "report/words/functions.h"
+#include "report/words/wording.h"
 #include "views.h"
 
 #include <string.h>
 
 /* How far from a line with pauses the recording's text is looked for. */
 enum { REACH = 200 };
+enum { MOST_BARS = 4 };
 
 typedef struct {
     Table table;
     const Recording *recording;
+    const Function *function;
     const Location *start;
     GHashTable *own; /* line -> its exclusive Tally */
     int digits;
+    unsigned bars;     /* columns for the loops' bars */
     unsigned written;  /* the last line */
     bool text_missing; /* for a line with pauses */
 } SourceListing;
+
+/* Of LoopSizes: the loops of the source that hold the line, outermost first. */
+static GPtrArray *loops_around(const SourceListing *listing, unsigned line)
+{
+    const GArray *loops = listing->function->inclusive.step.loops;
+    GPtrArray *around = g_ptr_array_new();
+    for (unsigned i = 0; loops && i < loops->len && around->len < MOST_BARS; i++) {
+        LoopSizes *sizes = &g_array_index(loops, LoopSizes, i);
+        if (!sizes->loop->scan && sizes_hold_line(sizes, (int)line))
+            g_ptr_array_add(around, sizes);
+    }
+    return around;
+}
+
+static void put_bars(const SourceListing *listing, unsigned count)
+{
+    page_move_to(listing->table.page, 2 * listing->table.cell);
+    while (count-- > 0)
+        page_put(listing->table.page, FAINT, ": ");
+}
+
+static unsigned number_column(const SourceListing *listing)
+{
+    return 2 * listing->table.cell + 2 * listing->bars;
+}
+
+/* A row of its own opens each loop, since a long line would crowd its size out. */
+static void open_loops(const SourceListing *listing, const GPtrArray *around)
+{
+    Page *page = listing->table.page;
+    for (unsigned i = 0; i < around->len; i++) {
+        const LoopSizes *sizes = around->pdata[i];
+        if ((unsigned)sizes->loop->line <= listing->written)
+            continue;
+        g_autofree char *label = sizes_label(sizes);
+        put_bars(listing, i);
+        page_put(page, sizes->large ? WARNING : FAINT, ".- %s", label);
+        page_end_line(page);
+    }
+}
+
+/* Under the line: its scans, which have no bar, and its calls. */
+static void write_marks(SourceListing *listing, unsigned line, unsigned bars)
+{
+    const GArray *loops = listing->function->inclusive.step.loops;
+    g_autoptr(GString) marks = g_string_new(NULL);
+    for (unsigned i = 0; loops && i < loops->len; i++) {
+        const LoopSizes *sizes = &g_array_index(loops, LoopSizes, i);
+        if (sizes->large && sizes->loop->scan && sizes_hold_line(sizes, (int)line))
+            append_sizes(marks, sizes);
+    }
+    append_call_rates(marks, listing->table.profile, listing->function, (int)line);
+    if (marks->len == 0)
+        return;
+    put_bars(listing, bars);
+    page_move_to(listing->table.page, number_column(listing) + listing->digits + 1);
+    table_put_marks(&listing->table, marks->str);
+    page_end_line(listing->table.page);
+}
 
 static void write_line(SourceListing *listing, unsigned line, const Tally *tally)
 {
@@ -25,10 +88,14 @@ static void write_line(SourceListing *listing, unsigned line, const Tally *tally
         return;
     if (listing->written && line > listing->written + 1)
         table_titles(&listing->table, "", "", "...");
+    g_autoptr(GPtrArray) around = loops_around(listing, line);
+    open_loops(listing, around);
     listing->written = line;
     listing->text_missing |= !text;
     table_put_count(&listing->table, tally);
     table_put_count(&listing->table, g_hash_table_lookup(listing->own, GUINT_TO_POINTER(line)));
+    put_bars(listing, around->len);
+    page_move_to(page, number_column(listing));
     if (line)
         page_put(page, FAINT, "%*u | ", listing->digits, line);
     else
@@ -36,6 +103,8 @@ static void write_line(SourceListing *listing, unsigned line, const Tally *tally
     if (text)
         page_put(page, tally ? STRONG : FAINT, "%s", text);
     table_put_arguments(&listing->table, tally);
+    if (line)
+        write_marks(listing, line, around->len);
 }
 
 static int compare_lines(gconstpointer a, gconstpointer b)
@@ -66,6 +135,12 @@ static void write_lines(SourceListing *listing, GPtrArray *lines)
     g_ptr_array_sort(lines, compare_lines);
     unsigned last = last_line(listing, ((Branch *)lines->pdata[lines->len - 1])->line);
     listing->digits = g_snprintf(NULL, 0, "%u", last);
+    const GArray *loops = listing->function->inclusive.step.loops;
+    for (unsigned i = 0; loops && i < loops->len; i++) {
+        g_autoptr(GPtrArray) around =
+            loops_around(listing, g_array_index(loops, LoopSizes, i).loop->line);
+        listing->bars = MAX(listing->bars, around->len);
+    }
     unsigned next = listing->start->function_line;
     for (unsigned i = 0; i < lines->len; i++) {
         const Branch *seen = lines->pdata[i];
@@ -111,6 +186,7 @@ void view_source(Page *page, const Analysis *analysis, const char *argument)
     }
     SourceListing listing = {.table = table_start(page, profile),
                              .recording = analysis->recording,
+                             .function = function,
                              .start = function->location,
                              .own = own};
     page_flow(page, FAINT, UNLIMITED,

@@ -163,6 +163,32 @@ const Function *function_find(const Profile *profile, const char *given, GError 
     return NULL;
 }
 
+void append_call_rates(GString *out, const Profile *profile, const Function *function, int line)
+{
+    const GArray *rates = profile->analysis->recording->rates;
+    for (unsigned i = 0; i < rates->len; i++) {
+        const Rate *rate = &g_array_index(rates, Rate, i);
+        const Location *at = rate->location, *own = function->location;
+        if (rate->loop || rate->per_second < 1 || !at->line || (line && line != at->line) ||
+            at->function != own->function || at->file != own->file ||
+            at->function_line != own->function_line)
+            continue;
+        g_autofree char *count = brief_count((Passes){rate->per_second, rate->at_least});
+        append_separator(out, ", ");
+        g_string_append_printf(out, "%s calls/s", count);
+        if (!line)
+            g_string_append_printf(out, " from line %d", at->line);
+    }
+}
+
+char *function_marks(const Profile *profile, const Function *function, int line)
+{
+    GString *out = g_string_new(NULL);
+    append_large_loops(out, &function->inclusive.step, line);
+    append_call_rates(out, profile, function, line);
+    return g_string_free(out, FALSE);
+}
+
 char *pauses_label(const Tally *tally, unsigned columns)
 {
     static const char MORE[] = ",...";

@@ -26,13 +26,18 @@ static bool has_size(Passes passes)
     return passes.count >= (passes.at_least ? 10 : 1);
 }
 
+/* A lower bound is rounded down. */
+static char *passes_count(Passes passes)
+{
+    double unit = pow(10, floor(log10(passes.count)) - 1);
+    return count_label(passes.at_least ? floor(passes.count / unit) * unit : passes.count);
+}
+
 char *passes_label(Passes passes)
 {
     if (!has_size(passes))
         return NULL;
-    double unit = pow(10, floor(log10(passes.count)) - 1);
-    g_autofree char *count =
-        count_label(passes.at_least ? floor(passes.count / unit) * unit : passes.count);
+    g_autofree char *count = passes_count(passes);
     return g_strconcat(passes.at_least ? "at least " : "about ", count, NULL);
 }
 
@@ -113,4 +118,85 @@ char *loops_question(const Finding *finding)
         return NULL;
     return g_strdup("Must the inner loop start over each time? Could it run once, go on from where "
                     "it stopped, or give way to a lookup table?");
+}
+
+/* ---- Marks on frames, lines and functions ---- */
+
+static void append_exact(GString *out, const char *before, uint64_t count)
+{
+    if (count < 1000) {
+        g_string_append_printf(out, "%s%u", before, (unsigned)count);
+        return;
+    }
+    append_exact(out, before, count / 1000);
+    g_string_append_printf(out, ",%03u", (unsigned)(count % 1000));
+}
+
+char *position_label(const Loop *loop)
+{
+    GString *out = g_string_new(loop->scan ? "scan" : loop->endless ? "endless loop" : "loop");
+    if (loop->scan)
+        g_string_append_printf(out, " (%s)", loop->scan);
+    else if (loop->line)
+        g_string_append_printf(out, " at line %d", loop->line);
+    if (loop->pass)
+        append_exact(out, loop->scan ? ": item " : ": pass ", loop->pass);
+    if (loop->size && !(loop->at_least && loop->size <= loop->pass)) {
+        g_string_append(out, loop->pass ? " of " : ": ");
+        append_exact(out, loop->at_least ? "at least " : "", loop->size);
+        if (!loop->pass)
+            g_string_append_printf(out, loop->scan ? " item%s" : " pass%s",
+                                   loop->size == 1 ? ""
+                                   : loop->scan    ? "s"
+                                                   : "es");
+    }
+    return g_string_free(out, FALSE);
+}
+
+char *brief_count(Passes passes)
+{
+    g_autofree char *count = passes_count(passes);
+    return g_strconcat(passes.at_least ? "" : "~", count, passes.at_least ? "+" : "", NULL);
+}
+
+char *sizes_label(const LoopSizes *sizes)
+{
+    const char *kind = sizes->loop->scan ? "scan" : "loop";
+    if (!has_size(sizes->most))
+        return g_strdup(kind);
+    g_autofree char *most = passes_count(sizes->most), *fewest = count_label(sizes->fewest);
+    if (sizes->fewest > 0 && !g_str_equal(fewest, most))
+        return g_strdup_printf("%s of ~%s to %s%s", kind, fewest, most,
+                               sizes->most.at_least ? "+" : "");
+    g_autofree char *count = brief_count(sizes->most);
+    return g_strdup_printf("%s of %s", kind, count);
+}
+
+void append_sizes(GString *out, const LoopSizes *sizes)
+{
+    g_autofree char *label = sizes_label(sizes);
+    append_separator(out, ", ");
+    g_string_append(out, label);
+}
+
+void append_large_loops(GString *out, const Step *step, int line)
+{
+    const LoopSizes *largest = NULL;
+    for (unsigned i = 0; step->loops && i < step->loops->len; i++) {
+        const LoopSizes *sizes = &g_array_index(step->loops, LoopSizes, i);
+        if (!sizes->large)
+            continue;
+        if (sizes_hold_line(sizes, line))
+            append_sizes(out, sizes);
+        if (!line && (!largest || sizes->most.count > largest->most.count))
+            largest = sizes;
+    }
+    if (largest)
+        append_sizes(out, largest);
+}
+
+void append_marks(GString *out, const char *marks)
+{
+    if (*marks)
+        g_string_append_printf(out, " [%s]", marks);
 }

@@ -132,7 +132,7 @@ char *short_place(const Location *location)
                            location->approximate ? " (approx.)" : "");
 }
 
-char *step_label(const Step *step)
+static char *step_name(const Step *step)
 {
     if (code_labels(step->location).top_level)
         return short_place(step->location);
@@ -146,6 +146,16 @@ char *step_label(const Step *step)
         g_string_append(out, " (recursive)");
     if (step->guessed)
         g_string_append(out, " (guessed)");
+    return g_string_free(out, FALSE);
+}
+
+char *step_label(const Step *step)
+{
+    g_autofree char *name = step_name(step);
+    g_autoptr(GString) marks = g_string_new(NULL);
+    append_large_loops(marks, step, step->location->line);
+    GString *out = g_string_new(name);
+    append_marks(out, marks->str);
     return g_string_free(out, FALSE);
 }
 

@@ -14,7 +14,7 @@ char *short_function(const Location *location);
 /* "db.c:88", or the function where there is no line. */
 char *short_place(const Location *location);
 
-/* "store_record:88". */
+/* "store_record:88", and its large loops. */
 char *step_label(const Step *step);
 
 /* "db.c:88 in store_record". */
@@ -47,6 +47,17 @@ char *loops_label(const Finding *finding);
 /* With the `share` of one thread's time that the line takes, or 0, also how long a call takes. */
 char *often_label(const Finding *finding, double share);
 char *loops_question(const Finding *finding);
+/* "loop at line 12: pass 1,412 of 2,000". The figures are exact. */
+char *position_label(const Loop *loop);
+/* "~2,000" or "200+". */
+char *brief_count(Passes passes);
+/* "loop of ~2,000", "scan of ~300 to 2,000", "loop of 200+", or just "loop". */
+char *sizes_label(const LoopSizes *sizes);
+void append_sizes(GString *out, const LoopSizes *sizes);
+/* Appends to a list the step's large loops around `line`; or for 0, the largest of all. */
+void append_large_loops(GString *out, const Step *step, int line);
+/* Appends " [marks]", unless there are none. */
+void append_marks(GString *out, const char *marks);
 
 /* In bytes a second. */
 double progress_rate(const FileProgress *file);
