@@ -223,6 +223,10 @@ const NestLevel *level_outer(const Nest *nest, const NestLevel *inner)
         level--;
         if (level->outermost && (level->summary->endless || level->size != LOOP_LARGE))
             continue;
+        /* The loops of a function that is only a few calls deep go through its children. */
+        if (level->summary->facts.kind == LOOP_RECURSION && level->link == inner->link &&
+            level->passes.count < DEEP_RECURSION)
+            continue;
         if (level->size == LOOP_LARGE)
             return level;
         if (level->size == LOOP_OF_UNKNOWN_SIZE)

@@ -14,10 +14,11 @@ typedef struct {
 /* The weights of the paths through one site. */
 typedef struct {
     double all;
-    double own;      /* they are charged to it */
-    double repeated; /* a deeper site repeats */
-    double heaviest; /* through the commonest next site */
-    double imports;  /* the next site is an import */
+    double own;        /* they are charged to it */
+    double repeated;   /* a deeper site repeats */
+    double heaviest;   /* through the commonest next site */
+    double converging; /* to the commonest last site, by whatever way */
+    double imports;    /* the next site is an import */
     double in_constructor, in_destructor;
     unsigned activities; /* repeated next sites that lead to different functions of the user's */
     unsigned depth;      /* the most of the user's frames that were outside it */
@@ -85,7 +86,13 @@ typedef struct {
 static void tally_edge(Chooser *chooser, GHashTable *edges, const Path *path, unsigned i)
 {
     const Site *site = path->links[i].site, *next = site_at(chooser->charges, path, i - 1);
+    const Site *last = chooser->charges[path->index].site;
     SiteWeights *tally = tally_of(chooser, site);
+    if (repeats(chooser, last)) {
+        Edge *end = key_table_get(edges, (Key){{site, NULL, NULL, last}}, sizeof *end, NULL);
+        end->weight += path->weight;
+        tally->converging = MAX(tally->converging, end->weight);
+    }
     if (!repeats(chooser, next))
         return;
     Edge *edge = key_table_get(edges, (Key){{site, next}}, sizeof *edge, NULL);
@@ -105,7 +112,8 @@ static bool is_way(const Chooser *chooser, const Site *site)
     const SiteWeights *tally = tally_of(chooser, site);
     if (tally->in_constructor > 0 && tally->in_destructor > 0)
         return false; /* it makes an object and throws it away */
-    if (tally->heaviest >= NEARLY_ALL * tally->all - EPSILON)
+    if (tally->heaviest >= NEARLY_ALL * tally->all - EPSILON ||
+        tally->converging * 3 >= tally->all * 2 - EPSILON)
         return true;
     /* Each import on a line is a site of its own, and a line of the imported module beats it. */
     if ((site->location.import ? tally->repeated : tally->imports) * 2 > tally->all)

@@ -7,7 +7,7 @@
 enum {
     MOST_RATIO = 30,    /* a million rows of 100 columns are one pass over the input */
     MATCHING_RATIO = 4, /* sizes this close may count the same things */
-    SHALLOW_BODY = 2,   /* calls */
+    FEW_CALLS = 2,
     LINES_BESIDE_LOOP = 30,
 };
 static const double MOST = 2.0 / 3;
@@ -26,14 +26,27 @@ static bool find_product(const Nest *nest, Product *product)
         if (inner->summary->facts.kind == LOOP_SCAN)
             return false; /* its line is the call already */
         const NestLevel *outer = level_outer(nest, inner);
-        if (outer &&
-            (inner->passes.at_least || outer->passes.count <= MOST_RATIO * inner->passes.count)) {
+        if (!outer || (outer->size != LOOP_LARGE && outer->link > inner->link + FEW_CALLS))
+            continue;
+        if (inner->passes.at_least || outer->passes.count <= MOST_RATIO * inner->passes.count) {
             product->inner = inner;
             product->outer = outer;
             return true;
         }
     }
     return false;
+}
+
+/* An accessor or a conversion that loops, such as __str__, is too general to be at fault, even if
+ * nothing says how long its loop is. */
+static bool find_hidden_product(const Nest *nest, Product *product)
+{
+    const NestLevel *inner = nest->count > 1 ? &nest->levels[nest->count - 1] : NULL;
+    const NestLevel *outer = inner ? level_outer(nest, inner) : NULL;
+    *product = (Product){product->path, inner, outer};
+    return outer && outer->size == LOOP_LARGE && outer->link > inner->link &&
+           level_is_code(inner) && inner->own && inner->size == LOOP_OF_UNKNOWN_SIZE &&
+           function_is_short(product->path->links[inner->link].site);
 }
 
 /* Whether the innermost line may be slow in itself, so that the loops only say how often. */
@@ -59,7 +72,7 @@ static bool is_innocent_below(const Nests *nests, const GArray *products)
             ballot_add(&slow_leaves, product->path->links[0].site, weight);
         /* Under an outer loop that may run just once, a deep body is the program's real work. */
         if ((product->outer->size == LOOP_LARGE && !product->outer->outermost) ||
-            product->inner->link <= SHALLOW_BODY)
+            product->inner->link <= FEW_CALLS)
             supported += weight;
     }
     return slow_leaves.most * 2 < all && supported * 2 >= all;
@@ -136,7 +149,7 @@ static void charge_stragglers(const Paths *paths, Charge *charges, const Site *c
         while (link + 1 < path->length && path->links[link].site != call &&
                function_is_short(path->links[link].site))
             link++;
-        if (path->links[link].site == call && charges[p].kind == CHARGE_OPEN)
+        if (path->links[link].site == call && charges[p].kind != CHARGE_LINE)
             charge_set(charges, path, link, CHARGE_LINE);
     }
 }
@@ -154,7 +167,7 @@ static void charge_products(const Nests *nests, const Ballot *callees, const GAr
         unsigned link = product->inner->link + distance;
         if (call && link < path->length && path->links[link].site == call)
             charge_set(charges, path, link, CHARGE_LINE);
-        else
+        else if (charges[path->index].kind == CHARGE_OPEN)
             charge_set(charges, path, product->inner->link,
                        product->inner->own ? CHARGE_LOOP : CHARGE_LINE);
     }
@@ -174,7 +187,9 @@ void charge_nested_loops(const Nests *nests, Charge *charges)
     g_autoptr(GHashTable) places = key_table_new(g_free);
     for (unsigned p = 0; p < paths->counted->len; p++) {
         Product product = {.path = paths->counted->pdata[p]};
-        if (charges[p].kind != CHARGE_OPEN || !find_product(&nests->of_path[p], &product))
+        const Nest *nest = &nests->of_path[p];
+        if (charges[p].kind != CHARGE_OPEN ||
+            !(find_product(nest, &product) || find_hidden_product(nest, &product)))
             continue;
         /* A library's loop serves many lines, each for a purpose of its own. */
         const Site *user =

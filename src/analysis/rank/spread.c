@@ -2,15 +2,16 @@
  * cause, for which the busiest line speaks. */
 #include "charges.h"
 
-enum { FEW_CALLEES = 3, ROUNDS = 3 };
+enum { FEW_CALLEES = 4, ROUNDS = 3 };
 
 /* A loop that may be large, or what is left of a function outside such loops. */
 typedef struct {
     Key key;
     const NestLevel *loop;
-    bool is_main;   /* the main loop or function, which all else passes through */
-    double through; /* the weight that is charged to it or below it */
-    Ballot lines;   /* and to its own lines */
+    bool is_main;     /* the main loop or function, which all else passes through */
+    double through;   /* the weight that is charged to it or below it */
+    Ballot lines;     /* and to its own lines */
+    double computing; /* of that, in no costly call */
     Ballot callees, callers, merged;
 } Block;
 
@@ -89,6 +90,7 @@ static void tally_path(Spread *spread, const Path *path)
     line->weight += path->weight;
     line->kept += charge->kind == CHARGE_LINE ? path->weight : 0;
     line->costly += at_leaf && path->costly ? path->weight : 0;
+    line->block->computing += at_leaf && path->costly ? 0 : path->weight;
     line->in_calls += at_leaf && path->in_system_call ? path->weight : 0;
     line->scans +=
         at_leaf && has_loop_under(&spread->nests->of_path[path->index], 0, true) ? path->weight : 0;
@@ -101,7 +103,8 @@ static void tally_path(Spread *spread, const Path *path)
         block->through += path->weight;
         block->is_main |= i + 1 == path->length && !block->loop;
         if (i > 0 || path->costly)
-            ballot_add(&block->callees, (i ? &path->links[i - 1] : &path->library)->site, 1);
+            ballot_add(&block->callees,
+                       (i ? &path->links[i - 1] : &path->library)->site->location.function, 1);
     }
     spread->total += path->weight;
 }
@@ -115,19 +118,24 @@ static void tally(Spread *spread)
         tally_path(spread, spread->paths->counted->pdata[p]);
 }
 
-/* Whether the block does the work, rather than hand it out to many stages. */
-static bool gathers(const Spread *spread, const Block *block)
+static bool computes(const Block *block)
 {
-    double computing = 0;
-    GHashTableIter each;
-    if (block->lines.entries) {
-        g_hash_table_iter_init(&each, block->lines.entries);
-        for (const Site *site; g_hash_table_iter_next(&each, (gpointer *)&site, NULL);)
-            computing += spread->lines[site->index].weight - spread->lines[site->index].costly;
-    }
-    return !block->is_main &&
-           (computing * 3 >= block->through || (block->loop && block->loop->size == LOOP_LARGE &&
-                                                ballot_size(&block->callees) <= FEW_CALLEES));
+    return !block->is_main && block->computing * 3 >= block->through;
+}
+
+/* Whether the block does the work, rather than hand it out to many stages. */
+static bool gathers(const Block *block)
+{
+    unsigned callees = ballot_size(&block->callees);
+    bool is_large = block->loop && block->loop->size == LOOP_LARGE;
+    return computes(block) ||
+           (!block->is_main && callees <= FEW_CALLEES && (is_large || callees > 1));
+}
+
+static bool repeats_alone(const Spread *spread, const Site *site)
+{
+    return stats_confidence(site->pauses.count, spread->paths->threads->usable, 1) >
+           CONFIDENCE_LEAD;
 }
 
 /* Whether the line is a cause of its own. */
@@ -139,10 +147,9 @@ static bool stands_apart(const Spread *spread, const Site *site)
     if (line->kept > 0 || site->location.import || line->in_calls * 2 > line->weight ||
         (block->is_main && !block->loop))
         return true;
-    bool repeats =
-        stats_confidence(site->pauses.count, spread->paths->threads->usable, 1) > CONFIDENCE_LEAD;
+    bool repeats = repeats_alone(spread, site);
     if (line->costly * 2 > line->weight)
-        return repeats || line->weight * 2 >= block->lines.total || !gathers(spread, block);
+        return repeats || line->weight * 2 >= block->lines.total || !computes(block);
     bool is_slow =
         line->scans * 2 > line->weight || (!block->loop && line->weight * 4 >= spread->total);
     return is_slow && repeats && block->lines.heaviest != site;
@@ -156,12 +163,16 @@ static unsigned link_of_owner(const Spread *spread, const Path *path)
     if (charge->kind != CHARGE_OPEN || !charge->site->location.function_end ||
         stands_apart(spread, charge->site))
         return 0;
+    /* In an interpreter, a line without a loop may still call a slow built-in. */
+    if (charge->site->location.language && repeats_alone(spread, charge->site) &&
+        spread->lines[charge->site->index].weight * 3 >= spread->total)
+        return 0;
     for (unsigned i = charge->link + 1; i < path->length; i++) {
         const Block *block = block_of(spread, path->links[i].site);
         if (!sites_are_kin(spread->paths, path, i - 1, i) ||
             has_loop_under(&spread->nests->of_path[path->index], i - 1, false))
             return 0;
-        if (gathers(spread, block)) {
+        if (gathers(block)) {
             double own = helper->lines.total;
             bool is_minor = function_is_short(charge->site) || own * 4 < block->through;
             bool is_shared = helper->callers.most * 3 < own * 2 && own * 4 >= spread->total;

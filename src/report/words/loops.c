@@ -79,6 +79,10 @@ char *loops_label(const Finding *finding)
     const LoopFacts *inner = finding->inner_loop, *outer = finding->outer_loop;
     if (!inner || (!outer && inner->kind == LOOP_SCAN && !has_size(inner->passes)))
         return NULL;
+    if (!outer && inner->kind == LOOP_IN_CODE && !finding->inner_is_below) {
+        g_autofree char *place = loop_place(inner, finding), *passes = passes_label(inner->passes);
+        return g_strdup_printf("It runs in a loop over %s items (%s).", passes ?: "its", place);
+    }
     GString *out = g_string_new(outer ? NULL : "It ");
     if (outer)
         append_outer(out, outer, finding);

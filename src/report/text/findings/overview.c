@@ -70,7 +70,12 @@ static char *describe(const Analysis *analysis, const Finding *finding, Brevity 
         append_separator(out, " ");
         return g_string_free(g_string_append(out, location->function), FALSE);
     }
-    if (finding->hint.activity) {
+    bool recurses =
+        finding->merged.first && finding->inner_loop && finding->inner_loop->kind == LOOP_RECURSION;
+    if (recurses) {
+        append_separator(out, " ");
+        g_string_append(out, "deep recursion");
+    } else if (finding->hint.activity) {
         append_activity(out, finding, brevity != ACTIVITY_ALONE);
         context = brevity == IN_FULL ? context : NULL;
         g_string_append(out, context ? "," : "");

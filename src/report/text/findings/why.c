@@ -129,9 +129,13 @@ void write_questions(Page *page, const Finding *finding, unsigned rows)
 char *question_label(const Finding *finding)
 {
     const char *question = finding->hint.question;
-    if (finding_holds_lock(finding) && finding->holders->len == 0)
+    if (finding_holds_lock(finding) && finding->holders->len == 0) {
+        if (finding->waiting * 2 > finding->step.samples &&
+            (finding->inside || g_array_index(finding->routes, Route, 0).callee))
+            question = "If the threads want different things, could each thing have its own lock?";
         return g_strconcat("Must the lock be held during this?", question ? " " : NULL, question,
                            NULL);
+    }
     const Finding *inside = finding_inside(finding);
     if (inside && inside->outer_loop && inside->inner_is_below)
         return g_strdup(
