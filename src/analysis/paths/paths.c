@@ -16,6 +16,7 @@ static Site *site_at(Paths *paths, const Process *process, const Location *locat
         site->location = *location;
         site->location.line = line;
         site->location.approximate = false;
+        site->function_size = function_size(paths->recording, location);
         site->index = paths->sites->len;
         site->mine =
             owners_is_mine(paths->owners, process, location) &&

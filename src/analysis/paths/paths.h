@@ -11,6 +11,7 @@ typedef struct {
     Key key;
     Location location;
     unsigned index;
+    int function_size; /* in lines of code; 0 if unknown */
     bool mine;
     PauseCount pauses;
 } Site;
@@ -85,5 +86,6 @@ static inline bool sites_share_function(const Site *a, const Site *b)
 /* ---- routines.c ---- */
 
 bool in_c_library(const Location *location);
+int function_size(const Recording *recording, const Location *location);
 /* Sets `scan` and `costly`. */
 void path_judge_library(Path *path);

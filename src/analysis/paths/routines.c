@@ -1,4 +1,4 @@
-/* What kind of work a library function is, by its bare_name(). */
+/* What kind of function a frame is in: by its length, or for a library's by its bare_name(). */
 #include "paths.h"
 
 #include <string.h>
@@ -73,6 +73,25 @@ static const char *scan_named(const char *name)
         if (g_str_has_prefix(name, SCANS[i]))
             return SCANS[i];
     return NULL;
+}
+
+/* A line that was not recorded counts as code. */
+int function_size(const Recording *recording, const Location *location)
+{
+    enum { LONG_FUNCTION = 200 };
+    static const char *const NO_CODE[] = {"#", "//", "/*", "* ", "*/", NULL};
+    if (!location->function_line || location->function_end < location->function_line)
+        return 0;
+    int size = 0, last = MIN(location->function_end, location->function_line + LONG_FUNCTION);
+    bool in_docstring = false;
+    for (int line = location->function_line; line <= last; line++) {
+        const char *text = recording_source(recording, location->file, line) ?: "?";
+        text += strspn(text, " {}");
+        const char *quotes = strstr(text, "\"\"\"");
+        size += *text && !in_docstring && !quotes && !starts_with_any(text, NO_CODE);
+        in_docstring ^= quotes && !strstr(quotes + 3, "\"\"\"");
+    }
+    return MAX(size, 1);
 }
 
 bool in_c_library(const Location *location)

@@ -1,6 +1,6 @@
 #include "charges.h"
 
-enum { SHORT_FUNCTION = 12 }; /* lines */
+enum { SHORT_FUNCTION = 8 }; /* lines of code */
 
 Charge *charges_new(const Nests *nests)
 {
@@ -17,9 +17,7 @@ Charge *charges_new(const Nests *nests)
 
 bool function_is_short(const Site *site)
 {
-    const Location *at = &site->location;
-    return at->function_line && at->function_end &&
-           at->function_end - at->function_line <= SHORT_FUNCTION;
+    return site->function_size > 0 && site->function_size <= SHORT_FUNCTION;
 }
 
 bool sites_are_kin(const Paths *paths, const Path *path, unsigned link, unsigned other)

@@ -8,7 +8,7 @@ enum {
     MOST_RATIO = 30,    /* a million rows of 100 columns are one pass over the input */
     MATCHING_RATIO = 4, /* sizes this close may count the same things */
     FEW_CALLS = 2,
-    LINES_BESIDE_LOOP = 30,
+    LINES_BESIDE_LOOP = 25,
 };
 static const double MOST = 2.0 / 3;
 
@@ -37,15 +37,16 @@ static bool find_product(const Nest *nest, Product *product)
     return false;
 }
 
-/* An accessor or a conversion that loops, such as __str__, is too general to be at fault, even if
- * nothing says how long its loop is. */
+/* An accessor or a conversion that loops in one line, such as __str__, is too general to be at
+ * fault, even if nothing says how long its loop is. */
 static bool find_hidden_product(const Nest *nest, Product *product)
 {
     const NestLevel *inner = nest->count > 1 ? &nest->levels[nest->count - 1] : NULL;
     const NestLevel *outer = inner ? level_outer(nest, inner) : NULL;
     *product = (Product){product->path, inner, outer};
     return outer && outer->size == LOOP_LARGE && outer->link > inner->link &&
-           level_is_code(inner) && inner->own && inner->size == LOOP_OF_UNKNOWN_SIZE &&
+           level_is_code(inner) && inner->own && inner->passes.count == 0 && inner->link <= 1 &&
+           inner->summary->last_line == inner->summary->facts.location.line &&
            function_is_short(product->path->links[inner->link].site);
 }
 
@@ -99,8 +100,8 @@ static bool only_serves_caller(const Paths *paths, const Product *product, unsig
                (line && g_str_has_prefix(line + strspn(line, " "), "return "));
     }
     int loop_lines = loop->last_line - loop->facts.location.line;
-    return product->inner->own && at->function_end && loop->last_line &&
-           at->function_end - at->function_line - loop_lines <= LINES_BESIDE_LOOP;
+    return product->inner->own && site->function_size && loop->last_line &&
+           site->function_size - loop_lines <= LINES_BESIDE_LOOP;
 }
 
 /* For each site, the user's functions that it calls. */

@@ -160,7 +160,7 @@ static unsigned link_of_owner(const Spread *spread, const Path *path)
 {
     const Charge *charge = &spread->charges[path->index];
     const Block *helper = block_of(spread, charge->site);
-    if (charge->kind != CHARGE_OPEN || !charge->site->location.function_end ||
+    if (charge->kind != CHARGE_OPEN || !charge->site->function_size ||
         stands_apart(spread, charge->site))
         return 0;
     /* In an interpreter, a line without a loop may still call a slow built-in. */
