@@ -177,7 +177,8 @@ typedef struct {
     const char *caveat;  /* a sentence on calls that the count cannot include, or NULL */
 } CallCount;
 
-/* What the second look measured of a loop, or of the call on a line. */
+/* What the second look measured of a loop, or of the call on a line. A bound on a loop's passes is
+ * the most that it was seen to make after one entry. */
 typedef struct {
     const Location *location; /* the line, or any place in the function that holds the loop */
     uint64_t loop;            /* its id; 0 for a line */

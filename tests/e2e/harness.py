@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import gzip
 import json
 import os
 import re
@@ -75,6 +76,15 @@ def frames_of(result, *names):
 
 def arguments(frame):
     return {arg["name"]: arg["value"] for arg in frame["args"]}
+
+
+def rates_in(recording):
+    """What the second look put in a saved recording, each with its Location's keys."""
+    with gzip.open(recording, "rt") as file:
+        records = [line.partition(" ")[::2] for line in file]
+    locations = [None, *(json.loads(text) for kind, text in records if kind == "location")]
+    rates = [json.loads(text) for kind, text in records if kind == "rate"]
+    return [{"function": None, "line": 0, **locations[rate["location"]], **rate} for rate in rates]
 
 
 def marked_lines(source, mark):

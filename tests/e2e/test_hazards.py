@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import PAUSESAMPLE, needs_perf, needs_root, run, threads
+from harness import PAUSESAMPLE, needs_perf, needs_root, rates_in, run, threads
 
 WAITS = """epoll_wait epoll_pwait epoll_pwait2 sigtimedwait semtimedop recv_timeout read_tcp_timeout
     send_timeout accept_timeout connect_unix_timeout connect_tcp_timeout close_linger tty_timeout
@@ -45,8 +45,11 @@ class Hazards:
     def pause_often(self, pids, mode, seconds, pauses, status=0, command=(PAUSESAMPLE,)):
         result = run("-p", ",".join(map(str, pids)), "-n", pauses, "-d", seconds, "-f", "json",
                      *mode, command=["taskset", "-c", str(CPUS[-1]), *command], status=status)
-        os.pwrite(self.hold.fileno(), b"\0", 0)
+        self.release()
         return result
+
+    def release(self):
+        os.pwrite(self.hold.fileno(), b"\0", 0)
 
 
 @pytest.fixture
@@ -97,6 +100,24 @@ def test_busy_target_notices_nothing(hazards, case, mode):
     seen = check_busy_case(hazards, case, mode)
     if seen and os.geteuid() == 0:  # others may not see the kernel, where some cases always are
         assert any(thread["frames"] for thread in seen)
+
+
+# Their own code loops often enough for breakpoints to be hit. The others are looked at in vain.
+LOOPING = """epoll_race seccomp_race queued_signals self_signals own_sigtrap real_eintr heartbeat
+    thread_churn pipe_stream read_file brief_random_reads""".split() + NEED_PERF
+
+
+@needs_perf
+@pytest.mark.parametrize("case", LOOPING)
+def test_nor_does_it_notice_the_second_look(hazards, case, tmp_path):
+    process = hazards.start(case, 0.1)
+    for _ in range(10):
+        run("-p", process.pid, "-n", 40, "-d", "400ms", "-s", tmp_path / "saved")
+        if hit := rates_in(tmp_path / "saved") or process.poll() is not None:
+            break
+    hazards.release()
+    assert verdict(process).startswith("ok")
+    assert hit
 
 
 TRANSFERS = "read_zero read_urandom getrandom brief_random_reads sendfile copy_file_range".split()

@@ -1,4 +1,7 @@
-/* Loops and calls whose counts are known. Usage: trips WORK [thread | workers | SECONDS] */
+/* Loops and calls whose counts are known.
+ *
+ *   trips WORK [SECONDS | thread | workers]
+ */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,9 +13,9 @@
 #define KEEP __attribute__((noinline))
 
 /* Volatile, so that no loop is unrolled, and no pause can read its size. */
-static volatile int three = 3, five = 5, twenty = 20, hundreds = 300, thousands = 2000, sink;
+static volatile int three = 3, five = 5, hundred = 100, hundreds = 300, thousands = 2000, sink;
 
-static double cpu_seconds(void)
+KEEP static double cpu_seconds(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
@@ -67,10 +70,26 @@ KEEP static void fast_calls(void)
         sink += rand(); // fast
 }
 
+static int numbers[100];
+
+KEEP static int sum(int count)
+{
+    int total = 0;
+    for (int i = 0; i < count; i++)
+        total += numbers[i] * numbers[i];
+    return total;
+}
+
+KEEP static void sums(void)
+{
+    for (int i = 0; i < thousands; i++)
+        numbers[0] = sum(hundred) & 1;
+}
+
 /* About 8,000 calls a second, but 33,000 while they last. */
 KEEP static void bursts(void)
 {
-    for (int i = 0; i < twenty * 5; i++)
+    for (int i = 0; i < hundred; i++)
         spend(30e-6); // burst
     usleep(9000);
 }
@@ -87,8 +106,8 @@ static void *keep_working(void *unused)
 
 int main(int argc, char **argv)
 {
-    const char *names[] = {"nest", "slow_passes", "slow_calls", "fast_calls", "bursts"};
-    void (*works[])(void) = {nest, slow_passes, slow_calls, fast_calls, bursts};
+    const char *names[] = {"nest", "slow_passes", "slow_calls", "fast_calls", "sums", "bursts"};
+    void (*works[])(void) = {nest, slow_passes, slow_calls, fast_calls, sums, bursts};
     for (unsigned i = 0; i < sizeof names / sizeof *names; i++)
         if (strcmp(argv[1], names[i]) == 0)
             work = works[i];

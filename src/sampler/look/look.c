@@ -10,8 +10,7 @@
 
 /* Of the time sampled. The promise is 1%. */
 #define COST_SHARE 0.009
-#define MAX_COST_NS (20 * NS_PER_MS) /* of one look */
-#define LENGTH_SHARE 0.2
+#define MAX_COST_NS (20 * NS_PER_MS)     /* of one look */
 #define MAX_WATCHED_NS (100 * NS_PER_MS) /* as a HitLog counts time */
 #define MAX_LENGTH_NS (400 * NS_PER_MS)
 #define FIRST_LOOK_NS (100 * NS_PER_MS) /* at a command */
@@ -21,7 +20,7 @@
 #define FIRST_NAP_NS (300 * NS_PER_US)
 #define LONGEST_NAP_NS (4 * NS_PER_MS)
 
-enum { ROUNDS = 3 };
+enum { ROUNDS = 3, PARTS = 5 /* a look lasts one in so many of the run */ };
 /* Limits of hits in a window. */
 enum { FOR_SIZE = LARGE_LOOP + 16, FOR_RATE = 16, ENTRIES = 6, FEW_ENTRIES = 3 };
 
@@ -293,9 +292,10 @@ static void take_look(Look *look, Recording *recording, Resolver *resolver, int6
         options->children, look->helper});
     look->allowed = MIN((int64_t)(COST_SHARE * (double)sampled_ns) / look->hit_ns,
                         look->spent + MAX_COST_NS / look->hit_ns);
-    look->deadline_ns =
-        clock_ns() + MIN((int64_t)(LENGTH_SHARE * (double)sampled_ns), MAX_LENGTH_NS);
-    look->unwatched_ns = MAX_WATCHED_NS;
+    look->unwatched_ns = MIN(sampled_ns / PARTS, MAX_WATCHED_NS);
+    /* On a crowded machine both the run and the look take longer. */
+    int64_t now_ns = clock_ns();
+    look->deadline_ns = now_ns + MIN((now_ns - look->started_ns) / PARTS, MAX_LENGTH_NS);
     for (unsigned round = 0; round < ROUNDS; round++) {
         int64_t spent = look->spent, next_ns = clock_ns() + MIN(ROUND_NS, time_left(look) / ROUNDS);
         settle(look, subjects);

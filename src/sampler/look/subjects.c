@@ -135,6 +135,7 @@ static bool find_points(Space *space, Flows *flows, Subject *subject, uint64_t a
                              subject->sighting.mapping.start;
     subject->entry_count = probes.entry_count;
     subject->entries_may_skip = probes.entries_may_skip;
+    subject->may_be_unrolled = subject->loop && !probes.one_iteration;
     return probes.header != 0;
 }
 
