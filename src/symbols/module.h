@@ -48,7 +48,7 @@ typedef struct {
     UnwindTables *tables;
     GHashTable *exported_names, *all_names; /* of functions -> address */
     GHashTable *searched;                   /* names that it turned out not to have */
-    GHashTable *sites;                      /* address -> Site */
+    GHashTable *sites;                      /* address -> AddressInfo */
     GHashTable *scope_lines;                /* a function's entry -> its lines */
     GHashTable *slots;                      /* of the GOT -> GElf_Rela */
 } Module;
@@ -166,8 +166,6 @@ bool module_is_folded(Module *module, const Symbol *symbol);
 bool module_parent(Module *module, Dwarf_Die *die, Dwarf_Die *parent);
 /* The file that a DW_AT_call_file or DW_AT_decl_file stands for, or NULL. */
 const char *module_file_of(Module *module, Dwarf_Attribute *attribute);
-/* Normalises a name from a unit's line table. It is absolute if the unit's directory is. */
-const char *module_source_path(Module *module, Dwarf_Die *unit, const char *name);
 void units_free(Units *units);
 
 /* ---- names.c ---- */

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     const Analysis *const *analyses;
-    GHashTable *functions;   /* name -> Function */
+    GHashTable *functions;   /* name -> DiffFunction */
     GHashTable *seen[SIDES]; /* the names of the lines that each run saw */
     GHashTable *by_name;     /* name -> Pair */
     GPtrArray *pairs;
@@ -27,8 +27,7 @@ static const Site *site_of(const Matcher *matcher, Side side, unsigned index)
 
 static const char *text_at(const Matcher *matcher, Side side, const char *file, int line)
 {
-    const char *text = recording_source(matcher->analyses[side]->recording, file, line);
-    return text ? text + strspn(text, " ") : NULL;
+    return recording_statement(matcher->analyses[side]->recording, file, line);
 }
 
 /* Folders are left out, and so is the program: the two builds may lie anywhere. */

@@ -220,15 +220,6 @@ bool module_is_folded(Module *module, const Symbol *symbol)
     return copies > 1;
 }
 
-const char *module_row_file(Module *module, Enclosing *enclosing, const LineRow *row)
-{
-    Dwarf_Files *files;
-    if (dwarf_getsrcfiles(&enclosing->lines, &files, NULL) != 0)
-        return NULL;
-    return module_source_path(module, &enclosing->lines,
-                              dwarf_filesrc(files, row->file, NULL, NULL));
-}
-
 /* How far a sequence's first line for the function is from its declaration. */
 static unsigned misfit(Module *module, Enclosing *enclosing, Rows rows)
 {
@@ -285,8 +276,12 @@ static char *normalised_path(const char *folder, const char *name)
     return g_strdup(rooted + 1);
 }
 
-const char *module_source_path(Module *module, Dwarf_Die *unit, const char *name)
+/* A file of a unit's line table. The path is absolute if the unit's directory is. */
+static const char *source_path(Module *module, Dwarf_Die *unit, size_t index)
 {
+    Dwarf_Files *files;
+    const char *name =
+        dwarf_getsrcfiles(unit, &files, NULL) == 0 ? dwarf_filesrc(files, index, NULL, NULL) : NULL;
     if (!name)
         return NULL;
     const char *path = g_hash_table_lookup(module->units->paths, name);
@@ -295,6 +290,11 @@ const char *module_source_path(Module *module, Dwarf_Die *unit, const char *name
         g_hash_table_insert(module->units->paths, (char *)name, (char *)path);
     }
     return path;
+}
+
+const char *module_row_file(Module *module, Enclosing *enclosing, const LineRow *row)
+{
+    return source_path(module, &enclosing->lines, row->file);
 }
 
 /* dwarf_decl_file refuses file 0, which clang uses in DWARF 5. */
@@ -307,11 +307,6 @@ const char *module_file_of(Module *module, Dwarf_Attribute *attribute)
         !dwarf_cu_die(attribute->cu, &die, &version, NULL, NULL, NULL, NULL, NULL) ||
         (index == 0 && version < 5))
         return NULL;
-    const Unit *unit = g_hash_table_lookup(module->units->indexed, attribute->cu);
-    if (unit)
-        die = unit->lines;
-    Dwarf_Files *files;
-    if (dwarf_getsrcfiles(&die, &files, NULL) != 0)
-        return NULL;
-    return module_source_path(module, &die, dwarf_filesrc(files, index, NULL, NULL));
+    Unit *unit = g_hash_table_lookup(module->units->indexed, attribute->cu);
+    return source_path(module, unit ? &unit->lines : &die, index);
 }
