@@ -1,6 +1,5 @@
 /* Shares out two budgets among the subjects: the hits, which cost the target, and the time, which
- * lengthens the run. One subject is watched at a time, so that no hit of another is in its times.
- */
+ * lengthens the run. One is watched at a time, so that no hit of another is in its times. */
 #include "look.h"
 
 #include "subjects.h"
@@ -16,7 +15,7 @@
 #define FIRST_LOOK_NS (100 * NS_PER_MS) /* at a command */
 #define GLANCE_NS (2 * NS_PER_MS)
 #define ROUND_NS (8 * NS_PER_MS) /* at least, so that a burst does not span all rounds */
-#define COUNT_ON_NS (30 * NS_PER_MS)
+#define LONG_WINDOW_NS (30 * NS_PER_MS)
 #define FIRST_NAP_NS (300 * NS_PER_US)
 #define LONGEST_NAP_NS (4 * NS_PER_MS)
 
@@ -187,19 +186,30 @@ static WindowLimits limits_for(const Subject *subject, int64_t time_ns)
     return (WindowLimits){subject->meter.cut ? 2 * LARGE_LOOP : FOR_SIZE, ENTRIES, time_ns};
 }
 
-/* Each gets a glance, and more time if its pace so far says that this will settle it. */
-static void settle(Look *look, const GPtrArray *subjects)
+/* How long its next window would take at its pace so far; 0 if it has shown none. */
+static int64_t time_needed(const Subject *subject)
+{
+    const Meter *meter = &subject->meter;
+    double pass_ns = meter->passes > 1 ? meter->seconds * NS_PER_S / meter->passes : 0;
+    return (int64_t)(limits_for(subject, 0).passes * pass_ns);
+}
+
+static bool is_slow(const Subject *subject)
+{
+    return is_unsettled(subject) && time_needed(subject) > GLANCE_NS;
+}
+
+/* Slow loops, and those that stay silent, are left for later. */
+static void glance(Look *look, const GPtrArray *subjects, unsigned round)
 {
     for (unsigned i = 0; i < subjects->len; i++) {
         Subject *subject = subjects->pdata[i];
-        const Meter *meter = &subject->meter;
-        if (!is_unsettled(subject))
-            continue;
-        WindowLimits limits = limits_for(subject, GLANCE_NS);
-        double needed_ns = limits.passes * meter->seconds * NS_PER_S / MAX(meter->passes, 1);
-        if (meter->passes > 1 && needed_ns < (double)time_left(look))
-            limits.time_ns = MAX(GLANCE_NS, (int64_t)(2 * needed_ns));
-        take_window(look, subject, limits);
+        bool later = (round == ROUNDS - 1 && subject->meter.passes == 0) ||
+                     (subject->loop && is_slow(subject));
+        if (is_unsettled(subject) && !later)
+            take_window(
+                look, subject,
+                limits_for(subject, CLAMP(time_needed(subject), GLANCE_NS, LONG_WINDOW_NS)));
     }
 }
 
@@ -215,49 +225,56 @@ static void pace(Look *look, const GPtrArray *subjects)
     }
 }
 
-/* The slow ones share the time that is left. It costs few hits. */
+/* First those that the time can settle. The others share the rest. Outer loops tell least. */
 static void wait_for_slow(Look *look, const GPtrArray *subjects)
 {
-    for (unsigned i = subjects->len; i-- > 0;) { /* those seen less may just have been elsewhere */
+    for (unsigned i = subjects->len; i-- > 0;) {
+        Subject *subject = subjects->pdata[i];
+        if (is_slow(subject) && time_needed(subject) < time_left(look))
+            take_window(look, subject, limits_for(subject, 2 * time_needed(subject)));
+    }
+    for (unsigned i = subjects->len; i-- > 0;) {
         Subject *subject = subjects->pdata[i];
         unsigned sharers = count_until(subjects, i + 1, is_unsettled) +
                            2 * count_until(subjects, subjects->len, can_be_timed);
         if (is_unsettled(subject))
             take_window(look, subject, limits_for(subject, time_left(look) / sharers));
     }
-    for (unsigned i = subjects->len; i-- > 0;)
+}
+
+static void time_entries(Look *look, const GPtrArray *subjects)
+{
+    for (unsigned i = subjects->len; i-- > 0;) {
+        unsigned sharers = count_until(subjects, i + 1, can_be_timed);
         if (can_be_timed(subjects->pdata[i]))
-            take_window(
-                look, subjects->pdata[i],
-                (WindowLimits){0, FEW_ENTRIES,
-                               time_left(look) / count_until(subjects, i + 1, can_be_timed)});
+            take_window(look, subjects->pdata[i],
+                        (WindowLimits){0, FEW_ENTRIES, time_left(look) / sharers});
+    }
 }
 
 /* Calls that come in bursts have a rate only if they can all be counted for a while. */
 static void count_through_bursts(Look *look, Subject *subject)
 {
     Meter before = subject->meter;
+    if (subject->loop || before.blurred || !meter_calls(&before, 1).at_least)
+        return;
     subject->meter = (Meter){0};
-    take_window(look, subject, (WindowLimits){UINT_MAX, .time_ns = COUNT_ON_NS});
+    take_window(look, subject, (WindowLimits){UINT_MAX, .time_ns = LONG_WINDOW_NS});
     if (meter_per_second(&subject->meter) == 0)
         subject->meter = before;
 }
 
-/* The hits that are left go to turning bounds into estimates, or into better bounds. */
+/* The hits that the slow loops will not need go to turning the fast ones' bounds into estimates. */
 static void count_on(Look *look, const GPtrArray *subjects)
 {
-    for (unsigned i = 0; i < subjects->len; i++) {
-        Subject *subject = subjects->pdata[i];
-        const Meter *meter = &subject->meter;
-        if (!subject->loop && !meter->blurred && meter_calls(meter, 1).at_least)
-            count_through_bursts(look, subject);
-    }
+    int64_t kept = FOR_SIZE * (int64_t)(count_until(subjects, subjects->len, is_unsettled) + 1);
     for (unsigned i = subjects->len; i-- > 0;) {
         Subject *subject = subjects->pdata[i];
         unsigned sharers = count_until(subjects, i + 1, needs_counting);
-        unsigned passes = MAX(look->allowed - look->spent, 0) / MAX(sharers, 1);
+        unsigned passes = MAX(look->allowed - look->spent - kept, 0) / MAX(sharers, 1);
         if (needs_counting(subject) && passes > 2 * subject->meter.longest_part)
-            take_window(look, subject, (WindowLimits){passes, FEW_ENTRIES, COUNT_ON_NS});
+            take_window(look, subject,
+                        (WindowLimits){passes, FEW_ENTRIES, 3 * passes * look->hit_ns});
     }
 }
 
@@ -298,16 +315,19 @@ static void take_look(Look *look, Recording *recording, Resolver *resolver, int6
     look->deadline_ns = now_ns + MIN((now_ns - look->started_ns) / PARTS, MAX_LENGTH_NS);
     for (unsigned round = 0; round < ROUNDS; round++) {
         int64_t spent = look->spent, next_ns = clock_ns() + MIN(ROUND_NS, time_left(look) / ROUNDS);
-        settle(look, subjects);
+        glance(look, subjects, round);
         if (round > 0)
             pace(look, subjects);
         if (look->spent > spent && round < ROUNDS - 1)
             g_usleep(MAX(next_ns - clock_ns(), 0) / NS_PER_US);
     }
-    wait_for_slow(look, subjects);
     count_on(look, subjects);
-    for (unsigned i = 0; i < subjects->len; i++)
+    wait_for_slow(look, subjects);
+    time_entries(look, subjects);
+    for (unsigned i = 0; i < subjects->len; i++) {
+        count_through_bursts(look, subjects->pdata[i]);
         conclude(subjects->pdata[i], recording);
+    }
 }
 
 void look_after_pause(Look *look, Recording *recording, Resolver *resolver)
