@@ -244,9 +244,12 @@ static const Loop *read_loops(Resolver *resolver, const Activations *thread, uns
     unsigned count = site->loops ? loop_site_read(site->loops, scope, &frame, loops) : 0;
     const Loop *innermost = NULL;
     for (unsigned i = 0; i < count; i++) {
+        int line = sources_loop_line(resolver->sources, site->locations[scope], &loops[i]);
+        if (innermost && line != loops[i].line && line == innermost->line)
+            continue; /* the compiler has made two loops of one */
+        loops[i].line = line;
         loops[i].outer = innermost;
         innermost = recording_loop(resolver->recording, &loops[i]);
-        sources_want_line(resolver->sources, site->locations[scope], loops[i].line);
     }
     return innermost;
 }

@@ -1,6 +1,7 @@
 #include "sources.h"
 
 #include "access.h"
+#include "loop_heads.h"
 #include "pausesample/language.h"
 
 #include <fcntl.h>
@@ -20,9 +21,9 @@ typedef struct {
     char *real_path; /* these three come from the first process that named the file */
     Viewpoint viewpoint;
     int64_t built;
-    bool newer;         /* than the code */
-    GHashTable *wanted; /* of Location */
-    GHashTable *wanted_lines;
+    bool newer;             /* than the code */
+    GHashTable *wanted;     /* of Location */
+    GHashTable *loop_lines; /* by the debug info -> by the text */
     char *text;
     GPtrArray *lines; /* into `text`; NULL until it is read */
 } SourceFile;
@@ -43,7 +44,7 @@ static void source_file_free(gpointer data)
     SourceFile *file = data;
     forget_text(file);
     g_hash_table_unref(file->wanted);
-    g_hash_table_unref(file->wanted_lines);
+    g_hash_table_unref(file->loop_lines);
     g_free(file->real_path);
     g_free(file);
 }
@@ -103,17 +104,10 @@ void sources_want(Sources *sources, const SourceOrigin *origin, const Location *
                          .viewpoint = {mapped ? AT_FDCWD : image->root_fd, image->uid, image->gid},
                          .built = origin->built,
                          .wanted = g_hash_table_new(NULL, NULL),
-                         .wanted_lines = g_hash_table_new(NULL, NULL)};
+                         .loop_lines = g_hash_table_new(NULL, NULL)};
         g_hash_table_insert(sources->files, (char *)location->file, file);
     }
     g_hash_table_add(file->wanted, (Location *)location);
-}
-
-void sources_want_line(Sources *sources, const Location *location, int line)
-{
-    SourceFile *file = g_hash_table_lookup(sources->files, location->file);
-    if (file && line > 0)
-        g_hash_table_add(file->wanted_lines, GINT_TO_POINTER(line));
 }
 
 static char *read_text(SourceFile *file)
@@ -161,6 +155,25 @@ const char *sources_line(Sources *sources, const Location *location)
         return NULL;
     load_lines(file);
     return line_at(file, location->line);
+}
+
+int sources_loop_line(Sources *sources, const Location *location, const Loop *loop)
+{
+    SourceFile *file = g_hash_table_lookup(sources->files, location->file);
+    if (!file || !loop->line)
+        return loop->line;
+    gpointer key = GINT_TO_POINTER(loop->line), head = g_hash_table_lookup(file->loop_lines, key);
+    if (!head) {
+        load_lines(file);
+        /* A loop on one line may be all inside a macro. */
+        bool may_move = !file->newer && loop->last_line > loop->line;
+        head =
+            may_move
+                ? GINT_TO_POINTER(loop_head_line(file->lines, location->function_line, loop->line))
+                : key;
+        g_hash_table_insert(file->loop_lines, key, head);
+    }
+    return GPOINTER_TO_INT(head);
 }
 
 /* Debug info does not say where a function ends: take the brace that lines up with its start, or
@@ -229,8 +242,8 @@ void sources_record(Sources *sources, Recording *recording)
         for (g_hash_table_iter_init(&locations, file->wanted);
              g_hash_table_iter_next(&locations, &location, NULL);)
             record_location(file, recording, location);
-        for (g_hash_table_iter_init(&lines, file->wanted_lines);
-             g_hash_table_iter_next(&lines, &line, NULL);)
+        for (g_hash_table_iter_init(&lines, file->loop_lines);
+             g_hash_table_iter_next(&lines, NULL, &line);)
             record_lines(file, recording, GPOINTER_TO_INT(line), GPOINTER_TO_INT(line));
         forget_text(file);
         /* A package manager sets the times of headers and libraries as it pleases. */

@@ -19,8 +19,8 @@ typedef struct {
 /* Remembers that an interned Location was seen in a process. Nothing is read yet. */
 void sources_want(Sources *sources, const SourceOrigin *origin, const Location *location);
 
-/* One more line of a wanted Location's file. */
-void sources_want_line(Sources *sources, const Location *location, int line);
+/* The line that begins a loop around a wanted Location, by the text. It is recorded too. */
+int sources_loop_line(Sources *sources, const Location *location, const Loop *loop);
 
 /* The text of a wanted Location's line; NULL if it cannot be read. */
 const char *sources_line(Sources *sources, const Location *location);
