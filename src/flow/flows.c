@@ -183,7 +183,8 @@ static void read_size(const SiteLoop *found, const LoopFrame *frame, uint64_t bi
         /* A test at the top runs once more than the body. */
         loop->pass = counts.done + (!counts.has_left || counts.left || !counts.left_is_exact);
     } else {
-        loop->size = counts.done + counts.left;
+        /* With another way out it may never get near its bound, as in a search for a newline. */
+        loop->size = counts.done + (found->code->exit_count == 1 ? counts.left : 0);
         loop->at_least = loop->size > 0;
     }
 }
@@ -198,7 +199,7 @@ unsigned loop_site_read(const LoopSite *site, unsigned scope, const LoopFrame *f
         loops[count++] = (Loop){.id = loop->code->header->first->address,
                                 .line = loop->source.line,
                                 .last_line = loop->source.last_line,
-                                .endless = loop->code->endless};
+                                .endless = loop->code->exit_count == 0};
         if (loop->counters)
             read_size(loop, frame, frame->address - site->address, &loops[count - 1]);
     }

@@ -49,8 +49,8 @@ struct CodeLoop {
     CodeLoop *outer;
     BasicBlock *header; /* the first of its entries */
     unsigned depth;
-    bool irreducible; /* it has several entries */
-    bool endless;
+    bool irreducible;    /* it has several entries */
+    unsigned exit_count; /* the ways out, but for those into a failed check */
 };
 
 typedef struct {

@@ -14,14 +14,18 @@ static uint64_t read_case(const ModuleCode *module, uint64_t table, bool relativ
     return relative ? table + (int32_t)entry : entry;
 }
 
+static bool is_in_cold_part(const ModuleCode *module, const FlowGraph *graph, uint64_t address)
+{
+    return graph_find(graph, code_function_entry(module, address));
+}
+
 static bool is_in_function(const ModuleCode *module, const FlowGraph *graph, uint64_t address)
 {
     const Decoded *at = graph_find(graph, address);
     if (at)
         return at->address == address;
     /* A case that cannot happen may be at the very end. */
-    return graph_find(graph, address - 1) ||
-           graph_find(graph, code_function_entry(module, address));
+    return graph_find(graph, address - 1) || is_in_cold_part(module, graph, address);
 }
 
 /* The table's address may have been put in `base` long before, outside a loop. */
@@ -89,7 +93,7 @@ uint64_t jump_table_targets(const ModuleCode *module, const FlowGraph *graph, co
             if (!tested || !address)
                 break;
         } else if (!target) {
-            elsewhere = graph_find(graph, address - 1) ? elsewhere : address;
+            elsewhere = is_in_cold_part(module, graph, address) ? address : elsewhere;
         } else if (!g_ptr_array_find(targets, target, NULL)) {
             g_ptr_array_add(targets, target);
         }

@@ -156,18 +156,16 @@ static bool adopt_handlers(FlowGraph *graph)
 }
 
 /* A test at either end of a loop is its condition, even if `exit` comes after it. */
-static void find_endless(FlowGraph *graph)
+static void count_exits(FlowGraph *graph)
 {
-    for (unsigned i = 0; i < graph->loops->len; i++)
-        ((CodeLoop *)graph->loops->pdata[i])->endless = true;
     FOR_EACH_BLOCK (block, graph)
         for (CodeLoop *loop = block->reached ? block->loop : NULL; loop; loop = loop->outer) {
-            loop->endless &= !block->leaves;
+            loop->exit_count += block->leaves;
             FOR_EACH_EDGE (edge, block)
                 if (!loop_holds(loop, edge->to) &&
                     (!block_is_doomed(edge->to) || block == loop->header ||
                      loop_has_latch(loop, block)))
-                    loop->endless = false;
+                    loop->exit_count++;
         }
 }
 
@@ -178,5 +176,5 @@ void graph_find_loops(FlowGraph *graph)
         find_nest(graph);
     for (int i = 0; i < MAX_HANDLER_ROUNDS && adopt_handlers(graph); i++)
         continue;
-    find_endless(graph);
+    count_exits(graph);
 }

@@ -35,7 +35,7 @@ static void check_nest(const char *text, const char *expected)
     for (const CodeLoop *loop = graph ? at->block->loop : NULL; loop; loop = loop->outer) {
         g_autofree char *words = g_strdup_printf(
             "%d%s%s ", (int)loop->header->first->address - FLAT_START,
-            loop->irreducible ? " irreducible" : "", loop->endless ? " endless" : "");
+            loop->irreducible ? " irreducible" : "", loop->exit_count ? "" : " endless");
         g_string_prepend(found, words);
     }
     g_assert_cmpstr(g_strchomp(found->str), ==, expected);

@@ -40,3 +40,6 @@ unsigned rows_below(Rows rows, uint64_t address);
 /* The sequence that holds `address` and belongs to what encloses it; no rows if there is none. */
 Rows module_rows(Module *module, Enclosing *enclosing, uint64_t address);
 const char *module_row_file(Module *module, Enclosing *enclosing, const LineRow *row);
+/* Where the unit's next function after `line` starts, lambdas apart; INT_MAX if there is none. */
+int module_next_function_line(Module *module, const Enclosing *enclosing, const char *file,
+                              int line);

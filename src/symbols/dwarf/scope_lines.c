@@ -8,7 +8,7 @@ enum { MAX_BLOCK_DEPTH = 200 };
 typedef struct {
     GArray *whole, *calls, *own;
     const char *file;
-    int first, last;
+    int first, last, limit;
 } ScopeLines;
 
 static void scope_lines_free(gpointer data)
@@ -22,7 +22,7 @@ static void scope_lines_free(gpointer data)
 
 static int accept_line(ScopeLines *lines, const char *file, int line)
 {
-    if (!file || file != lines->file || line < lines->first)
+    if (!file || file != lines->file || line < lines->first || line >= lines->limit)
         return 0;
     lines->last = MAX(lines->last, line);
     return line;
@@ -78,6 +78,10 @@ static const ScopeLines *scope_lines(Module *module, Enclosing *enclosing, Dwarf
         (ScopeLines){ranges_new(), ranges_new(), ranges_new(),
                      module_file_of(module, dwarf_attr_integrate(function, DW_AT_decl_file, &file)),
                      .first = die_line(function, DW_AT_decl_line)};
+    /* gcc lets some rows stray into a caller or callee. */
+    bool strays = g_str_has_prefix(die_text(&enclosing->lines, DW_AT_producer) ?: "", "GNU ");
+    lines->limit =
+        strays ? module_next_function_line(module, enclosing, lines->file, lines->first) : INT_MAX;
     add_die_ranges(lines->whole, function, 0);
     ranges_sort(lines->whole);
     add_calls(module, lines, function, 0);

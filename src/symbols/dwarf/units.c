@@ -13,9 +13,16 @@ typedef struct {
 } Node;
 
 typedef struct {
+    Dwarf_Die *function;
+    const char *file;
+    int line;
+} FunctionStart;
+
+typedef struct {
     Dwarf_Die lines;
     GArray *nodes;     /* in the order of the file */
     GArray *functions; /* ranges whose items index `nodes` */
+    GArray *starts;    /* of FunctionStart; made only if needed */
     Lines *table;
     bool has_dropped_code;
 } Unit;
@@ -43,6 +50,7 @@ static void unit_free(gpointer data)
     Unit *unit = data;
     g_array_unref(unit->nodes);
     g_array_unref(unit->functions);
+    g_clear_pointer(&unit->starts, g_array_unref);
     g_clear_pointer(&unit->table, lines_free);
     g_free(unit);
 }
@@ -263,6 +271,48 @@ bool module_parent(Module *module, Dwarf_Die *die, Dwarf_Die *parent)
         return false;
     *parent = g_array_index(nodes, Node, node->parent).die;
     return true;
+}
+
+static GArray *function_starts(Module *module, const Unit *unit)
+{
+    GArray *starts = g_array_new(FALSE, FALSE, sizeof(FunctionStart));
+    for (unsigned i = 0; i < unit->nodes->len; i++) {
+        Dwarf_Die *die = &g_array_index(unit->nodes, Node, i).die;
+        Dwarf_Attribute file;
+        if (dwarf_tag(die) != DW_TAG_subprogram || dwarf_hasattr(die, DW_AT_declaration) ||
+            dwarf_hasattr_integrate(die, DW_AT_artificial))
+            continue;
+        FunctionStart start = {
+            die, module_file_of(module, dwarf_attr_integrate(die, DW_AT_decl_file, &file)),
+            die_line(die, DW_AT_decl_line)};
+        g_array_append_val(starts, start);
+    }
+    return starts;
+}
+
+static bool is_local(Module *module, Dwarf_Die *function)
+{
+    Dwarf_Die scope = die_declaration(function);
+    while (module_parent(module, &scope, &scope))
+        if (dwarf_tag(&scope) == DW_TAG_subprogram)
+            return true;
+    return false;
+}
+
+int module_next_function_line(Module *module, const Enclosing *enclosing, const char *file,
+                              int line)
+{
+    Unit *unit = indexed_unit(module, enclosing->lines.cu);
+    if (!unit->starts)
+        unit->starts = function_starts(module, unit);
+    int next = INT_MAX;
+    for (unsigned i = 0; i < unit->starts->len; i++) {
+        const FunctionStart *start = &g_array_index(unit->starts, FunctionStart, i);
+        if (start->file == file && start->line > line && start->line < next &&
+            !is_local(module, start->function))
+            next = start->line;
+    }
+    return next;
 }
 
 static char *normalised_path(const char *folder, const char *name)
