@@ -130,3 +130,18 @@ def test_waiters_name_the_holder_of_their_lock(python, start):
     holders = {name: tid for tid, (role, name, _) in seen.items() if role == "hold"}
     for role, name, wait in seen.values():
         assert wait["holder"] == (None if role == "hold" else holders.get(name)), (role, name)
+
+
+@each_python
+def test_a_deadlock_is_found_unless_a_wait_times_out(python, start):
+    target = start(python, SCRIPT, "deadlocks")
+    result = {}
+
+    def all_wait():
+        result.update(sample(target, n=3, duration="30ms"))
+        return sum(bool(t["wait"] and t["wait"]["holder"]) for t in threads(result)) == 3 * 3
+
+    wait_until(all_wait)
+    stuck = {thread["tid"] for thread in threads_in(result, "cross")
+             if arguments(frame_in(thread, "cross"))["name"] == '"for ever"'}
+    assert [{thread["tid"] for thread in cycle["threads"]} for cycle in result["deadlocks"]] == [stuck]
