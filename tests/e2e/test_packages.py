@@ -32,7 +32,7 @@ def packages(target, folder):
 def test_distributions_and_the_standard_library(python, start, tmp_path):
     site = tmp_path / "lib" / "python3.x" / "site-packages"
     for name, text in {
-        "wheel_mod.py": SPIN, "Other_Name-1.2.dist-info/RECORD": "a.py,,\nwheel_mod.py,sha256=x,3\n",
+        "wheel_mod.py": SPIN, "Other_Name-1.2.dist-info/RECORD": "a.py,,\nwheel_mod.py,sha=x,3\n",
         "egg_mod/__init__.py": SPIN, "egg-0.3-py3.9.egg-info/top_level.txt": "egg_mod\n",
         "orphan.py": SPIN, "shared/part.py": SPIN,
         "one-1.egg-info/top_level.txt": "shared\n", "two-2.egg-info/top_level.txt": "shared\n",

@@ -123,8 +123,9 @@ def test_waiters_name_the_holder_of_their_lock(python, start):
     def all_wait():
         for thread in threads(sample(target, n=1, duration="10ms")):
             for role in {"hold", "enter", "take", "lend", "idle"} & set(functions(thread)):
-                seen[thread["tid"]] = role, arguments(frame_in(thread, role))["name"], thread["wait"]
-        return len(seen) == 12 and all(wait and wait["on"] != "the GIL" for *_, wait in seen.values())
+                name = arguments(frame_in(thread, role))["name"]
+                seen[thread["tid"]] = role, name, thread["wait"]
+        return sum(bool(wait and wait["on"] != "the GIL") for *_, wait in seen.values()) == 12
 
     wait_until(all_wait)
     holders = {name: tid for tid, (role, name, _) in seen.items() if role == "hold"}
@@ -144,4 +145,4 @@ def test_a_deadlock_is_found_unless_a_wait_times_out(python, start):
     wait_until(all_wait)
     stuck = {thread["tid"] for thread in threads_in(result, "cross")
              if arguments(frame_in(thread, "cross"))["name"] == '"for ever"'}
-    assert [{thread["tid"] for thread in cycle["threads"]} for cycle in result["deadlocks"]] == [stuck]
+    assert [{t["tid"] for t in cycle["threads"]} for cycle in result["deadlocks"]] == [stuck]

@@ -269,7 +269,9 @@ static void copy_runtime(CPython *runtime, const ThreadFacts *facts, const Fetch
     }
     codes_fill(runtime->codes, runtime->fetcher);
     copy_values(runtime);
-    runtime->lock_user = (LockUser){.tid = facts->tid, .thread = runtime->frames->len ? thread : 0};
+    runtime->lock_user = (LockUser){.tid = facts->tid,
+                                    .timed = in_futex && facts->syscall.args[3],
+                                    .thread = runtime->frames->len ? thread : 0};
     operands_copy(runtime, in_futex);
 }
 

@@ -37,6 +37,7 @@ typedef struct {
     uint64_t awaited, owner; /* the second is the thread that an RLock names */
     uint64_t held[MAX_LOCKS_HELD];
     unsigned held_count;
+    bool timed; /* its wait has a timeout */
 } LockUser;
 
 typedef struct {

@@ -4,6 +4,7 @@ STEPth module of the standard library. Prints the counts as JSON, and the differ
 import ast
 import collections
 import ctypes
+import dis
 import inspect
 import json
 import sys
@@ -26,6 +27,11 @@ def our_loops(code):
         yield line, last_line, bool(endless), bool(is_for)
     for inner in filter(inspect.iscode, code.co_consts):
         yield from our_loops(inner)
+
+
+def lines_with_code(code):
+    inner = map(lines_with_code, filter(inspect.iscode, code.co_consts))
+    return {line for _, line in dis.findlinestarts(code)}.union(*inner)
 
 
 def note(what, right, *place):
@@ -56,16 +62,18 @@ def may_repeat(loop):
 def compare(path):
     source = path.read_bytes()
     nodes = list(ast.walk(ast.parse(source)))
-    ours = set(our_loops(compile(source, str(path), "exec")))
+    code = compile(source, str(path), "exec")
+    ours, compiled = set(our_loops(code)), lines_with_code(code)
     explained = set()
     for node in nodes:
         if hasattr(node, "generators"):
             same = {loop for loop in ours if node.lineno <= loop[0] <= loop[1] <= node.end_lineno}
-            note("comprehension", same, path, node.lineno)
+            note("comprehension", same or node.lineno not in compiled, path, node.lineno)
         elif isinstance(node, (ast.For, ast.AsyncFor, ast.While)):
             same = {loop for loop in ours if loop[0] in first_lines(node)
                     and loop[3] == isinstance(node, ast.For)}
-            note("loop", same or not may_repeat(node), path, node.lineno)
+            note("loop", same or not may_repeat(node) or node.body[0].lineno not in compiled,
+                 path, node.lineno)
             if same:
                 note("endless", is_endless(node) in {loop[2] for loop in same}, path, node.lineno)
                 ends = range(node.body[-1].lineno if may_repeat(node) else node.lineno,

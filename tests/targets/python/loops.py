@@ -13,7 +13,7 @@ N = 700
 NUMBERS = list(range(N))
 TEXT = "x" * N
 TABLE = dict.fromkeys(NUMBERS)
-NEW_RANGES = sys.version_info >= (3, 12)
+IN_ANY_RANGE = (N - 5, 0) if sys.version_info >= (3, 12) else (N, 5)
 resting = threading.Semaphore(0)
 
 
@@ -99,7 +99,7 @@ def sizes():
     jobs = [(go_through, kind, make, N, 5) for kind, make in ITERABLES.items()]
     jobs += [(go_through, kind, make, 0, 0) for kind, make in UNKNOWN.items()]
     jobs += [(go_through, "ordered", lambda: collections.OrderedDict(TABLE), N, 0),
-             (go_through, "range", lambda: range(3, N + 3), *((N - 5, 0) if NEW_RANGES else (N, 5)))]
+             (go_through, "range", lambda: range(3, N + 3), *IN_ANY_RANGE)]
     jobs += [(job,) for job in (in_range, in_comprehension, in_generator, in_handler, after_another,
                                 twice)]
     for job in jobs:
@@ -202,6 +202,21 @@ def locks():
     for wait in (queue.Queue().get, threading.Event().wait, threading.current_thread().join,
                  threading.Semaphore(0).acquire):
         spawn(idle, "idle", wait)
+    print("ready", flush=True)
+    time.sleep(1000)
+
+
+def cross(name, mine, other, both, timeout):
+    with mine:
+        both.wait()
+        other.acquire(timeout=timeout)
+
+
+def deadlocks():
+    for name, timeout in ("for ever", -1), ("for a while", 1000):
+        one, two, both = threading.Lock(), threading.RLock(), threading.Barrier(2)
+        spawn(cross, name, one, two, both, -1)
+        spawn(cross, name, two, one, both, timeout)
     print("ready", flush=True)
     time.sleep(1000)
 

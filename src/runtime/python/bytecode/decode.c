@@ -2,7 +2,8 @@
 #include "bytecode.h"
 #include "runtime/python/lines.h"
 
-enum { UNIT = 2, MAX_DEPTH = 1 << 16, MAX_ARGUMENT = 1 << 22, OLD_EXCEPTION_SLOTS = 6 };
+enum { UNIT = 2, OLD_EXCEPTION_SLOTS = 6 };
+enum { MAX_INSTRUCTIONS = 1 << 15, MAX_DEPTH = 1 << 16, MAX_ARGUMENT = 1 << 22 };
 
 typedef enum { TARGET_NONE, TARGET_ABSOLUTE, TARGET_FORWARD, TARGET_BACKWARD } OpTarget;
 typedef enum {
@@ -83,7 +84,8 @@ static bool decode(Bytecode *bytecode, const Opcodes *opcodes, const BytecodePar
     for (int offset = 0, start = 0, argument = 0; offset + UNIT <= (int)parts->code.left;) {
         const OpKind *kind = kind_at(opcodes, parts, offset);
         argument = argument << 8 | parts->code.next[offset + 1];
-        if (kind->role == OP_UNKNOWN || argument >= MAX_ARGUMENT)
+        if (kind->role == OP_UNKNOWN || argument >= MAX_ARGUMENT ||
+            bytecode->count == MAX_INSTRUCTIONS)
             return false;
         int line = line_table_seek(&lines, offset);
         offset += UNIT * (1 + kind->caches);

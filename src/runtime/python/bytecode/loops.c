@@ -73,7 +73,8 @@ static bool starts_with_test(const LoopSearch *search, int header)
 {
     const PythonOp *all = search->bytecode->instructions;
     for (int i = header; i < search->bytecode->count && search->member_of[i] == header; i++) {
-        if (all[i].role == OP_BRANCH && search->member_of[all[i].target] != header)
+        if (all[i].role == OP_BRANCH && all[i].target != NOWHERE &&
+            search->member_of[all[i].target] != header)
             return true;
         if (all[i].role != OP_BRANCH && all[i].role != OP_JUMP &&
             all[i].depth + all[i].effect <= all[header].depth)

@@ -110,8 +110,11 @@ static pid_t holder_for(CPython *runtime, const LockUser *waiter)
             return 0;
     }
     runtime->lock_holders = runtime->lock_holders ?: list_holders(runtime);
-    return GPOINTER_TO_INT(g_hash_table_lookup(runtime->lock_holders,
-                                               GSIZE_TO_POINTER(waiter->owner ?: waiter->awaited)));
+    gpointer tid = g_hash_table_lookup(runtime->lock_holders,
+                                       GSIZE_TO_POINTER(waiter->owner ?: waiter->awaited));
+    /* A cycle with a timeout in it must not pass for a deadlock. */
+    const LockUser *holder = g_hash_table_lookup(runtime->lock_users, tid);
+    return holder && waiter->timed && holder->awaited ? 0 : GPOINTER_TO_INT(tid);
 }
 
 pid_t python_holder(void *state, pid_t tid)
