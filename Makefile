@@ -241,7 +241,7 @@ lint: $(TIDIED:%=tidy/%) lint-scripts
 # where only its own Node.js looks.
 .PHONY: lint-scripts
 lint-scripts:
-	NODE_PATH=/usr/share/nodejs eslint src/report/html/assets
+	NODE_PATH=/usr/share/nodejs eslint -f unix src/report/html/assets
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 src/report/html/assets/*.js
 
 tidy/%: | libraries $(GENERATED)

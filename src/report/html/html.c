@@ -2,16 +2,63 @@
 #include "html.h"
 #include "report/formats.h"
 #include "report/text/views.h"
+#include "report/words/functions.h"
 #include "report/words/wording.h"
 
 enum { FINDING_ROWS = 8, REMARK_LINES = 1000 };
 
+static json_t *pauses_json(const Finding *finding)
+{
+    json_t *pauses = json_array();
+    for (unsigned i = 0; i < finding->pauses->len; i++)
+        json_array_append_new(pauses, json_integer(g_array_index(finding->pauses, unsigned, i)));
+    return pauses;
+}
+
+/* By their numbers among the counted samples. */
+static json_t *samples_json(const Analysis *analysis, unsigned index)
+{
+    json_t *samples = json_array();
+    for (unsigned p = 0, number = 0; p < analysis->recording->pauses->len; p++) {
+        const Pause *pause = recording_pause(analysis->recording, p);
+        for (unsigned s = 0; s < pause->sample_count; s++) {
+            if (!analysis_counts(analysis, analysis_role(analysis, p, s)))
+                continue;
+            if (analysis_finding_has(analysis, index, &pause->samples[s]))
+                json_array_append_new(samples, json_integer(number));
+            number++;
+        }
+    }
+    return samples;
+}
+
+static json_t *mention_json(HtmlTables *tables, const Finding *finding, const Location *location)
+{
+    g_autofree char *text = short_place(location);
+    return json_pack("{s:s, s:i, s:o}", "text", text, "location",
+                     html_location(tables, finding->process, location), "pauses",
+                     pauses_json(finding));
+}
+
+/* The places that the finding's rows name, so that the page can make links of them. */
+static void add_mentions(json_t *list, HtmlTables *tables, const Finding *finding)
+{
+    if (finding->inside) {
+        const Finding *inside = finding_inside(finding);
+        json_array_append_new(list, mention_json(tables, inside, inside->step.location));
+        add_mentions(list, tables, inside);
+    }
+    const LoopFacts *loops[] = {finding->outer_loop, finding->inner_loop};
+    for (size_t i = 0; i < G_N_ELEMENTS(loops); i++)
+        if (loops[i])
+            json_array_append_new(list, mention_json(tables, finding, &loops[i]->location));
+}
+
 static json_t *finding_json(HtmlTables *tables, const Analysis *analysis, unsigned index)
 {
     const Finding *finding = &g_array_index(analysis->findings, Finding, index);
-    json_t *pauses = json_array(), *chain = json_array();
-    for (unsigned i = 0; i < finding->pauses->len; i++)
-        json_array_append_new(pauses, json_integer(g_array_index(finding->pauses, unsigned, i)));
+    json_t *mentions = json_array(), *chain = json_array();
+    add_mentions(mentions, tables, finding);
     for (unsigned i = 0; i < finding->chain->len; i++) {
         const Location *caller = g_array_index(finding->chain, Step, i).location;
         json_array_append_new(chain, json_integer(html_location(tables, finding->process, caller)));
@@ -21,10 +68,61 @@ static json_t *finding_json(HtmlTables *tables, const Analysis *analysis, unsign
     if (write_finding(page, analysis, index, FINDING_ROWS))
         write_late_legend(page);
     g_autofree char *activity = activity_label(&finding->hint);
-    return json_pack("{s:i, s:o, s:o, s:s, s:s?, s:o}", "location",
-                     html_location(tables, finding->process, finding->step.location), "pauses",
-                     pauses, "chain", chain, "confidence", confidence_name(finding->confidence),
-                     "activity", activity, "prose", prose_end(&prose));
+    return json_pack("{s:i, s:o, s:o, s:o, s:s, s:s?, s:o}", "location",
+                     html_location(tables, finding->process, finding->step.location), "samples",
+                     samples_json(analysis, index), "mentions", mentions, "chain", chain,
+                     "confidence", confidence_name(finding->confidence), "activity", activity,
+                     "prose", prose_end(&prose));
+}
+
+static json_t *loops_json(const Function *function)
+{
+    const GArray *loops = function->inclusive.step.loops;
+    json_t *list = json_array();
+    for (unsigned i = 0; loops && i < loops->len; i++) {
+        const LoopSizes *sizes = &g_array_index(loops, LoopSizes, i);
+        int first = sizes->loop->line;
+        g_autofree char *label = sizes_label(sizes);
+        if (first && !sizes->loop->scan)
+            json_array_append_new(list, json_pack("{s:i, s:i, s:s, s:b}", "first", first, "last",
+                                                  MAX(first, sizes->last_line), "label", label,
+                                                  "large", sizes->large));
+    }
+    return list;
+}
+
+static json_t *line_marks_json(const Profile *profile, const Branch *lines,
+                               const Function *function)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < lines->children->len; i++) {
+        const Branch *line = lines->children->pdata[i];
+        g_autofree char *marks = line->function == function && line->line
+                                     ? line_marks(profile, function, line->line)
+                                     : NULL;
+        if (marks && *marks)
+            json_array_append_new(list, json_pack("[is]", line->line, marks));
+    }
+    return list;
+}
+
+/* The functions that hold a loop or make measured calls. */
+static json_t *marks_json(HtmlTables *tables, const Analysis *analysis)
+{
+    g_autoptr(Profile) profile = profile_new(analysis);
+    g_autoptr(Branch) lines = profile_lines(profile, false, NULL);
+    json_t *list = json_array();
+    for (unsigned f = 0; f < profile->functions->len; f++) {
+        const Function *function = profile->functions->pdata[f];
+        g_autofree char *label = function_marks(profile, function, 0);
+        if (*label || function->inclusive.step.loops)
+            json_array_append_new(
+                list, json_pack("{s:i, s:s, s:o, s:o}", "location",
+                                html_location(tables, NULL, function->location), "label", label,
+                                "loops", loops_json(function), "lines",
+                                *label ? line_marks_json(profile, lines, function) : json_array()));
+    }
+    return list;
 }
 
 static json_t *imports_json(HtmlTables *tables, const Analysis *analysis)
@@ -67,8 +165,9 @@ void html_write(const Analysis *analysis, const ReportOptions *options G_GNUC_UN
         json_array_append_new(findings, finding_json(tables, analysis, i));
     g_autoptr(GString) data = g_string_new(NULL);
     html_append_json(data, "{\"report\":",
-                     json_pack("{s:o, s:o, s:o}", "remarks", remarks_json(analysis), "findings",
-                               findings, "imports", imports_json(tables, analysis)));
+                     json_pack("{s:o, s:o, s:o, s:o}", "remarks", remarks_json(analysis),
+                               "findings", findings, "imports", imports_json(tables, analysis),
+                               "marks", marks_json(tables, analysis)));
     g_string_append(data, ",\"runs\":[");
     html_tables_append(tables, data);
     g_string_append(data, "]}");

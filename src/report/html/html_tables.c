@@ -88,14 +88,28 @@ unsigned html_location(HtmlTables *tables, const Process *process, const Locatio
     return remember(known, location, add_row(tables, LOCATIONS, row));
 }
 
+/* A line for each loop that the frame stands in, innermost first. */
+static unsigned add_positions(HtmlTables *tables, const Frame *frame)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (const Loop *loop = frame->loop; loop; loop = loop->outer) {
+        if (!position_tells(loop, true))
+            continue;
+        g_autofree char *position = position_label(loop);
+        append_separator(text, "\n");
+        g_string_append(text, position);
+    }
+    return add_string(tables, text->len ? text->str : NULL);
+}
+
 static unsigned add_frame(HtmlTables *tables, const Process *process, const Frame *frame)
 {
     GHashTable *known = known_in(tables, process);
     unsigned number = recall(known, frame);
     if (number)
         return number;
-    json_t *row = json_pack("[iii]", html_location(tables, process, frame->location),
-                            frame->guessed, frame->tail_call);
+    json_t *row = json_pack("[iiii]", html_location(tables, process, frame->location),
+                            frame->guessed, frame->tail_call, add_positions(tables, frame));
     for (unsigned i = 0; i < frame->arg_count; i++) {
         json_array_append_new(row, json_integer(add_string(tables, frame->args[i].name)));
         g_autofree char *value = value_text(&frame->args[i]);

@@ -42,7 +42,7 @@ static void write_frame(PauseListing *listing, const Sample *sample, unsigned in
     if (mine && listing->in_full)
         write_source(page, listing->analysis->recording, location, SOURCE_AT);
     for (const Loop *loop = frame->loop; loop; loop = loop->outer)
-        if (loop->size || loop->pass || (listing->in_full && loop->line && !loop->scan))
+        if (position_tells(loop, listing->in_full))
             write_position(page, loop);
 }
 

@@ -64,19 +64,12 @@ static void open_loops(const SourceListing *listing, const GPtrArray *around)
 /* Under the line: its scans, which have no bar, and its calls. */
 static void write_marks(SourceListing *listing, unsigned line, unsigned bars)
 {
-    const GArray *loops = listing->function->inclusive.step.loops;
-    g_autoptr(GString) marks = g_string_new(NULL);
-    for (unsigned i = 0; loops && i < loops->len; i++) {
-        const LoopSizes *sizes = &g_array_index(loops, LoopSizes, i);
-        if (sizes->large && sizes->loop->scan && sizes_hold_line(sizes, (int)line))
-            append_sizes(marks, sizes);
-    }
-    append_call_rates(marks, listing->table.profile, listing->function, (int)line);
-    if (marks->len == 0)
+    g_autofree char *marks = line_marks(listing->table.profile, listing->function, (int)line);
+    if (!*marks)
         return;
     put_bars(listing, bars);
     page_move_to(listing->table.page, number_column(listing) + listing->digits + 1);
-    table_put_marks(&listing->table, marks->str);
+    table_put_marks(&listing->table, marks);
     page_end_line(listing->table.page);
 }
 

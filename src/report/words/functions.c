@@ -163,7 +163,8 @@ const Function *function_find(const Profile *profile, const char *given, GError 
     return NULL;
 }
 
-void append_call_rates(GString *out, const Profile *profile, const Function *function, int line)
+static void append_call_rates(GString *out, const Profile *profile, const Function *function,
+                              int line)
 {
     const GArray *rates = profile->analysis->recording->rates;
     for (unsigned i = 0; i < rates->len; i++) {
@@ -185,6 +186,19 @@ char *function_marks(const Profile *profile, const Function *function, int line)
 {
     GString *out = g_string_new(NULL);
     append_large_loops(out, &function->inclusive.step, line);
+    append_call_rates(out, profile, function, line);
+    return g_string_free(out, FALSE);
+}
+
+char *line_marks(const Profile *profile, const Function *function, int line)
+{
+    const GArray *loops = function->inclusive.step.loops;
+    GString *out = g_string_new(NULL);
+    for (unsigned i = 0; loops && i < loops->len; i++) {
+        const LoopSizes *sizes = &g_array_index(loops, LoopSizes, i);
+        if (sizes->large && sizes->loop->scan && sizes_hold_line(sizes, line))
+            append_sizes(out, sizes);
+    }
     append_call_rates(out, profile, function, line);
     return g_string_free(out, FALSE);
 }

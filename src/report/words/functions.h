@@ -16,8 +16,8 @@ const Function *function_find(const Profile *profile, const char *given, GError 
 /* "loop of ~2,000, ~40,000 calls/s": the large loops around a line of the function, and the calls
  * that it was measured to make. For line 0, of the whole function. May be empty. */
 char *function_marks(const Profile *profile, const Function *function, int line);
-/* Only the calls. */
-void append_call_rates(GString *out, const Profile *profile, const Function *function, int line);
+/* The same for a listing of the source, which draws the loops itself: only scans and calls. */
+char *line_marks(const Profile *profile, const Function *function, int line);
 
 /* "#1-4,7,...": as many of the pauses as fit, and at least the first. */
 char *pauses_label(const Tally *tally, unsigned columns);

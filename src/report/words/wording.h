@@ -49,6 +49,11 @@ char *often_label(const Finding *finding, double share);
 char *loops_question(const Finding *finding);
 /* "loop at line 12: pass 1,412 of 2,000". The figures are exact. */
 char *position_label(const Loop *loop);
+/* Whether that is worth showing: it has a figure or, `in_full`, at least a loop's line. */
+static inline bool position_tells(const Loop *loop, bool in_full)
+{
+    return loop->size || loop->pass || (in_full && loop->line && !loop->scan);
+}
 /* "~2,000" or "200+". */
 char *brief_count(Passes passes);
 /* "loop of ~2,000", "scan of ~300 to 2,000", "loop of 200+", or just "loop". */

@@ -18,7 +18,7 @@ function neighbourTable(session, fn, inside, step) {
       stack => neighbours(stack, callee, 1).filter(place => place.fn === caller && place.line));
     return el('div', 'row', meter(seen, of), el('span', 'name', session.functionLink(key, samples),
       key === fn && el('span', 'tag', 'recursive'),
-      ...sites.slice(0, 4).map(site => session.placeLink(site.key))));
+      ...sites.slice(0, 4).map(site => session.placeLink(site.key)), markTag(marksLabel(key))));
   });
 }
 
@@ -29,6 +29,7 @@ function callersView(session, fn) {
   return el('div', 'reading', functionPicker(session, fn),
     neighbourTable(session, fn, inside, 1),
     el('section', 'card subject', el('h2', '', session.functionLink(fn)),
-      el('p', 'seen', `${seenLabel(session.runs, inside)}, ${self} in its own code`)),
+      el('p', 'seen', `${seenLabel(session.runs, inside)}, ${self} in its own code`),
+      markTag(marksLabel(fn))),
     neighbourTable(session, fn, inside, -1));
 }

@@ -48,6 +48,14 @@ function hint(text) {
 }
 
 /**
+ * The size of a loop, or a rate of calls.
+ * @param {string | undefined} text
+ */
+function markTag(text, large = true) {
+  return !!text && el('span', large ? 'tag mark' : 'tag', text);
+}
+
+/**
  * A count with a bar behind it.
  * @param {number} seen @param {number} of
  */

@@ -1,18 +1,20 @@
 // The opening view. Its sentences come from the text report.
 
 /**
- * @typedef {{location: number, pauses: number[], chain: number[], confidence: string,
- *   activity: string | null, prose: string}} Finding
+ * @typedef {{text: string, location: number, pauses: number[]}} Mention
+ * @typedef {{location: number, samples: number[], mentions: Mention[], chain: number[],
+ *   confidence: string, activity: string | null, prose: string}} Finding
  * @typedef {{location: number, module: string, importer: string, seen: number, self: number,
  *   doing: string | null}} Import
  * @typedef {{heading: string, deadlocks: string, measured: string, parallel: boolean,
  *   lacksLines: boolean}} Remarks
- * @typedef {{remarks: Remarks, findings: Finding[], imports: Import[]}} Report
+ * @typedef {{remarks: Remarks, findings: Finding[], imports: Import[], marks: Marks[]}} Report
  */
 
 const STRIP_CELLS = 50, NAMES_LISTED = 8;
 /** Where a row's text starts: ROW_TEXT_AT in views.h. */
 const ROW_TEXT_AT = 14;
+const ROWS_WITH_PLACES = ['Inside', 'Loops', 'How often'];
 
 /**
  * The pauses in order, filled where they saw the finding.
@@ -61,6 +63,23 @@ function chainLinks(session, finding) {
     session.placeLink(place, place.fn.label + lineSuffix(place))));
 }
 
+/**
+ * The text, with a link for each place that it names. A loop's own line may be on no stack, so
+ * its link stands for the finding's pauses in that function.
+ * @param {Session} session @param {string} text @param {Mention[]} mentions
+ * @param {Sample[]} samples the finding's
+ * @returns {Child[]}
+ */
+function withLinks(session, text, [mention, ...others], samples) {
+  if (!mention) return [text];
+  const place = session.run.places[mention.location], pauses = new Set(mention.pauses);
+  const there = samplesInside(samples, place.fn).filter(sample => pauses.has(sample.pause.index));
+  const name = new RegExp(`(?<![\\w.-])${mention.text.replace(/\W/g, '\\$&')}(?!\\w)`);
+  return text.split(name).flatMap((part, i) => [
+    i > 0 && session.link('link at', {fn: place.fn, place, samples: there}, mention.text),
+    ...withLinks(session, part, others, samples)]);
+}
+
 /** @param {HTMLElement} list */
 function firstNames(list) {
   const names = (list.textContent || '').split(', ');
@@ -73,11 +92,8 @@ function firstNames(list) {
 function findingCard(session, finding, index) {
   const {run} = session;
   const place = run.places[finding.location];
-  const seen = new Set(finding.pauses);
-  const during = run.samples.filter(sample => seen.has(sample.pause.index));
-  const atPlace = samplesAt(during, place);
-  // A finding can stand for a phase, such as a runtime's shutdown, that is no frame of a stack.
-  const samples = pausesIn(atPlace) === seen.size ? atPlace : during;
+  const samples = finding.samples.map(number => run.samples[number]);
+  const seen = new Set(samples.map(sample => sample.pause.index));
   const [heading, ...lines] = finding.prose.trimEnd().split('\n');
   const title = unstyled(heading).replace(/^\d+\. /, '');
   const [opening, ...rows] = titledRows(lines);
@@ -85,6 +101,10 @@ function findingCard(session, finding, index) {
   for (const row of rows) {
     if (row.title === 'Called by' && finding.chain.length) row.lines[0] = chainLinks(session, finding);
     if (row.title === 'Packages' || row.title === 'Modules') row.lines = [firstNames(row.lines[0])];
+    if (ROWS_WITH_PLACES.includes(row.title)) {
+      row.lines[0] = el('div', '',
+        ...withLinks(session, row.lines[0].textContent || '', finding.mentions, samples));
+    }
     facts.append(el('dt', '', row.title), el('dd', row.title === 'Ask' ? 'ask' : '', ...row.lines));
   }
   return el('section', 'card finding',

@@ -119,6 +119,9 @@ function main() {
   const functions = new Functions(Boolean(diff));
   const names = diff ? ['before', 'after'] : [''];
   const session = new Session(runs.map((raw, i) => new Run(raw, functions, names[i])));
+  for (const marks of report ? report.marks : []) {
+    session.run.places[marks.location].fn.marks.push(marks);
+  }
   const summary = report ? unstyled(report.remarks.heading.split('\n')[0]) : 'Before and after';
   byId('summary').textContent = summary;
   document.title = `${summary} · pausesample`;

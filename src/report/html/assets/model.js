@@ -5,7 +5,8 @@
  * @typedef {object} RawRun
  * @property {string[]} strings
  * @property {number[][]} locations function, label, file, line, module, import, mine, inlined
- * @property {number[][]} frames location, guessed, tail call; then name, value, late of each argument
+ * @property {number[][]} frames location, guessed, tail call, loops; then each argument's name,
+ *   value, late
  * @property {number[][]} stacks why it was cut; then its frames, innermost first
  * @property {number[][]} threads pid, process name, tid, name
  * @property {number[][]} pauses time, usable; then thread, stack, state, counted, call of each sample
@@ -14,7 +15,8 @@
 
 /**
  * @typedef {{id: number, name: string, label: string, origin: string, mine: boolean,
- *   isImport: boolean}} Fn
+ *   isImport: boolean, marks: Marks[]}} Fn
+ *   It has several `marks` only if it stands for namesakes in one file.
  * @typedef {{fn: Fn, file: string, line: number, inlined: boolean, approximate: boolean}} Place
  * @typedef {{cut: string, frames: number[], places: Place[], path: Fn[]}} Stack
  *   `places` are innermost first. `path` is outermost first, with direct recursion folded.
@@ -22,6 +24,12 @@
  * @typedef {{run: Run, index: number, time: number, usable: boolean}} Pause
  * @typedef {{pause: Pause, thread: Thread, stack: Stack, state: string, counts: boolean,
  *   call: string}} Sample
+ */
+
+/**
+ * A function's loops and measured calls, as the text views word them.
+ * @typedef {{first: number, last: number, label: string, large: boolean}} Loop
+ * @typedef {{location: number, label: string, loops: Loop[], lines: [number, string][]}} Marks
  */
 
 /** Gives each function one object, which the two runs of a diff share. */
@@ -40,7 +48,7 @@ class Functions {
     const key = imported || this.acrossBuilds ? `${name}\n${label}` : `${name}\n${file}\n${module}`;
     const fn = this.byKey.get(key) || {
       id: this.byKey.size, name: name || label, label, origin: baseName(file || module),
-      mine: false, isImport: Boolean(imported),
+      mine: false, isImport: Boolean(imported), marks: [],
     };
     fn.mine = fn.mine || Boolean(location[6]);
     this.byKey.set(key, fn);
@@ -106,10 +114,11 @@ class Run {
     const {strings, frames} = this.raw;
     const row = frames[number];
     const args = [];
-    for (let i = 3; i < row.length; i += 3) {
+    for (let i = 4; i < row.length; i += 3) {
       args.push({name: strings[row[i]], value: strings[row[i + 1]], late: Boolean(row[i + 2])});
     }
-    return {place: this.places[row[0]], guessed: row[1] > 0, tailCall: row[2] > 0, args};
+    const loops = row[3] ? strings[row[3]].split('\n') : [];
+    return {place: this.places[row[0]], guessed: row[1] > 0, tailCall: row[2] > 0, loops, args};
   }
 
   /** @param {Place} place */
@@ -136,6 +145,11 @@ function placeLabel(place) {
 function lineLabel(place) {
   if (!place.line) return place.fn.label;
   return `${placeLabel(place)}${place.fn.isImport ? ',' : ' in'} ${place.fn.label}`;
+}
+
+/** @param {Fn} fn */
+function marksLabel(fn) {
+  return fn.marks.map(marks => marks.label).filter(label => label).join(', ');
 }
 
 /** @param {Place} a @param {Place} b */

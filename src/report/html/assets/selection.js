@@ -74,7 +74,7 @@ class Session {
    */
   box(classes, fn, samples) {
     const element = this.link(`box ${classes}`, {fn, samples}, el('span', '', fn.label));
-    element.title = `${fn.name}\n${seenLabel(this.runs, samples)}`;
+    element.title = `${fn.name}\n${seenLabel(this.runs, samples)}\n${marksLabel(fn)}`.trimEnd();
     element.style.setProperty('--tone', tone(fn));
     return element;
   }
@@ -90,7 +90,7 @@ function tone(fn) {
 
 /** @param {Session} session @param {Run} run @param {number} number */
 function frameRow(session, run, number) {
-  const {place, guessed, tailCall, args} = run.frame(number);
+  const {place, guessed, tailCall, loops, args} = run.frame(number);
   const tags = [place.inlined && 'inlined', guessed && 'guessed', tailCall && 'tail call'];
   const source = place.fn.mine && run.source(place);
   return el('li', '',
@@ -98,6 +98,7 @@ function frameRow(session, run, number) {
       place.line ? session.placeLink(place) : el('span', 'faint', place.fn.origin),
       ...tags.map(tag => tag && el('span', 'tag', tag))),
     source && el('div', 'quote', source),
+    ...loops.map(loop => el('div', 'position', `in the ${loop}`)),
     args.length > 0 && el('div', 'args', ...args.map(arg => el('span', '',
       el('span', 'faint', `${arg.name || '?'}=`), el('span', 'value', arg.value || '?'),
       arg.late && lateTag()))));

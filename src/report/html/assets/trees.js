@@ -50,7 +50,7 @@ function treeTable(session, roots, titles, unfoldFrom) {
       if (row.seen >= of * unfoldFrom && unfolded++ < ROWS_UNFOLDED) toggle();
     }
     const name = el('span', 'name', twisty, session.functionLink(row.fn, row.samples),
-      el('span', 'faint', row.note));
+      el('span', 'faint', row.note), markTag(marksLabel(row.fn)));
     name.style.setProperty('--depth', String(Math.min(depth, DEEPEST_INDENT)));
     return el('div', '', el('div', 'row', meter(row.seen, of), meter(row.self, of), name), below);
   }
