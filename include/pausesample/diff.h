@@ -20,9 +20,10 @@ typedef enum {
 } Basis;
 
 typedef struct {
-    const Location *location; /* the busiest line; NULL if this run never saw the site */
-    const char *source;       /* its text, or NULL */
-    const Finding *finding;   /* if it is one in this run */
+    const Location *location;  /* the busiest line; NULL if this run never saw the site */
+    const char *source;        /* its text, or NULL */
+    int first_line, last_line; /* of all the lines that it counts */
+    const Finding *finding;    /* if it is one in this run */
     unsigned seen, of;
     Fraction worth; /* the same, with pauses that saw one instant as one */
     Range seconds;  /* the 90% range of its time, if the Diff is `timed` */
@@ -32,6 +33,7 @@ typedef struct {
     Presence side[SIDES];
     const Location *location; /* to name it by: the later run's, if that saw it */
     Match match;
+    bool merged;   /* it counts all the lines of a finding that speaks for several */
     bool own_time; /* as in Finding */
     double p_value;
     Verdict verdict;

@@ -57,15 +57,17 @@ static const struct {
     const char *word;
     bool (*act)(Course *course, const char *argument, GError **error);
 } ACTIONS[] = {
-    {"@start", course_start}, /* a program, which runs until the next or the end */
-    {"@source", show_source}, /* lists a file */
-    {"@pause", do_pause},     /* the learner takes that many */
-    {"@guess", do_guess},     /* texts of the right lines, with | between them */
-    {"@tool", do_tool},       /* runs pausesample; $PID is the program */
-    {"@try", do_try},         /* the same, but it may be refused */
-    {"@enter", do_enter},     /* waits */
-    {"@needs", do_needs},     /* a program on the PATH */
-    {"@stairs", do_stairs},   /* the staircase */
+    {"@start", course_start},  /* a program, which runs until the next or the end */
+    {"@source", show_source},  /* lists a file */
+    {"@pause", do_pause},      /* the learner takes that many */
+    {"@guess", do_guess},      /* texts of the right lines, with | between them */
+    {"@tool", do_tool},        /* runs pausesample; $PID is the program */
+    {"@try", do_try},          /* the same, but it may be refused */
+    {"@enter", do_enter},      /* waits */
+    {"@needs", do_needs},      /* a program on the PATH */
+    {"@copy", exercise_begin}, /* a script, for the learner to change */
+    {"@fix", exercise_fix},    /* that script, then our fix of it */
+    {"@stairs", do_stairs},    /* the staircase */
 };
 
 static bool play_line(Course *course, const char *line, GError **error)
@@ -130,6 +132,7 @@ static bool play(Course *course, const Lesson *lesson, GError **error)
     for (char **line = lesson->lines + 1; *line && ok && !course->skipping && !course->left; line++)
         ok = play_line(course, *line, error);
     course_end_program(course);
+    exercise_end(course);
     return ok;
 }
 

@@ -12,6 +12,8 @@ typedef struct {
     const char *folder; /* of the lessons */
     pid_t program;      /* the one that is running, or 0 */
     GPtrArray *pauses;  /* of Recording: all that were taken of it */
+    char *exercise;     /* the folder of the script that the learner is to fix, or NULL */
+    bool edited;        /* the learner has changed that script */
     bool skipping;      /* the rest of this lesson */
     bool left;          /* the learner has had enough */
 } Course;
@@ -65,6 +67,16 @@ bool course_run_tool(Course *course, const char *arguments);
 /* Asks for the line to change, and answers from the pauses. The right lines are those that hold
  * one of `texts`. If chance has put another first, it says so and takes more pauses. */
 bool course_guess(Course *course, const char *const *texts, Range *share, GError **error);
+
+/* ---- exercise.c ---- */
+
+/* Copies the script to a new folder, where pausesample runs from then on. */
+bool exercise_begin(Course *course, const char *name, GError **error);
+/* Waits for a fix that keeps the output. `names` are the script's and that of our own fix, which
+ * takes its place if it is left unchanged. */
+bool exercise_fix(Course *course, const char *names, GError **error);
+/* Removes the folder, unless it holds the learner's work. */
+void exercise_end(Course *course);
 
 /* ---- stairs.c ---- */
 

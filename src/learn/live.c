@@ -225,12 +225,15 @@ bool course_run_tool(Course *course, const char *arguments)
 
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_auto(GStrv) words = g_strsplit(line->str, " ", -1);
-    g_strv_builder_add_many(builder, self, "-o", "-", "--source-map", map, "--color",
+    bool compares = g_str_equal(words[0], "diff");
+    g_strv_builder_add_many(builder, self, compares ? "diff" : "--source-map",
+                            compares ? NULL : map, NULL);
+    g_strv_builder_add_many(builder, "-o", "-", "--color",
                             course->options.color ? "always" : "never", NULL);
-    g_strv_builder_addv(builder, (const char **)words);
+    g_strv_builder_addv(builder, (const char **)words + compares);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     fflush(stdout);
-    pid_t tool = child_start(argv, course->folder, CHILD_HEARD, NULL);
+    pid_t tool = child_start(argv, course->exercise ?: course->folder, CHILD_HEARD, NULL);
     bool worked = tool && child_wait(tool);
     putchar('\n');
     g_free(ask(course, "Press Enter to go on."));

@@ -43,15 +43,19 @@ def record_program(folder, **parts):
 @pytest.fixture
 def sketch(tmp_path):
     """sketch({line: pauses}) writes a recording of main() with known counts."""
-    def write(counts, seconds=0, source=None, start=1):
+    def write(counts, seconds=0, source=None, start=1, called=False):
+        """If `called`, the lines are those of work(), under main()."""
         records = [("run", {"whole_command": seconds > 0, "command_seconds": seconds,
                             "seconds": seconds}), ("process", {"pid": 1, "name": "app"})]
         for line, text in enumerate(source or [], start):
             records.append(("source", {"file": "/a.c", "line": line, "text": text}))
+        records += [("location", {"function": "main", "file": "/b.c", "line": 1}),
+                    ("frame", {"location": 1})]
         for n, (line, count) in enumerate(counts.items(), 1):
-            records += [("location", {"function": "main", "file": "/a.c", "line": line,
-                                      "function_line": start}),
-                        ("frame", {"location": n}), ("stack", {"frames": [n]})]
+            records += [("location", {"function": "work" if called else "main", "file": "/a.c",
+                                      "line": line, "function_line": start}),
+                        ("frame", {"location": n + 1}),
+                        ("stack", {"frames": [n + 1] + [1] * called})]
             records += [("pause", {}), ("thread", {"process": 1, "tid": 1, "stack": n})] * count
         text = "pausesample recording 1\n" + "".join(f"{k} {json.dumps(v)}\n" for k, v in records)
         path = tmp_path / str(len(list(tmp_path.iterdir())))
@@ -140,6 +144,18 @@ def test_matching(sketch, old, new, matched_by):
     result = diff(sketch({2: 30, 8: 10}, source=old), sketch({12: 30, 18: 10}, 0, new, start=11))
     assert verdicts(result) == {(2, 12): "unclear", (8, 18): "unclear"}
     assert result["changes"][0]["matched_by"] == matched_by
+
+
+def test_the_lines_of_one_finding_are_compared_together(sketch):
+    def spread(*lines):
+        return sketch(dict.fromkeys(lines, 2), called=True)
+
+    gone = diff(spread(*range(10, 20)), sketch({2: 20}))["changes"]
+    assert [(c["before"]["seen"], c["after"]["seen"], c["verdict"]) for c in gone
+            if c["merged"]] == [(20, 0, "less")]
+    # Two runs of one long loop may see none of the same lines.
+    same, = diff(spread(*range(10, 30, 2)), spread(*range(11, 31, 2)))["changes"]
+    assert (same["before"]["seen"], same["after"]["seen"], same["verdict"]) == (20, 20, "unclear")
 
 
 def test_merged_runs_are_compared_by_their_mean(sketch, tmp_path):

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from browser import CHROMIUM, Browser
-from harness import ROOT, functions, report, run
+from harness import ROOT, TARGETS, functions, marked_lines, report, run
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 
@@ -195,6 +195,39 @@ def test_each_finding_lists_its_pauses(browser, tmp_path):
     assert browser.each(".finding h2 button",
                         "(e.click(), document.querySelector('aside .seen').textContent)") == [
         f"{finding['seen']} of {finding['of']} pauses" for finding in findings]
+
+
+@pytest.mark.parametrize("width", [1280, 380])
+def test_loops_are_in_the_finding_and_the_views(browser, start, tmp_path, width):
+    browser.appearance(width=width)
+    recording = tmp_path / "twins.pause"
+    report(start("/usr/bin/python3", TARGETS / "causes" / "nested.py", "twins"), "-s", recording,
+           n=40)
+    finding = show(browser, recording)["findings"][0]
+    (outer,), (inner,) = (marked_lines("causes/nested.py", mark) for mark in ("OUTER", "INNER"))
+    assert "For each of about 1,500 items" in browser.texts(".finding")[0]
+    for line in outer, inner:
+        browser.click(".finding dd button", f"nested.py:{line}")
+        assert browser.texts("aside .seen")[0].startswith(f"{finding['seen']} of ")
+        assert any(re.search(rf"line {line}: pass [\d,]+ of 1,500", position)
+                   for position in browser.texts("aside .position"))
+    browser.click(".finding h2 button")
+    for view in "tree", "callers", "source":
+        browser.click(f"#tab-{view}")
+        assert "loop of ~1,500" in browser.texts("main .mark"), view
+    assert browser.each("main .bars .large.opens", "1")
+    assert visit_every_view(browser) == VIEWS
+
+
+def test_a_change_of_several_lines_opens_all_their_pauses(browser, record, tmp_path):
+    before, after = (record("causes/nested.c", "picture") for _ in range(2))
+    run("diff", before, after, "-o", tmp_path / "diff.html")
+    change = json.loads(run("diff", before, after, "-f", "json").stdout)["changes"][0]
+    browser.open(tmp_path / "diff.html")
+    browser.click(".finding h2 button")
+    assert change["merged"]
+    assert [int(seen) for seen in re.findall(r"(\d+) of", browser.texts("aside .seen")[0])] == [
+        change["before"]["seen"], change["after"]["seen"]]
 
 
 def test_every_field_of_a_recording(browser, tmp_path):

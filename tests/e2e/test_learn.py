@@ -17,11 +17,11 @@ STEPS = sorted(int(path.stem.removeprefix("step")) for path in LESSONS.glob("ste
 
 
 class Learner:
-    def __init__(self, start, *args):
+    def __init__(self, start, *args, **env):
         self.terminal, theirs = pty.openpty()
         self.process = start("setsid", "--ctty", "--wait", PAUSESAMPLE, "learn", *args,
                              ready=False, stdin=theirs, stdout=theirs, stderr=theirs,
-                             env={**os.environ, "NO_COLOR": "1"})
+                             env={**os.environ, "NO_COLOR": "1", **env})
         os.close(theirs)
         self.seen = ""
 
@@ -55,7 +55,8 @@ def line_of(name, text):
 
 def test_the_list():
     names = [line.split()[1] for line in run("learn", "--list").stdout.splitlines()]
-    assert names == ["stacks", "malloc", "constructor", "waiting", "chance", "imports", "staircase"]
+    assert names == ["stacks", "malloc", "constructor", "waiting", "chance", "imports", "staircase",
+                     "library"]
     assert "--list" in run("learn", "nonesuch", status=2).stderr
 
 
@@ -100,6 +101,32 @@ def test_the_first_finding_is_what_the_next_step_changes(start, step):
     top = sample(target, n=300, duration="3s" if step < 4 else "1s")["findings"][0]
     blamed = (stage / "importer.c").read_text().splitlines()[top["line"] - 1]
     assert "-" + blamed in (LESSONS / f"step{step}.patch").read_text().splitlines()
+
+
+def test_the_learners_own_fix_is_measured(start, tmp_path):
+    """The bug takes over 80% of the time, so 30 pauses miss `less` under once in 1e8 runs."""
+    learner = Learner(start, "library", TMPDIR=str(tmp_path), PATH="/usr/bin:/bin")
+    while "saved" not in learner.next_prompt():
+        learner.type("\n")
+    assert "Manager._clear_cache" in learner.seen and "For each of about 6,000" in learner.seen
+    script, = tmp_path.glob("*/sensors.py")
+    slow = script.read_text()
+    for wrong, complaint in ("pass", "should print: 6000"), ("oops", "fails"):
+        script.write_text(slow.replace("log.setLevel(logging.INFO)", wrong))
+        learner.type("\n")
+        assert "saved" in learner.next_prompt() and f"version {complaint}" in learner.seen
+    script.write_text(slow.replace("log.setLevel(logging.INFO)", "log.level = logging.INFO"))
+    learner.type("\n")
+    text = learner.finish()
+    assert re.search(r"x faster.* less \d+/\d+ -> \d+/\d+ sensors.py:8", text), text
+    assert "log.level = " in script.read_text() and f"stay in {script.parent}" in text
+
+
+def test_unattended_our_fix_is_measured_and_nothing_is_left(tmp_path):
+    text = run("learn", "library", stdin=subprocess.DEVNULL,
+               env={"TMPDIR": str(tmp_path), "PATH": "/usr/bin:/bin"}).stdout
+    assert 'getLogger("plant")' in text and re.search(r"^less .*sensors.py:8", text, re.M)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_without_a_terminal_a_lesson_plays_by_itself():

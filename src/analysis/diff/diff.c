@@ -101,7 +101,7 @@ static void weigh_times(const Diff *diff, Change *change)
 
 static Change judge(const Diff *diff, const Pair *pair, const DiffEvidence *evidence)
 {
-    Change change = {.match = pair->match};
+    Change change = {.match = pair->match, .merged = pair->merged};
     for (Side side = 0; side < SIDES; side++) {
         const Location *at = pair->busiest[side] ? &pair->busiest[side]->location : NULL;
         const Analysis *analysis = diff->side[side];
@@ -111,6 +111,8 @@ static Change judge(const Diff *diff, const Pair *pair, const DiffEvidence *evid
         change.side[side] = (Presence){
             .location = at,
             .source = at ? recording_source(analysis->recording, at->file, at->line) : NULL,
+            .first_line = pair->first_line[side],
+            .last_line = pair->last_line[side],
             .finding = pair->anywhere.finding[side] ?: pair->innermost.finding[side],
             .seen = evidence->pauses[side].count,
             .of = analysis->usable,

@@ -6,16 +6,23 @@
 
 enum { LINES_LOOKED_BACK = 40, LINES_SEARCHED = 400 };
 
+/* Lines, counted from the start of their function. */
+typedef struct {
+    int first, last;
+} LineSpan;
+
 /* One function, as the two runs saw it. */
 typedef struct {
     const Site *first[SIDES];
     bool unquoted; /* one of its lines has no source text */
+    GArray *spans; /* of LineSpan, disjoint: the lines that either run made one finding of */
 } DiffFunction;
 
 typedef struct {
     const Analysis *const *analyses;
     GHashTable *functions;   /* name -> DiffFunction */
-    GHashTable *seen[SIDES]; /* the names of the lines that each run saw */
+    GHashTable *seen[SIDES]; /* the names of the lines that each run saw -> Site */
+    GHashTable *apart;       /* the names of those that are a finding by themselves */
     GHashTable *by_name;     /* name -> Pair */
     GPtrArray *pairs;
 } Matcher;
@@ -37,24 +44,30 @@ static char *function_name(const Location *location)
     return g_strdup_printf("%s\n%s", location->function ?: "", base_name(place));
 }
 
-static DiffFunction *function_of(Matcher *matcher, const Site *site)
+static void diff_function_free(gpointer data)
 {
-    g_autofree char *name = function_name(&site->location);
+    g_array_unref(((DiffFunction *)data)->spans);
+    g_free(data);
+}
+
+static DiffFunction *function_of(Matcher *matcher, const Location *location)
+{
+    g_autofree char *name = function_name(location);
     DiffFunction *function = g_hash_table_lookup(matcher->functions, name);
     if (!function) {
         function = g_new0(DiffFunction, 1);
+        function->spans = array_new(sizeof(LineSpan), NULL);
         g_hash_table_insert(matcher->functions, g_steal_pointer(&name), function);
     }
     return function;
 }
 
-static char *line_name(Matcher *matcher, Side side, const Site *site)
+static char *line_name(Matcher *matcher, Side side, const Location *at)
 {
-    const Location *at = &site->location;
     g_autofree char *function = function_name(at);
     if (!at->line)
         return g_steal_pointer(&function);
-    if (function_of(matcher, site)->unquoted)
+    if (function_of(matcher, at)->unquoted)
         return g_strdup_printf("%s\n%d", function, at->line - at->function_line);
     const char *text = text_at(matcher, side, at->file, at->line);
     unsigned twins = 0; /* equal lines above it */
@@ -67,7 +80,7 @@ static char *line_name(Matcher *matcher, Side side, const Site *site)
 /* Whether the other run's function still has the line, although no pause saw it there. */
 static bool survives(Matcher *matcher, Side side, const Site *site)
 {
-    const DiffFunction *function = function_of(matcher, site);
+    const DiffFunction *function = function_of(matcher, &site->location);
     if (!function->first[!side])
         return true; /* nothing says otherwise */
     const Location *other = &function->first[!side]->location;
@@ -81,12 +94,33 @@ static bool survives(Matcher *matcher, Side side, const Site *site)
     return false;
 }
 
+/* Both runs must agree on which lines count together, or chance alone would make a difference. */
+static const LineSpan *span_of(Matcher *matcher, const char *name, const Site *site)
+{
+    const Site *earlier = g_hash_table_lookup(matcher->seen[BEFORE], name) ?: site;
+    const Location *at = &earlier->location;
+    const GArray *spans = function_of(matcher, at)->spans;
+    for (unsigned i = 0; i < spans->len && !g_hash_table_contains(matcher->apart, name); i++) {
+        const LineSpan *span = &g_array_index(spans, LineSpan, i);
+        if (span->first <= at->line - at->function_line &&
+            at->line - at->function_line <= span->last)
+            return span;
+    }
+    return NULL;
+}
+
 static Pair *pair_of(Matcher *matcher, Side side, const Site *site)
 {
-    g_autofree char *name = line_name(matcher, side, site);
-    Match match = function_of(matcher, site)->unquoted ? MATCH_OFFSET : MATCH_SOURCE;
-    if (!site->location.line ||
-        !(g_hash_table_contains(matcher->seen[!side], name) || survives(matcher, side, site))) {
+    g_autofree char *name = line_name(matcher, side, &site->location);
+    Match match = function_of(matcher, &site->location)->unquoted ? MATCH_OFFSET : MATCH_SOURCE;
+    const LineSpan *span = span_of(matcher, name, site);
+    if (span) {
+        g_autofree char *function = function_name(&site->location);
+        g_free(name);
+        name = g_strdup_printf("%s\nfrom %d", function, span->first);
+        match = MATCH_OFFSET;
+    } else if (!site->location.line || !(g_hash_table_contains(matcher->seen[!side], name) ||
+                                         survives(matcher, side, site))) {
         g_free(name);
         name = function_name(&site->location);
         match = MATCH_FUNCTION;
@@ -95,25 +129,56 @@ static Pair *pair_of(Matcher *matcher, Side side, const Site *site)
     if (!pair) {
         pair = g_new0(Pair, 1);
         pair->match = match;
+        pair->merged = span;
         g_ptr_array_add(matcher->pairs, pair);
         g_hash_table_insert(matcher->by_name, g_steal_pointer(&name), pair);
     }
     if (!pair->busiest[side] || site->pauses.count > pair->busiest[side]->pauses.count)
         pair->busiest[side] = site;
+    pair->first_line[side] = MIN(pair->first_line[side] ?: INT_MAX, site->location.line);
+    pair->last_line[side] = MAX(pair->last_line[side], site->location.line);
     return pair;
 }
 
 static void survey_function(Matcher *matcher, Side side, const Site *site)
 {
-    DiffFunction *function = function_of(matcher, site);
     const Location *at = &site->location;
+    DiffFunction *function = function_of(matcher, at);
     function->first[side] = function->first[side] ?: site;
     function->unquoted |= !text_at(matcher, side, at->file, at->line);
 }
 
 static void survey_line(Matcher *matcher, Side side, const Site *site)
 {
-    g_hash_table_add(matcher->seen[side], line_name(matcher, side, site));
+    g_hash_table_insert(matcher->seen[side], line_name(matcher, side, &site->location),
+                        (gpointer)site);
+}
+
+static void add_span(GArray *spans, LineSpan span)
+{
+    for (unsigned i = spans->len; i-- > 0;) {
+        LineSpan other = g_array_index(spans, LineSpan, i);
+        if (other.first <= span.last && span.first <= other.last) {
+            span = (LineSpan){MIN(span.first, other.first), MAX(span.last, other.last)};
+            g_array_remove_index_fast(spans, i);
+        }
+    }
+    g_array_append_val(spans, span);
+}
+
+static void survey_findings(Matcher *matcher, Side side)
+{
+    const GArray *findings = matcher->analyses[side]->findings;
+    for (unsigned f = 0; f < findings->len; f++) {
+        const Finding *finding = &g_array_index(findings, Finding, f);
+        const Location *at = finding->step.location;
+        if (finding->merged.first)
+            add_span(function_of(matcher, at)->spans,
+                     (LineSpan){finding->merged.first - at->function_line,
+                                finding->merged.last - at->function_line});
+        else
+            g_hash_table_add(matcher->apart, line_name(matcher, side, at));
+    }
 }
 
 static void survey(Matcher *matcher, void (*visit)(Matcher *, Side, const Site *))
@@ -167,14 +232,17 @@ static GHashTable *names_new(GDestroyNotify free_value)
 
 GPtrArray *diff_pairs(const Analysis *const analyses[SIDES])
 {
-    g_autoptr(GHashTable) functions = names_new(g_free);
+    g_autoptr(GHashTable) functions = names_new(diff_function_free);
     g_autoptr(GHashTable) before = names_new(NULL);
     g_autoptr(GHashTable) after = names_new(NULL);
+    g_autoptr(GHashTable) apart = names_new(NULL);
     g_autoptr(GHashTable) by_name = names_new(NULL);
-    Matcher matcher = {
-        analyses, functions, {before, after}, by_name, g_ptr_array_new_with_free_func(g_free)};
+    Matcher matcher = {analyses, functions, {before, after},
+                       apart,    by_name,   g_ptr_array_new_with_free_func(g_free)};
     survey(&matcher, survey_function);
     survey(&matcher, survey_line);
+    survey_findings(&matcher, BEFORE);
+    survey_findings(&matcher, AFTER);
     count_side(&matcher, BEFORE);
     count_side(&matcher, AFTER);
     return matcher.pairs;

@@ -14,7 +14,9 @@ typedef struct {
 
 typedef struct {
     const Site *busiest[SIDES];
+    int first_line[SIDES], last_line[SIDES];
     Match match;
+    bool merged; /* as in Change */
     DiffEvidence anywhere, innermost;
 } Pair;
 

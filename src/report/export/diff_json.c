@@ -23,12 +23,13 @@ static json_t *change_json(const Diff *diff, const Change *change)
 {
     static const char *const MATCHES[] = {"source", "offset", "function"};
     static const char *const BASES[] = {"share", "time", "displaced"};
-    return json_pack(
-        "{s:s?, s:s?, s:o, s:o, s:s, s:s, s:f, s:s, s:b}", "function", change->location->function,
-        "file", change->location->file, "before", presence_json(diff, &change->side[BEFORE]),
-        "after", presence_json(diff, &change->side[AFTER]), "verdict",
-        verdict_name(change->verdict), "basis", BASES[change->basis], "p_value", change->p_value,
-        "matched_by", MATCHES[change->match], "own_time", change->own_time);
+    return json_pack("{s:s?, s:s?, s:o, s:o, s:s, s:s, s:f, s:s, s:b, s:b}", "function",
+                     change->location->function, "file", change->location->file, "before",
+                     presence_json(diff, &change->side[BEFORE]), "after",
+                     presence_json(diff, &change->side[AFTER]), "verdict",
+                     verdict_name(change->verdict), "basis", BASES[change->basis], "p_value",
+                     change->p_value, "matched_by", MATCHES[change->match], "own_time",
+                     change->own_time, "merged", change->merged);
 }
 
 static json_t *run_json(const Analysis *analysis)

@@ -8,10 +8,11 @@ static json_t *presence_json(const Diff *diff, HtmlTables *tables, const Presenc
     g_autofree char *high = text_duration(presence->seconds.high);
     g_autofree char *time = presence->seen ? g_strdup_printf("likely %s to %s", low, high)
                                            : g_strdup_printf("likely under %s", high);
-    return json_pack("{s:i, s:i, s:i, s:s, s:s}", "location",
+    return json_pack("{s:i, s:[ii], s:i, s:i, s:s, s:s}", "location",
                      presence->location ? html_location(tables, NULL, presence->location) : 0,
-                     "seen", presence->seen, "of", presence->of, "source", presence->source ?: "",
-                     "time", diff->timed ? time : "");
+                     "lines", presence->first_line, presence->last_line, "seen", presence->seen,
+                     "of", presence->of, "source", presence->source ?: "", "time",
+                     diff->timed ? time : "");
 }
 
 static json_t *changes_json(const Diff *diff, HtmlTables *before, HtmlTables *after)
@@ -19,10 +20,10 @@ static json_t *changes_json(const Diff *diff, HtmlTables *before, HtmlTables *af
     json_t *list = json_array();
     for (unsigned i = 0; i < diff->changes->len; i++) {
         const Change *change = &g_array_index(diff->changes, Change, i);
-        json_array_append_new(list, json_pack("{s:s, s:b, s:b, s:[oo]}", "verdict",
+        json_array_append_new(list, json_pack("{s:s, s:b, s:b, s:b, s:[oo]}", "verdict",
                                               verdict_name(change->verdict), "displaced",
                                               change->basis == BASIS_DISPLACED, "ownTime",
-                                              change->own_time, "sides",
+                                              change->own_time, "merged", change->merged, "sides",
                                               presence_json(diff, before, &change->side[BEFORE]),
                                               presence_json(diff, after, &change->side[AFTER])));
     }

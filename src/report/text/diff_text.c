@@ -122,9 +122,11 @@ static void write_change(Page *page, const Diff *diff, const Change *change, int
     write_site(page, change->location);
     write_activity(page, change->verdict == VERDICT_LESS ? before->finding
                                                          : after->finding ?: before->finding);
-    if (before->location && before->location->line && !edited &&
+    if (before->location && before->location->line && !edited && !change->merged &&
         before->location->line != change->location->line)
         page_put(page, FAINT, " (was line %d)", before->location->line);
+    if (change->merged)
+        page_put(page, FAINT, " (with the lines around it)");
     if (change->own_time)
         page_put(page, FAINT, " (own time)");
     page_end_line(page);
