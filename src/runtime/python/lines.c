@@ -7,12 +7,18 @@ static uint8_t take_byte(Cursor *table)
     return byte;
 }
 
+static int take_signed_byte(Cursor *table)
+{
+    int byte = take_byte(table);
+    return byte > INT8_MAX ? byte - (UINT8_MAX + 1) : byte;
+}
+
 /* Pairs: bytes to advance, then lines to advance. The last line reaches to the end. */
 static void step_until_3_9(LineTable *table)
 {
     table->line += table->next_change;
     table->end = table->rest.left >= 2 ? table->end + take_byte(&table->rest) : INT64_MAX;
-    table->next_change = (int8_t)take_byte(&table->rest);
+    table->next_change = take_signed_byte(&table->rest);
 }
 
 /* Pairs: the length of a stretch, then its line's distance from the last. */

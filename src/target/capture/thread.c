@@ -175,7 +175,8 @@ static bool has_not_run(const ReadAttempt *attempt)
         return task_schedstat(thread->process->task_fd, thread->tid).runs == attempt->counts.runs;
     TaskSyscall again;
     return read_call(thread, &again) && !again.running &&
-           memcmp(&again.registers, &attempt->at.registers, sizeof again.registers) == 0;
+           memcmp(again.registers.value, attempt->at.registers.value,
+                  sizeof again.registers.value) == 0;
 }
 
 static void store_copy(const ReadAttempt *attempt)
