@@ -28,6 +28,8 @@ static bool fail_to_write(const Outfile *file, int number, GError **error)
         way_out = "The disk is full: free some space, or write to another disk.";
     else if (number == ENOENT)
         way_out = "Create its folder first, or choose another place.";
+    else if (number == EMFILE)
+        way_out = "Raise `ulimit -n`.";
     else if (number == EISDIR)
         way_out = "Give the name of a file.";
     else if (file->target)

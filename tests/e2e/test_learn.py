@@ -94,13 +94,15 @@ def test_the_staircase(start):
 @judges_shares
 @pytest.mark.parametrize("step", STEPS)
 def test_the_first_finding_is_what_the_next_step_changes(start, step):
-    """The bug has over twice the share of any other line: 300 pauses miss that once in 1e8."""
+    """The step changes the blamed line, or the inner loop that the line starts. The bug has over
+    twice the share of any other line: 300 pauses miss that once in 1e8."""
     stage = LESSONS / f"stage{step - 1}"
     target = start(stage / "importer", "scene.obj", "scene.mtl", 10 ** 9, cwd=LESSONS, ready=False,
                    stdout=subprocess.DEVNULL)
     top = sample(target, n=300, duration="3s" if step < 4 else "1s")["findings"][0]
-    blamed = (stage / "importer.c").read_text().splitlines()[top["line"] - 1]
-    assert "-" + blamed in (LESSONS / f"step{step}.patch").read_text().splitlines()
+    source = (stage / "importer.c").read_text().splitlines()
+    named = {"-" + source[place["line"] - 1] for place in [top, *top["loops"][-1:]]}
+    assert named & set((LESSONS / f"step{step}.patch").read_text().splitlines())
 
 
 def test_the_learners_own_fix_is_measured(start, tmp_path):

@@ -37,7 +37,7 @@ def build_stages(folder, name, form):
     split = ["-gsplit-dwarf"] if form == "dwo" else []
     tool("gcc", "-g", *split, "-w", "-fPIC", "-c", "stages.c", cwd=folder)
     tool("gcc", "-shared", "stages.o", "-o", "libstages.so", cwd=folder)
-    tool("gcc", "main.c", "-L.", "-lstages", "-Wl,-rpath,$ORIGIN", "-o", "main", cwd=folder)
+    tool("gcc", "-g", "main.c", "-L.", "-lstages", "-Wl,-rpath,$ORIGIN", "-o", "main", cwd=folder)
     if form == "dwz":
         shutil.copy(folder / "libstages.so", folder / "twin.so")
         tool("dwz", "-m", "common.debug", "libstages.so", "twin.so", cwd=folder)
@@ -248,14 +248,14 @@ def limit_descriptors(pid):
 
 
 def test_file_cannot_be_opened(start, tmp_path):
-    """Sources are read last."""
+    """Sources that hold no loop are read last."""
     program = build_stages(tmp_path / "ours", "true", "library")[0]
     sampling = Sampling(start, start(program), tmp_path)
     tool("prlimit", f"--pid={sampling.process.pid}", "--nofile=3:")
     sampling.process.send_signal(signal.SIGINT)
     shown, complaint = sampling.process.communicate(timeout=60)
     assert sampling.process.returncode == 1
-    assert re.search(r"cannot read \S*stages.c: Too many open files", complaint.decode())
+    assert re.search(r"cannot read \S*main.c: Too many open files", complaint.decode())
     assert "true_first" in names(json.loads(shown))
 
 

@@ -108,8 +108,10 @@ def test_python(python, start):
 @each_python
 def test_a_python_lock_counts_and_an_event_does_not(python, start):
     process = start(python, TARGETS / "reasons.py", "share_a_lock")
-    wait_until(lambda: activities(process) == ["waiting for a lock"])
-    assert [first(process)["line"]] == marked_lines("reasons.py", "WAITER")
+    wait_until(lambda: "waiting for a lock" in activities(process))
+    findings = sample(process, **MANY)["findings"]
+    waiting = [f["line"] for f in findings if f["activity"] == "waiting for a lock"]
+    assert waiting == marked_lines("reasons.py", "WAITER")
 
 
 @judges_shares
