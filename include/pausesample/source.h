@@ -10,12 +10,12 @@
  * comes before the first thread whose Image has it. The last event is the end or a failure. */
 typedef struct {
     enum { EVENT_FILE, EVENT_THREAD, EVENT_PAUSE, EVENT_POSITION, EVENT_FAILURE, EVENT_END } kind;
-    ThreadSnapshot *thread; /* the caller frees it */
     int fd;
-    struct stat status;    /* of that file, at the time of the pause */
-    int64_t time_ns;       /* of a pause or the end */
-    FilePosition position; /* its path lasts until the next event */
-    const char *failure;   /* so does this: a message like fail()'s */
+    ThreadSnapshot *thread; /* the caller frees it */
+    struct stat status;     /* of the file `fd`, at the time of the pause */
+    int64_t time_ns;        /* of a pause or the end */
+    FilePosition position;  /* its path lasts until the next event */
+    const char *failure;    /* so does this: a message like fail()'s */
     Ending ending;
 } Event;
 

@@ -53,6 +53,7 @@ static void check_counts(const char *text, uint64_t rbx, uint64_t rbp, int done,
 {
     const Decoded *at;
     g_autoptr(FlowGraph) graph = graph_of(text, &at);
+    g_assert(at);
     g_autofree LoopCounters *counters = counters_new(graph, at->block->loop, at, false);
     Registers registers = {.known = 0};
     registers_set(&registers, RBX, rbx);

@@ -237,7 +237,7 @@ static void wait_for_slow(Look *look, const GPtrArray *subjects)
         Subject *subject = subjects->pdata[i];
         unsigned sharers = count_until(subjects, i + 1, is_unsettled) +
                            2 * count_until(subjects, subjects->len, can_be_timed);
-        if (is_unsettled(subject))
+        if (sharers && is_unsettled(subject))
             take_window(look, subject, limits_for(subject, time_left(look) / sharers));
     }
 }
@@ -246,7 +246,7 @@ static void time_entries(Look *look, const GPtrArray *subjects)
 {
     for (unsigned i = subjects->len; i-- > 0;) {
         unsigned sharers = count_until(subjects, i + 1, can_be_timed);
-        if (can_be_timed(subjects->pdata[i]))
+        if (sharers && can_be_timed(subjects->pdata[i]))
             take_window(look, subjects->pdata[i],
                         (WindowLimits){0, FEW_ENTRIES, time_left(look) / sharers});
     }

@@ -416,16 +416,10 @@ static ThreadCondition condition_at_rest(ReadAttempt *attempt)
 {
     const ProcessContext *process = attempt->process;
     pid_t tid = attempt->thread->tid;
-    if (attempt->stat.state == 'R') /* it has just left the CPU */
-        task_stat(process->task_fd, tid, &attempt->stat);
     char state = attempt->stat.state;
     /* Otherwise the tracer is most likely our own LoadTracer, which holds it only for a moment. */
     bool debugged = state == 't' && attempt->context->no_stop;
-    /* A thread that is being woken outside any call, as after a stop, only lacks a CPU. */
-    bool waking = state == 'R' && attempt->at.call.id == SYSCALL_NONE;
-    attempt->out->facts.state = state == 'T' || debugged ? SEEN_STOPPED
-                                : waking                 ? SEEN_RUNNING
-                                                         : SEEN_ASLEEP;
+    attempt->out->facts.state = state == 'T' || debugged ? SEEN_STOPPED : SEEN_ASLEEP;
     ThreadCondition condition = condition_of(attempt, state == 'T'   ? TASK_SUSPENDED
                                                       : state == 'S' ? TASK_SLEEPING
                                                                      : TASK_UNINTERRUPTIBLE);
@@ -488,6 +482,11 @@ static ReadOutcome try_capture(ReadAttempt *attempt)
         return task_stat(task_fd, thread->tid, stat) ? miss(attempt, MISS_REFUSED) : GONE;
     if (!attempt->at.running && attempt->at.registers.pc == 0) /* exiting */
         return GONE;
+    if (!attempt->at.running && was_running) /* it has just left the CPU */
+        task_stat(task_fd, thread->tid, stat);
+    /* A thread that is being woken outside any call, as after a stop, only lacks a CPU. /proc
+     * would give two of its registers, and so no arguments. */
+    attempt->at.running |= stat->state == 'R' && attempt->at.call.id == SYSCALL_NONE;
     learn(thread, stat, &attempt->at);
     if (!attempt->at.running) {
         condition = condition_at_rest(attempt);
