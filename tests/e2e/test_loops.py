@@ -83,7 +83,8 @@ def test_lines_sizes_and_passes(build, start, cc, level):
 def test_switch_and_cold_part(build, start, flags):
     result = sample(start(build("loops.c", "-g", *flags), "hold"))
     check_lines(result, "loops.c", "cases")
-    assert {(loop["pass"], loop["iterations"]) for loop in loops_of(result, "cases")} == {(3, COUNT)}
+    counts = {(loop["pass"], loop["iterations"]) for loop in loops_of(result, "cases")}
+    assert counts == {(3, COUNT)}
     check_lines(result, "loops.c", "repeat")
     assert all(loop["endless"] for loop in loops_of(result, "repeat"))
 
