@@ -129,6 +129,16 @@ def test_version_2_opens_whole(tmp_path):
         assert numbered(again, kind) == numbered(KEPT_2.read_bytes(), kind)
 
 
+def test_version_2_keeps_its_loops_and_rates(tmp_path):
+    kept = KEPT.with_name("version2_loops.txt")
+    finding, = loaded(kept, "-s", tmp_path / "again")["findings"]
+    assert [(loop["line"], loop["iterations"]) for loop in finding["loops"]] == [
+        (7, 400000), (3, 3000)]
+    again = gzip.decompress((tmp_path / "again").read_bytes())
+    for kind in b"loop", b"rate":
+        assert numbered(again, kind) == numbered(kept.read_bytes(), kind) != [None]
+
+
 def test_machine_frames_survive_merging_without_values(tmp_path):
     result = loaded("--no-args", KEPT_2, KEPT_2, "-s", tmp_path / "bare")
     kept = list(machine_stacks(KEPT_2))

@@ -1,6 +1,6 @@
-"""Records a C program and a Python one, and writes both as version2.txt beside this file.
+"""Writes the recordings of format 2 that lie beside this file.
 
-Run it only while format 2 may still change: after that, the file must open as it is.
+Run it only while format 2 may still change: after that, the files must open as they are.
 """
 
 import gzip
@@ -23,6 +23,26 @@ def wait(name, rows):
     select.poll().poll(900)
 wait("orders", [1, 2, 3])
 """
+LOOPS_SOURCE = """volatile int rows[3000], count = 3000, matches;
+void match(int row) {
+    for (int i = 0, n = count; i < n; i++)
+        matches += rows[i] == row;
+}
+int main(void) {
+    for (int i = 0, n = 400000; i < n; i++)
+        match(i);
+}
+"""
+
+
+def keep(folder, recording, name):
+    text = gzip.decompress(Path(folder, recording).read_bytes())
+    kept = b""
+    for line in text.replace(folder.encode(), b"/opt/demo").splitlines(keepends=True):
+        if line.startswith(b"source") and b"/opt/demo/" not in line:
+            continue  # a line of the system's headers
+        kept += b"check %08x\n" % zlib.crc32(kept) if line.startswith(b"check") else line
+    (HERE / name).write_bytes(kept)
 
 
 def main():
@@ -37,13 +57,12 @@ def main():
         run(PAUSESAMPLE, *schedule, "-s", "c", "--", "./serve")
         run(PAUSESAMPLE, *schedule, "-s", "python", "--", "/usr/bin/python3", "wait.py")
         run(PAUSESAMPLE, "report", "c", "python", "-s", "both")
-        text = gzip.decompress(Path(folder, "both").read_bytes())
-    kept = b""
-    for line in text.replace(folder.encode(), b"/opt/demo").splitlines(keepends=True):
-        if line.startswith(b"source") and b"/opt/demo/" not in line:
-            continue  # a line of the system's headers
-        kept += b"check %08x\n" % zlib.crc32(kept) if line.startswith(b"check") else line
-    (HERE / "version2.txt").write_bytes(kept)
+        keep(folder, "both", "version2.txt")
+
+        Path(folder, "match.c").write_text(LOOPS_SOURCE)
+        run("gcc", "-g", "match.c", "-o", "match")
+        run(PAUSESAMPLE, "-n", "6", "--delay", "100ms", "-d", "1s", "-s", "loops", "--", "./match")
+        keep(folder, "loops", "version2_loops.txt")
 
 
 if __name__ == "__main__":
