@@ -3,6 +3,9 @@
 #include "pausesample/target.h"
 #include "sketch.h"
 
+#include <ftw.h>
+#include <stdio.h>
+
 #define STEP_NS (10 * NS_PER_MS)
 
 /* One thread, with the clocks as the kernel shows them. */
@@ -196,9 +199,24 @@ static void causes_are_told_apart(void)
     }
 }
 
+static char *mock_folder;
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
+                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *walk)
+{
+    return remove(path);
+}
+
+static void remove_mock_folder(void)
+{
+    g_assert_cmpint(nftw(mock_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), ==, 0);
+    g_clear_pointer(&mock_folder, g_free);
+}
+
 static void write_file(const char *name, const char *text)
 {
-    g_autofree char *path = g_build_filename(g_get_user_cache_dir(), name, NULL);
+    mock_folder = mock_folder ?: g_dir_make_tmp(NULL, NULL);
+    g_autofree char *path = g_build_filename(mock_folder, name, NULL);
     g_autofree char *folder = g_path_get_dirname(path);
     g_mkdir_with_parents(folder, 0700);
     g_assert_true(g_file_set_contents(path, text, -1, NULL));
@@ -206,10 +224,9 @@ static void write_file(const char *name, const char *text)
 
 static void check_only_limit(const char *root, const char *mount, const char *name, double cpus)
 {
-    g_autofree char *line =
-        g_strdup_printf("30 1 0:2 %s %s/%s\n", root, g_get_user_cache_dir(), mount);
+    g_autofree char *line = g_strdup_printf("30 1 0:2 %s %s/%s\n", root, mock_folder, mount);
     write_file("self/mountinfo", line);
-    g_autoptr(GPtrArray) groups = cgroups_limiting(g_get_user_cache_dir(), 7);
+    g_autoptr(GPtrArray) groups = cgroups_limiting(mock_folder, 7);
     g_assert_cmpuint(groups->len, ==, 1);
     const Cgroup *group = groups->pdata[0];
     CgroupCounts counts = {0};
@@ -218,6 +235,7 @@ static void check_only_limit(const char *root, const char *mount, const char *na
     g_assert_true(cgroup_read(group, &counts));
     g_assert_true(counts.periods == 9 && counts.throttled_periods == 4);
     g_assert_cmpuint(counts.throttled_ns, ==, 3000);
+    remove_mock_folder();
 }
 
 static void version_2_limit_of_an_ancestor(void)
@@ -241,7 +259,7 @@ static void version_1_limit_in_a_container(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/stalls/equal-stages", equal_stages_stay_leads);
     g_test_add_func("/stalls/one-instant", one_instant_is_no_finding);
     g_test_add_func("/stalls/one-pause", one_pause_tells_of_the_whole_life);

@@ -144,7 +144,8 @@ static void read_spans(Copier *copier, pid_t tid, const CopySpan *spans, unsigne
         if (!fill_from_early(copier, &fetches[i]))
             items[missing++] = &fetches[i];
     }
-    copy_many(tid, items, missing);
+    if (missing > 0)
+        copy_many(tid, items, missing);
     for (const Fetch *fetch = fetches; fetch < fetches + count; fetch++) {
         if (fetch->size == 0)
             continue;
