@@ -130,9 +130,11 @@ def test_order_among_c_frames(python, build, start):
 def test_no_frame_is_wrong_on_any_instruction(python, start):
     seen = threads(sample(start(python, SCRIPT, "churn"), n=1000, duration="300ms"))
     callers = {"small": {line("SMALL"), line("MAPPED")}, "generated": {line("GENERATED")}}
-    assert sum(thread["complete"] for thread in seen) > 900
+    # While the target is kept off its CPU, hundreds of pauses share one sample, and no stop.
+    stopped = [thread for thread in seen if thread["stopped_us"]]
+    assert sum(thread["complete"] for thread in stopped) > 0.9 * len(stopped)
     assert {"small", "generated"} <= {name for thread in seen for name in functions(thread)}
-    for thread in seen:
+    for thread in (thread for thread in seen if thread["frames"]):
         frames = own_frames(thread)
         if frames and frames[0]["function"] in callers:
             assert set(arguments(frames[0]).values()) <= {"11", '"eleven"', "12", None}
