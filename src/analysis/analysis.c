@@ -7,7 +7,7 @@ enum { MAX_FINDINGS = 5 };
 static Stages *run_stages(const Recording *recording, const AnalysisOptions *options,
                           GError **error)
 {
-    Stages stages = {.folding = folding_new(recording, options->native)};
+    Stages stages = {.folding = folding_new(recording, options)};
     stages.threads = threads_new(&stages.folding->recording, options, error);
     if (!stages.threads) {
         folding_free(stages.folding);

@@ -153,6 +153,13 @@ def test_debug_build(start):
     check_values(start("python3-dbg", SCRIPT, "values"))
 
 
+def test_naming_the_interpreters_source_shows_its_builtin(start):
+    target = start("python3-dbg", "-c", "print('ready', flush=True); 7 ** 10 ** 9")
+    assert "long_pow" not in functions(threads(briefly(target))[0])
+    for thread in threads(briefly(target, "--mine", "Objects/longobject.c")):
+        assert "long_pow" in functions(thread) and "PyNumber_Power" not in functions(thread)
+
+
 def test_virtual_environment(start, tmp_path):
     subprocess.run(["/usr/bin/python3", "-m", "venv", "--without-pip", "--copies", tmp_path],
                    check=True)

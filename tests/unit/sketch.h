@@ -2,7 +2,8 @@
  *
  *   main:10 store:88,table=7 libc/write
  *
- * "name:line" is in /src/app.c of /home/app, and may have one argument. "module/name" has no line.
+ * "name:line" is in /src/app.c of /home/app, and may have one argument. "name#file:line" is in
+ * another file of it. "module/name" has no line.
  * "{5-40}" after it gives the function's lines, and each "[10-14*2000@7]" a loop around it: its
  * lines, then perhaps its size and its pass. A "!" before the bracket closes makes it endless.
  */
@@ -61,7 +62,9 @@ static inline const Frame *sketch_frame(Recording *recording, char *word)
                          .function_end = last};
     if (colon && g_ascii_isdigit(colon[1])) {
         *colon = '\0';
-        location.file = "/src/app.c";
+        char *hash = strchr(word, '#');
+        location.file = hash ? hash + 1 : "/src/app.c";
+        word[strcspn(word, "#")] = '\0';
         location.line = strtol(colon + 1, NULL, 10);
     }
     Frame frame = {recording_location(recording, &location), &arg, argument != NULL, .loop = loop};

@@ -56,6 +56,56 @@ static void test_a_long_function_answers_for_its_own_loop(void)
     check(recording, "attribute:251=10");
 }
 
+static void test_a_caller_halfway_has_no_say(void)
+{
+    g_autoptr(Recording) recording = recording_new();
+    add(recording, 10,
+        MAIN "feed:20{10-60}[18-22*2000] line:90{70-120} open:141{130-160}[140-155*1000]");
+    check(recording, "open:141=10");
+}
+
+static void test_another_file_serves_the_loop(void)
+{
+    static const char *const CALLS[][2] = {{"append(node);", "read:20=10"},
+                                           {"handler(node);", "append:90=10"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(CALLS); i++) {
+        g_autoptr(Recording) recording = recording_new();
+        add(recording, 10,
+            MAIN "read:20{10-60}[18-22*2000] append#tree.c:90{70-120} "
+                 "last#list.c:251{100-300}[250-252*1000]");
+        recording_add_source(recording, recording_text(recording, "/src/app.c"), 20, CALLS[i][0]);
+        check(recording, CALLS[i][1]);
+    }
+}
+
+static void test_a_service_that_scans(void)
+{
+    g_autoptr(Recording) recording = recording_new();
+    add(recording, 10, MAIN "read:20{10-60}[18-22*2000] append#text.c:90{70-120} libc/strlen");
+    check(recording, "read:20=10");
+}
+
+static void test_a_callback_is_no_service(void)
+{
+    g_autoptr(Recording) recording = recording_new();
+    add(recording, 10, MAIN "walk#tree.c:20{10-60}[18-22*2000] visit:251{100-300}[250-252*1000]");
+    check(recording, "visit:251=10");
+}
+
+static void test_the_outermost_loop_may_go_through_data(void)
+{
+    static const char *const HEADS[][2] = {{"for (e = edges; e; e = e->next)", "load:20=10"},
+                                           {"while (!stopped)", "parse:251=10"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(HEADS); i++) {
+        g_autoptr(Recording) recording = recording_new();
+        add(recording, 10,
+            "main:2 tool:4 clean:6 load:20{10-60}[18-22*2000] "
+            "parse#parser.c:251{100-300}[250-252*1000]");
+        recording_add_source(recording, recording_text(recording, "/src/app.c"), 18, HEADS[i][0]);
+        check(recording, HEADS[i][1]);
+    }
+}
+
 static void test_a_search_with_many_callers_is_blamed_itself(void)
 {
     g_autoptr(Recording) recording = recording_new();
@@ -266,5 +316,10 @@ int main(int argc, char **argv)
     g_test_add_func("/causes/the_c_library_is_not", test_the_c_library_is_not);
     g_test_add_func("/causes/a_holder_that_waits_is_blamed_where_it_took_the_lock",
                     test_a_holder_that_waits_is_blamed_where_it_took_the_lock);
+    g_test_add_func("/causes/halfway", test_a_caller_halfway_has_no_say);
+    g_test_add_func("/causes/service", test_another_file_serves_the_loop);
+    g_test_add_func("/causes/service-that-scans", test_a_service_that_scans);
+    g_test_add_func("/causes/callback", test_a_callback_is_no_service);
+    g_test_add_func("/causes/outermost-data", test_the_outermost_loop_may_go_through_data);
     return g_test_run();
 }

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     Folding *folding;
     const Recording *raw;
-    bool native;
+    const AnalysisOptions *options;
     GHashTable *languages; /* a Key for each process and Language that it has frames of */
 } Folder;
 
@@ -108,6 +108,17 @@ static bool is_generated(const Folder *folder, const Location *at, const Locatio
     return language_of(at)->is_generated && language_of(at)->is_generated(at, process, by_library);
 }
 
+/* Whoever names an interpreter's source as theirs wants to see the built-in that a line runs. */
+static bool is_claimed_builtin(const Folder *folder, const Stack *stack, unsigned index)
+{
+    if (!patterns_match(folder->options->mine, stack->frames[index]->location->file))
+        return false;
+    while (index-- > 0)
+        if (stack->frames[index]->location->language)
+            return false;
+    return true;
+}
+
 static void fold_frames(Folder *folder, Folded *folded, const Sample *sample, bool hide_interpreter)
 {
     const Stack *raw = sample->stack;
@@ -119,7 +130,7 @@ static void fold_frames(Folder *folder, Folded *folded, const Sample *sample, bo
         if (at->import) {
             *--next = import_frame(folder, at, caller);
         } else if (!language_of(at)) {
-            if (!at->interpreter || !hide_interpreter)
+            if (!at->interpreter || !hide_interpreter || is_claimed_builtin(folder, raw, i))
                 *--next = frame;
         } else if (!folded->labels.imports || !code_labels(at).import_machinery) {
             if (caller && is_generated(folder, at, caller, sample->process))
@@ -164,7 +175,7 @@ static const Stack *fold_stack(Folder *folder, const Sample *sample)
         folded->raw = sample->stack;
         label_stack(folder, folded, sample);
         /* Where a language's frames could not be read, its interpreter's are all there is. */
-        fold_frames(folder, folded, sample, folded->language && !folder->native);
+        fold_frames(folder, folded, sample, folded->language && !folder->options->native);
     }
     return &folded->stack;
 }
@@ -206,7 +217,7 @@ static void clear_pause(gpointer pause)
     g_free(((Pause *)pause)->samples);
 }
 
-Folding *folding_new(const Recording *raw, bool native)
+Folding *folding_new(const Recording *raw, const AnalysisOptions *options)
 {
     Folding *folding = g_new(Folding, 1);
     folding->names = g_string_chunk_new(1024);
@@ -218,7 +229,7 @@ Folding *folding_new(const Recording *raw, bool native)
     g_array_set_clear_func(folding->recording.pauses, clear_pause);
 
     g_autoptr(GHashTable) languages = find_languages(raw);
-    Folder folder = {folding, raw, native, languages};
+    Folder folder = {folding, raw, options, languages};
     for (unsigned p = 0; p < raw->pauses->len; p++) {
         Pause pause = *recording_pause(raw, p);
         pause.samples = g_memdup2(pause.samples, pause.sample_count * sizeof(Sample));

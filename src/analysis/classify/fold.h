@@ -20,7 +20,7 @@ typedef struct {
     GHashTable *generated; /* the Locations of code that a library made at run time */
 } Folding;
 
-Folding *folding_new(const Recording *raw, bool native);
+Folding *folding_new(const Recording *raw, const AnalysisOptions *options);
 void folding_free(Folding *folding);
 
 static inline const Folded *folded_of(const Sample *sample)

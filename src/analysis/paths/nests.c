@@ -180,7 +180,18 @@ Passes nests_passes(const Nests *nests, const Location *at, const Loop *loop)
     return passes_of(&(NestLevel){summary, .seen = loop});
 }
 
-static void size_levels(const Nest *nest)
+/* What repeats a job stands near the entry point, and what waits for events is a `while`. */
+static bool goes_through_data(const Paths *paths, const Path *path, const NestLevel *level)
+{
+    enum { CALLS_FROM_ENTRY = 3 };
+    const Location *head = &level->summary->facts.location;
+    const char *line = recording_source(paths->recording, head->file, head->line);
+    return level->size == LOOP_LARGE && level->own && !level->summary->endless &&
+           level->link + CALLS_FROM_ENTRY < path->length && line &&
+           g_str_has_prefix(line + strspn(line, " \t"), "for ");
+}
+
+static void size_levels(const Paths *paths, const Path *path, const Nest *nest)
 {
     bool outermost = true;
     for (unsigned i = 0; i < nest->count; i++) {
@@ -189,7 +200,8 @@ static void size_levels(const Nest *nest)
         level->size = level->passes.count >= LARGE_LOOP                    ? LOOP_LARGE
                       : level->passes.count == 0 || level->passes.at_least ? LOOP_OF_UNKNOWN_SIZE
                                                                            : LOOP_SMALL;
-        level->outermost = outermost && level_is_code(level);
+        level->outermost =
+            outermost && level_is_code(level) && !goes_through_data(paths, path, level);
         outermost &= level->size == LOOP_SMALL;
     }
 }
@@ -203,7 +215,7 @@ Nests *nests_new(const Paths *paths)
         nests->of_path[p] = nest_of(nests, paths->counted->pdata[p], measured);
     g_hash_table_foreach(nests->summaries, settle_size, NULL);
     for (unsigned p = 0; p < paths->counted->len; p++)
-        size_levels(&nests->of_path[p]);
+        size_levels(paths, paths->counted->pdata[p], &nests->of_path[p]);
     return nests;
 }
 

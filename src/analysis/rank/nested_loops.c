@@ -15,17 +15,50 @@ static const double MOST = 2.0 / 3;
 typedef struct {
     const Path *path;
     const NestLevel *inner, *outer;
+    bool hidden; /* nothing says that the inner loop is large */
 } Product;
+
+static const char *file_of(const Path *path, unsigned link)
+{
+    return path->links[link].site->location.file;
+}
+
+/* Code in another file than a loop over the data is a service to that loop: it appends, measures
+ * or parses whatever it is given, and the loop chose to ask each time. */
+static bool is_service(const Path *path, unsigned link, const NestLevel *outer)
+{
+    const char *file = file_of(path, link);
+    if (!file || outer->size != LOOP_LARGE || outer->outermost || !outer->own ||
+        !level_is_code(outer))
+        return false;
+    /* If the file is also further out, the loop is the service, and calls its client back. */
+    for (unsigned i = outer->link; i < path->length; i++)
+        if (file_of(path, i) == file)
+            return false;
+    return true;
+}
+
+/* The C library's scans work on plain memory, so a service has no better container to choose. */
+static bool scans_for_another_file(const Path *path, const NestLevel *scan, const NestLevel *outer)
+{
+    return path->scan && in_c_library(&path->library.site->location) &&
+           is_service(path, scan->link, outer);
+}
 
 static bool find_product(const Nest *nest, Product *product)
 {
     for (unsigned i = nest->count; i-- > 1;) {
         const NestLevel *inner = &nest->levels[i];
+        const NestLevel *outer = level_outer(nest, inner);
+        bool is_scan = inner->summary->facts.kind == LOOP_SCAN;
+        if (is_scan && outer && scans_for_another_file(product->path, inner, outer)) {
+            *product = (Product){product->path, inner, outer, false};
+            return true;
+        }
         if (inner->size != LOOP_LARGE)
             continue;
-        if (inner->summary->facts.kind == LOOP_SCAN)
+        if (is_scan)
             return false; /* its line is the call already */
-        const NestLevel *outer = level_outer(nest, inner);
         if (!outer || (outer->size != LOOP_LARGE && outer->link > inner->link + FEW_CALLS))
             continue;
         if (inner->passes.at_least || outer->passes.count <= MOST_RATIO * inner->passes.count) {
@@ -43,7 +76,7 @@ static bool find_hidden_product(const Nest *nest, Product *product)
 {
     const NestLevel *inner = nest->count > 1 ? &nest->levels[nest->count - 1] : NULL;
     const NestLevel *outer = inner ? level_outer(nest, inner) : NULL;
-    *product = (Product){product->path, inner, outer};
+    *product = (Product){product->path, inner, outer, true};
     return outer && outer->size == LOOP_LARGE && outer->link > inner->link &&
            level_is_code(inner) && inner->own && inner->passes.count == 0 && inner->link <= 1 &&
            inner->summary->last_line == inner->summary->facts.location.line &&
@@ -104,6 +137,31 @@ static bool only_serves_caller(const Paths *paths, const Product *product, unsig
            site->function_size - loop_lines <= LINES_BESIDE_LOOP;
 }
 
+/* A call through a pointer reaches a handler, which answers for itself. */
+static bool is_called_by_name(const Paths *paths, const Path *path, unsigned link)
+{
+    const Location *caller = &path->links[link + 1].site->location;
+    const char *function = path->links[link].site->location.function;
+    const char *line = recording_source(paths->recording, caller->file, caller->line);
+    if (!line || !function)
+        return !line;
+    g_autofree char *name = bare_name(function);
+    const char *last = name + strlen(name);
+    while (last > name && !strchr(":.", last[-1]))
+        last--;
+    char *suffix = *last ? strstr(last + 1, "__") : NULL; /* of an alias within a library */
+    g_autofree char *word = g_strndup(last, suffix ? (size_t)(suffix - last) : strlen(last));
+    return strstr(line, word);
+}
+
+static bool hands_blame_out(const Paths *paths, const Product *product, unsigned link)
+{
+    return only_serves_caller(paths, product, link) ||
+           (!product->hidden && is_service(product->path, link, product->outer) &&
+            sites_are_kin(paths, product->path, link, product->outer->link) &&
+            is_called_by_name(paths, product->path, link));
+}
+
 /* For each site, the user's functions that it calls. */
 static Ballot *callees_by_site(const Paths *paths)
 {
@@ -131,7 +189,7 @@ static const Site *sole_caller(const Paths *paths, const Ballot *callees, const 
         all += path->weight;
         if (link > product->outer->link || !outer_is_data(product) ||
             !sites_are_kin(paths, path, link - 1, link) ||
-            !only_serves_caller(paths, product, link - 1))
+            !hands_blame_out(paths, product, link - 1))
             continue;
         const Ballot *called = &callees[path->links[link].site->index];
         if (ballot_weight(called, path->links[link - 1].site->location.function) >=
@@ -155,6 +213,17 @@ static void charge_stragglers(const Paths *paths, Charge *charges, const Site *c
     }
 }
 
+/* A function of some length is part of the design of its own file. A caller there that is not the
+ * outer loop has no say in how often or how far it goes. */
+static bool ends_halfway(const Paths *paths, const Product *product, unsigned distance)
+{
+    const Path *path = product->path;
+    unsigned inner = product->inner->link, link = inner + distance;
+    return link < product->outer->link && sites_are_kin(paths, path, link, link + 1) &&
+           file_of(path, link) == file_of(path, inner) &&
+           !function_is_short(path->links[inner].site);
+}
+
 static void charge_products(const Nests *nests, const Ballot *callees, const GArray *products,
                             Charge *charges)
 {
@@ -162,17 +231,20 @@ static void charge_products(const Nests *nests, const Ballot *callees, const GAr
     unsigned distance = 0;
     for (; (next = sole_caller(nests->paths, callees, products, distance + 1)); distance++)
         call = next;
+    bool moved = false;
     for (unsigned i = 0; i < products->len; i++) {
         const Product *product = &g_array_index(products, Product, i);
         const Path *path = product->path;
         unsigned link = product->inner->link + distance;
-        if (call && link < path->length && path->links[link].site == call)
+        if (call && link < path->length && path->links[link].site == call &&
+            !ends_halfway(nests->paths, product, distance)) {
             charge_set(charges, path, link, CHARGE_LINE);
-        else if (charges[path->index].kind == CHARGE_OPEN)
+            moved = true;
+        } else if (charges[path->index].kind == CHARGE_OPEN)
             charge_set(charges, path, product->inner->link,
                        product->inner->own ? CHARGE_LOOP : CHARGE_LINE);
     }
-    if (call)
+    if (moved)
         charge_stragglers(nests->paths, charges, call);
 }
 
