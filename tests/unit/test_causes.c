@@ -56,6 +56,26 @@ static void test_a_long_function_answers_for_its_own_loop(void)
     check(recording, "attribute:251=10");
 }
 
+static void test_a_looping_leaf_needs_most_of_the_time(void)
+{
+    const char *way = MAIN "prune:20{10-60}[18-22*2000] each:85{80-100}[84-88*2000]";
+    for (unsigned seen = 5; seen <= 8; seen += 3) {
+        g_autoptr(Recording) recording = recording_new();
+        add(recording, seen, "%s check:120{110-160}[115-140]", way);
+        add(recording, 10 - seen, "%s parse:200{190-260}", way);
+        check(recording, seen == 5 ? "prune:20=10" : "check:120=8 each:85=2");
+    }
+}
+
+static void test_a_repeated_job_leaves_its_leaf_the_blame(void)
+{
+    g_autoptr(Recording) recording = recording_new();
+    add(recording, 10,
+        "main:2{1-3}[2-2*100] render:20{10-60}[18-22*5000] node:90{70-120} "
+        "up:141{130-160}[140-155*5]");
+    check(recording, "up:141=10");
+}
+
 static void test_a_caller_halfway_has_no_say(void)
 {
     g_autoptr(Recording) recording = recording_new();
@@ -316,6 +336,8 @@ int main(int argc, char **argv)
     g_test_add_func("/causes/the_c_library_is_not", test_the_c_library_is_not);
     g_test_add_func("/causes/a_holder_that_waits_is_blamed_where_it_took_the_lock",
                     test_a_holder_that_waits_is_blamed_where_it_took_the_lock);
+    g_test_add_func("/causes/looping-leaf", test_a_looping_leaf_needs_most_of_the_time);
+    g_test_add_func("/causes/repeated-job", test_a_repeated_job_leaves_its_leaf_the_blame);
     g_test_add_func("/causes/halfway", test_a_caller_halfway_has_no_say);
     g_test_add_func("/causes/service", test_another_file_serves_the_loop);
     g_test_add_func("/causes/service-that-scans", test_a_service_that_scans);

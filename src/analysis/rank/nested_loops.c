@@ -83,15 +83,32 @@ static bool find_hidden_product(const Nest *nest, Product *product)
            function_is_short(product->path->links[inner->link].site);
 }
 
-/* Whether the innermost line may be slow in itself, so that the loops only say how often. */
-static bool has_slow_leaf(const Nests *nests, const Product *product)
+/* The outermost loop may only repeat the job, unless it counts what the inner one does. */
+static bool outer_is_data(const Product *product)
+{
+    Passes outer = product->outer->passes, inner = product->inner->passes;
+    return !product->outer->outermost || (product->inner->seen && product->inner->seen->again) ||
+           (!outer.at_least && !inner.at_least && outer.count <= MATCHING_RATIO * inner.count &&
+            inner.count <= MATCHING_RATIO * outer.count);
+}
+
+/* How far, from 0 to 1, the innermost line may be slow in itself, so that the loops only say how
+ * often. A loop of its own is weak evidence against two large ones that go through data. */
+static double leaf_slowness(const Nests *nests, const Product *product)
 {
     const Nest *nest = &nests->of_path[product->path->index];
     const NestLevel *last = &nest->levels[nest->count - 1];
     if (!product->inner->own && product->inner->link == 0)
-        return false;
-    return product->path->costly ||
-           (last != product->inner && last->link == 0 && last->size == LOOP_OF_UNKNOWN_SIZE);
+        return 0;
+    if (product->path->costly)
+        return 1;
+    if (last == product->inner || last->link > 0)
+        return 0;
+    if (!outer_is_data(product))
+        return 1;
+    if (last->size != LOOP_OF_UNKNOWN_SIZE)
+        return 0;
+    return product->outer->size == LOOP_LARGE ? MOST : 1;
 }
 
 static bool is_innocent_below(const Nests *nests, const GArray *products)
@@ -102,23 +119,14 @@ static bool is_innocent_below(const Nests *nests, const GArray *products)
         const Product *product = &g_array_index(products, Product, i);
         double weight = product->path->weight;
         all += weight;
-        if (has_slow_leaf(nests, product))
-            ballot_add(&slow_leaves, product->path->links[0].site, weight);
+        ballot_add(&slow_leaves, product->path->links[0].site,
+                   weight * leaf_slowness(nests, product));
         /* Under an outer loop that may run just once, a deep body is the program's real work. */
         if ((product->outer->size == LOOP_LARGE && !product->outer->outermost) ||
             product->inner->link <= FEW_CALLS)
             supported += weight;
     }
     return slow_leaves.most * 2 < all && supported * 2 >= all;
-}
-
-/* The outermost loop may only repeat the job, unless it counts what the inner one does. */
-static bool outer_is_data(const Product *product)
-{
-    Passes outer = product->outer->passes, inner = product->inner->passes;
-    return !product->outer->outermost || (product->inner->seen && product->inner->seen->again) ||
-           (!outer.at_least && !inner.at_least && outer.count <= MATCHING_RATIO * inner.count &&
-            inner.count <= MATCHING_RATIO * outer.count);
 }
 
 /* Whether going through the loop is all that the function is for, so that its caller chose to. */
