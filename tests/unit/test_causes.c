@@ -76,6 +76,15 @@ static void test_a_repeated_job_leaves_its_leaf_the_blame(void)
     check(recording, "up:141=10");
 }
 
+static void test_a_cheap_temporary_takes_no_blame(void)
+{
+    g_autoptr(Recording) recording = recording_new();
+    add(recording, 98, "main:48 handle:35 libc/regcomp");
+    add(recording, 1, "main:48 libstdc++/std::string::string");
+    add(recording, 1, "main:48 libstdc++/std::string::~string");
+    check(recording, "handle:35=98");
+}
+
 static void test_a_caller_halfway_has_no_say(void)
 {
     g_autoptr(Recording) recording = recording_new();
@@ -338,6 +347,7 @@ int main(int argc, char **argv)
                     test_a_holder_that_waits_is_blamed_where_it_took_the_lock);
     g_test_add_func("/causes/looping-leaf", test_a_looping_leaf_needs_most_of_the_time);
     g_test_add_func("/causes/repeated-job", test_a_repeated_job_leaves_its_leaf_the_blame);
+    g_test_add_func("/causes/cheap-temporary", test_a_cheap_temporary_takes_no_blame);
     g_test_add_func("/causes/halfway", test_a_caller_halfway_has_no_say);
     g_test_add_func("/causes/service", test_another_file_serves_the_loop);
     g_test_add_func("/causes/service-that-scans", test_a_service_that_scans);

@@ -110,8 +110,9 @@ static void tally_edge(Chooser *chooser, GHashTable *edges, const Path *path, un
 static bool is_way(const Chooser *chooser, const Site *site)
 {
     const SiteWeights *tally = tally_of(chooser, site);
-    if (tally->in_constructor > 0 && tally->in_destructor > 0)
-        return false; /* it makes an object and throws it away */
+    if (tally->in_constructor > 0 && tally->in_destructor > 0 &&
+        (tally->in_constructor + tally->in_destructor) * 2 >= tally->all - EPSILON)
+        return false; /* it mostly makes an object and throws it away */
     if (tally->heaviest >= NEARLY_ALL * tally->all - EPSILON ||
         tally->converging * 3 >= tally->all * 2 - EPSILON)
         return true;
