@@ -90,7 +90,9 @@ def test_two_runs_of_one_program_show_no_change(tmp_path):
 def test_sqlite_with_a_transaction():
     """Commits take over 90% of the first run and only one is left. Of 40 pauses, fewer than 24
     see them less than once in a million runs."""
-    rows = "".join(f"insert into t values({i});\n" for i in range(1000))
+    # Each row takes some work, so that the fixed run lasts long enough to be paused.
+    rows = "".join(f"insert into t values({i} + 0 * length(hex(randomblob(4000))));\n"
+                   for i in range(1000))
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
         for name, script in ("a", rows), ("b", f"begin;\n{rows}commit;\n"):
             run("-n", 40, "-s", name, "--", "sqlite3", f"{name}.db", cwd=folder,
