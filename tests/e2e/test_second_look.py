@@ -18,7 +18,7 @@ from harness import (PAUSESAMPLE, marked_lines, needs_perf, needs_root, rates_in
 
 pytestmark = needs_perf
 LIBC = ctypes.CDLL(None)
-TRIES = 10
+TRIES = 30
 LARGE = 64
 NEST = {"check_name": 5, "scan_all": 300, "retry": 3, "nest": 2000}
 # So that the line that calls them is the finding.
@@ -98,7 +98,7 @@ def test_without_root(trips, start, look, unprivileged):
 
 def test_a_large_loop_of_slow_passes_is_timed(trips, start, look):
     target = start(trips, "slow_passes")
-    rate, = figures(lambda: look("-d", 1.5, "-p", target.pid),
+    rate, = figures(lambda: look(*NOT_MINE, "-d", 1.5, "-p", target.pid),
                     lambda rate: rate["function"] == "slow_passes" and "loop" in rate
                     and "per_second" in rate and not rate.get("at_least"))
     check_passes(rate, 300)

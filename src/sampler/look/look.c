@@ -233,6 +233,7 @@ static void wait_for_slow(Look *look, const GPtrArray *subjects)
         if (is_slow(subject) && time_needed(subject) < time_left(look))
             take_window(look, subject, limits_for(subject, 2 * time_needed(subject)));
     }
+    pace(look, subjects); /* only a loop with a rate can be timed, and so gets a share */
     for (unsigned i = subjects->len; i-- > 0;) {
         Subject *subject = subjects->pdata[i];
         unsigned sharers = count_until(subjects, i + 1, is_unsettled) +
