@@ -226,8 +226,10 @@ bool course_run_tool(Course *course, const char *arguments)
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_auto(GStrv) words = g_strsplit(line->str, " ", -1);
     bool compares = g_str_equal(words[0], "diff");
-    g_strv_builder_add_many(builder, self, compares ? "diff" : "--source-map",
-                            compares ? NULL : map, NULL);
+    if (compares)
+        g_strv_builder_add_many(builder, self, "diff", NULL);
+    else
+        g_strv_builder_add_many(builder, self, "--source-map", map, NULL);
     g_strv_builder_add_many(builder, "-o", "-", "--color",
                             course->options.color ? "always" : "never", NULL);
     g_strv_builder_addv(builder, (const char **)words + compares);

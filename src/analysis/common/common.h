@@ -48,6 +48,8 @@ typedef enum { LIFETIME_NONE, LIFETIME_BEGINS, LIFETIME_ENDS } Lifetime;
 
 /* Without template arguments and the C library's prefixes: "__GI___libc_malloc" is "malloc". */
 char *bare_name(const char *function);
+/* What a line that calls it must contain: "ns::Tree::add" and "Tree.add" are "add". */
+char *name_in_call(const char *function);
 /* Whether it is a constructor or a destructor, and of which type. */
 Lifetime lifetime_of(const char *function);
 char *type_name(const char *function);

@@ -43,6 +43,15 @@ static const char *last_name(const char *function, const char **owner)
     return name;
 }
 
+char *name_in_call(const char *function)
+{
+    g_autofree char *bare = bare_name(function);
+    const char *owner, *name = last_name(bare, &owner), *dot = strrchr(name, '.');
+    name = dot ? dot + 1 : name;
+    const char *suffix = *name ? strstr(name + 1, "__") : NULL; /* of an alias within a library */
+    return g_strndup(name, suffix ? (size_t)(suffix - name) : strlen(name));
+}
+
 Lifetime lifetime_of(const char *function)
 {
     if (!function)

@@ -15,7 +15,6 @@ static const double MOST = 2.0 / 3;
 typedef struct {
     const Path *path;
     const NestLevel *inner, *outer;
-    bool hidden; /* nothing says that the inner loop is large */
 } Product;
 
 static const char *file_of(const Path *path, unsigned link)
@@ -52,7 +51,7 @@ static bool find_product(const Nest *nest, Product *product)
         const NestLevel *outer = level_outer(nest, inner);
         bool is_scan = inner->summary->facts.kind == LOOP_SCAN;
         if (is_scan && outer && scans_for_another_file(product->path, inner, outer)) {
-            *product = (Product){product->path, inner, outer, false};
+            *product = (Product){product->path, inner, outer};
             return true;
         }
         if (inner->size != LOOP_LARGE)
@@ -76,7 +75,7 @@ static bool find_hidden_product(const Nest *nest, Product *product)
 {
     const NestLevel *inner = nest->count > 1 ? &nest->levels[nest->count - 1] : NULL;
     const NestLevel *outer = inner ? level_outer(nest, inner) : NULL;
-    *product = (Product){product->path, inner, outer, true};
+    *product = (Product){product->path, inner, outer};
     return outer && outer->size == LOOP_LARGE && outer->link > inner->link &&
            level_is_code(inner) && inner->own && inner->passes.count == 0 && inner->link <= 1 &&
            inner->summary->last_line == inner->summary->facts.location.line &&
@@ -153,19 +152,15 @@ static bool is_called_by_name(const Paths *paths, const Path *path, unsigned lin
     const char *line = recording_source(paths->recording, caller->file, caller->line);
     if (!line || !function)
         return !line;
-    g_autofree char *name = bare_name(function);
-    const char *last = name + strlen(name);
-    while (last > name && !strchr(":.", last[-1]))
-        last--;
-    char *suffix = *last ? strstr(last + 1, "__") : NULL; /* of an alias within a library */
-    g_autofree char *word = g_strndup(last, suffix ? (size_t)(suffix - last) : strlen(last));
-    return strstr(line, word);
+    g_autofree char *name = name_in_call(function);
+    return strstr(line, name);
 }
 
 static bool hands_blame_out(const Paths *paths, const Product *product, unsigned link)
 {
+    bool may_be_short = level_is_code(product->inner) && product->inner->size != LOOP_LARGE;
     return only_serves_caller(paths, product, link) ||
-           (!product->hidden && is_service(product->path, link, product->outer) &&
+           (!may_be_short && is_service(product->path, link, product->outer) &&
             sites_are_kin(paths, product->path, link, product->outer->link) &&
             is_called_by_name(paths, product->path, link));
 }
