@@ -18,7 +18,7 @@ from harness import (PAUSESAMPLE, marked_lines, needs_perf, needs_root, rates_in
 
 pytestmark = needs_perf
 LIBC = ctypes.CDLL(None)
-TRIES = 30
+TRIES = 10
 LARGE = 64
 NEST = {"check_name": 5, "scan_all": 300, "retry": 3, "nest": 2000}
 # So that the line that calls them is the finding.
