@@ -244,8 +244,7 @@ bool capture_pause(Capture *capture, int64_t time_ns, int64_t slice_ns)
     if (!capture->unfinished) {
         capture->unfinished = snapshot_new(time_ns);
         capture->next_tracee = 0;
-        capture->context.slice_ns = slice_ns;
-        capture->context.waited_ns = 0;
+        context_begin_pause(&capture->context, slice_ns);
         add_children(capture, getpid(), capture->own_dir_fd);
     }
     capture->context.tracer_is_stuck = false;

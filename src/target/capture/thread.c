@@ -27,11 +27,10 @@ struct Thread {
     bool reuses_remainder;
     bool runnable;
     bool dormant;
-    uint64_t runs;        /* at the last pause */
-    unsigned own_runs;    /* that our last stop has added since */
-    uint64_t queued_ns;   /* at the last pause */
-    int64_t turn_wait_ns; /* how long it has waited for each turn on a CPU, of late */
-    uint64_t turns_seen;  /* by thread_has_run */
+    Schedstat counts;  /* at the last pause */
+    unsigned own_runs; /* that our last stop has added since */
+    TurnWaits turn_waits;
+    uint64_t turns_seen; /* by thread_has_run */
     /* The last capture, if the thread was not running then. */
     ThreadSnapshot *resting;
     /* The last call that we interrupted, which may go on under the name restart_syscall. */
@@ -63,7 +62,14 @@ bool context_sees_crowd(const CaptureContext *context)
 {
     int64_t threads = context->runnable, cpus = MAX(CPU_COUNT(&context->placement.used), 1);
     int64_t expected_ns = threads > cpus ? threads * threads / cpus * HALF_A_TURN_NS : 0;
-    return MAX(expected_ns, context->waited_ns) > patience_ns(context);
+    return expected_ns > patience_ns(context) ||
+           cpu_waits_are_long(&context->waits, patience_ns(context));
+}
+
+void context_begin_pause(CaptureContext *context, int64_t slice_ns)
+{
+    cpu_waits_end_pause(&context->waits, patience_ns(context));
+    context->slice_ns = slice_ns;
 }
 
 bool context_stops_in_turns(const CaptureContext *context)
@@ -210,7 +216,7 @@ static bool reuse_resting(ReadAttempt *attempt)
     Thread *thread = attempt->thread;
     ThreadSnapshot *resting = thread->resting;
     if (!resting || attempt->counts.runs == 0 ||
-        attempt->counts.runs != thread->runs + thread->own_runs)
+        attempt->counts.runs != thread->counts.runs + thread->own_runs)
         return false;
     bool was_stopped = thread->own_runs > 0;
     if (was_stopped &&
@@ -383,7 +389,7 @@ static ThreadCondition condition_of(const ReadAttempt *attempt, TaskState state)
         .cuts_transfers = thread->guard.seen || thread->guard.suspected,
         .reuses_remainder = thread->reuses_remainder,
         .crowded = context_sees_crowd(attempt->context) ||
-                   (state == TASK_RUNNABLE && thread->turn_wait_ns > patience_ns(attempt->context)),
+                   (state == TASK_RUNNABLE && turn_waits_are_long(&thread->turn_waits)),
     };
 }
 
@@ -504,12 +510,7 @@ static void remember(Thread *thread, const ReadAttempt *attempt)
 {
     const ThreadSnapshot *out = attempt->out;
     bool stopped_now = out->facts.method == CAPTURED_STOPPED && !thread->dormant;
-    if (attempt->counts.runs > thread->runs + thread->own_runs) {
-        thread->turn_wait_ns = (int64_t)((attempt->counts.queued_ns - thread->queued_ns) /
-                                         (attempt->counts.runs - thread->runs - thread->own_runs));
-        thread->queued_ns = attempt->counts.queued_ns;
-    }
-    thread->runs = attempt->counts.runs;
+    thread->counts = attempt->counts;
     thread->own_runs = !stopped_now ? 0 : attempt->at.running ? 1 : RUNS_PER_SLEEPER_STOP;
     if (out->facts.method == CAPTURED_AS_BEFORE)
         return;
@@ -530,7 +531,7 @@ ThreadSnapshot *thread_capture(Thread *thread)
     for (int i = 0; i < MAX_TRIES && verdict == AGAIN; i++)
         verdict = try_capture(&attempt);
     int64_t waited_ns = attempt.at.running ? clock_ns() - began_ns : 0;
-    thread->context->waited_ns += waited_ns;
+    cpu_waits_add(&thread->context->waits, waited_ns);
     if (verdict == GONE) {
         set_runnable(thread, false);
         g_clear_pointer(&thread->resting, thread_snapshot_free);
@@ -538,15 +539,16 @@ ThreadSnapshot *thread_capture(Thread *thread)
     }
     if (verdict == AGAIN)
         miss(&attempt, MISS_RESTLESS);
-    uint64_t expected = thread->runs + thread->own_runs;
+    uint64_t expected = thread->counts.runs + thread->own_runs;
     out->facts.wakeups =
-        thread->runs && attempt.counts.runs > expected ? attempt.counts.runs - expected : 0;
+        thread->counts.runs && attempt.counts.runs > expected ? attempt.counts.runs - expected : 0;
     out->facts.cpu_ns = attempt.counts.cpu_ns;
     out->facts.queued_ns = attempt.counts.queued_ns;
     out->facts.holder = lock_owner(&out->facts);
     if (out->facts.method != CAPTURED_LATER)
         backlog_answer(thread->context->backlog, out);
+    turn_waits_note(&thread->turn_waits, &attempt.counts, out->facts.wakeups, waited_ns,
+                    patience_ns(thread->context));
     remember(thread, &attempt);
-    thread->turn_wait_ns = MAX(thread->turn_wait_ns, waited_ns);
     return g_steal_pointer(&out);
 }

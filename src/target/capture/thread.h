@@ -4,6 +4,7 @@
 #include "backlog.h"
 #include "copy.h"
 #include "placement.h"
+#include "queueing.h"
 #include "target/proc/layout.h"
 
 /* What all threads share. */
@@ -15,14 +16,15 @@ typedef struct {
     Placement placement;
     Perf *perf;
     Backlog *backlog;
-    unsigned runnable;    /* threads that were so when last seen */
-    int64_t slice_ns;     /* the time that the schedule has for this pause */
-    int64_t waited_ns;    /* in this pause, for threads to get a CPU */
+    unsigned runnable; /* threads that were so when last seen */
+    int64_t slice_ns;  /* the time that the schedule has for this pause */
+    CpuWaits waits;
     bool tracer_is_stuck; /* the calling thread must exit before any other stop */
 } CaptureContext;
 
 /* Whether waiting for each thread's turn on a CPU would overrun the schedule. */
 bool context_sees_crowd(const CaptureContext *context);
+void context_begin_pause(CaptureContext *context, int64_t slice_ns);
 /* Whether it has to be done all the same, for want of perf. */
 bool context_stops_in_turns(const CaptureContext *context);
 
