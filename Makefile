@@ -250,7 +250,7 @@ tidy/%: | libraries $(GENERATED)
 	@out=$$(clang-tidy --quiet $* -- $(COMPILE_FLAGS) 2>&1) || { echo "$$out"; exit 1; }
 
 format: | libraries
-	clang-format -i $(FORMATTED)
+	@clang-format -i $(FORMATTED)
 
 clean:
 	rm -rf $(BUILD)

@@ -10,6 +10,7 @@ typedef struct {
     const char *const *not_mine; /* --not-mine */
     const char *const *threads;  /* --thread: names or ids */
     bool count_idle;             /* --idle */
+    bool gil_only;               /* --gil */
     bool native;                 /* --native */
 } AnalysisOptions;
 
@@ -122,14 +123,49 @@ typedef struct {
     const Location *location, *caller; /* the user's innermost frame, and the next or NULL */
 } BlockedThread;
 
-/* A cycle of waits that lasted for two pauses or more, until its threads were last seen. */
+/* Waits that lasted for two pauses or more, until their threads were last seen. */
 typedef struct {
     GArray *threads; /* of BlockedThread; each waits for the next, and the last for the first */
     unsigned first_pause, last_pause;
+    /* Unless this is 0, no cycle is known: so many threads, all that the process has, wait with no
+     * timeout and never woke. `threads` are those of them that wait for a lock. */
+    unsigned stuck_threads;
 } Deadlock;
 
 /* The thread in the same pause that holds the mutex that `waiter` waits for, or NULL. */
 const Sample *sample_holder(const Pause *pause, const Sample *waiter);
+
+/* ---- Other processes, tasks and the kernel ---- */
+
+/* The process that a finding's samples mostly waited for. */
+typedef struct {
+    const Call *call; /* the last that names it; NULL if there is none */
+    unsigned samples;
+    PeerState state; /* the commonest, on `in_state` of them */
+    unsigned in_state;
+    bool several; /* processes of that name */
+} Counterpart;
+
+typedef struct {
+    unsigned awaiting, most_tasks; /* samples of suspended tasks, and the most in one pause */
+    bool serial;                   /* a loop awaits one thing after another, and nothing else */
+    unsigned stalling, most_ready; /* samples that kept an event loop from its other tasks */
+    unsigned blocking;             /* those of `stalling` that waited */
+} TaskFacts;
+
+enum { KERNEL_FRAMES_KEPT = 4 };
+
+/* The rates and the share are of the whole threads that a finding was seen in; 0 if unknown. */
+typedef struct {
+    double minor_faults, major_faults; /* a second */
+    double system_share;               /* of their CPU time */
+    uint64_t swapped_kb;
+    unsigned disk_waits; /* samples */
+    /* Outermost first: the innermost frames that most of its samples in the kernel share. */
+    const char *frames[KERNEL_FRAMES_KEPT];
+    unsigned frame_count, framed;
+    bool notable; /* the figures explain something */
+} KernelWork;
 
 /* ---- Imports ---- */
 
@@ -180,6 +216,7 @@ typedef struct {
     unsigned samples;
     CallSummary calls; /* where their objects belong to the activity */
     char *type;        /* of the object that is created and destroyed, or NULL */
+    bool decisive;     /* its question says more than any about loops */
 } Hint;
 
 /* A function that was seen with equal arguments in different calls. */
@@ -219,8 +256,13 @@ typedef struct {
     GArray *holders; /* of Holder, most seen first */
     struct {
         unsigned samples, most_waiters;
+        unsigned for_gil; /* of `samples` */
         CallSummary locks;
-    } blocks; /* its samples that held a mutex for which other threads waited */
+    } blocks;   /* its samples that held a mutex for which other threads waited */
+    bool stuck; /* in a deadlock, so there is nothing to speed up */
+    Counterpart counterpart;
+    TaskFacts tasks;
+    KernelWork kernel;
     /* If the line is an import: its samples by their innermost import, most seen first. */
     GArray *modules, *packages; /* of NameCount */
     unsigned activities[ACTIVITY_COUNT];
@@ -234,6 +276,16 @@ static inline const Finding *finding_inside(const Finding *finding)
 static inline bool finding_holds_lock(const Finding *finding)
 {
     return finding->blocks.samples >= 2 && finding->blocks.samples * 2 > finding->step.samples;
+}
+
+static inline bool finding_holds_gil(const Finding *finding)
+{
+    return finding_holds_lock(finding) && finding->blocks.for_gil * 2 > finding->blocks.samples;
+}
+
+static inline bool finding_stalls_tasks(const Finding *finding)
+{
+    return finding->tasks.stalling >= 2 && finding->tasks.stalling * 2 > finding->step.samples;
 }
 
 /* ---- The prefix tree ----
@@ -256,7 +308,7 @@ typedef enum {
     ROLE_IDLE,     /* waiting for work; not counted without --idle */
     ROLE_GIL,      /* waiting for a global interpreter lock; never counted */
     ROLE_MISSED,   /* no stack could be taken */
-    ROLE_LEFT_OUT, /* by --thread */
+    ROLE_LEFT_OUT, /* by --thread or --gil */
 } SampleRole;
 
 /* Idle samples that wait in the same place. */
@@ -267,6 +319,7 @@ typedef struct {
     const char *thread_name;
     CallSummary call;
     unsigned threads; /* those that did nothing else */
+    unsigned tasks;   /* the most in one pause */
     unsigned seen;    /* pauses */
 } IdlePlace;
 
@@ -302,6 +355,12 @@ typedef struct {
     unsigned threads, seen; /* that waited for it, and pauses in which one did */
 } GilWaits;
 
+/* Pauses in which a process only waits, while children that were not sampled work. */
+typedef struct {
+    const Process *process; /* NULL unless there are enough to matter */
+    unsigned seen, most;    /* pauses, and children at once */
+} BusyChildren;
+
 typedef struct Stages Stages;
 
 typedef struct Analysis {
@@ -316,6 +375,8 @@ typedef struct Analysis {
     GPtrArray *imports; /* of Import, one for each module, most seen first */
     Importing importing;
     GilWaits gil;
+    bool gil_only;
+    BusyChildren busy_children;
     GArray *idle;         /* of IdlePlace, most threads first */
     GArray *missed, *cut; /* of ReasonCount, commonest first: no stack, and part of one */
     unsigned usable;      /* pauses, less those that missed every working thread */
@@ -361,7 +422,8 @@ CallTime analysis_call_time(const Analysis *analysis, const CallCount *count);
 /* Whether the whole program would gain what this finding's share suggests. */
 static inline bool finding_has_speedup(const Analysis *analysis, const Finding *finding)
 {
-    return !analysis->parallel && finding->holders->len == 0;
+    return !analysis->parallel && finding->holders->len == 0 && !finding->stuck &&
+           !analysis->recording->event;
 }
 
 /* "running", "waiting", "idle" or "stopped". */

@@ -41,7 +41,11 @@ typedef enum {
 typedef struct {
     const char *phase; /* the name for its start-up, shutdown and the like, or NULL */
     bool imports;
-    Activity activity;      /* if `imports` */
+    Activity activity; /* if `imports` */
+    /* A pool's own code, with none of the user's inside: how many frames that is. Those further
+     * out only started the pool. Its work is done for a thread that `awaits_pool`. */
+    unsigned pool_frames;
+    bool awaits_pool;
     Wait in_futex, in_poll; /* what such a call is for; WAIT_NONE if the stack does not tell */
 } StackLabels;
 
@@ -49,6 +53,7 @@ typedef struct {
 typedef struct {
     const char *activity, *functions;
     const char *question, *above; /* of a new row, and the activity that it goes before */
+    bool running;                 /* the new row is only for threads that do not wait */
 } LanguageHint;
 
 /* The files that a target's user could read. The caller frees the results. */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "pausesample/value.h"
+#include "pausesample/wait.h"
 
 #define LANGUAGE_JIT "jit"
 #define MODULE_KERNEL "[kernel]"
@@ -93,12 +94,17 @@ typedef enum { TIMING_NONE, TIMING_LENGTH, TIMING_LEFT, TIMING_DEADLINE, TIMING_
 
 enum { FEW_BYTES = 128 };
 
+#define CALL_AWAIT "await" /* a task makes no system call */
+
 /* The system call that a thread is in. */
 typedef struct {
     const char *name;
     const char *on; /* the file, socket or symbol that it concerns */
     bool for_gil;   /* it waits for a global interpreter lock */
-    bool for_peer;  /* a patient poll of one connected socket: no different from a read */
+    bool for_peer;  /* a patient poll for what a peer sends: no different from a read */
+    bool sealed;    /* it has no timeout, and only a thread of its own process can end it */
+    WaitEnd end;
+    const char *peer; /* the name of the process `end.pid` */
     Timing timing;
     uint64_t seconds, nanoseconds;
     const char *detail; /* only in format 1: the time or size, in words */
@@ -130,7 +136,7 @@ typedef struct {
 /* Whether a waiting thread is idle is for the analysis to say. */
 typedef enum { THREAD_RUNNING, THREAD_WAITING, THREAD_STOPPED, THREAD_UNKNOWN } ThreadState;
 
-/* One thread in one pause. */
+/* One thread in one pause, or suspended tasks of its event loop that stand in the same place. */
 typedef struct {
     const Process *process;
     const char *name;
@@ -149,12 +155,23 @@ typedef struct {
      * the first at ticks and switches, and to the second when a wait ends. A sleeper that has not
      * run since its last sample has neither. */
     uint64_t cpu_ns, queued_ns;
+    KernelCounts counts;  /* likewise */
+    const Stack *kernel;  /* its frames in the kernel, if it was there and they could be read */
+    bool uninterruptible; /* it sleeps where no signal reaches it, as for a disk */
+    bool holds_gil;
+    Service service;        /* of its process, if the thread waits */
+    unsigned busy_children; /* on one thread of a process in which all wait, without --children */
+    EventLoop event_loop;
+    unsigned ready_tasks; /* at least so many could run, if the thread returned to its loop */
+    TaskWait task_wait;
+    unsigned tasks; /* how many it stands for; 0 for a thread */
 } Sample;
 
 typedef struct {
     double time; /* seconds since sampling began */
     Sample *samples;
     unsigned sample_count;
+    uint64_t events; /* while sampling with Recording.event: how many there had been */
 } Pause;
 
 /* A file that a process was reading through, as it stood at two pauses. */
@@ -223,6 +240,8 @@ typedef struct {
      * `ending` is ENDED_BY_EXIT, and fewer pauses than wanted mean that it was too short. */
     bool whole_command;
     double command_seconds; /* the wall time of a command that we ran to its end; otherwise 0 */
+    const char *event;      /* the pauses are at occurrences of this perf event; NULL for time */
+    uint64_t events;        /* how many there were in all */
     unsigned cpus;          /* on which the running threads were allowed */
     Quota quota;            /* of the target's cgroups and their ancestors, the most throttled */
     GArray *progress;       /* of FileProgress, furthest first */

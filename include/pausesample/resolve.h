@@ -26,12 +26,19 @@ typedef struct {
     const Call *call;
     const char *loading;
     const MachineStack *machine;
+    const Stack *kernel;
 } Resolved;
 
 /* For a thread that has registers and memory. Its process may be gone. `consulted` gets a
  * MemoryRange for each piece of memory that a value rests on. A file that changes meanwhile, or
  * that makes us crash, costs only what it would have told. */
 Resolved resolver_read(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted);
+
+/* For CAPTURED_TASKS. */
+Resolved resolver_read_tasks(Resolver *resolver, const ThreadSnapshot *tasks);
+
+/* Adds what would end the wait. That changes even while the thread is as before. */
+const Call *call_with_end(Recording *recording, const Call *call, const ThreadSnapshot *thread);
 
 /* Runs `task` on the code that a process had when it was last read. False if that is forgotten, or
  * if what the task found does not hold, because a file has changed or is damaged. */

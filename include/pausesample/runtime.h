@@ -42,6 +42,11 @@ GBytes *runtimes_describe(Runtimes *runtimes, bool exact);
 /* After all threads: the one that holds a runtime's lock for which `tid` waits, or 0. */
 pid_t runtimes_holder(Runtimes *runtimes, pid_t tid);
 
+/* After all threads: sets what the thread has to do with a GIL and an event loop. If that waits,
+ * and `tasks` is not NULL, adds a ThreadSnapshot, with no Image, for each place in which tasks
+ * stand. */
+void runtimes_follow(Runtimes *runtimes, ThreadFacts *facts, GPtrArray *tasks);
+
 /* ---- In the front process ---- */
 
 /* One machine frame, and the Frames that stand for it. */

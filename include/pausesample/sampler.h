@@ -16,6 +16,7 @@ typedef struct {
     int64_t duration_ns; /* 0: until the command ends */
     int64_t delay_ns;
     uint32_t seed;
+    const char *event; /* pause at occurrences of this perf event; NULL for moments in time */
     bool no_stop;
     bool arguments;
     const char *const *source_maps; /* these two as in ResolveOptions */

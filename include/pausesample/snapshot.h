@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pausesample/arch.h"
+#include "pausesample/wait.h"
 
 #include <sys/types.h>
 
@@ -87,6 +88,7 @@ typedef enum {
     CAPTURED_BY_PERF,   /* general registers, and at most 64 KiB of stack */
     CAPTURED_AS_BEFORE, /* it has not run: no registers, and only the memory that has changed */
     CAPTURED_IN_KERNEL, /* a thread that the kernel runs for the process: it has no stack */
+    CAPTURED_TASKS,     /* no thread, but tasks of its event loop: there is only `runtimes` */
     CAPTURED_LATER,     /* only in the helper, until perf has its sample */
     CAPTURED_NOTHING,   /* see `miss` */
 } CaptureMethod;
@@ -130,6 +132,16 @@ typedef struct {
     /* Since the thread began: on a CPU, and waiting for one. 0 if the kernel does not count. */
     uint64_t cpu_ns, queued_ns;
     int64_t stopped_ns;
+    /* These are as in a Call or a Sample. */
+    WaitEnd end;
+    char peer[THREAD_NAME_SIZE];
+    KernelCounts counts;
+    bool sealed, uninterruptible, holds_gil;
+    Service service;
+    EventLoop event_loop;
+    TaskWait task_wait;
+    unsigned busy_children, ready_tasks, tasks;
+    int task_socket; /* the descriptor, with TASK_SOCKET */
 } ThreadFacts;
 
 typedef struct {
@@ -137,13 +149,14 @@ typedef struct {
     Image *image;
     Memory memory;
     char *fd_path;    /* what the descriptor of its system call refers to, or NULL */
+    char *kernel;     /* a line for each kernel frame, innermost first: a name, or "0x" and hex */
     GBytes *runtimes; /* runtime.h's description; NULL without one, or if it is as before */
 } ThreadSnapshot;
 
 ThreadSnapshot *thread_snapshot_new(void);
 ThreadSnapshot *thread_snapshot_copy(const ThreadSnapshot *thread);
-/* The inode of the socket that `fd_path` stands for, or 0. */
-uint64_t thread_socket(const ThreadSnapshot *thread);
+/* The inode of the socket that a descriptor's link stands for, or 0. `link` may be NULL. */
+uint64_t link_socket(const char *link);
 void thread_snapshot_free(ThreadSnapshot *thread);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadSnapshot, thread_snapshot_free)
 
@@ -159,6 +172,7 @@ typedef struct {
 
 typedef struct {
     int64_t time_ns;    /* since sampling began */
+    uint64_t events;    /* as in a Pause */
     GPtrArray *threads; /* of ThreadSnapshot */
     GArray *positions;  /* of FilePosition */
 } Snapshot;

@@ -17,6 +17,8 @@ typedef struct {
     FilePosition position;  /* its path lasts until the next event */
     const char *failure;    /* so does this: a message like fail()'s */
     Ending ending;
+    uint64_t occurrences; /* of the perf event of --event, up to a pause or the end */
+    unsigned unwatched;   /* at the end: threads whose events could not be had */
 } Event;
 
 /* All but `next` may be NULL. */
@@ -31,4 +33,6 @@ typedef struct SnapshotSource {
     void (*observe)(struct SnapshotSource *self, const Pause *pause);
     /* No more events are wanted. It adds to the Recording what it knows of the whole run. */
     void (*finish)(struct SnapshotSource *self, Recording *recording);
+    /* The text of /proc/kallsyms, or NULL. The caller frees it. */
+    char *(*kernel_symbols)(struct SnapshotSource *self);
 } SnapshotSource;

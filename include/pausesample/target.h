@@ -54,6 +54,21 @@ bool capture_has_unread(const Capture *capture);
 /* Whether threads queue for CPUs in such numbers that pauses can overrun their slices. */
 bool capture_sees_crowd(const Capture *capture);
 
+/* ---- Pausing on events, in place of capture_pause ---- */
+
+/* Fails, with the cause and the way out, unless the perf event of that name can be had here. */
+bool capture_check_event(Capture *capture, const char *name, GError **error);
+/* In the helper. Returns a descriptor that is readable when an event has given a sample. */
+int capture_watch_events(Capture *capture, const char *name, unsigned wanted, uint32_t seed);
+
+typedef struct {
+    uint64_t count;
+    unsigned unwatched; /* threads that perf was refused for */
+} EventTotals;
+
+/* Makes a pause of each such sample, for capture_next, and watches any new threads. */
+EventTotals capture_take_events(Capture *capture, int64_t time_ns);
+
 /* ---- Questions that stop no thread ---- */
 
 /* Like memory_read, on a process as it is now. */
@@ -63,6 +78,15 @@ size_t target_read_live(pid_t pid, uint64_t address, void *out, size_t size);
 char *target_socket_name(pid_t pid, uint64_t inode, bool *connected);
 
 bool target_lists_children(void);
+
+/* Follows the waits of a pause to what would end them, and names its sockets. That is done at once,
+ * since a client often keeps a connection for a single request, but in at most a tenth of the run.
+ */
+typedef struct Peers Peers;
+
+Peers *peers_new(bool with_children);
+void peers_free(Peers *peers);
+void peers_follow(Peers *peers, Snapshot *snapshot);
 
 /* ---- Limits on CPU time ---- */
 

@@ -50,6 +50,8 @@ Analysis *analysis_new(const Recording *recording, const AnalysisOptions *option
         .tree = tree_build(stages->nests),
         .programs = programs_collect(paths),
         .gil = threads->gil,
+        .gil_only = options->gil_only,
+        .busy_children = busy_children_find(threads),
         .idle = idle_places_collect(paths),
         .missed = cut_reasons_collect(threads, true),
         .cut = cut_reasons_collect(threads, false),

@@ -44,6 +44,7 @@ static AnalysisOptions analysis_options(const Options *options)
         .not_mine = patterns(options->not_mine),
         .threads = patterns(options->threads),
         .count_idle = options->idle,
+        .gil_only = options->gil,
         .native = options->native,
     };
 }
@@ -81,12 +82,13 @@ static Recording *record(const Options *options, int *status, GError **error)
                       ? MAX(options->pauses, MAX_PAUSES_UNTIL_SURE)
                       : options->pauses,
         .enough = options->until_sure && !options->command ? is_enough : NULL,
-        .top_lines = options->no_second_look ? NULL : top_lines,
+        .top_lines = options->no_second_look || options->event ? NULL : top_lines,
         .context = options,
         .counted = patterns(options->counted),
         .duration_ns = options->duration_ns,
         .delay_ns = options->delay_ns,
         .seed = options->seed,
+        .event = options->event,
         .no_stop = options->no_stop,
         .arguments = !options->no_args,
         .source_maps = patterns(options->source_maps),
@@ -182,6 +184,9 @@ static bool compare(const Options *options, GError **error)
     g_autoptr(Outfile) out = outfile_open(options->output, stdout, 0666, error);
     g_autoptr(Recording) earlier = out ? load(options, BEFORE, 1, error) : NULL;
     g_autoptr(Recording) later = earlier ? load(options, AFTER, 1, error) : NULL;
+    if (later && (earlier->event || later->event))
+        return fail(error, "diff compares time, and a recording made with --event holds none. Use "
+                           "`pausesample report` on each, or record without --event.");
     g_autoptr(Analysis) before = later ? analysis_new(earlier, &choice, error) : NULL;
     g_autoptr(Analysis) after = before ? analysis_new(later, &choice, error) : NULL;
     if (!after)

@@ -25,6 +25,8 @@ enum {
     NOT_MINE,
     THREAD,
     IDLE,
+    GIL,
+    EVENT,
     NATIVE,
     NO_ARGS,
     SOURCE_MAP,
@@ -60,6 +62,7 @@ static const Option table[] = {
     {NO_CHILDREN, SAMPLING, "no-children", NULL, "sample the command's own process only"},
     {UNTIL_SURE, SAMPLING, "until-sure", NULL, "add pauses until the top finding is sure"},
     {COUNT, SAMPLING, "count", "FUNCTION", "count its real calls; up to four functions"},
+    {EVENT, SAMPLING, "event", "NAME", "pause at page-faults, context-switches, cache-misses..."},
     {NO_STOP, SAMPLING, "no-stop", NULL, "never stop the target; uses perf_event_open"},
     {NO_SECOND_LOOK, SAMPLING, "no-second-look", NULL, "do not measure loops with breakpoints"},
     {NO_ARGS, REPORTS, "no-args", NULL, "record no values, for reports that will be shared"},
@@ -75,6 +78,7 @@ static const Option table[] = {
     {NOT_MINE, REPORTS, "not-mine", "PATTERN", "count them as library code"},
     {THREAD, REPORTS, "thread", "PATTERN", "only threads with this name or id"},
     {IDLE, REPORTS, "idle", NULL, "count idle threads too"},
+    {GIL, REPORTS, "gil", NULL, "count only the thread that holds the GIL"},
     {NATIVE, REPORTS, "native", NULL, "show the Python interpreter's own C frames"},
     {SOURCE_MAP, SAMPLING, "source-map", "OLD=NEW", "the sources that were in OLD are now in NEW"},
     {SEED, SAMPLING, "seed", "N", "repeat the same random moments"},
@@ -157,6 +161,9 @@ static bool apply(Options *options, int key, char *value, GError **error)
     case 's':
         options->save = value;
         break;
+    case EVENT:
+        options->event = value;
+        break;
     case VIEW:
         options->view = value;
         break;
@@ -202,6 +209,7 @@ static bool apply(Options *options, int key, char *value, GError **error)
         options->until_sure |= key == UNTIL_SURE;
         options->list |= key == LIST;
         options->idle |= key == IDLE;
+        options->gil |= key == GIL;
         options->quiet |= key == 'q';
     }
     return ok;
@@ -317,6 +325,9 @@ static bool choose_target(Options *options, char **rest, GError **error)
     if (!options->command && options->pids->len == 0)
         return fail_usage(error, "nothing to sample. Try `pausesample -n 10 -p PID` or "
                                  "`pausesample -- COMMAND`, or see `pausesample --help`.");
+    if (options->event && (options->until_sure || options->counted->len > 0))
+        return fail_usage(error, "--event and --%s cannot go together. Leave out one of them.",
+                          options->until_sure ? "until-sure" : "count");
     if (options->command)
         options->children = !options->no_children;
     else if (options->duration_ns == 0)

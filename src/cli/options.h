@@ -21,10 +21,10 @@ typedef struct {
     unsigned pauses;
     int64_t duration_ns, delay_ns; /* a duration of 0 is the command's whole run */
     uint32_t seed;
-    bool children, no_children, no_stop, no_second_look, no_args, until_sure, idle, native, quiet,
-        list;
+    bool children, no_children, no_stop, no_second_look, no_args, until_sure, idle, gil, native,
+        quiet, list;
     ColorChoice color;
-    const char *format, *output, *save, *view, *copy;
+    const char *format, *output, *save, *view, *copy, *event;
     GPtrArray *files; /* to report on or compare, or the lesson */
     GPtrArray *mine, *not_mine, *threads, *counted, *source_maps; /* NULL-terminated */
 } Options;

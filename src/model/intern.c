@@ -217,6 +217,9 @@ const Call *recording_call(Recording *recording, const Call *call)
     own.on_number = call->on_number;
     own.for_gil = call->for_gil;
     own.for_peer = call->for_peer;
+    own.sealed = call->sealed;
+    own.end = call->end;
+    own.peer = recording_text(recording, call->peer);
     return intern(recording, &own, sizeof own);
 }
 

@@ -40,7 +40,7 @@ void recording_free(Recording *recording)
 
 void recording_add_pause(Recording *recording, double time, const Sample *samples, unsigned count)
 {
-    Pause pause = {time, g_new(Sample, count + 1), count};
+    Pause pause = {time, g_new(Sample, count + 1), .sample_count = count};
     for (unsigned i = 0; i < count; i++)
         pause.samples[i] = samples[i];
     g_array_append_val(recording->pauses, pause);

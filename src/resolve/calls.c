@@ -1,5 +1,7 @@
 #include "calls.h"
 
+#include "pausesample/resolve.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -54,14 +56,14 @@ void calls_free(Calls *calls)
 static Descriptor descriptor_of(Calls *calls, const ThreadSnapshot *thread)
 {
     const char *link = thread->fd_path;
-    if (!thread_socket(thread) || !calls->source->socket_name)
+    if (!link_socket(link) || !calls->source->socket_name)
         return (Descriptor){.name = link, .connected = thread->facts.fd_connected};
     Descriptor *known = g_hash_table_lookup(calls->sockets, link);
     if (known)
         return *known;
     known = g_new0(Descriptor, 1);
     g_autofree char *name = calls->source->socket_name(calls->source, thread->image->pid,
-                                                       thread_socket(thread), &known->connected);
+                                                       link_socket(link), &known->connected);
     known->name = recording_text(calls->recording, name ?: "a socket");
     if (!name) /* a socket that was soon gone is hardly a listening one */
         known->vague = known->connected = true;
@@ -153,12 +155,17 @@ static char *variable_at(Space *space, uint64_t address)
     return name && offset ? g_strdup_printf("%s+%" PRIu64, name, offset) : g_strdup(name);
 }
 
-/* Database and HTTP clients wait for a reply in this way. With a short timeout it is polling. */
+/* With a short timeout it is polling. */
+static bool is_patient(const Call *call)
+{
+    return call->timing != TIMING_TIMEOUT || call->seconds > 0 ||
+           call->nanoseconds >= PATIENT_TIMEOUT_MS * NS_PER_MS;
+}
+
+/* Database and HTTP clients wait for a reply in this way. */
 static bool polls_peer(const Syscall *syscall, Descriptor descriptor)
 {
-    int timeout_ms = (int)syscall->args[2];
-    return syscall->id == SYSCALL_POLL && descriptor.connected &&
-           (timeout_ms < 0 || timeout_ms >= PATIENT_TIMEOUT_MS);
+    return syscall->id == SYSCALL_POLL && descriptor.connected;
 }
 
 const Call *calls_describe(Calls *calls, const ThreadReader *thread, bool for_gil)
@@ -170,14 +177,36 @@ const Call *calls_describe(Calls *calls, const ThreadReader *thread, bool for_gi
     Call call = {.name = syscall->name, .for_gil = for_gil};
     if (syscall->id == SYSCALL_FUTEX) {
         on = call.for_gil ? g_strdup("the GIL") : variable_at(thread->space, syscall->args[0]);
+        call.sealed = thread->thread->facts.sealed;
     } else {
         Descriptor descriptor = descriptor_of(calls, thread->thread);
         call.on = descriptor.name;
         call.on_vague = descriptor.vague;
         on = decode(thread, &call);
         call.bytes = syscall->size;
-        call.for_peer = polls_peer(syscall, descriptor);
+        call.for_peer = polls_peer(syscall, descriptor) && is_patient(&call);
     }
     call.on = on ?: call.on;
     return recording_call(calls->recording, &call);
+}
+
+const Call *call_with_end(Recording *recording, const Call *call, const ThreadSnapshot *thread)
+{
+    static const char *const SETS[] = {"poll",   "ppoll",    "select", "pselect",
+                                       "epoll_", "restart_", NULL};
+    const ThreadFacts *facts = &thread->facts;
+    if (!call || !(facts->end.need || facts->end.pid || facts->end.state))
+        return call;
+    Call own = *call;
+    own.end = facts->end;
+    own.peer = facts->end.pid ? facts->peer : NULL;
+    if (thread->fd_path && !link_socket(thread->fd_path)) {
+        own.on = thread->fd_path;
+        own.on_vague = false;
+    }
+    if (own.end.need && starts_with_any(own.name, SETS))
+        own.for_peer = own.end.need == NEED_ANSWER
+                           ? own.timing != TIMING_TIMEOUT || own.seconds || own.nanoseconds
+                           : own.end.need == NEED_DATA && is_patient(&own);
+    return recording_call(recording, &own);
 }

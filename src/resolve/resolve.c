@@ -2,6 +2,7 @@
 
 #include "calls.h"
 #include "jit.h"
+#include "kernel.h"
 #include "loading.h"
 #include "packages.h"
 #include "pausesample/flow.h"
@@ -53,6 +54,7 @@ struct Resolver {
     Packages *packages;
     JitNames *jit;
     Calls *calls;
+    KernelNames *kernel;
     GQueue programs;                   /* the most recently used first */
     GArray *native_frames, *locations; /* scratch, like `frames` */
     GPtrArray *frames;
@@ -135,6 +137,7 @@ Resolver *resolver_new(Recording *recording, const ResolveOptions *options)
         .packages = packages_new(),
         .jit = jit_names_new(recording),
         .calls = calls_new(recording, options->source),
+        .kernel = kernel_names_new(recording, options->source),
         .programs = G_QUEUE_INIT,
         .native_frames = g_array_new(FALSE, FALSE, sizeof(NativeFrame)),
         .locations = g_array_new(FALSE, FALSE, sizeof(Location)),
@@ -164,6 +167,7 @@ void resolver_free(Resolver *resolver)
     sources_free(resolver->sources);
     packages_free(resolver->packages);
     calls_free(resolver->calls);
+    kernel_names_free(resolver->kernel);
     jit_names_free(resolver->jit);
     module_cache_free(resolver->cache);
     g_free(resolver->reserve);
@@ -395,6 +399,7 @@ static void attempt_reading(void *data)
     ThreadReader memory = thread_reader(thread, space, &resolver->options, attempt->consulted);
     result.call = calls_describe(resolver->calls, &memory, waits_for_gil);
     result.loading = recording_text(resolver->recording, loading);
+    result.kernel = kernel_names_stack(resolver->kernel, thread->kernel);
     attempt->result = result;
 }
 
@@ -450,6 +455,17 @@ Resolved resolver_read(Resolver *resolver, const ThreadSnapshot *thread, GArray 
         "Some samples have no stack, because pausesample could not read their files.");
     return (Resolved){.stack = recording_stack(resolver->recording,
                                                &(Stack){.cut = "pausesample failed to read it"})};
+}
+
+Resolved resolver_read_tasks(Resolver *resolver, const ThreadSnapshot *tasks)
+{
+    Recording *recording = resolver->recording;
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    runtimes_weave(&(Weave){recording, tasks, .beyond = frames, .want_source = want_source,
+                            .sources = resolver->sources});
+    return (Resolved){recording_stack(recording, &(Stack){(const Frame *const *)frames->pdata,
+                                                          frames->len, NULL}),
+                      .call = recording_call(recording, &(Call){.name = CALL_AWAIT})};
 }
 
 typedef struct {

@@ -10,6 +10,11 @@ typedef struct {
     const void *detected;
 } RuntimeFile;
 
+/* Takes suspended tasks that stand in one place, while their frames are the last copy. */
+typedef struct TaskSink {
+    void (*add)(struct TaskSink *self, unsigned count, TaskWait wait, int socket);
+} TaskSink;
+
 typedef struct {
     const Language *language;
     /* Once for each file: NULL, or what it learnt, in one block for g_free. */
@@ -21,5 +26,6 @@ typedef struct {
     /* Appends the same bytes for the same stack: that tells that a sleeper is as before. */
     void (*describe)(void *state, bool exact, GString *out);
     pid_t (*holder)(void *state, pid_t tid);
+    void (*follow)(void *state, ThreadFacts *facts, TaskSink *sink); /* `sink` may be NULL */
     void (*weave)(Weave *weave, Cursor description);
 } Runtime;

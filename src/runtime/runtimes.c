@@ -85,6 +85,36 @@ pid_t runtimes_holder(Runtimes *runtimes, pid_t tid)
     return holder;
 }
 
+typedef struct {
+    TaskSink sink;
+    Runtimes *runtimes;
+    const ThreadFacts *thread;
+    GPtrArray *tasks;
+} TaskCollector;
+
+static void add_tasks(TaskSink *sink, unsigned count, TaskWait wait, int socket)
+{
+    const TaskCollector *collector = (const TaskCollector *)sink;
+    ThreadSnapshot *tasks = thread_snapshot_new();
+    tasks->facts = (ThreadFacts){.tid = collector->thread->tid,
+                                 .state = SEEN_ASLEEP,
+                                 .method = CAPTURED_TASKS,
+                                 .task_wait = wait,
+                                 .tasks = count,
+                                 .task_socket = socket};
+    memcpy(tasks->facts.name, collector->thread->name, sizeof tasks->facts.name);
+    tasks->runtimes = runtimes_describe(collector->runtimes, true);
+    g_ptr_array_add(collector->tasks, tasks);
+}
+
+void runtimes_follow(Runtimes *runtimes, ThreadFacts *facts, GPtrArray *tasks)
+{
+    TaskCollector collector = {{add_tasks}, runtimes, facts, tasks};
+    for (unsigned i = 0; runtimes && i < RUNTIME_COUNT; i++)
+        if (runtimes->states[i] && RUNTIMES[i]->follow)
+            RUNTIMES[i]->follow(runtimes->states[i], facts, tasks ? &collector.sink : NULL);
+}
+
 void runtimes_weave(Weave *weave)
 {
     GBytes *description = weave->thread->runtimes;

@@ -24,6 +24,11 @@ static void check_interruption(Recording *recording, int finish_fd, GError **err
 
 static bool fail_without_pauses(const SamplerOptions *options, Ending ending, GError **error)
 {
+    if (options->event && ending != ENDED_BY_USER)
+        return fail(error,
+                    "no %s could be caught, so there is no report. Sample for longer, or try "
+                    "another event.",
+                    options->event);
     if (options->command && ending != ENDED_BY_USER)
         return fail(error, "the command ended before the first pause, so there is no report. %s",
                     options->duration_ns || options->delay_ns
@@ -62,6 +67,9 @@ Recording *sampler_run(const SamplerOptions *options, int *status, GError **erro
         if (!capture_add(capture, options->pids[i], error))
             return NULL;
 
+    if (options->event && !capture_check_event(capture, options->event, error))
+        return NULL;
+
     Helper helper;
     g_autoptr(Counting) counting = counting_new(options, error);
     bool gated = options->command && options->counted;
@@ -93,7 +101,7 @@ Recording *sampler_run(const SamplerOptions *options, int *status, GError **erro
     if (options->children && !target_lists_children())
         recording_add_note(recording, "Child processes were not sampled: this kernel does not list "
                                       "them (it lacks CONFIG_PROC_CHILDREN).");
-    bool has_pauses = recording->pauses->len > 0 || recording->whole_command;
+    bool has_pauses = recording->pauses->len > 0 || (recording->whole_command && !options->event);
     if (failure)
         g_propagate_error(error, g_steal_pointer(&failure));
     else if (!has_pauses)

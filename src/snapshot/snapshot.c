@@ -61,15 +61,15 @@ ThreadSnapshot *thread_snapshot_copy(const ThreadSnapshot *thread)
     copy->image = thread->image ? image_ref(thread->image) : NULL;
     copy->runtimes = thread->runtimes ? g_bytes_ref(thread->runtimes) : NULL;
     copy->fd_path = g_strdup(thread->fd_path);
+    copy->kernel = g_strdup(thread->kernel);
     g_array_append_vals(copy->memory.ranges, memory->ranges->data, memory->ranges->len);
     g_byte_array_append(copy->memory.bytes, memory->bytes->data, memory->bytes->len);
     return copy;
 }
 
-uint64_t thread_socket(const ThreadSnapshot *thread)
+uint64_t link_socket(const char *link)
 {
     static const char prefix[] = "socket:[";
-    const char *link = thread->fd_path;
     return link && g_str_has_prefix(link, prefix)
                ? g_ascii_strtoull(link + sizeof prefix - 1, NULL, 10)
                : 0;
@@ -80,6 +80,7 @@ void thread_snapshot_free(ThreadSnapshot *thread)
     g_clear_pointer(&thread->image, image_unref);
     memory_clear(&thread->memory);
     g_free(thread->fd_path);
+    g_free(thread->kernel);
     g_clear_pointer(&thread->runtimes, g_bytes_unref);
     g_free(thread);
 }
@@ -91,7 +92,7 @@ static void clear_position(gpointer position)
 
 Snapshot *snapshot_new(int64_t time_ns)
 {
-    Snapshot *snapshot = g_new(Snapshot, 1);
+    Snapshot *snapshot = g_new0(Snapshot, 1);
     snapshot->time_ns = time_ns;
     snapshot->threads = g_ptr_array_new_with_free_func((GDestroyNotify)thread_snapshot_free);
     snapshot->positions = g_array_new(FALSE, FALSE, sizeof(FilePosition));

@@ -134,6 +134,14 @@ Recording *store_load(const char *const *paths, unsigned count, const LoadOption
         if (!part)
             return NULL;
         g_ptr_array_add(parts, part);
+        const char *first = ((const Recording *)parts->pdata[0])->event;
+        if (g_strcmp0(part->event, first) != 0) {
+            fail(error,
+                 "pauses taken at %s cannot be merged with pauses taken at %s. Report on each "
+                 "recording alone.",
+                 first ?: "random moments", part->event ?: "random moments");
+            return NULL;
+        }
     }
     return store_merge((Recording **)parts->pdata, count, options->no_values);
 }

@@ -92,6 +92,7 @@ static void copy_pause(Merger *merger, const Pause *pause, double start)
         Sample *sample = &samples[s];
         sample->process = copy_process(merger, sample->process);
         sample->stack = copy_stack(merger, sample->stack);
+        sample->kernel = sample->kernel ? copy_stack(merger, sample->kernel) : NULL;
         sample->machine = copy_machine_stack(merger, sample->machine);
         sample->call = copy_call(merger, sample->call);
         sample->name = recording_text(merger->whole, sample->name);
@@ -145,6 +146,8 @@ static void add_totals(Merger *merger, const Recording *part)
     if (part->seconds > 0) /* dumps of one process make one run together */
         whole->merged_runs = MIN((uint64_t)whole->merged_runs + MAX(part->merged_runs, 1), INT_MAX);
     whole->seconds += part->seconds;
+    whole->event = recording_text(whole, part->event);
+    whole->events += part->events;
     whole->stopped_us += part->stopped_us;
     whole->cpus = MAX(whole->cpus, part->cpus);
     recording_add_quota(whole, part->quota);

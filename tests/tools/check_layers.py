@@ -12,9 +12,9 @@ MOST_FILES_NAMING_PYTHON = 10
 # The interfaces that each folder may use, besides base and its own. docs/internals.md explains.
 MAY_INCLUDE = {
     "base": "",
-    "model": "value",
+    "model": "value wait",
     "arch": "",
-    "snapshot": "arch",
+    "snapshot": "arch wait",
     "runtime": "arch model snapshot language",
     "target": "arch snapshot runtime counter spawn",
     "symbols": "arch dies model snapshot",
@@ -40,6 +40,7 @@ HEADER_OWNERS = {
     "source": "resolve",
     "spawn": "target",
     "value": "model",
+    "wait": "model",
 }
 
 # A subfolder may use its parent's private headers, and those of the subfolders named here.
@@ -56,6 +57,7 @@ MAY_USE_SIBLINGS = {
     "sampler/collect": "look",
     "target/capture": "proc safety",
     "target/count": "proc capture",
+    "target/peers": "proc",
     "target/safety": "proc capture",
     "target/spawn": "proc",
 }

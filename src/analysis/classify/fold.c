@@ -124,7 +124,7 @@ static void fold_frames(Folder *folder, Folded *folded, const Sample *sample, bo
     const Stack *raw = sample->stack;
     const Frame **frames = g_new(const Frame *, raw->depth + 1), **next = frames + raw->depth;
     const Location *caller = NULL; /* the nearest frame of a language outside, machinery apart */
-    for (unsigned i = raw->depth; i-- > 0;) {
+    for (unsigned i = folded->labels.pool_frames ?: raw->depth; i-- > 0;) {
         const Frame *frame = raw->frames[i];
         const Location *at = frame->location;
         if (at->import) {
@@ -169,7 +169,8 @@ static const Stack *fold_stack(Folder *folder, const Sample *sample)
 {
     bool added;
     Key key = {{sample->stack, sample->process, sample->loading,
-                GINT_TO_POINTER(sample->tid == sample->process->pid)}};
+                GINT_TO_POINTER((sample->tid == sample->process->pid) +
+                                2 * (sample->state == THREAD_WAITING))}};
     Folded *folded = key_table_get(folder->folding->folded, key, sizeof *folded, &added);
     if (added) {
         folded->raw = sample->stack;
@@ -178,6 +179,53 @@ static const Stack *fold_stack(Folder *folder, const Sample *sample)
         fold_frames(folder, folded, sample, folded->language && !folder->options->native);
     }
     return &folded->stack;
+}
+
+/* The one thread that waits for a pool's results, or the first of several in one place; or NULL. */
+static const Sample *pool_client(const Pause *pause)
+{
+    const Sample *client = NULL;
+    for (const Sample *sample = pause->samples; sample < pause->samples + pause->sample_count;
+         sample++) {
+        if (!folded_of(sample)->labels.awaits_pool)
+            continue;
+        if (client && !stacks_share_places(client->stack, sample->stack))
+            return NULL;
+        client = client ?: sample;
+    }
+    return client;
+}
+
+/* What a pool does to hand out tasks is done for the line that gave them. */
+static void graft_pool_work(Folder *folder, const Pause *pause)
+{
+    const Sample *client = pool_client(pause);
+    for (Sample *sample = pause->samples; client && sample < pause->samples + pause->sample_count;
+         sample++) {
+        const Folded *own = folded_of(sample);
+        bool sends = sample->call && g_str_has_prefix(sample->call->name, "write");
+        if (!own->labels.pool_frames || !(sample->state == THREAD_RUNNING || sends))
+            continue;
+        bool added;
+        Folded *both = key_table_get(folder->folding->folded, (Key){{own, client->stack}},
+                                     sizeof *both, &added);
+        if (added) {
+            const Stack *outer = client->stack;
+            unsigned first = 0;
+            while (first + 1 < outer->depth &&
+                   !(outer->frames[first + 1]->location->language &&
+                     code_labels(outer->frames[first + 1]->location).role == CODE_USERS))
+                first++;
+            unsigned depth = own->stack.depth + outer->depth - first;
+            const Frame **frames = g_new(const Frame *, depth);
+            memcpy(frames, own->stack.frames, own->stack.depth * sizeof *frames);
+            memcpy(frames + own->stack.depth, outer->frames + first,
+                   (outer->depth - first) * sizeof *frames);
+            *both = (Folded){both->key,  {frames, depth, outer->cut}, own->raw, NULL, own->language,
+                             own->labels};
+        }
+        sample->stack = &both->stack;
+    }
 }
 
 static void add_languages(GHashTable *languages, const Sample *sample)
@@ -240,6 +288,7 @@ Folding *folding_new(const Recording *raw, const AnalysisOptions *options)
             sample->stack = fold_stack(&folder, sample);
             name_resumed_call(sample, folding->recording.pauses);
         }
+        graft_pool_work(&folder, &pause);
         g_array_append_val(folding->recording.pauses, pause);
     }
     return folding;

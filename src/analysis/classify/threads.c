@@ -2,16 +2,18 @@
  *
  * One sample cannot tell: the same sleep is a bug in a worker and harmless in a housekeeping
  * thread. So each thread's habits over the whole run are gathered first. */
-#include "threads.h"
+#include "follow.h"
 
 /* Wake-ups a second. Housekeeping timers tick at up to about 10. */
 enum { TIMER_RATE = 20, POLLING_RATE = 50 };
 
+enum { STARVED_FACTOR = 8 };
+
 typedef struct {
     unsigned pauses, runs;
-    bool has_work;   /* some thread does more than sit in a slow wait */
-    bool has_server; /* some thread waits for events */
-    bool to_its_end; /* a command was sampled from start to end */
+    bool has_work;        /* some thread does more than sit in a slow wait */
+    bool has_server;      /* some thread waits for events */
+    uint64_t most_cpu_ns; /* of a thread that held a GIL */
 } Scene;
 
 static ThreadSummary *summary_of(const Threads *threads, const Sample *sample)
@@ -46,6 +48,25 @@ static bool is_chosen(const Sample *sample, const char *const *patterns)
     return g_strv_contains(patterns, tid) || patterns_match(patterns, sample->name);
 }
 
+/* A thread that has not run since its last sample has no counts. */
+static void add_counts(ThreadSummary *thread, const KernelCounts *now)
+{
+    const KernelCounts *last = &thread->last_counts;
+    KernelCounts *sum = &thread->counts;
+    if (now->minor_faults + now->user_ms + now->system_ms == 0)
+        return;
+    if (last->minor_faults + last->user_ms + last->system_ms > 0 &&
+        now->minor_faults >= last->minor_faults && now->major_faults >= last->major_faults &&
+        now->user_ms >= last->user_ms && now->system_ms >= last->system_ms) {
+        sum->minor_faults += now->minor_faults - last->minor_faults;
+        sum->major_faults += now->major_faults - last->major_faults;
+        sum->user_ms += now->user_ms - last->user_ms;
+        sum->system_ms += now->system_ms - last->system_ms;
+    }
+    sum->swapped_kb = MAX(sum->swapped_kb, now->swapped_kb);
+    thread->last_counts = *now;
+}
+
 static void observe(ThreadSummary *thread, const Sample *sample, double time)
 {
     Wait wait = wait_of(sample);
@@ -54,6 +75,11 @@ static void observe(ThreadSummary *thread, const Sample *sample, double time)
     else
         thread->wakeups += sample->wakeups;
     thread->last_time = time;
+    add_counts(thread, &sample->counts);
+    thread->first_cpu_ns = thread->first_cpu_ns ?: sample->cpu_ns;
+    thread->last_cpu_ns = sample->cpu_ns ?: thread->last_cpu_ns;
+    thread->held_gil |= sample->holds_gil;
+    thread->gil_waits += sample->call && sample->call->for_gil;
     thread->busy += wait == WAIT_NONE || wait == WAIT_LOCK;
     thread->asleep += sample->state != THREAD_RUNNING;
     thread->event_waits += wait == WAIT_EVENTS || wait == WAIT_POLL;
@@ -83,15 +109,48 @@ static bool is_polling(const ThreadSummary *thread)
     return thread->busy * 20 < thread->samples && wakes_faster_than(thread, POLLING_RATE);
 }
 
+static uint64_t cpu_ns_of(const ThreadSummary *thread)
+{
+    return thread->last_cpu_ns - MIN(thread->first_cpu_ns, thread->last_cpu_ns);
+}
+
+/* Such a thread is also seen ready to run, since handing the GIL on costs it its CPU. Its CPU time
+ * shows that it does next to nothing beside the holder. */
+static bool is_starved_of_gil(const ThreadSummary *thread, const Scene *scene)
+{
+    return thread->gil_waits >= 2 && thread->gil_waits * 4 > thread->samples &&
+           cpu_ns_of(thread) * STARVED_FACTOR < scene->most_cpu_ns;
+}
+
+/* Whether this wait keeps a client, an event loop or the whole program from going on. */
+static bool is_held_up(const Sample *sample, const ThreadSummary *thread, const Scene *scene)
+{
+    Need need = wait_of(sample) == WAIT_INPUT ? wait_end(sample).need : NEED_UNKNOWN;
+    if (sample->event_loop == EVENT_LOOP_RUNS)
+        return true;
+    if (sample->service != SERVICE_NONE)
+        return need == NEED_ANSWER;
+    if (need == NEED_ANSWER && sample->tid == sample->process->pid)
+        return true;
+    return need >= NEED_DATA && !(scene->has_work && is_dormant(thread, scene));
+}
+
 static SampleRole role_of(const Sample *sample, const ThreadSummary *thread, const Scene *scene)
 {
     Wait wait = wait_of(sample);
-    if (sample->call && sample->call->for_gil)
+    if ((sample->call && sample->call->for_gil) ||
+        (sample->state == THREAD_RUNNING && is_starved_of_gil(thread, scene)))
         return ROLE_GIL;
+    if (sample->tasks)
+        return ROLE_IDLE;                         /* until tasks_assign_roles has seen them all */
     if (wait == WAIT_NONE || thread->asleep == 0) /* a wait that never blocks is a spin */
         return ROLE_WORKING;
     if (folded_of(sample)->labels.imports && wait != WAIT_EVENTS && wait != WAIT_LOCK)
         return ROLE_WORKING; /* whatever it waits for, the import takes that much longer */
+    if (folded_of(sample)->labels.pool_frames)
+        return ROLE_IDLE;
+    if (wait != WAIT_LOCK && is_held_up(sample, thread, scene))
+        return ROLE_WORKING;
     switch (wait) {
     case WAIT_LOCK:
         return ROLE_LOCKED;
@@ -142,6 +201,8 @@ static bool observe_all(Threads *threads, const char *const *patterns)
                 g_ptr_array_add(threads->processes, (gpointer)sample->process);
             if (sample->stack->depth == 0)
                 roles[s] = ROLE_MISSED;
+            else if (sample->tasks) /* they share their thread's summary, but not its habits */
+                summary_of(threads, sample);
             else
                 observe(summary_of(threads, sample), sample, pause->time);
         }
@@ -153,72 +214,16 @@ static bool observe_all(Threads *threads, const char *const *patterns)
 static Scene survey(const Threads *threads)
 {
     Scene scene = {.pauses = threads->recording->pauses->len,
-                   .runs = MAX(threads->recording->merged_runs, 1),
-                   .to_its_end = threads->recording->whole_command};
+                   .runs = MAX(threads->recording->merged_runs, 1)};
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, threads->summaries);
     for (ThreadSummary *thread; g_hash_table_iter_next(&iter, (gpointer *)&thread, NULL);) {
-        scene.has_work |= !is_dormant(thread, &scene);
+        scene.has_work |= thread->samples > 0 && !is_dormant(thread, &scene);
+        if (thread->held_gil)
+            scene.most_cpu_ns = MAX(scene.most_cpu_ns, cpu_ns_of(thread));
         scene.has_server |= thread->event_waits > 0;
     }
     return scene;
-}
-
-/* A process at the end of a pipe only keeps pace with the one that works. */
-static void excuse_pipe_waits(const Pause *pause, uint8_t *roles)
-{
-    for (unsigned s = 0; s < pause->sample_count; s++) {
-        const Sample *sample = &pause->samples[s];
-        if (roles[s] != ROLE_WORKING || !waits_on_pipe(sample) || folded_of(sample)->labels.imports)
-            continue;
-        for (unsigned other = 0; other < pause->sample_count; other++)
-            if (pause->samples[other].process != sample->process && roles[other] != ROLE_LEFT_OUT &&
-                !waits_on_pipe(&pause->samples[other]) &&
-                wait_of(&pause->samples[other]) != WAIT_PEER)
-                roles[s] = ROLE_IDLE;
-    }
-}
-
-/* Whatever a thread waits for while others wait for its mutex, it holds them up. */
-static void count_holders(Threads *threads, const Pause *pause, uint8_t *roles)
-{
-    for (unsigned s = 0; s < pause->sample_count; s++) {
-        const Sample *holder = sample_holder(pause, &pause->samples[s]);
-        if (!holder)
-            continue;
-        threads->has_holders = true;
-        uint8_t *role = &roles[holder - pause->samples];
-        if (*role == ROLE_IDLE || *role == ROLE_POLLING)
-            *role = ROLE_WORKING;
-    }
-}
-
-/* How likely a wait is to be the one that the others are waiting for. */
-static unsigned rank_of_wait(const Sample *sample)
-{
-    static const unsigned RANKS[] = {[WAIT_SLEEP] = 5, [WAIT_INPUT] = 4, [WAIT_TIMED] = 3,
-                                     [WAIT_POLL] = 3,  [WAIT_PEER] = 1,  [WAIT_LOCK] = 0};
-    return waits_on_pipe(sample) ? 2 : RANKS[wait_of(sample)];
-}
-
-/* In a run that was followed to its end, a moment in which all wait is time spent too. */
-static void count_awaited(const Threads *threads, const Pause *pause, uint8_t *roles)
-{
-    const Sample *best = NULL;
-    for (unsigned s = 0; s < pause->sample_count; s++) {
-        const Sample *sample = &pause->samples[s];
-        if (roles[s] == ROLE_LEFT_OUT)
-            continue;
-        if (roles[s] != ROLE_IDLE || rank_of_wait(sample) == 0)
-            return;
-        /* Between equals, the younger process: the older one has probably started it. */
-        if (!best || rank_of_wait(sample) > rank_of_wait(best) ||
-            (rank_of_wait(sample) == rank_of_wait(best) && sample->process != best->process &&
-             thread_of(threads, sample)->first_time >= thread_of(threads, best)->first_time))
-            best = sample;
-    }
-    if (best)
-        roles[best - pause->samples] = ROLE_WORKING;
 }
 
 static void assign_roles(Threads *threads, const Pause *pause, uint8_t *roles, const Scene *scene)
@@ -226,10 +231,10 @@ static void assign_roles(Threads *threads, const Pause *pause, uint8_t *roles, c
     for (unsigned s = 0; s < pause->sample_count; s++)
         if (roles[s] != ROLE_MISSED && roles[s] != ROLE_LEFT_OUT)
             roles[s] = role_of(&pause->samples[s], thread_of(threads, &pause->samples[s]), scene);
-    excuse_pipe_waits(pause, roles);
-    count_holders(threads, pause, roles);
-    if (scene->to_its_end)
-        count_awaited(threads, pause, roles);
+    follow_waits(threads, pause, roles);
+    for (unsigned s = 0; threads->gil_only && s < pause->sample_count; s++)
+        if (roles[s] != ROLE_MISSED && roles[s] != ROLE_LEFT_OUT && roles[s] != ROLE_GIL)
+            roles[s] = pause->samples[s].holds_gil ? ROLE_WORKING : ROLE_LEFT_OUT;
 }
 
 /* Returns how many of the pause's samples count. */
@@ -315,6 +320,7 @@ static void fail_no_thread(const Recording *recording, GError **error)
 Threads *threads_new(const Recording *recording, const AnalysisOptions *options, GError **error)
 {
     Threads *threads = allocate(recording, options->count_idle);
+    threads->gil_only = options->gil_only;
     if (!observe_all(threads, options->threads) && options->threads && *options->threads &&
         recording->pauses->len > 0) {
         fail_no_thread(recording, error);

@@ -6,10 +6,11 @@
 typedef struct {
     Key key;
     unsigned index;
-    unsigned samples, busy, asleep, event_waits, counted;
-    bool waited_for_gil;
-    uint64_t wakeups;
+    unsigned samples, busy, asleep, event_waits, gil_waits, counted;
+    bool waited_for_gil, held_gil;
+    uint64_t wakeups, first_cpu_ns, last_cpu_ns;
     double first_time, last_time;
+    KernelCounts counts, last_counts; /* between those times, and at the last */
 } ThreadSummary;
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
     bool *unusable;       /* for each pause */
     unsigned usable, working, idle, stopped_samples;
     GilWaits gil;
-    bool count_idle, parallel;
+    bool count_idle, gil_only, parallel;
     bool has_holders; /* some sample names the holder of a mutex */
     bool serves;      /* an event loop was seen working */
 } Threads;

@@ -28,6 +28,10 @@ static const Rule CALLS[] = {
     {"flock", WAIT_LOCK},          {"fcntl", WAIT_LOCK},
 };
 
+static const Wait TASK_WAITS[] = {
+    [TASK_NONE] = WAIT_PEER,    [TASK_IDLE] = WAIT_PEER,    [TASK_TICKS] = WAIT_SLEEP,
+    [TASK_SLEEPS] = WAIT_SLEEP, [TASK_SOCKET] = WAIT_INPUT, [TASK_FUTURE] = WAIT_INPUT};
+
 /* Calls that serve many purposes. */
 static const char *const VAGUE_CALLS[] = {"futex", "futex_waitv", "restart_syscall", NULL};
 
@@ -63,14 +67,20 @@ Wait wait_of(const Sample *sample)
         return WAIT_NONE;
     if (sample->holder)
         return WAIT_LOCK;
+    if (sample->tasks)
+        return TASK_WAITS[sample->task_wait];
     bool running = sample->state == THREAD_RUNNING;
+    if (sample->call->for_peer)
+        return running ? WAIT_NONE : WAIT_INPUT;
     /* On a CPU, a futex call is waking another thread and a read is copying: both are work. */
     if (g_strv_contains(VAGUE_CALLS, call))
         return running ? WAIT_NONE : wait_by_function(sample);
     for (size_t rule = 0; rule < G_N_ELEMENTS(CALLS); rule++) {
-        Wait wait = sample->call->for_peer ? WAIT_INPUT : CALLS[rule].wait;
+        Wait wait = CALLS[rule].wait;
         if (strcmp(call, CALLS[rule].name) != 0)
             continue;
+        if (wait == WAIT_INPUT && sample->call->end.need == NEED_WORK)
+            return WAIT_EVENTS;
         if (wait == WAIT_POLL && folded_of(sample)->labels.in_poll)
             return folded_of(sample)->labels.in_poll;
         return running && (wait == WAIT_INPUT || wait == WAIT_LOCK) ? WAIT_NONE : wait;
@@ -82,4 +92,9 @@ bool waits_on_pipe(const Sample *sample)
 {
     return sample->state == THREAD_WAITING && sample->call &&
            sample->call->on_kind == DESCRIPTOR_PIPE;
+}
+
+WaitEnd wait_end(const Sample *sample)
+{
+    return sample->call && sample->state == THREAD_WAITING ? sample->call->end : (WaitEnd){0};
 }

@@ -5,3 +5,5 @@
 
 Wait wait_of(const Sample *sample);
 bool waits_on_pipe(const Sample *sample);
+/* All zero for a sample that does not wait. */
+WaitEnd wait_end(const Sample *sample);

@@ -3,7 +3,8 @@
 const Sample *thread_in_pause(const Pause *pause, const Process *process, int tid)
 {
     for (unsigned s = 0; tid && s < pause->sample_count; s++)
-        if (pause->samples[s].tid == tid && pause->samples[s].process == process)
+        if (pause->samples[s].tid == tid && pause->samples[s].process == process &&
+            !pause->samples[s].tasks)
             return &pause->samples[s];
     return NULL;
 }

@@ -222,9 +222,12 @@ GArray *findings_explain(const Nests *nests, const GArray *choices, const GArray
         modules_explain(&finding, visits);
         hints_explain(paths, deadlocks, hint_cache, &finding, visits);
         locks_explain(paths, &finding, visits);
+        waiting_explain(deadlocks, &finding, visits);
+        kernel_explain(paths, &finding, visits);
         drop_echoes(visits);
         loops_explain(nests, &finding, visits);
-        if (finding.holders->len == 0) /* it is the holder's work that a cache would save */
+        if (finding.holders->len == 0 &&
+            !finding.tasks.awaiting) /* it is the holder's work that a cache would save */
             repeats_explain(paths, &finding, visits);
         g_array_append_val(findings, finding);
     }

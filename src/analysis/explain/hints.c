@@ -19,9 +19,11 @@ static void add_rule(GArray *rules, HintRule rule)
                 continue;
             g_autofree char *both = g_strjoin(" ", hint->functions, rule.functions, NULL);
             if (hint->above)
-                g_array_append_vals(
-                    rules,
-                    &(HintRule){hint->activity, hint->question, .functions = hint->functions}, 1);
+                g_array_append_vals(rules,
+                                    &(HintRule){hint->activity, hint->question,
+                                                .functions = hint->functions,
+                                                .when = hint->running ? IF_RUNNING : ALWAYS},
+                                    1);
             else
                 rule.functions = g_intern_string(both);
         }
@@ -179,7 +181,8 @@ static bool holds(const GArray *deadlocks, Condition condition, const Observatio
     case IF_WAITING:
         return sample->state == THREAD_WAITING;
     case IF_POLLING_PEER:
-        return sample->call && sample->call->for_peer;
+        return sample->call &&
+               (sample->call->for_peer || (sample->tasks && wait_of(sample) == WAIT_INPUT));
     case IF_ASLEEP:
         return wait_of(sample) == WAIT_SLEEP;
     case IF_POLLING:
@@ -189,7 +192,18 @@ static bool holds(const GArray *deadlocks, Condition condition, const Observatio
     case IF_LOCKED:
         return observation->role == ROLE_LOCKED;
     case IF_DEADLOCKED:
-        return is_deadlocked(deadlocks, observation);
+    case IF_SEEMS_DEADLOCKED: {
+        const Deadlock *deadlock = deadlock_of(deadlocks, observation);
+        return deadlock && (condition == IF_DEADLOCKED) == (deadlock->stuck_threads == 0);
+    }
+    case IF_RUNNING:
+        return sample->state == THREAD_RUNNING;
+    case IF_PIPE_UNREAD:
+        return wait_end(sample).state == PEER_CANNOT_WRITE;
+    case IF_PIPE_UNCLOSED:
+        return wait_end(sample).state == PEER_CANNOT_READ;
+    case IF_HOLDING_CLIENT:
+        return sample->service == SERVICE_NEGLECTS;
     case IF_TINY: /* an eventfd or a timer takes no more than 8 bytes */
         return busy_in_call && sample->call->few_bytes &&
                sample->call->on_kind != DESCRIPTOR_ANON_INODE;
@@ -250,8 +264,12 @@ void hints_explain(const Paths *paths, const GArray *deadlocks, GHashTable *cach
         const Support *support = &supports[row];
         if (!is_borne_out(&rules[row], support, visits->len))
             continue;
-        finding->hint = (Hint){rules[row].activity, rules[row].question,
-                               support->fitting + support->also, support->calls, NULL};
+        finding->hint = (Hint){rules[row].activity,
+                               rules[row].question,
+                               support->fitting + support->also,
+                               support->calls,
+                               NULL,
+                               rules[row].when == IF_RUNNING};
         if (rules[row].object == OBJECT_OF_TYPE && support->constructor)
             finding->hint.type = type_name(support->constructor->function);
         return;

@@ -6,12 +6,17 @@
 typedef enum {
     ALWAYS,
     IF_WAITING,
-    IF_POLLING_PEER, /* for one connected socket */
+    IF_RUNNING,
+    IF_POLLING_PEER, /* in a poll or an await, for what a peer sends */
     IF_ASLEEP,
     IF_ALWAYS_ASLEEP, /* in a thread that wakes only to sleep again */
     IF_POLLING,       /* the same, in a wait with a timeout */
     IF_LOCKED,
     IF_DEADLOCKED,
+    IF_SEEMS_DEADLOCKED,
+    IF_PIPE_UNREAD,
+    IF_PIPE_UNCLOSED,
+    IF_HOLDING_CLIENT,
     IF_TINY,        /* busy in a call that moves few bytes */
     IF_SAME_OBJECT, /* busy in calls that all name one file */
     IF_TEMPORARY,   /* the line is seen both constructing and destroying one type */

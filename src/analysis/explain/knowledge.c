@@ -12,6 +12,17 @@
 const HintRule HINT_RULES[] = {
     {"deadlocked", .when = IF_DEADLOCKED,
      .question = "Can every thread take these locks in the same order, and each only once?"},
+    {"in what looks like a deadlock", .when = IF_SEEMS_DEADLOCKED,
+     .question = "Can every thread take these locks in the same order, and release each of them?"},
+    {"waiting for a child that is stuck on a full pipe", .when = IF_PIPE_UNREAD,
+     .question = "Only this process could read that pipe, so each waits for the other. Could it "
+                 "read all of the child's output first, or send that to a file?"},
+    {"waiting for a child that waits for its input", .when = IF_PIPE_UNCLOSED,
+     .question = "Only this process could write to that pipe, so each waits for the other. Could "
+                 "it flush or close the pipe first?"},
+    {"waiting for a lock on a file", .when = IF_LOCKED, .calls = "flock fcntl",
+     .object = OBJECT_OF_CALL,
+     .question = "Could the process that holds it let go sooner, or would a shared lock do?"},
     {"waiting for a lock", .when = IF_LOCKED, .object = OBJECT_OF_CALL,
      .question = "Could the holder do its slow work outside the lock, or could the lock be split?"},
     {"the kernel polling for io_uring requests", .functions = "io_uring?submission?poller",
@@ -86,6 +97,9 @@ const HintRule HINT_RULES[] = {
      .question = "The other end is not keeping up. Could it be faster, or be sent less?"},
     {"waiting for a child process", .calls = "wait4 waitid", .object = OBJECT_OF_CALL,
      .question = "What is the child doing (--children)? Could several run at once?"},
+    {"keeping a client waiting", .when = IF_HOLDING_CLIENT,
+     .calls = "epoll_* poll ppoll select pselect6 futex semop semtimedop",
+     .question = "What is it waiting for: a timer, or a lock that another process holds?"},
     {"reading", .calls = READ_CALLS, .functions = "read pread pread64 readv recv",
      .object = OBJECT_OF_CALL, .question = "Is all of it needed, and is it read only once?"},
     {"writing", .calls = WRITE_CALLS, .functions = "write pwrite pwrite64 writev send",

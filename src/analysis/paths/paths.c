@@ -172,14 +172,22 @@ static void collect_pause(Paths *paths, unsigned index)
 {
     const Pause *pause = recording_pause(paths->recording, index);
     unsigned in_role[ROLE_LEFT_OUT + 1] = {0};
-    for (unsigned s = 0; s < pause->sample_count; s++)
-        in_role[threads_role(paths->threads, index, s)]++;
+    double tasks = 0; /* together they weigh as much as the thread that would run them */
+    for (unsigned s = 0; s < pause->sample_count; s++) {
+        SampleRole role = threads_role(paths->threads, index, s);
+        in_role[role]++;
+        tasks += threads_count_role(paths->threads, role) ? pause->samples[s].tasks : 0;
+    }
     for (unsigned s = 0; s < pause->sample_count; s++) {
         SampleRole role = threads_role(paths->threads, index, s);
         if (!threads_count_role(paths->threads, role))
             continue;
         double weight = 1;
-        if (role == ROLE_LOCKED)
+        if (pause->samples[s].tasks)
+            weight = pause->samples[s].tasks / tasks;
+        else if (pause->samples[s].holds_gil && in_role[ROLE_GIL] > 0)
+            weight += ALL_LOCKED_WEIGHT;
+        else if (role == ROLE_LOCKED)
             weight = ALL_LOCKED_WEIGHT / in_role[role];
         else if (role == ROLE_POLLING && (in_role[ROLE_WORKING] || paths->threads->serves))
             weight = BYSTANDER_WEIGHT / in_role[role];

@@ -109,7 +109,9 @@ Profile *profile_new(const Analysis *analysis)
         .functions = g_ptr_array_new(),
         .traces = g_ptr_array_new(),
         .hits = g_array_new(FALSE, FALSE, sizeof(Hit)),
-        .pause_seconds = analysis->recording->seconds / MAX(analysis->usable, 1),
+        .pause_seconds = analysis->recording->event
+                             ? 0
+                             : analysis->recording->seconds / MAX(analysis->usable, 1),
         .function_table = key_table_new(free_function),
         .trace_table = key_table_new(free_trace),
     };

@@ -21,6 +21,7 @@ Charge *charges_new(const Nests *nests);
 
 /* The rules, in the order in which they run. Each leaves alone what an earlier one has settled. */
 void charge_held_locks(const Paths *paths, Charge *charges);
+void charge_serial_awaits(const Paths *paths, Charge *charges);
 void charge_nested_loops(const Nests *nests, Charge *charges);
 void charge_recursion(const Nests *nests, Charge *charges);
 void charge_spread_time(const Nests *nests, Charge *charges);

@@ -9,6 +9,7 @@ void tree_free(TreeNode *root);
 /* The results are as in Analysis. */
 GPtrArray *imports_collect(const Paths *paths, Importing *importing);
 GArray *programs_collect(const Paths *paths);
+BusyChildren busy_children_find(const Threads *threads);
 GArray *idle_places_collect(const Paths *paths);
 GArray *cut_reasons_collect(const Threads *threads, bool of_missed);
 CpuWait shortage_judge(const Paths *paths);

@@ -5,14 +5,19 @@ typedef struct {
     Key key;
     unsigned index;
     PauseCount pauses;
+    unsigned tasks; /* in the last of them */
 } Place;
 
 static void add_idle(const Paths *paths, GArray *all, GHashTable *places,
                      GHashTable *placed_threads, const Sample *sample, unsigned pause)
 {
     const Site *site = telling_site(path_of(paths, sample));
+    const ThreadSummary *thread = thread_of(paths->threads, sample);
+    if (sample->event_loop == EVENT_LOOP_WAITS && thread->counted > 0)
+        return; /* its tasks speak for it */
     bool added;
-    Place *place = key_table_get(places, (Key){{site}}, sizeof *place, &added);
+    Place *place = key_table_get(places, (Key){{site, GINT_TO_POINTER(sample->tasks > 0)}},
+                                 sizeof *place, &added);
     if (added) {
         IdlePlace first = {.process = sample->process,
                            .location = &site->location,
@@ -23,9 +28,10 @@ static void add_idle(const Paths *paths, GArray *all, GHashTable *places,
     }
     IdlePlace *idle = &g_array_index(all, IdlePlace, place->index);
     call_summary_add(&idle->call, sample->call);
+    place->tasks = sample->tasks + (pause < place->pauses.next ? place->tasks : 0);
+    idle->tasks = MAX(idle->tasks, place->tasks);
     idle->seen = pause_count_add(&place->pauses, pause);
-    const ThreadSummary *thread = thread_of(paths->threads, sample);
-    idle->threads += thread->counted == 0 && !thread->waited_for_gil &&
+    idle->threads += !sample->tasks && thread->counted == 0 && !thread->waited_for_gil &&
                      g_hash_table_add(placed_threads, (gpointer)thread);
 }
 
@@ -44,6 +50,8 @@ static int compare_places(gconstpointer a, gconstpointer b)
     const IdlePlace *first = a, *second = b;
     if (first->threads != second->threads)
         return (int)second->threads - (int)first->threads;
+    if (first->tasks != second->tasks)
+        return (int)second->tasks - (int)first->tasks;
     return (int)second->seen - (int)first->seen;
 }
 
@@ -81,4 +89,19 @@ GArray *cut_reasons_collect(const Threads *threads, bool of_missed)
     }
     g_array_sort(reasons, compare_reasons);
     return reasons;
+}
+
+BusyChildren busy_children_find(const Threads *threads)
+{
+    BusyChildren found = {0};
+    for (unsigned p = 0; p < threads->recording->pauses->len; p++) {
+        const Pause *pause = recording_pause(threads->recording, p);
+        const Sample *parent = NULL;
+        for (unsigned s = 0; !parent && s < pause->sample_count; s++)
+            parent = pause->samples[s].busy_children ? &pause->samples[s] : NULL;
+        if (parent)
+            found = (BusyChildren){parent->process, found.seen + 1,
+                                   MAX(found.most, parent->busy_children)};
+    }
+    return found.seen >= 2 && found.seen * 4 >= threads->usable ? found : (BusyChildren){0};
 }

@@ -1,6 +1,7 @@
 /* --format json. It is written a thread at a time, so memory does not grow with the run. */
 #include "report/formats.h"
 #include "report/words/cpu_wait.h"
+#include "report/words/waiting.h"
 #include "report/words/wording.h"
 
 #include <jansson.h>
@@ -85,16 +86,20 @@ static json_t *call_json(const Call *call)
 
 static json_t *thread_json(const Analysis *analysis, const Sample *sample, SampleRole role)
 {
+    static const char *const NEEDS[] = {NULL, "work", "data", "answer"};
     const Stack *stack = sample->stack;
     json_t *frames = json_array();
     for (unsigned i = 0; i < stack->depth; i++)
         json_array_append_new(frames, frame_json(analysis, sample->process, stack->frames[i]));
     bool waits = role == ROLE_IDLE || role == ROLE_GIL || sample->state == THREAD_WAITING ||
                  (sample->state == THREAD_STOPPED && sample->call);
-    json_t *wait = waits ? with(call_json(sample->call),
-                                json_pack("{s:o?}", "holder",
-                                          sample->holder ? json_integer(sample->holder) : NULL))
-                         : NULL;
+    json_t *wait = waits
+                       ? with(call_json(sample->call),
+                              json_pack("{s:o?, s:s?, s:o?}", "holder",
+                                        sample->holder ? json_integer(sample->holder) : NULL, "for",
+                                        sample->call ? NEEDS[sample->call->end.need] : NULL, "peer",
+                                        peer_json(sample->call)))
+                       : NULL;
     json_t *busy_in = !waits && sample->call ? call_json(sample->call) : NULL;
     return json_pack("{s:i, s:i, s:s?, s:s, s:f, s:b, s:s?, s:I, s:o?, s:o?, s:s?, s:o}", "pid",
                      sample->process->pid, "tid", sample->tid, "name", sample->name, "state",
@@ -104,22 +109,43 @@ static json_t *thread_json(const Analysis *analysis, const Sample *sample, Sampl
                      sample->loading, "frames", frames);
 }
 
+static json_t *circumstances_json(const Analysis *analysis, unsigned pause, const Sample *sample)
+{
+    if (sample->tasks)
+        return json_pack("{s:i}", "count", sample->tasks);
+    json_t *kernel = json_array();
+    for (unsigned i = 0; sample->kernel && i < sample->kernel->depth; i++)
+        json_array_append_new(kernel, json_string(sample->kernel->frames[i]->location->function));
+    return json_pack("{s:b, s:b, s:o?, s:o}", "echo", analysis_is_echo(analysis, pause, sample),
+                     "holds_gil", sample->holds_gil, "ready_tasks",
+                     sample->event_loop == EVENT_LOOP_RUNS ? json_integer(sample->ready_tasks)
+                                                           : NULL,
+                     "kernel", kernel);
+}
+
+static void write_samples(const Analysis *analysis, unsigned index, bool tasks, FILE *out)
+{
+    const Pause *pause = recording_pause(analysis->recording, index);
+    const char *separator = "\n   ";
+    for (unsigned s = 0; s < pause->sample_count; s++) {
+        const Sample *sample = &pause->samples[s];
+        SampleRole role = analysis_role(analysis, index, s);
+        if (role == ROLE_LEFT_OUT || tasks != (sample->tasks > 0))
+            continue;
+        put(out, separator,
+            with(thread_json(analysis, sample, role), circumstances_json(analysis, index, sample)));
+        separator = ",\n   ";
+    }
+}
+
 static void write_pause(const Analysis *analysis, unsigned index, FILE *out)
 {
     const Pause *pause = recording_pause(analysis->recording, index);
     put(out, index ? ",\n  {\"time\": " : "\n  {\"time\": ", json_real(rounded(pause->time, 1e6)));
     fputs(", \"threads\": [", out);
-    const char *separator = "\n   ";
-    for (unsigned s = 0; s < pause->sample_count; s++) {
-        SampleRole role = analysis_role(analysis, index, s);
-        if (role == ROLE_LEFT_OUT)
-            continue;
-        json_t *thread = thread_json(analysis, &pause->samples[s], role);
-        json_object_set_new(thread, "echo",
-                            json_boolean(analysis_is_echo(analysis, index, &pause->samples[s])));
-        put(out, separator, thread);
-        separator = ",\n   ";
-    }
+    write_samples(analysis, index, false, out);
+    fputs("], \"tasks\": [", out);
+    write_samples(analysis, index, true, out);
     fputs("]}", out);
 }
 
@@ -286,6 +312,7 @@ static json_t *finding_json(const Analysis *analysis, const Finding *finding)
                                       "high", rounded(1 / (1 - share.high), 100));
     json_t *object = with(step_json(&finding->step), finding_import_json(finding));
     with(with(object, explanation_json(finding)), cause_json(finding));
+    with(object, finding_waits_json(analysis, finding));
     with(object, json_pack("{s:o?}", "inside", inside_json(analysis, finding)));
     return with(
         object,
@@ -335,19 +362,21 @@ static json_t *missed_json(const GArray *missed)
     return list;
 }
 
-static json_t *deadlocks_json(const GArray *deadlocks)
+static json_t *deadlocks_json(const GArray *deadlocks, bool suspected)
 {
     json_t *list = json_array();
     for (unsigned d = 0; d < deadlocks->len; d++) {
         const Deadlock *deadlock = &g_array_index(deadlocks, Deadlock, d);
+        if (suspected != (deadlock->stuck_threads > 0))
+            continue;
         json_t *threads = json_array();
         for (unsigned i = 0; i < deadlock->threads->len; i++) {
             const BlockedThread *stuck = &g_array_index(deadlock->threads, BlockedThread, i);
             const Sample *sample = stuck->sample;
             json_array_append_new(
-                threads, with(json_pack("{s:i, s:i, s:s?, s:s?, s:i}", "pid", sample->process->pid,
+                threads, with(json_pack("{s:i, s:i, s:s?, s:s?, s:o}", "pid", sample->process->pid,
                                         "tid", sample->tid, "name", sample->name, "lock",
-                                        sample->call->on, "holder", sample->holder),
+                                        sample->call->on, "holder", count_json(sample->holder)),
                               location_json(stuck->location)));
         }
         json_array_append_new(list, json_pack("{s:i, s:i, s:o}", "first_pause",
@@ -393,6 +422,15 @@ static json_t *counts_json(const Analysis *analysis)
     return list;
 }
 
+static json_t *busy_children_json(const Analysis *analysis)
+{
+    const BusyChildren *children = &analysis->busy_children;
+    g_autofree char *advice = busy_children_label(analysis);
+    return !advice ? json_null()
+                   : json_pack("{s:i, s:i, s:i, s:s}", "pid", children->process->pid, "seen",
+                               children->seen, "most", children->most, "advice", advice);
+}
+
 static void write_run(const Analysis *analysis, FILE *out)
 {
     static const char *const ENDINGS[] = {"schedule", "user", "exit", "failure", "unknown"};
@@ -409,7 +447,13 @@ static void write_run(const Analysis *analysis, FILE *out)
     put(out, ",\n \"notes\": ", notes);
     put(out, ",\n \"cpu_wait\": ", cpu_wait_json(analysis));
     put(out, ",\n \"missed\": ", missed_json(analysis->missed));
-    put(out, ",\n \"deadlocks\": ", deadlocks_json(analysis->deadlocks));
+    put(out, ",\n \"deadlocks\": ", deadlocks_json(analysis->deadlocks, false));
+    put(out, ",\n \"suspected_deadlocks\": ", deadlocks_json(analysis->deadlocks, true));
+    put(out, ",\n \"busy_children\": ", busy_children_json(analysis));
+    put(out, ",\n \"event\": ",
+        recording->event ? json_pack("{s:s, s:I}", "name", recording->event, "count",
+                                     (json_int_t)recording->events)
+                         : json_null());
     put(out, ",\n \"progress\": ", progress_json(recording->progress));
 }
 

@@ -1,6 +1,7 @@
 /* A run as tables of JSON rows that name each other by number. assets/model.js lists the columns.
  */
 #include "html.h"
+#include "report/words/waiting.h"
 #include "report/words/wording.h"
 
 typedef enum { STRINGS, LOCATIONS, FRAMES, STACKS, THREADS, TABLE_COUNT } TableName;
@@ -137,6 +138,9 @@ static unsigned add_circumstances(HtmlTables *tables, const Sample *sample)
     g_autoptr(GString) text = g_string_new(call);
     if (sample->holder)
         g_string_append_printf(text, ", held by thread %d", sample->holder);
+    if (sample->tasks)
+        g_string_append_printf(text, ", by %u task%s", sample->tasks, plural(sample->tasks));
+    append_circumstances(text, sample);
     if (sample->loading) {
         append_separator(text, ", ");
         g_string_append_printf(text, "loading %s", sample->loading);

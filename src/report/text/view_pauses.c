@@ -1,4 +1,5 @@
 /* The raw evidence: stacks as a debugger would print them, innermost frame first. */
+#include "report/words/waiting.h"
 #include "report/words/wording.h"
 #include "views.h"
 
@@ -52,7 +53,11 @@ static void write_thread(PauseListing *listing, unsigned index, const Sample *sa
     Page *page = listing->page;
     const Pause *pause = recording_pause(listing->analysis->recording, index);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "Thread %d (%s)", sample->tid, sample->name ? sample->name : "?");
+    if (sample->tasks)
+        g_string_printf(text, "%u task%s of thread %d", sample->tasks, plural(sample->tasks),
+                        sample->tid);
+    else
+        g_string_printf(text, "Thread %d (%s)", sample->tid, sample->name ? sample->name : "?");
     if (listing->analysis->processes->len > 1)
         g_string_append_printf(text, " of process %d", sample->process->pid);
     g_string_append_printf(text, ", %s", sample_state_name(sample, role));
@@ -65,6 +70,7 @@ static void write_thread(PauseListing *listing, unsigned index, const Sample *sa
         g_autofree char *thread = thread_label(holder);
         g_string_append_printf(text, ", held by %s", thread);
     }
+    append_circumstances(text, sample);
     if (sample->loading)
         g_string_append_printf(text, ", loading %s", base_name(sample->loading));
     if (analysis_is_echo(listing->analysis, index, sample))
@@ -92,7 +98,7 @@ static void write_pause(PauseListing *listing, unsigned index)
     for (unsigned s = 0; s < pause->sample_count; s++) {
         SampleRole role = analysis_role(analysis, index, s);
         if (role == ROLE_IDLE && !listing->in_full && !analysis_counts(analysis, role))
-            idle++;
+            idle += !pause->samples[s].tasks;
         else if (role != ROLE_LEFT_OUT)
             write_thread(listing, index, &pause->samples[s], role);
     }

@@ -33,9 +33,11 @@ void start_row(Page *page, const char *title);
 void write_doing(Page *page, const Finding *finding, unsigned rows);
 void write_loops(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows);
 void write_locks(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows);
+void write_waits(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows);
 void write_questions(Page *page, const Finding *finding, unsigned rows);
 /* Each writes nothing if there is nothing to say. */
 void write_deadlocks(Page *page, const Analysis *analysis, unsigned max_threads);
+void write_busy_children(Page *page, const Analysis *analysis);
 void write_progress(Page *page, const Analysis *analysis, unsigned max_lines);
 void write_counts(Page *page, const Analysis *analysis, unsigned max_lines);
 /* The repeated branches of the prefix tree. */

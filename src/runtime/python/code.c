@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum { FIRST_BYTES = 256, MAX_KEPT = 50000, WORD = 8, MAX_HIDDEN_ENTRY = 5 };
-enum { CO_OPTIMIZED = 1, CO_VARARGS = 4, CO_VARKEYWORDS = 8 };
+enum { CO_OPTIMIZED = 1, CO_VARARGS = 4, CO_VARKEYWORDS = 8, CO_COROUTINE = 128 };
 
 /* A Code, and its parts on their way. */
 typedef struct {
@@ -113,6 +113,7 @@ static void read_header(const PythonLayout *layout, const Fetch *header, CodeObj
     *code = (CodeObject){
         .address = header->address,
         .is_function = flags & CO_OPTIMIZED,
+        .is_coroutine = flags & CO_COROUTINE,
         .first_line = fetched_int(header, layout->code.first_line),
         .parameter_count = CLAMP(count, 0, MAX_PARAMETERS),
     };

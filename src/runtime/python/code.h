@@ -16,6 +16,7 @@ typedef struct {
     uint64_t address;
     uint64_t fingerprint[FINGERPRINT_WORDS]; /* an address may pass to another code object */
     bool is_function;                        /* the others are freed as soon as they have run */
+    bool is_coroutine;
     int first_line;
     int64_t first_traceable, length; /* in bytes of bytecode, from 3.11 */
     char *name, *file;               /* NULL if it could not be read */

@@ -243,13 +243,59 @@ static void copy_values(CPython *runtime)
     fetcher_run(fetcher);
 }
 
-static void copy_runtime(CPython *runtime, const ThreadFacts *facts, const Fetch *stack)
+void copy_forget(CPython *runtime)
 {
     g_array_set_size(runtime->frames, 0);
     g_array_set_size(runtime->values, 0);
     g_array_set_size(runtime->progress, 0);
-    runtime->half_built = runtime->waits_for_gil = false;
+    runtime->half_built = runtime->waits_for_gil = runtime->suspended = false;
     runtime->lock_user.thread = 0;
+    runtime->sight = (ThreadSight){0};
+}
+
+bool copy_suspended(CPython *runtime, pid_t tid, const uint64_t *frames, unsigned count,
+                    bool with_values)
+{
+    const PythonLayout *layout = &runtime->layout;
+    copy_forget(runtime);
+    runtime->suspended = true;
+    fetcher_reset(runtime->fetcher, tid, NULL);
+    codes_settle(runtime->codes, false);
+    for (unsigned i = 0; i < count; i++) {
+        CopiedFrame frame = {.bytes =
+                                 fetcher_peek(runtime->fetcher, frames[i], layout->frame.locals)};
+        frame.code_header =
+            fetcher_want(runtime->fetcher, untagged(fetched_word(&frame.bytes, layout->frame.code)),
+                         layout->code.size);
+        g_array_append_val(runtime->frames, frame);
+    }
+    identify_frames(runtime, 0);
+    codes_fill(runtime->codes, runtime->fetcher);
+    if (with_values && !runtime->half_built) {
+        copy_values(runtime);
+        operands_copy(runtime, false);
+    }
+    return count > 0 && !runtime->half_built;
+}
+
+/* `gil` is the start of the GIL's state, and `runner` is the thread's. */
+static void note_gil(CPython *runtime, const ThreadFacts *facts, const Runner *runner,
+                     const Fetch *gil)
+{
+    const PythonLayout *layout = &runtime->layout;
+    fetcher_run(runtime->fetcher);
+    bool holds = fetched_int(gil, layout->gil.locked) > 0 &&
+                 fetched_word(gil, layout->gil.holder) == runner->address;
+    runtime->sight =
+        (ThreadSight){facts->tid, runner->address, runner->interpreter, .holds_gil = holds};
+    /* A thread that was just woken, or wakes the next, runs too. */
+    runtime->waits_for_gil |= !holds && facts->syscall.id == SYSCALL_FUTEX &&
+                              facts->syscall.args[0] - runner->gil < layout->gil_size;
+}
+
+static void copy_runtime(CPython *runtime, const ThreadFacts *facts, const Fetch *stack)
+{
+    copy_forget(runtime);
     if (runtime->runners->len == 0)
         return;
     fetcher_reset(runtime->fetcher, facts->tid, stack);
@@ -258,16 +304,28 @@ static void copy_runtime(CPython *runtime, const ThreadFacts *facts, const Fetch
     /* Python's main thread is the one that started it, which need not be the process's first. */
     bool presumed = !facts->thread_pointer && thread == runtime->main_thread;
     bool in_futex = facts->state != SEEN_RUNNING && facts->syscall.id == SYSCALL_FUTEX;
+    const Runner *own = NULL;
+    const Fetch *gil = NULL;
     for (unsigned i = 0; i < runtime->runners->len; i++) {
         const Runner *runner = &g_array_index(runtime->runners, Runner, i);
         runtime->waits_for_gil |=
             in_futex && facts->syscall.args[0] - runner->gil < runtime->layout.gil_size;
         /* A further state with this id is a subinterpreter's, or was left by a dead thread. */
         bool doubtful = presumed || runner->lent || runtime->frames->len > 0;
-        if (runner->thread == thread || runner->lent)
-            copy_chain(runtime, runner, doubtful ? facts->registers.sp : 0);
+        if (runner->thread != thread && !runner->lent)
+            continue;
+        unsigned before = runtime->frames->len;
+        const Fetch *its_gil =
+            fetcher_want(runtime->fetcher, runner->gil, runtime->layout.gil.locked + sizeof(int));
+        copy_chain(runtime, runner, doubtful ? facts->registers.sp : 0);
+        if (!own && runtime->frames->len > before) {
+            own = runner;
+            gil = its_gil;
+        }
     }
     codes_fill(runtime->codes, runtime->fetcher);
+    if (own)
+        note_gil(runtime, facts, own, gil);
     copy_values(runtime);
     runtime->lock_user = (LockUser){.tid = facts->tid,
                                     .timed = in_futex && facts->syscall.args[3],

@@ -8,7 +8,7 @@
 /* The start of a description. Each module's path, version and problem follow, and then the frames.
  */
 typedef struct {
-    bool exact, half_built, waits_for_gil;
+    bool exact, half_built, waits_for_gil, suspended;
     uint8_t module_count;
 } DescribedStack;
 
@@ -128,7 +128,8 @@ static void put_frame(CPython *runtime, unsigned module, const CopiedFrame *fram
     code_bytecode(code, runtime->layout.minor);
     PythonFrame fixed = {.address = frame->bytes.address,
                          .anchor = frame->anchor,
-                         .arg_count = code->parameter_count,
+                         .arg_count =
+                             runtime->suspended ? frame->value_count : code->parameter_count,
                          .module = module,
                          .chain = frame->chain,
                          .first_line = code->first_line,
@@ -163,6 +164,7 @@ static bool put_frames(CPython *runtime, unsigned module, bool exact, GString *o
 {
     bool whole = !runtime->half_built;
     mark_repeated_objects(runtime);
+    sights_note(runtime);
     if (exact)
         locks_note(runtime);
     for (unsigned i = 0; i < runtime->frames->len; i++) {
@@ -191,6 +193,7 @@ void python_describe(void *state, bool exact, GString *out)
         put_text(out, runtime->interpreter->version);
         put_text(out, runtime->interpreter->layout ? NULL : runtime->interpreter->problem);
         fixed.waits_for_gil |= runtime->waits_for_gil;
+        fixed.suspended |= runtime->suspended;
     }
     for (unsigned i = 0; i < all->len; i++)
         fixed.half_built |= !put_frames(all->pdata[i], i, exact, out);
@@ -224,7 +227,7 @@ static const Loop *take_loops(Weave *weave, const Location *at, int count, Curso
     return recording_loop(weave->recording, &loop);
 }
 
-static PythonFrame take_frame(Weave *weave, bool exact, Cursor *cursor)
+static PythonFrame take_frame(Weave *weave, const DescribedStack *stack, Cursor *cursor)
 {
     PythonFrame taken;
     cursor_copy(cursor, &taken, sizeof taken);
@@ -239,12 +242,12 @@ static PythonFrame take_frame(Weave *weave, bool exact, Cursor *cursor)
     Frame frame = {.location = recording_location(weave->recording, &at),
                    .args = args,
                    .arg_count = MIN(taken.arg_count, MAX_PARAMETERS),
-                   .guessed = !exact};
+                   .guessed = !stack->exact};
     for (Value *arg = args; arg < args + frame.arg_count; arg++) {
         cursor_copy(cursor, arg, sizeof *arg);
         arg->name = take_text(cursor);
         arg->text = take_text(cursor);
-        arg->late = arg->kind != VALUE_UNKNOWN && !exact;
+        arg->late = arg->kind != VALUE_UNKNOWN && (!stack->exact || stack->suspended);
     }
     want_line(weave, at, at.line);
     frame.loop = take_loops(weave, &at, taken.loop_count, cursor);
@@ -269,7 +272,7 @@ void python_stack_read(PythonStack *stack, Weave *weave, Cursor description)
         g_array_append_val(stack->modules, module);
     }
     while (description.left > 0 && !description.failed) {
-        PythonFrame frame = take_frame(weave, fixed.exact, &description);
+        PythonFrame frame = take_frame(weave, &fixed, &description);
         if (frame.module < stack->modules->len)
             python_note_standard_library(
                 weave->recording, frame.frame->location->file,

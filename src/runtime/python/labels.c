@@ -193,6 +193,31 @@ static bool import_activity(const Sample *sample, Activity *activity)
     return true;
 }
 
+static void label_pool(const Sample *sample, StackLabels *out)
+{
+    static const char *const POOLS[] = {"/multiprocessing/pool.py",
+                                        "/concurrent/futures/process.py", NULL};
+    static const char *const RESULTS[] = {"/multiprocessing/pool.py", "/concurrent/futures/", NULL};
+    const Stack *stack = sample->stack;
+    bool serves = false, awaits = false;
+    for (unsigned i = 0; i < stack->depth; i++) {
+        const Location *at = stack->frames[i]->location;
+        if (!is_python(at))
+            continue;
+        if (role_of(at->file) == CODE_USERS) {
+            out->awaits_pool = awaits && sample->state == THREAD_WAITING;
+            return;
+        }
+        awaits |= contains_any(at->file, RESULTS);
+        serves |= contains_any(at->file, POOLS) ||
+                  (g_str_equal(plain_name(at), "_feed") && strstr(at->file, "/multiprocessing/"));
+        if (serves && g_str_equal(plain_name(at), "_bootstrap")) {
+            out->pool_frames = i + 1;
+            return;
+        }
+    }
+}
+
 static void label_stack(const Recording *raw, const Sample *sample, bool present, StackLabels *out)
 {
     static const char *const SLEEP[] = {"time_sleep", "pysleep", NULL};
@@ -204,6 +229,7 @@ static void label_stack(const Recording *raw, const Sample *sample, bool present
         out->in_poll = WAIT_SLEEP;
     if (source && takes_lock(top->location, source))
         out->in_futex = WAIT_LOCK;
+    label_pool(sample, out);
     out->imports |= import_activity(sample, &out->activity);
     out->phase = out->phase ?: phase_of(sample, present);
 }
@@ -254,6 +280,14 @@ static const LanguageHint HINTS[] = {
     {"copying a container", .functions = "*/python3*/copy.py PyDict_Copy list_slice"},
     {"shifting the elements of an array", .functions = "ins1"},
     {"searching a list one by one", .functions = "list_contains list_index*"},
+    {"pickling for another process",
+     .functions = "*/multiprocessing/reduction.py */multiprocessing/queues.py "
+                  "*/multiprocessing/connection.py",
+     .above = "making tiny reads", .running = true,
+     .question = "Every task's arguments and results are pickled and copied. Could the workers get "
+                 "the data once, or be sent less?"},
+    {"pickling", .functions = "*/python3*/pickle.py */_pickle.*", .above = "making tiny reads",
+     .running = true, .question = "Is the same data pickled or loaded more than once?"},
     {"collecting garbage", .functions = "gc_collect* PyGC_Collect* Py_RunGC",
      .above = "creating and destroying",
      .question = "Are many objects made and kept? Would fewer, or gc.freeze(), do?"},

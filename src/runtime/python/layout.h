@@ -7,19 +7,19 @@ typedef struct {
     unsigned minor, free_threaded, gil_size;
     struct {
         unsigned interpreters, main_thread, gil;
-        unsigned offset_of_gil, offset_of_next, offset_of_threads;
+        unsigned offset_of_gil, offset_of_next, offset_of_threads, offset_of_modules;
     } runtime;
     struct {
-        unsigned next, threads, gil;
+        unsigned next, threads, gil, modules;
     } interpreter;
     struct {
-        unsigned next, id, frame, cframe;
+        unsigned next, id, frame, cframe, size;
     } thread;
     struct {
         unsigned frame, previous;
     } cframe;
     struct {
-        unsigned previous, code, position, locals, owner, is_entry, copy_index, stack;
+        unsigned previous, code, position, locals, owner, is_entry, copy_index, stack, top;
         unsigned owned_by_generator, last_real_owner; /* values of `owner` */
     } frame;
     struct {
@@ -39,4 +39,16 @@ typedef struct {
         unsigned length, state, ascii_data, wide_data;
         unsigned kind_unit, is_compact, is_ascii; /* bits of `state` */
     } text;
+    struct {
+        unsigned holder, locked;
+    } gil;
+    struct {
+        unsigned type_base, type_size, type_dict_offset, type_keys;
+        unsigned dict_keys, dict_values, values_items, set_mask, set_table, list_items;
+        unsigned keys_index_bytes, keys_kind, keys_count, keys_indices;
+    } heap;
+    struct {
+        unsigned frame, state;       /* in 3.10 the state is the frame's */
+        unsigned created, executing; /* the states between these are the suspended ones */
+    } generator;
 } PythonLayout;

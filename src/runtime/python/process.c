@@ -12,6 +12,8 @@ static CPython *runtime_new(const RuntimeFile *file, FetchMany *fetch)
         .layout = interpreter->layout ? *interpreter->layout : (PythonLayout){0},
         .module = g_strdup(file->first->path),
         .base = file->first->start,
+        .fetch = fetch,
+        .sights = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .fetcher = fetcher_new(fetch),
         .builtin_types = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .type_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -29,6 +31,7 @@ static void runtime_free(CPython *runtime)
 {
     g_clear_pointer(&runtime->lock_holders, g_hash_table_unref);
     g_hash_table_unref(runtime->lock_users);
+    g_hash_table_unref(runtime->sights);
     g_hash_table_unref(runtime->type_names);
     g_array_unref(runtime->progress);
     g_array_unref(runtime->values);
@@ -46,6 +49,7 @@ static void add_runners(CPython *runtime, uint64_t interpreter)
     const PythonLayout *layout = &runtime->layout;
     Runner runner = {
         .address = fetcher_word(runtime->fetcher, interpreter + layout->interpreter.threads),
+        .interpreter = interpreter,
         .gil = layout->minor <= 11
                    ? runtime->address + layout->runtime.gil
                    : fetcher_word(runtime->fetcher, interpreter + layout->interpreter.gil),
@@ -66,6 +70,8 @@ static void list_runners(CPython *runtime)
     if (layout->runtime.offset_of_threads) {
         layout->interpreter.gil =
             fetcher_word(runtime->fetcher, address + layout->runtime.offset_of_gil);
+        layout->interpreter.modules =
+            fetcher_word(runtime->fetcher, address + layout->runtime.offset_of_modules);
         layout->interpreter.next =
             fetcher_word(runtime->fetcher, address + layout->runtime.offset_of_next);
         layout->interpreter.threads =
@@ -129,6 +135,8 @@ void *python_prepare(void *old, const GArray *files, const ProcessView *process)
         fetcher_reset(runtime->fetcher, process->tid, NULL);
         g_array_set_size(runtime->runners, 0);
         g_hash_table_remove_all(runtime->lock_users);
+        g_hash_table_remove_all(runtime->sights);
+        runtime->uvloop_seen = false;
         g_clear_pointer(&runtime->lock_holders, g_hash_table_unref);
         runtime->address = locate(runtime);
         if (runtime->address && !belongs_to_another(all, runtime))

@@ -10,5 +10,6 @@ const Runtime PYTHON = {
     .copy = python_copy,
     .describe = python_describe,
     .holder = python_holder,
+    .follow = python_follow,
     .weave = python_weave,
 };

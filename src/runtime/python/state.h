@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     uint64_t address;
     uint64_t thread; /* its pthread_t */
-    uint64_t gil;
+    uint64_t interpreter, gil;
     bool lent; /* other threads than `thread` may run on it */
 } Runner;
 
@@ -27,6 +27,14 @@ typedef struct {
     uint64_t size, pass;
     bool at_least, again;
 } Progress;
+
+/* A thread that was read on this pause. */
+typedef struct {
+    pid_t tid;
+    uint64_t state, interpreter;
+    uint64_t loop; /* of asyncio, which it runs */
+    bool in_task, holds_gil;
+} ThreadSight;
 
 enum { MAX_LOCKS_HELD = 8 };
 
@@ -71,21 +79,30 @@ typedef struct {
     uint64_t base;
     uint64_t address; /* of the _PyRuntime that it uses; 0 if there is none to read */
     const GArray *mappings;
+    FetchMany *fetch;
     Fetcher *fetcher;
     Codes *codes;
     GHashTable *builtin_types; /* address -> name */
     GHashTable *type_names;    /* the same for operands; "" for a class */
     GArray *runners;
     uint64_t main_thread;
+    struct {
+        uint64_t interpreter, set;
+    } registry;                /* of asyncio's tasks */
+    unsigned coroutine_member; /* of a task; 0 until one has been met */
 
     /* This pause. */
+    GHashTable *sights; /* tid -> ThreadSight */
+    bool uvloop_seen;
     GHashTable *lock_users;   /* tid -> LockUser */
     GHashTable *lock_holders; /* NULL until it is needed */
 
     /* The last copy. */
     GArray *frames, *values, *progress;
     LockUser lock_user;
+    ThreadSight sight;
     bool half_built, waits_for_gil;
+    bool suspended; /* the frames are a task's, and were read after the pause */
 } CPython;
 
 enum { TAG_BITS = 3 };
@@ -100,6 +117,14 @@ void operands_copy(CPython *runtime, bool in_futex);
 /* Keeps what the last copy says of locks, once it is known to be of one instant. */
 void locks_note(CPython *runtime);
 
+void sights_note(CPython *runtime);
+void copy_forget(CPython *runtime);
+/* Makes these frames the last copy, perhaps `with_values`. False unless all of them make sense. */
+bool copy_suspended(CPython *runtime, pid_t tid, const uint64_t *frames, unsigned count,
+                    bool with_values);
+/* Counts the ready tasks if the loop runs. If it waits, gives `sink` the suspended ones. */
+void tasks_read(CPython *runtime, const ThreadSight *thread, ThreadFacts *facts, TaskSink *sink);
+
 bool code_is_import(const CodeObject *code);
 
 void python_find_packages(Recording *recording, const GPtrArray *paths, TargetFiles *files);
@@ -112,4 +137,5 @@ void *python_detect(const Mapping *first);
 void *python_prepare(void *old, const GArray *files, const ProcessView *process);
 void python_copy(void *state, const ThreadFacts *facts, const Fetch *stack);
 pid_t python_holder(void *state, pid_t tid);
+void python_follow(void *state, ThreadFacts *facts, TaskSink *sink);
 void python_describe(void *state, bool exact, GString *out);

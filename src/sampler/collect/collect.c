@@ -141,12 +141,16 @@ static void add_thread(Collector *collector, const ThreadSnapshot *thread)
                                          [SEEN_STOPPED] = THREAD_STOPPED};
     Recording *recording = collector->recording;
     const ThreadFacts *facts = &thread->facts;
-    const LastSnapshot *reading = read_thread(collector, thread);
+    Resolved resolved = facts->method == CAPTURED_TASKS
+                            ? resolver_read_tasks(collector->resolver, thread)
+                            : read_thread(collector, thread)->resolved;
     Sample sample = {
-        .stack = reading->resolved.stack,
-        .machine = reading->resolved.machine,
-        .call = reading->resolved.call,
-        .loading = reading->resolved.loading,
+        .stack = resolved.stack,
+        .machine = resolved.machine,
+        .call = call_with_end(recording, resolved.call, thread),
+        .kernel = resolved.kernel,
+        .holds_gil = facts->holds_gil,
+        .loading = resolved.loading,
         .process = process_of(collector, thread->image),
         .name = recording_text(recording, facts->name),
         .tid = facts->tid,
@@ -154,24 +158,36 @@ static void add_thread(Collector *collector, const ThreadSnapshot *thread)
         .state = states[facts->state],
         .stopped_us = (float)facts->stopped_ns / NS_PER_US,
         .wakeups = facts->wakeups,
+        .uninterruptible = facts->uninterruptible,
+        .service = facts->service,
+        .busy_children = facts->busy_children,
+        .event_loop = facts->event_loop,
+        .ready_tasks = facts->ready_tasks,
+        .task_wait = facts->task_wait,
+        .tasks = facts->tasks,
     };
-    /* Thousands of sleepers would fill the file with the same two numbers. */
+    /* Thousands of sleepers would fill the file with the same numbers. */
     if (sample.state == THREAD_RUNNING || facts->method != CAPTURED_AS_BEFORE) {
         sample.cpu_ns = facts->cpu_ns;
         sample.queued_ns = facts->queued_ns;
+        sample.counts = facts->counts;
     }
     note_capture(recording, facts, sample.stack);
     recording->stopped_us += sample.stopped_us;
     g_array_append_val(collector->samples, sample);
 }
 
-static void add_pause(Collector *collector, int64_t time_ns)
+static void add_pause(Collector *collector, const Event *event)
 {
+    int64_t time_ns = event->time_ns;
     Recording *recording = collector->recording;
     if (time_ns != TIME_OF_WARM_UP) {
         recording->seconds = (double)time_ns / NS_PER_S;
         recording_add_pause(recording, recording->seconds, (const Sample *)collector->samples->data,
                             collector->samples->len);
+        recording->events = event->occurrences;
+        g_array_index(recording->pauses, Pause, recording->pauses->len - 1).events =
+            event->occurrences;
         if (collector->source->observe)
             collector->source->observe(collector->source,
                                        recording_pause(recording, recording->pauses->len - 1));
@@ -204,7 +220,8 @@ static void note_schedule(Recording *recording, const SamplerOptions *options)
 {
     const double least_delay = 0.25, wanted = (double)options->duration_ns / NS_PER_S;
     bool cut = recording->pauses->len < recording->pauses_wanted;
-    if (wanted == 0 || options->enough || recording->ending != ENDED_ON_SCHEDULE ||
+    if (wanted == 0 || options->event || options->enough ||
+        recording->ending != ENDED_ON_SCHEDULE ||
         (!cut && recording->seconds < MAX(1.25 * wanted, wanted + least_delay)))
         return;
     g_autofree char *took = text_duration(recording->seconds), *asked = text_duration(wanted);
@@ -228,11 +245,12 @@ static void follow(Collector *collector, const SamplerOptions *options, GError *
             thread_snapshot_free(event.thread);
             break;
         case EVENT_PAUSE:
-            add_pause(collector, event.time_ns);
+            add_pause(collector, &event);
             if (has_enough(recording, options))
                 return;
             if (options->progress)
-                options->progress(recording->pauses->len, recording->pauses_wanted);
+                options->progress(MIN(recording->pauses->len, recording->pauses_wanted),
+                                  recording->pauses_wanted);
             if (collector->look)
                 look_after_pause(collector->look, recording, collector->resolver);
             break;
@@ -246,6 +264,13 @@ static void follow(Collector *collector, const SamplerOptions *options, GError *
         case EVENT_END:
             recording->ending = event.ending;
             recording->seconds = (double)event.time_ns / NS_PER_S;
+            recording->events = event.occurrences;
+            if (event.unwatched)
+                recording_add_note(
+                    recording,
+                    "The events of %u thread%s are left out: the kernel refused perf access, or "
+                    "`ulimit -l` is too low.",
+                    event.unwatched, event.unwatched == 1 ? "" : "s");
             note_schedule(recording, options);
             return;
         }
@@ -262,7 +287,7 @@ Recording *collect_pauses(SnapshotSource *source, const SamplerOptions *options,
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(Sample));
     g_autoptr(GHashTable) progress = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(Thinner) thinner =
-        options->duration_ns ? NULL : thinner_new(recording, options->seed);
+        options->duration_ns && !options->event ? NULL : thinner_new(recording, options->seed);
     Collector collector = {source,
                            recording,
                            resolver,
@@ -273,6 +298,7 @@ Recording *collect_pauses(SnapshotSource *source, const SamplerOptions *options,
                            .thinner = thinner,
                            .look = look};
     recording->pauses_wanted = options->pauses;
+    recording->event = recording_text(recording, options->event);
     if (options->progress)
         options->progress(0, options->pauses);
     GError *failure = NULL;

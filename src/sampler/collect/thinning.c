@@ -26,16 +26,18 @@ void thinner_free(Thinner *thinner)
 static void inherit_wakeups(Thinner *thinner, const Pause *pause)
 {
     for (Sample *sample = pause->samples; sample < pause->samples + pause->sample_count; sample++)
-        sample->wakeups +=
-            GPOINTER_TO_UINT(g_hash_table_lookup(thinner->wakeups, GINT_TO_POINTER(sample->tid)));
+        sample->wakeups += sample->tasks ? 0
+                                         : GPOINTER_TO_UINT(g_hash_table_lookup(
+                                               thinner->wakeups, GINT_TO_POINTER(sample->tid)));
     g_hash_table_remove_all(thinner->wakeups);
 }
 
 static void drop(Thinner *thinner, const Pause *pause)
 {
     for (Sample *sample = pause->samples; sample < pause->samples + pause->sample_count; sample++)
-        g_hash_table_insert(thinner->wakeups, GINT_TO_POINTER(sample->tid),
-                            GUINT_TO_POINTER(sample->wakeups));
+        if (!sample->tasks)
+            g_hash_table_insert(thinner->wakeups, GINT_TO_POINTER(sample->tid),
+                                GUINT_TO_POINTER(sample->wakeups));
     g_free(pause->samples);
 }
 
@@ -57,6 +59,18 @@ static void keep_only(Thinner *thinner, const bool *keep)
     g_array_set_size(pauses, kept);
 }
 
+/* With --event, the number of events takes the place of time. */
+static double time_of(const Recording *recording, unsigned index)
+{
+    const Pause *pause = recording_pause(recording, index);
+    return recording->event ? (double)pause->events : pause->time;
+}
+
+static double length_of(const Recording *recording)
+{
+    return recording->event ? (double)recording->events : recording->seconds;
+}
+
 /* Systematic sampling with a random offset. It steps through time, not through the pauses: each
  * stands for the time halfway to its neighbours, so a stretch in which the helper was late keeps
  * its weight. What a gap is owed goes to the pauses just after it. */
@@ -66,8 +80,8 @@ static void choose(Thinner *thinner, unsigned wanted, double end, bool *keep)
     unsigned count = recording->pauses->len, kept = 0;
     double offset = g_rand_double(thinner->random);
     for (unsigned i = 0; i < count; i++) {
-        double time = recording_pause(recording, i)->time;
-        double until = i + 1 < count ? (time + recording_pause(recording, i + 1)->time) / 2 : end;
+        double time = time_of(recording, i);
+        double until = i + 1 < count ? (time + time_of(recording, i + 1)) / 2 : end;
         keep[i] =
             kept < wanted && ((kept + offset) * end / wanted < until || wanted - kept == count - i);
         kept += keep[i];
@@ -81,7 +95,7 @@ static double unevenness(const Recording *recording, const bool *keep, unsigned 
     for (unsigned i = 0, kept = 0; i < recording->pauses->len; i++) {
         if (!keep[i])
             continue;
-        double surplus = kept++ - wanted * recording_pause(recording, i)->time / recording->seconds;
+        double surplus = kept++ - wanted * time_of(recording, i) / length_of(recording);
         least = MIN(least, surplus);
         most = MAX(most, surplus + 1);
     }
@@ -103,7 +117,8 @@ void thinner_step(Thinner *thinner)
     if (count < 2 * recording->pauses_wanted)
         return;
     g_autofree bool *keep = g_new(bool, count);
-    choose(thinner, recording->pauses_wanted, last->time + last->time / count, keep);
+    choose(thinner, recording->pauses_wanted,
+           time_of(recording, count - 1) + time_of(recording, count - 1) / count, keep);
     keep_only(thinner, keep);
 }
 
@@ -114,7 +129,7 @@ void thinner_finish(Thinner *thinner)
     g_autofree bool *keep = g_new(bool, count);
     unsigned wanted = most;
     for (;; wanted -= 1 + wanted / 32) {
-        choose(thinner, wanted, recording->seconds, keep);
+        choose(thinner, wanted, length_of(recording), keep);
         if (unevenness(recording, keep, wanted) <= tolerated_unevenness(wanted))
             break;
     }

@@ -66,14 +66,22 @@ static void finish_helper(SnapshotSource *source, Recording *recording)
     cpu_limits_finish(live->limits, recording);
 }
 
+static char *read_kernel_symbols(SnapshotSource *source G_GNUC_UNUSED)
+{
+    char *text = NULL;
+    g_file_get_contents("/proc/kallsyms", &text, NULL, NULL);
+    return text;
+}
+
 SnapshotSource *live_source_new(Helper *helper, bool has_command)
 {
     LiveSource *live = g_new(LiveSource, 1);
-    *live = (LiveSource){{next_event, read_late, name_socket, observe_limits, finish_helper},
-                         helper,
-                         receiver_new(helper->socket, &helper->command),
-                         cpu_limits_new(),
-                         .has_command = has_command};
+    *live = (LiveSource){
+        {next_event, read_late, name_socket, observe_limits, finish_helper, read_kernel_symbols},
+        helper,
+        receiver_new(helper->socket, &helper->command),
+        cpu_limits_new(),
+        .has_command = has_command};
     return &live->source;
 }
 

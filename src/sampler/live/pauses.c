@@ -1,6 +1,5 @@
 #include "live.h"
 
-#include "peers.h"
 #include "sampler/schedule.h"
 #include "wire.h"
 
@@ -25,9 +24,11 @@ typedef struct {
     const SamplerOptions *options;
     Sender *sender;
     int socket, signal_fd;
+    int event_fd; /* -1 without --event */
+    EventTotals events;
     Command *command; /* NULL without one */
     Schedule schedule;
-    Peers peers;
+    Peers *peers;
     int64_t start_ns;
     int64_t last_pause_ns; /* when it began, since the start */
     bool mid_pause;
@@ -52,10 +53,11 @@ static bool is_told_to_end(const PauseLoop *run)
     return read(run->signal_fd, &info, sizeof info) > 0 && info.ssi_signo == SIGTERM;
 }
 
-/* Sends what is queued meanwhile. False if sampling must end. */
+/* Sends what is queued meanwhile, and returns early for an event's sample. False if sampling must
+ * end. */
 static bool wait_until(PauseLoop *run, int64_t moment_ns)
 {
-    enum { FRONT, FINISH, SIGNAL, EXIT, COUNT };
+    enum { FRONT, FINISH, SIGNAL, EXIT, SAMPLE, COUNT };
     for (;;) {
         if (!sender_flush(run->sender))
             return end_with(run, ENDED_BY_USER);
@@ -67,6 +69,7 @@ static bool wait_until(PauseLoop *run, int64_t moment_ns)
             [FINISH] = {run->options->finish_fd, POLLIN, 0},
             [SIGNAL] = {run->signal_fd, POLLIN, 0},
             [EXIT] = {capture_exit_fd(run->capture), POLLIN, 0},
+            [SAMPLE] = {queued < MAX_QUEUED_BYTES ? run->event_fd : -1, POLLIN, 0},
         };
         int64_t left = MAX(moment_ns - clock_ns(), 0);
         /* poll may be late by a thousandth of its timeout, so approach in steps. */
@@ -79,7 +82,7 @@ static bool wait_until(PauseLoop *run, int64_t moment_ns)
             return end_with(run, ENDED_BY_USER);
         if (fds[EXIT].revents && !capture_has_processes(run->capture) && target_is_gone(run))
             return end_with(run, ENDED_BY_EXIT);
-        if (has_room && clock_ns() >= moment_ns)
+        if (has_room && (fds[SAMPLE].revents || clock_ns() >= moment_ns))
             return true;
     }
 }
@@ -113,7 +116,7 @@ static bool hand_on(PauseLoop *run, bool last)
         if (snapshot->threads->len == 0 && snapshot->time_ns != TIME_OF_WARM_UP &&
             target_is_gone(run))
             return end_with(run, ENDED_BY_EXIT);
-        peers_name(&run->peers, snapshot);
+        peers_follow(run->peers, snapshot);
         if (snapshot->threads->len > 0 || !run->command)
             sender_add_pause(run->sender, snapshot);
     }
@@ -142,6 +145,20 @@ static bool take_pauses(void *data)
             break;
     }
     return true;
+}
+
+static void follow_events(PauseLoop *run)
+{
+    const SamplerOptions *options = run->options;
+    int64_t end_ns = options->duration_ns ? run->start_ns + options->duration_ns : INT64_MAX;
+    run->event_fd =
+        capture_watch_events(run->capture, options->event, options->pauses, options->seed);
+    for (bool goes_on = true;; goes_on = wait_until(run, MIN(end_ns, clock_ns() + LOOK_AHEAD_NS))) {
+        run->events = capture_take_events(run->capture, clock_ns() - run->start_ns);
+        if (!hand_on(run, false) || !goes_on || clock_ns() >= end_ns)
+            break;
+    }
+    run->event_fd = -1;
 }
 
 static bool warm_up(void *data)
@@ -175,6 +192,11 @@ static int64_t follow_schedule(PauseLoop *run)
 {
     if (!wait_until(run, clock_ns() + run->options->delay_ns))
         return 0;
+    if (run->options->event) {
+        run->start_ns = clock_ns();
+        follow_events(run);
+        return clock_ns() - run->start_ns;
+    }
     if (!run->command || run->options->delay_ns > 0)
         capture_survey(run->capture);
     if (capture_thread_count(run->capture) > MAX_THREADS_WITHOUT_WARM_UP)
@@ -196,6 +218,7 @@ static Summary sample(PauseLoop *run)
         capture_add_command(run->capture, run->command->pid);
     Summary summary = {.elapsed_ns = follow_schedule(run)};
     summary.ending = run->ending;
+    summary.events = run->events;
     if (!run->command)
         return summary;
     if (run->ending == ENDED_ON_SCHEDULE || run->ending == ENDED_BY_FAILURE)
@@ -212,16 +235,17 @@ void pauses_take(Capture *capture, const SamplerOptions *options, Helper *helper
                      sender_new(socket),
                      socket,
                      .signal_fd = open_signal_fd(options->command != NULL),
+                     .event_fd = -1,
                      .command = options->command ? &helper->command : NULL};
     schedule_init(&run.schedule, options->pauses, options->duration_ns, options->seed);
     run.schedule.most = options->enough ? MAX_PAUSES_UNTIL_SURE : 0;
-    peers_init(&run.peers);
+    run.peers = peers_new(options->children);
     Summary summary = sample(&run);
     sender_add_summary(run.sender, &summary);
     while (sender_flush(run.sender) && sender_queued_bytes(run.sender) > 0)
         poll(&(struct pollfd){socket, POLLOUT, 0}, 1, -1);
     schedule_clear(&run.schedule);
-    peers_clear(&run.peers);
+    peers_free(run.peers);
     sender_free(run.sender);
     close(run.signal_fd);
 }

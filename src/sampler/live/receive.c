@@ -126,7 +126,8 @@ static bool is_sound(const ThreadSnapshot *thread)
             return false;
     }
     return thread->facts.state <= SEEN_STOPPED && thread->facts.miss < MISS_KINDS &&
-           memchr(thread->facts.name, '\0', THREAD_NAME_SIZE);
+           memchr(thread->facts.name, '\0', THREAD_NAME_SIZE) &&
+           memchr(thread->facts.peer, '\0', THREAD_NAME_SIZE);
 }
 
 static ThreadSnapshot *take_thread(Image *image, Cursor *body)
@@ -138,6 +139,7 @@ static ThreadSnapshot *take_thread(Image *image, Cursor *body)
     g_array_append_vals(thread->memory.ranges, ranges.next, ranges.left / sizeof(MemoryRange));
     g_byte_array_append(thread->memory.bytes, bytes.next, bytes.left);
     thread->fd_path = g_strdup(take_text(body, NULL));
+    thread->kernel = g_strdup(take_text(body, NULL));
     Cursor runtimes = take(body);
     thread->runtimes = runtimes.left > 0 ? g_bytes_new(runtimes.next, runtimes.left) : NULL;
     body->failed |= !is_sound(thread);
@@ -172,6 +174,7 @@ static bool decode(Receiver *receiver, WireHeader header, int fd, Cursor *body, 
     case WIRE_PAUSE:
         *event = (Event){.kind = EVENT_PAUSE};
         cursor_copy(body, &event->time_ns, sizeof event->time_ns);
+        cursor_copy(body, &event->occurrences, sizeof event->occurrences);
         return true;
     case WIRE_POSITION:
         *event = (Event){.kind = EVENT_POSITION};
@@ -183,7 +186,9 @@ static bool decode(Receiver *receiver, WireHeader header, int fd, Cursor *body, 
         return true;
     case WIRE_SUMMARY:
         cursor_copy(body, &summary, sizeof summary);
-        *event = (Event){EVENT_END, .time_ns = summary.elapsed_ns, .ending = summary.ending};
+        *event =
+            (Event){EVENT_END, .time_ns = summary.elapsed_ns, .ending = summary.ending,
+                    .occurrences = summary.events.count, .unwatched = summary.events.unwatched};
         *receiver->command = summary.command;
         body->failed |= summary.ending > ENDED_BY_FAILURE;
         return true;

@@ -130,13 +130,15 @@ void sender_add_pause(Sender *sender, const Snapshot *snapshot)
         put(body, memory->ranges->data, memory->ranges->len * sizeof(MemoryRange));
         put(body, memory->bytes->data, memory->bytes->len);
         put_text(body, thread->fd_path);
+        put_text(body, thread->kernel);
         size_t size = 0;
         const void *runtimes = thread->runtimes ? g_bytes_get_data(thread->runtimes, &size) : NULL;
         put(body, runtimes, size);
         enqueue(sender, WIRE_THREAD, thread->image->pid, body->data, body->len);
     }
     forget_absent_processes(sender, snapshot);
-    enqueue(sender, WIRE_PAUSE, 0, &snapshot->time_ns, sizeof snapshot->time_ns);
+    uint64_t moment[] = {snapshot->time_ns, snapshot->events};
+    enqueue(sender, WIRE_PAUSE, 0, moment, sizeof moment);
     for (unsigned i = 0; i < snapshot->positions->len; i++) {
         const FilePosition *position = &g_array_index(snapshot->positions, FilePosition, i);
         g_byte_array_set_size(body, 0);

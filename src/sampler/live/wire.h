@@ -4,12 +4,14 @@
 
 #include "pausesample/source.h"
 #include "pausesample/spawn.h"
+#include "pausesample/target.h"
 
 /* The last message. */
 typedef struct {
     Ending ending;
     int64_t elapsed_ns;
     Command command;
+    EventTotals events;
 } Summary;
 
 /* ---- The helper's end. It queues, so that a busy front process never delays a pause. ---- */

@@ -1,5 +1,6 @@
 #include "pausesample/target.h"
 
+#include "events.h"
 #include "process.h"
 #include "target/proc/access.h"
 #include "target/proc/children.h"
@@ -27,6 +28,7 @@ struct Capture {
     pid_t front;
     int own_dir_fd; /* the helper's /proc folder, if it has a command and so may get orphans */
     int epoll_fd;
+    EventWatch *events; /* NULL unless capture_watch_events was called */
     Snapshot *unfinished;
     GQueue taken; /* of Snapshot, oldest first: not yet handed on */
     unsigned next_tracee;
@@ -57,6 +59,7 @@ void capture_free(Capture *capture)
     g_clear_pointer(&capture->context.copier, copier_free);
     backlog_free(capture->context.backlog);
     g_queue_clear_full(&capture->taken, (GDestroyNotify)snapshot_free);
+    g_clear_pointer(&capture->events, event_watch_free);
     perf_free(capture->context.perf);
     g_ptr_array_unref(capture->tracees);
     g_hash_table_unref(capture->looks);
@@ -275,4 +278,48 @@ bool capture_has_unread(const Capture *capture)
 bool capture_sees_crowd(const Capture *capture)
 {
     return context_sees_crowd(&capture->context);
+}
+
+bool capture_check_event(Capture *capture, const char *name, GError **error)
+{
+    return event_check(capture->context.perf, name, error);
+}
+
+int capture_watch_events(Capture *capture, const char *name, unsigned wanted, uint32_t seed)
+{
+    capture->events = event_watch_new(capture->context.perf, name, wanted, seed);
+    return event_watch_fd(capture->events);
+}
+
+static Tracee *tracee_of(const Capture *capture, pid_t pid)
+{
+    for (unsigned i = 0; i < capture->tracees->len; i++)
+        if (tracee_pid(capture->tracees->pdata[i]) == pid)
+            return capture->tracees->pdata[i];
+    return NULL;
+}
+
+EventTotals capture_take_events(Capture *capture, int64_t time_ns)
+{
+    GList *last_old = capture->taken.tail;
+    pid_t pid;
+    for (ThreadSnapshot *thread; (thread = event_watch_next(capture->events, &pid));) {
+        g_autoptr(Snapshot) snapshot = snapshot_new(time_ns);
+        if (tracee_of(capture, pid))
+            tracee_adopt(tracee_of(capture, pid), capture->files, thread, snapshot);
+        else
+            thread_snapshot_free(thread);
+        if (snapshot->threads->len > 0)
+            g_queue_push_tail(&capture->taken, g_steal_pointer(&snapshot));
+    }
+    add_descendants(capture, G_MAXUINT);
+    for (unsigned i = 0; i < capture->tracees->len; i++) {
+        Tracee *tracee = capture->tracees->pdata[i];
+        event_watch_add(capture->events, tracee_pid(tracee), tracee_list_threads(tracee));
+    }
+    EventTotals totals = {event_watch_resume(capture->events),
+                          event_watch_refusals(capture->events)};
+    for (GList *link = capture->taken.tail; link != last_old; link = link->prev)
+        ((Snapshot *)link->data)->events = totals.count;
+    return totals;
 }

@@ -14,12 +14,51 @@ typedef struct {
 
 enum { LOCKED_WITH_WAITERS = 2, KIND_BITS = 0x3ff };
 
+/* How glibc's pthread_rwlock_t begins. It names a writer, but no readers. */
+typedef struct {
+    uint32_t readers, writers, phase_futex, writers_futex, padding[2];
+    int32_t writer;
+} ReadWriteLock;
+
+enum { WRITE_LOCKED = 3 }; /* in `readers`, and in either futex once somebody waits on it */
+
+static bool is_plain_wait(const Syscall *call)
+{
+    uint32_t operation = call->args[1] & FUTEX_CMD_MASK;
+    return call->id == SYSCALL_FUTEX && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
+}
+
+static pid_t writer_of(const ThreadFacts *waiter)
+{
+    uint64_t futex = waiter->syscall.args[0];
+    uint64_t start =
+        futex / sizeof(uint64_t) * sizeof(uint64_t) - offsetof(ReadWriteLock, phase_futex);
+    ReadWriteLock lock;
+    if (target_read_live(waiter->tid, start, &lock, sizeof lock) != sizeof lock)
+        return 0;
+    bool fits = (lock.readers & WRITE_LOCKED) == WRITE_LOCKED && lock.phase_futex & 1 &&
+                lock.phase_futex <= WRITE_LOCKED && lock.writers_futex & 1 &&
+                lock.writers_futex <= WRITE_LOCKED && !lock.padding[0] && !lock.padding[1];
+    return fits ? MAX(lock.writer, 0) : 0;
+}
+
+bool lock_is_sealed(const ThreadFacts *waiter, const GArray *mappings)
+{
+    const Syscall *call = &waiter->syscall;
+    if (waiter->state != SEEN_ASLEEP || !is_plain_wait(call) || call->args[3])
+        return false;
+    const Mapping *mapping = maps_find(mappings, call->args[0]);
+    return call->args[1] & FUTEX_PRIVATE_FLAG || (mapping && !mapping->shared);
+}
+
 pid_t lock_owner(const ThreadFacts *waiter)
 {
     const Syscall *call = &waiter->syscall;
     uint32_t operation = call->args[1] & FUTEX_CMD_MASK, expected = call->args[2];
-    bool plain = (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
-                 (expected == LOCKED_WITH_WAITERS || expected & FUTEX_WAITERS);
+    if (waiter->state != SEEN_RUNNING && is_plain_wait(call) && expected == WRITE_LOCKED)
+        return writer_of(waiter);
+    bool plain =
+        is_plain_wait(call) && (expected == LOCKED_WITH_WAITERS || expected & FUTEX_WAITERS);
     Mutex mutex;
     if (waiter->state == SEEN_RUNNING || call->id != SYSCALL_FUTEX ||
         !(plain || operation == FUTEX_LOCK_PI) ||

@@ -30,32 +30,51 @@ struct Perf {
     bool sees_kernel;
 };
 
-static int open_event(pid_t tid, bool with_kernel, unsigned stack_size)
+static int open_perf(struct perf_event_attr attr, pid_t tid, bool with_kernel)
+{
+    attr.size = sizeof attr;
+    attr.exclude_kernel = !with_kernel;
+    attr.exclude_hv = 1;
+    return proc_watched(
+        (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC));
+}
+
+static PerfTrigger first_tick(bool with_kernel)
+{
+    return (PerfTrigger){PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK,
+                         with_kernel ? TICK_NS : USER_ONLY_TICK_NS};
+}
+
+static int open_event(pid_t tid, PerfTrigger trigger, bool with_kernel, unsigned stack_size)
 {
     struct perf_event_attr attr = {
-        .size = sizeof attr,
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = with_kernel ? TICK_NS : USER_ONLY_TICK_NS,
-        .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .type = trigger.type,
+        .config = trigger.config,
+        .sample_period = trigger.period,
+        .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+                       PERF_SAMPLE_STACK_USER,
         .sample_regs_user = arch_native()->perf_mask,
         .sample_stack_user = stack_size,
         .disabled = 1,
-        .exclude_kernel = !with_kernel,
-        .exclude_hv = 1,
+        .exclude_callchain_user = 1,
         .wakeup_events = 1,
     };
-    return proc_watched(
-        (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC));
+    return open_perf(attr, tid, with_kernel);
+}
+
+int perf_open_counter(const Perf *perf, PerfTrigger trigger, pid_t tid)
+{
+    return open_perf((struct perf_event_attr){.type = trigger.type, .config = trigger.config}, tid,
+                     perf->sees_kernel);
 }
 
 Perf *perf_new(void)
 {
     Perf *perf = g_new0(Perf, 1);
-    perf->keeper = open_event(0, true, 0);
+    perf->keeper = open_event(0, first_tick(true), true, 0);
     perf->sees_kernel = perf->keeper >= 0;
     if (perf->keeper < 0)
-        perf->keeper = open_event(0, false, 0);
+        perf->keeper = open_event(0, first_tick(false), false, 0);
     perf->refusal = perf->keeper < 0 ? errno : 0;
     return perf;
 }
@@ -96,9 +115,9 @@ const char *perf_advice(void)
 
 /* Without the right to see the kernel, a tick that falls there gives no sample. Taking the next
  * one would blame user code for the kernel's time. */
-static bool first_tick_was_hidden(const Perf *perf, uint64_t ran_ns)
+static bool first_tick_was_hidden(const PerfRequest *request, uint64_t ran_ns)
 {
-    return !perf->sees_kernel && ran_ns >= 2 * USER_ONLY_TICK_NS;
+    return request->may_be_hidden && ran_ns >= 2 * USER_ONLY_TICK_NS;
 }
 
 static uint64_t take_word(Cursor *cursor)
@@ -109,9 +128,11 @@ static uint64_t take_word(Cursor *cursor)
 }
 
 static PerfResult open_request(PerfRequest *request, const Perf *perf, pid_t tid,
-                               unsigned stack_size)
+                               const PerfTrigger *trigger, unsigned stack_size)
 {
-    int fd = perf->refusal ? -1 : open_event(tid, perf->sees_kernel, stack_size);
+    int fd = perf->refusal ? -1
+                           : open_event(tid, trigger ? *trigger : first_tick(perf->sees_kernel),
+                                        perf->sees_kernel, stack_size);
     if (fd < 0)
         return !perf->refusal && errno == ESRCH ? PERF_NOT_RUNNING : PERF_REFUSED;
     /* Writable, so that the kernel never overwrites the first sample. */
@@ -121,7 +142,7 @@ static PerfResult open_request(PerfRequest *request, const Perf *perf, pid_t tid
         close(fd);
         return result;
     }
-    *request = (PerfRequest){perf, fd, ring};
+    *request = (PerfRequest){fd, ring, !trigger && !perf->sees_kernel};
     if (ioctl(fd, PERF_EVENT_IOC_REFRESH, 1) == 0)
         return PERF_AWAITED;
     perf_request_close(request);
@@ -130,7 +151,12 @@ static PerfResult open_request(PerfRequest *request, const Perf *perf, pid_t tid
 
 PerfResult perf_request(PerfRequest *request, const Perf *perf, pid_t tid)
 {
-    return open_request(request, perf, tid, MAX_STACK);
+    return open_request(request, perf, tid, NULL, MAX_STACK);
+}
+
+PerfResult perf_request_at(PerfRequest *request, const Perf *perf, pid_t tid, PerfTrigger trigger)
+{
+    return open_request(request, perf, tid, &trigger, MAX_STACK);
 }
 
 void perf_request_close(PerfRequest *request)
@@ -151,14 +177,20 @@ bool perf_request_has_run(const PerfRequest *request)
     return time_run(request) > 0;
 }
 
+bool perf_request_is_answered(const PerfRequest *request)
+{
+    const struct perf_event_mmap_page *page = request->ring;
+    return __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE) > 0;
+}
+
 /* What the ring holds of a sample. */
 typedef struct {
     bool in_kernel;
     Registers registers;
-    Cursor stack;
+    Cursor stack, kernel;
 } PerfSample;
 
-static PerfResult parse_sample(const Perf *perf, Cursor ring, PerfSample *sample)
+static PerfResult parse_sample(const PerfRequest *request, Cursor ring, PerfSample *sample)
 {
     struct perf_event_header header;
     for (cursor_copy(&ring, &header, sizeof header); header.type != PERF_RECORD_SAMPLE;
@@ -166,8 +198,10 @@ static PerfResult parse_sample(const Perf *perf, Cursor ring, PerfSample *sample
         if (!cursor_take(&ring, header.size - sizeof header))
             return PERF_NOT_RUNNING;
     }
-    if (first_tick_was_hidden(perf, take_word(&ring)))
+    if (first_tick_was_hidden(request, take_word(&ring)))
         return PERF_IN_KERNEL;
+    size_t chain_size = take_word(&ring) * sizeof(uint64_t);
+    sample->kernel = cursor_over(cursor_take(&ring, chain_size), chain_size);
     if (take_word(&ring) != PERF_SAMPLE_REGS_ABI_64)
         return PERF_REFUSED;
     sample->in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
@@ -184,13 +218,12 @@ static PerfResult read_sample(const PerfRequest *request, int64_t patience_ns, P
     const struct perf_event_mmap_page *page = request->ring;
     struct pollfd event = {.fd = request->fd, .events = POLLIN};
     ppoll(&event, 1, &(struct timespec){.tv_nsec = patience_ns}, NULL);
-    bool hidden =
-        !request->perf->sees_kernel && first_tick_was_hidden(request->perf, time_run(request));
+    bool hidden = request->may_be_hidden && first_tick_was_hidden(request, time_run(request));
     uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
     if (head == 0)
         return hidden ? PERF_IN_KERNEL : event.revents & POLLHUP ? PERF_NOT_RUNNING : PERF_AWAITED;
     const char *data = (const char *)page + page->data_offset;
-    return parse_sample(request->perf, cursor_over(data, MIN(head, page->data_size)), sample);
+    return parse_sample(request, cursor_over(data, MIN(head, page->data_size)), sample);
 }
 
 static PerfResult await_sample(const PerfRequest *request, int task_fd, pid_t tid,
@@ -209,11 +242,23 @@ static PerfResult await_sample(const PerfRequest *request, int task_fd, pid_t ti
     return result == PERF_AWAITED ? PERF_NOT_RUNNING : result;
 }
 
+static char *kernel_frames(Cursor chain)
+{
+    GString *frames = g_string_new(NULL);
+    while (chain.left > 0) {
+        uint64_t address = take_word(&chain);
+        if (address < PERF_CONTEXT_MAX) /* the others mark a change of context */
+            g_string_append_printf(frames, "0x%" G_GINT64_MODIFIER "x\n", address);
+    }
+    return g_string_free(frames, frames->len == 0);
+}
+
 static PerfResult store(PerfResult result, const PerfSample *sample, ThreadSnapshot *thread)
 {
     if (result != PERF_TAKEN)
         return result;
     thread->facts.registers = sample->registers;
+    thread->kernel = kernel_frames(sample->kernel);
     memory_add(&thread->memory, sample->registers.sp, sample->stack.next, sample->stack.left);
     return result;
 }
@@ -236,13 +281,15 @@ PerfResult perf_take(const Perf *perf, int task_fd, ThreadSnapshot *thread)
     return result;
 }
 
-bool perf_finds_in_kernel(const Perf *perf, int task_fd, pid_t tid, Registers *registers)
+bool perf_finds_in_kernel(const Perf *perf, int task_fd, pid_t tid, Registers *registers,
+                          char **frames)
 {
     PerfRequest request;
     PerfSample sample = {0};
-    if (open_request(&request, perf, tid, 0) != PERF_AWAITED)
+    if (open_request(&request, perf, tid, NULL, 0) != PERF_AWAITED)
         return false;
     bool found = await_sample(&request, task_fd, tid, &sample) == PERF_TAKEN && sample.in_kernel;
+    *frames = found ? kernel_frames(sample.kernel) : NULL;
     perf_request_close(&request);
     *registers = sample.registers;
     return found;

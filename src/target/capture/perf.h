@@ -27,14 +27,27 @@ typedef enum {
 
 /* One sample, which the kernel takes as soon as the thread has run for some microseconds. */
 typedef struct {
-    const Perf *perf;
     int fd;
     void *ring;
+    bool may_be_hidden; /* its moment may fall in the kernel, where we cannot see */
 } PerfRequest;
 
 /* Only a request that is PERF_AWAITED must be closed. */
 PerfResult perf_request(PerfRequest *request, const Perf *perf, pid_t tid);
+
+/* As in perf_event_attr. */
+typedef struct {
+    uint32_t type;
+    uint64_t config, period;
+} PerfTrigger;
+
+/* The sample is taken at the event with the number `period`, counted from now. */
+PerfResult perf_request_at(PerfRequest *request, const Perf *perf, pid_t tid, PerfTrigger trigger);
+/* A descriptor from which their number can be read; or -1, with errno. */
+int perf_open_counter(const Perf *perf, PerfTrigger trigger, pid_t tid);
+
 void perf_request_close(PerfRequest *request);
+bool perf_request_is_answered(const PerfRequest *request);
 bool perf_request_has_run(const PerfRequest *request);
 
 /* Never waits. With PERF_TAKEN, `thread` has its registers and stack. */
@@ -43,5 +56,7 @@ PerfResult perf_request_read(const PerfRequest *request, ThreadSnapshot *thread)
 /* All of that at once, waiting for as long as the thread is runnable. */
 PerfResult perf_take(const Perf *perf, int task_fd, ThreadSnapshot *thread);
 
-/* Whether the thread is running in the kernel, and if so, the registers that it entered with. */
-bool perf_finds_in_kernel(const Perf *perf, int task_fd, pid_t tid, Registers *registers);
+/* Whether the thread is running in the kernel, and if so, the registers that it entered with, and
+ * its frames there as in a ThreadSnapshot. */
+bool perf_finds_in_kernel(const Perf *perf, int task_fd, pid_t tid, Registers *registers,
+                          char **frames);

@@ -22,6 +22,7 @@ struct Tracee {
     CaptureContext *context;
     GHashTable *threads; /* tid -> Thread */
     GPtrArray *queue;    /* of Thread: still to be read in this pause or survey, last first */
+    GHashTable *tasks;   /* tid -> its suspended tasks on the last pause, as ThreadSnapshots */
     int64_t positions_due_ns;
     bool mid_pause;
     unsigned first_sample; /* where this process's threads start in the Snapshot */
@@ -30,6 +31,11 @@ struct Tracee {
 static GHashTable *new_thread_table(void)
 {
     return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)thread_free);
+}
+
+static GHashTable *new_task_table(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 }
 
 Tracee *tracee_new(pid_t pid, int dir_fd, int epoll_fd, CaptureContext *context)
@@ -47,6 +53,7 @@ Tracee *tracee_new(pid_t pid, int dir_fd, int epoll_fd, CaptureContext *context)
     tracee->process.layout = layout_new(pid, dir_fd, task_fd);
     tracee->process.tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     tracee->threads = new_thread_table();
+    tracee->tasks = new_task_table();
     tracee->queue = g_ptr_array_new();
     return tracee;
 }
@@ -54,6 +61,7 @@ Tracee *tracee_new(pid_t pid, int dir_fd, int epoll_fd, CaptureContext *context)
 void tracee_free(Tracee *tracee)
 {
     g_ptr_array_unref(tracee->queue);
+    g_hash_table_unref(tracee->tasks);
     g_hash_table_unref(tracee->threads);
     g_hash_table_unref(tracee->process.waiters);
     g_array_unref(tracee->process.tids);
@@ -145,6 +153,32 @@ static void add_missed(const Tracee *tracee, const Image *image, Snapshot *snaps
     g_ptr_array_add(snapshot->threads, missed);
 }
 
+/* No thread is stopped any longer. Tasks cannot have moved unless their thread has. */
+static void add_tasks(Tracee *tracee, Snapshot *snapshot)
+{
+    g_autoptr(GHashTable) earlier = g_steal_pointer(&tracee->tasks);
+    tracee->tasks = new_task_table();
+    for (unsigned i = tracee->first_sample, end = snapshot->threads->len;
+         tracee->process.plan.runtimes && i < end; i++) {
+        ThreadSnapshot *thread = snapshot->threads->pdata[i];
+        gpointer tid = GINT_TO_POINTER(thread->facts.tid);
+        GPtrArray *tasks = NULL;
+        bool known = thread->facts.method == CAPTURED_AS_BEFORE &&
+                     g_hash_table_steal_extended(earlier, tid, NULL, (gpointer *)&tasks);
+        tasks = tasks ?: g_ptr_array_new_with_free_func((GDestroyNotify)thread_snapshot_free);
+        runtimes_follow(tracee->process.plan.runtimes, &thread->facts, known ? NULL : tasks);
+        for (unsigned t = 0; t < tasks->len; t++) {
+            ThreadSnapshot *copy = thread_snapshot_copy(tasks->pdata[t]);
+            copy->image = image_ref(thread->image);
+            g_ptr_array_add(snapshot->threads, copy);
+        }
+        if (tasks->len > 0)
+            g_hash_table_insert(tracee->tasks, tid, tasks);
+        else
+            g_ptr_array_unref(tasks);
+    }
+}
+
 static void finish_pause(Tracee *tracee, Files *files, Snapshot *snapshot)
 {
     g_autoptr(Image) image =
@@ -170,6 +204,7 @@ static void finish_pause(Tracee *tracee, Files *files, Snapshot *snapshot)
         tracee->positions_due_ns = snapshot->time_ns + POSITIONS_INTERVAL_NS;
         positions_add(tracee->process.pid, tracee->process.task_fd, own[0]->facts.tid, snapshot);
     }
+    add_tasks(tracee, snapshot);
 }
 
 static void plan_copies(Tracee *tracee, CaptureContext *context)
@@ -226,4 +261,29 @@ bool tracee_capture(Tracee *tracee, Files *files, Snapshot *snapshot)
     tracee->mid_pause = false;
     finish_pause(tracee, files, snapshot);
     return true;
+}
+
+const GArray *tracee_list_threads(Tracee *tracee)
+{
+    proc_list(tracee->process.task_fd, tracee->process.tids);
+    return tracee->process.tids;
+}
+
+void tracee_adopt(Tracee *tracee, Files *files, ThreadSnapshot *thread, Snapshot *snapshot)
+{
+    ProcessContext *process = &tracee->process;
+    TaskStat stat;
+    if (!layout_begin(process->layout, tracee_list_threads(tracee), files)) {
+        thread_snapshot_free(thread);
+        return;
+    }
+    plan_copies(tracee, tracee->context);
+    runtimes_copy(process->plan.runtimes, &thread->facts, NULL);
+    thread->runtimes = runtimes_describe(process->plan.runtimes, false);
+    stack_note_end(thread, process->plan.mappings);
+    if (task_stat(process->task_fd, thread->facts.tid, &stat))
+        memcpy(thread->facts.name, stat.name, sizeof stat.name);
+    tracee->first_sample = snapshot->threads->len;
+    g_ptr_array_add(snapshot->threads, thread);
+    finish_pause(tracee, files, snapshot);
 }

@@ -21,3 +21,7 @@ void tracee_survey(Tracee *tracee, bool all_threads);
 
 /* Adds the threads to the pause. False if the tracer is stuck; the next call carries on. */
 bool tracee_capture(Tracee *tracee, Files *files, Snapshot *snapshot);
+
+const GArray *tracee_list_threads(Tracee *tracee); /* of pid_t, as they are now */
+/* Takes over a sample that perf has just given, and makes a whole pause of it. */
+void tracee_adopt(Tracee *tracee, Files *files, ThreadSnapshot *thread, Snapshot *snapshot);

@@ -2,6 +2,7 @@
 
 #include "locks.h"
 #include "stop.h"
+#include "target/proc/kernel.h"
 #include "target/safety/guard.h"
 #include "target/safety/policy.h"
 #include "target/safety/restart.h"
@@ -37,6 +38,7 @@ struct Thread {
     Syscall interrupted;
     Registers last_registers;
     uint64_t thread_pointer; /* at the last stop */
+    KernelCounts kernel;     /* at the last pause */
 };
 
 /* One attempt to read a thread. */
@@ -96,6 +98,7 @@ void thread_free(Thread *thread)
     set_runnable(thread, false);
     g_hash_table_remove(thread->process->waiters, GINT_TO_POINTER(thread->tid));
     g_clear_pointer(&thread->resting, thread_snapshot_free);
+    g_free(thread->guard.probed_frames);
     g_free(thread);
 }
 
@@ -265,9 +268,14 @@ static ReadOutcome read_asleep(ReadAttempt *attempt)
     facts->method = CAPTURED_ASLEEP;
     facts->syscall = at->call;
     facts->registers = at->registers;
+    facts->uninterruptible = attempt->stat.state == 'D';
+    attempt->out->kernel =
+        facts->uninterruptible ? kernel_sleep_frames(attempt->process->task_fd, facts->tid) : NULL;
     copier_take(attempt->context->copier, &attempt->process->plan, facts);
-    if (!has_not_run(attempt))
+    if (!has_not_run(attempt)) {
+        g_clear_pointer(&attempt->out->kernel, g_free);
         return AGAIN;
+    }
     store_copy(attempt);
     return TAKEN;
 }
@@ -352,6 +360,9 @@ static ReadOutcome read_stopped(ReadAttempt *attempt)
     facts->method = CAPTURED_STOPPED;
     store_copy(attempt);
     thread->thread_pointer = facts->thread_pointer;
+    /* A stop waits until the thread leaves the kernel. The probe just before it saw the inside. */
+    if (facts->state == SEEN_RUNNING && thread->guard.probed_pc == facts->registers.pc)
+        attempt->out->kernel = g_steal_pointer(&thread->guard.probed_frames);
     name_restarted_call(thread, &facts->syscall);
     if (outcome.interrupted)
         thread->interrupted = facts->syscall;
@@ -542,9 +553,14 @@ ThreadSnapshot *thread_capture(Thread *thread)
     uint64_t expected = thread->counts.runs + thread->own_runs;
     out->facts.wakeups =
         thread->counts.runs && attempt.counts.runs > expected ? attempt.counts.runs - expected : 0;
+    g_clear_pointer(&thread->guard.probed_frames, g_free);
+    if (out->facts.method != CAPTURED_AS_BEFORE)
+        thread->kernel = out->facts.counts =
+            kernel_counts(thread->process->task_fd, thread->tid, &attempt.stat, &thread->kernel);
     out->facts.cpu_ns = attempt.counts.cpu_ns;
     out->facts.queued_ns = attempt.counts.queued_ns;
     out->facts.holder = lock_owner(&out->facts);
+    out->facts.sealed = lock_is_sealed(&out->facts, thread->process->plan.mappings);
     if (out->facts.method != CAPTURED_LATER)
         backlog_answer(thread->context->backlog, out);
     turn_waits_note(&thread->turn_waits, &attempt.counts, out->facts.wakeups, waited_ns,

@@ -133,7 +133,17 @@ void proc_list(int dir_fd, GArray *ids)
 bool proc_parse_stat(const char *text, TaskStat *stat)
 {
     /* Numbered as in proc(5). */
-    enum { PARENT = 4, FLAGS = 9, USER = 14, SYSTEM = 15, START = 22, STACK = 28, CPU = 39 };
+    enum {
+        PARENT = 4,
+        FLAGS = 9,
+        MINOR = 10,
+        MAJOR = 12,
+        USER = 14,
+        SYSTEM = 15,
+        START = 22,
+        STACK = 28,
+        CPU = 39
+    };
     /* The name may hold parentheses and spaces; nothing after it does. */
     const char *open = strchr(text, '('), *close = strrchr(text, ')');
     if (!open || !close || close < open || close[1] != ' ' || !close[2])
@@ -154,6 +164,8 @@ bool proc_parse_stat(const char *text, TaskStat *stat)
         /* The second flag had another meaning before Linux 6.4; the name tells them apart. */
         .kernel_worker = fields[FLAGS] & IO_WORKER_FLAG ||
                          (fields[FLAGS] & USER_WORKER_FLAG && g_str_has_prefix(open, "(vhost-")),
+        .minor_faults = fields[MINOR],
+        .major_faults = fields[MAJOR],
         .user_ticks = fields[USER],
         .system_ticks = fields[SYSTEM],
         .start_ticks = fields[START],

@@ -43,6 +43,7 @@ typedef struct {
     pid_t parent;
     bool kernel_thread;
     bool kernel_worker; /* the kernel runs it inside a process, as for io_uring */
+    uint64_t minor_faults, major_faults;
     uint64_t user_ticks, system_ticks;
     uint64_t start_ticks; /* since the machine booted */
     uint64_t stack_start; /* arguments and environment lie above */

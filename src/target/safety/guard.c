@@ -93,8 +93,11 @@ void guard_probe(Guard *guard, Perf *perf, int task_fd, pid_t tid, const TaskSta
     int64_t number;
     uint64_t args[SYSCALL_ARG_COUNT];
     const Arch *arch = arch_native(); /* perf gives no other's registers */
-    if (!perf_finds_in_kernel(perf, task_fd, tid, &registers) ||
-        !follows_syscall(arch, tid, registers.pc, &number))
+    g_clear_pointer(&guard->probed_frames, g_free);
+    if (!perf_finds_in_kernel(perf, task_fd, tid, &registers, &guard->probed_frames))
+        return;
+    guard->probed_pc = registers.pc;
+    if (!follows_syscall(arch, tid, registers.pc, &number))
         return;
     for (unsigned i = 0; i < SYSCALL_ARG_COUNT; i++)
         args[i] = registers.value[arch->syscall_arguments[i]];

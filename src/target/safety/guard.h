@@ -13,6 +13,10 @@ typedef struct {
     bool has_counts;
     uint64_t read_bytes, written_bytes, writes;
     uint64_t system_ticks; /* when perf last looked into the kernel */
+    /* If the last probe found it in the kernel: where it entered, and its frames there, to be
+     * freed. */
+    uint64_t probed_pc;
+    char *probed_frames;
 } Guard;
 
 void guard_note_sleep(Guard *guard, int task_fd, pid_t tid, const Syscall *call);

@@ -1,5 +1,6 @@
 /* One finding in full: the line, its worth, why it runs, what it does and with which values. */
 #include "report/text/views.h"
+#include "report/words/waiting.h"
 #include "report/words/wording.h"
 
 #include <math.h>
@@ -75,18 +76,22 @@ static void append_thread_share(GString *out, const Finding *finding)
 static void write_cost(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%u of %u pauses%s: about %.0f-%.0f%% of the time", finding->pauses->len,
+    g_autofree char *whole = shared_thing(analysis->recording);
+    bool of_time = !analysis->recording->event;
+    g_string_printf(text, "%u of %u pauses%s: about %.0f-%.0f%% of %s", finding->pauses->len,
                     analysis->usable, finding->own_time ? ", apart from its callees" : "",
-                    finding->share.low * 100, finding->share.high * 100);
+                    finding->share.low * 100, finding->share.high * 100, whole);
     if (finding_has_speedup(analysis, finding))
         append_speedup(g_string_append_c(text, '.'), finding->share);
+    else if (!of_time || finding->tasks.awaiting)
+        g_string_append_c(text, '.');
     else if (finding->thread_count == 1)
         g_string_append(text, ", in one thread.");
     else
         g_string_append_printf(text, ", in %.1f of %u threads at once.",
                                (double)finding->step.samples / finding->pauses->len,
                                analysis->working_threads);
-    if (!finding_has_speedup(analysis, finding) && finding->holders->len == 0)
+    if (of_time && !finding_has_speedup(analysis, finding) && finding->holders->len == 0)
         append_thread_share(text, finding);
     if (finding->merged.first)
         g_string_append_printf(text, " That is lines %d-%d together; this one is on %u.",
@@ -173,6 +178,12 @@ static char *route_label(const Route *route, bool *late)
     if (route->loading) {
         append_separator(out, ", ");
         g_string_append_printf(out, "loading %s", base_name(route->loading));
+        return g_string_free(out, FALSE);
+    }
+    if (route->call && g_str_equal(route->call->name, CALL_AWAIT)) {
+        g_autofree char *objects = objects_label(&route->calls, true);
+        g_string_append_printf(out, "%s%s%s", out->len ? "" : "a future", *objects ? ", on " : "",
+                               objects);
         return g_string_free(out, FALSE);
     }
     if (out->len == 0)
@@ -281,6 +292,7 @@ bool write_finding(Page *page, const Analysis *analysis, unsigned index, unsigne
     if (!is_import || finding->waiting * 2 > finding->step.samples)
         write_routes(page, finding, rows, &late);
     write_locks(page, analysis, finding, rows);
+    write_waits(page, analysis, finding, rows);
     write_chain(page, analysis, finding, rows);
     write_callers(page, finding, rows);
     write_arguments(page, finding, ARGS_SAME, rows, &late);

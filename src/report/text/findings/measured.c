@@ -1,5 +1,6 @@
 /* What the report states apart from the findings: deadlocks, file progress and real counts. */
 #include "report/text/views.h"
+#include "report/words/waiting.h"
 #include "report/words/wording.h"
 
 #include <inttypes.h>
@@ -11,16 +12,41 @@ static void write_stuck(Page *page, const Analysis *analysis, const BlockedThrea
 {
     const Sample *sample = stuck->sample;
     g_autofree char *thread = thread_label(sample), *line = line_label(stuck->location);
-    g_autofree char *holder = sample->holder == sample->tid
-                                  ? g_strdup("itself")
-                                  : g_strdup_printf("thread %d", sample->holder);
+    g_autofree char *holder = !sample->holder ? g_strdup("")
+                              : sample->holder == sample->tid
+                                  ? g_strdup(", held by itself")
+                                  : g_strdup_printf(", held by thread %d", sample->holder);
     g_autofree char *caller = stuck->caller ? step_label(&(Step){.location = stuck->caller}) : NULL;
     page_move_to(page, INDENT);
-    page_flow(page, PLAIN, 3, "%s waits for %s, held by %s, at %s%s%s", thread,
-              sample->call->on ?: "a mutex", holder, line, caller ? ", called by " : "",
-              caller ?: "");
+    page_flow(page, PLAIN, 3, "%s waits for %s%s, at %s%s%s", thread,
+              sample->call->on
+                  ?: sample->holder ? "a mutex"
+                                    : "a lock",
+              holder, line, caller ? ", called by " : "", caller ?: "");
     if (with_source)
         write_source(page, analysis->recording, stuck->location, INDENT + 3);
+}
+
+static void write_verdict(Page *page, const Analysis *analysis, const Deadlock *deadlock)
+{
+    unsigned count = deadlock->threads->len, all = deadlock->stuck_threads;
+    g_autofree char *lasted =
+        text_duration(recording_pause(analysis->recording, deadlock->last_pause)->time -
+                      recording_pause(analysis->recording, deadlock->first_pause)->time);
+    g_autofree char *who = all == 1     ? g_strdup("its only thread")
+                           : all        ? g_strdup_printf("each of its %u threads", all)
+                           : count == 1 ? g_strdup("a thread waits for a lock that it holds itself")
+                                        : g_strdup_printf("%u threads wait for each other", count);
+    if (all)
+        page_flow(
+            page, HOT, 6,
+            "This looks like a deadlock, though no cycle of owners is recorded: from pause %u to "
+            "pause %u (%s), %s waited with no timeout, no wake-ups and no CPU time. Nobody "
+            "is left who could release a lock.",
+            deadlock->first_pause + 1, deadlock->last_pause + 1, lasted, who);
+    else
+        page_flow(page, HOT, 3, "Deadlock: %s, from pause %u to pause %u.", who,
+                  deadlock->first_pause + 1, deadlock->last_pause + 1);
 }
 
 void write_deadlocks(Page *page, const Analysis *analysis, unsigned max_threads)
@@ -32,11 +58,7 @@ void write_deadlocks(Page *page, const Analysis *analysis, unsigned max_threads)
         all += count;
         if (shown >= max_threads)
             continue;
-        g_autofree char *who = count == 1
-                                   ? g_strdup("a thread waits for a lock that it holds itself")
-                                   : g_strdup_printf("%u threads wait for each other", count);
-        page_flow(page, HOT, 3, "Deadlock: %s, from pause %u to pause %u.", who,
-                  deadlock->first_pause + 1, deadlock->last_pause + 1);
+        write_verdict(page, analysis, deadlock);
         for (unsigned i = 0; i < count && shown < max_threads; i++, shown++)
             write_stuck(page, analysis, &g_array_index(deadlock->threads, BlockedThread, i),
                         max_threads > 2);
@@ -61,6 +83,13 @@ double progress_rate(const FileProgress *file)
 {
     double seconds = file->last_time - file->first_time;
     return seconds > 0 ? (double)(file->last_position - file->first_position) / seconds : 0;
+}
+
+void write_busy_children(Page *page, const Analysis *analysis)
+{
+    g_autofree char *text = busy_children_label(analysis);
+    if (text)
+        page_flow(page, WARNING, 4, "%s", text);
 }
 
 void write_progress(Page *page, const Analysis *analysis, unsigned max_lines)

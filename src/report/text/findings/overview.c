@@ -53,7 +53,8 @@ static void append_activity(GString *out, const Finding *finding, bool with_obje
     if (*objects && with_objects)
         g_string_append_printf(out, " (%s)", objects);
     if (finding_holds_lock(finding) && finding->holders->len == 0)
-        g_string_append(out, " with a lock held");
+        g_string_append(out,
+                        finding_holds_gil(finding) ? " with the GIL held" : " with a lock held");
 }
 
 /* What the line is doing and the function that holds it, or else what it mostly calls. */
@@ -79,6 +80,9 @@ static char *describe(const Analysis *analysis, const Finding *finding, Brevity 
         append_activity(out, finding, brevity != ACTIVITY_ALONE);
         context = brevity == IN_FULL ? context : NULL;
         g_string_append(out, context ? "," : "");
+    } else if (finding_holds_gil(finding)) {
+        append_separator(out, " ");
+        g_string_append(out, context ? "holding the GIL," : "holding the GIL");
     }
     if (context && code_labels(context).top_level) {
         append_separator(out, " ");
@@ -152,7 +156,8 @@ static void write_titles(Page *page, const Analysis *analysis, const OverviewCol
 {
     if (layout->count_at > LEAST_LABEL) {
         page_move_to(page, NUMBER_COLUMNS);
-        page_put(page, FAINT, "Where the time goes");
+        page_put(page, FAINT,
+                 analysis->recording->event ? "Where they happen" : "Where the time goes");
     }
     page_move_to(page, layout->count_at);
     g_autoptr(GString) ruler = g_string_new(NULL);

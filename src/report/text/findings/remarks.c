@@ -1,6 +1,7 @@
 /* The lines above and below a text view: what was sampled, and what was not counted. */
 #include "report/text/views.h"
 #include "report/words/cpu_wait.h"
+#include "report/words/waiting.h"
 #include "report/words/wording.h"
 
 #include <string.h>
@@ -33,6 +34,16 @@ static void write_notes(Page *page, const GPtrArray *notes, unsigned max_lines)
                   plural(notes->len - shown));
 }
 
+static void write_event(Page *page, const Recording *recording, unsigned max_lines)
+{
+    g_autofree char *thing = shared_thing(recording);
+    if (recording->event)
+        page_flow(page, PLAIN, MAX(max_lines, 3),
+                  "The pauses are at random ones of %s, of which there were %" G_GUINT64_FORMAT
+                  ". Shares are of those, not of time, and promise no speedup.",
+                  thing, recording->events);
+}
+
 void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
 {
     const Recording *recording = analysis->recording;
@@ -56,7 +67,10 @@ void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
     if (only && only->command && strchr(only->command, ' '))
         page_flow(page, FAINT, 1, "%s", only->command);
 
-    if (recording->whole_command && pauses < recording->pauses_wanted)
+    if (recording->event && pauses < recording->pauses_wanted)
+        page_flow(page, WARNING, max_lines, "Too few events could be caught for %u pause%s.",
+                  recording->pauses_wanted, plural(recording->pauses_wanted));
+    else if (recording->whole_command && pauses < recording->pauses_wanted)
         page_flow(page, WARNING, max_lines, "The run was too short for %u pause%s: it gave %u.",
                   recording->pauses_wanted, plural(recording->pauses_wanted), pauses);
     else if (recording->ending != ENDED_ON_SCHEDULE && pauses < recording->pauses_wanted)
@@ -70,6 +84,8 @@ void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
         page_flow(page, WARNING, max_lines,
                   "The program was stopped by a signal in %u sample%s; those show where it stood.",
                   analysis->samples.stopped, plural(analysis->samples.stopped));
+    write_event(page, recording, max_lines);
+    write_busy_children(page, analysis);
     write_cpu_wait(page, analysis, 0, max_lines);
     write_notes(page, recording->notes, max_lines);
 }
@@ -97,7 +113,9 @@ static void append_idle_place(GString *out, const Analysis *analysis, const Idle
     g_autofree char *function = short_function(place->location);
     g_autofree char *line = short_place(place->location);
     append_separator(out, "; ");
-    if (place->threads > 0)
+    if (place->tasks > 0)
+        g_string_append_printf(out, "%u task%s", place->tasks, plural(place->tasks));
+    else if (place->threads > 0)
         g_string_append_printf(out, "%u thread%s", place->threads, plural(place->threads));
     else
         g_string_append_printf(out, "%u of %u pauses", place->seen, analysis->usable);
@@ -109,7 +127,7 @@ static void append_idle_place(GString *out, const Analysis *analysis, const Idle
         g_string_append_printf(out, " in %s", function);
     if (place->mine && place->location->line)
         g_string_append_printf(out, ", %s", line);
-    if (place->call.name) {
+    if (place->call.name && !place->tasks) {
         g_autofree char *call = calls_label(&place->call);
         g_string_append_printf(out, " (%s)", call);
     }

@@ -17,6 +17,10 @@ static const char *why_no_finding(const Analysis *analysis)
 {
     if (analysis->usable == 0)
         return "No stack could be taken, so there is nothing to report.";
+    if (analysis->samples.counted == 0 && analysis->gil_only)
+        return "No thread was seen holding a GIL. Leave out --gil to count the others.";
+    if (analysis->samples.counted == 0 && analysis->busy_children.process)
+        return "The time goes to its children, which were not sampled.";
     if (analysis->samples.counted == 0)
         return "Every thread was idle, waiting for work. Sample the program while it is being "
                "slow, or add --idle to count the waiting.";
@@ -57,7 +61,7 @@ static void write_advice(Page *page, const Analysis *analysis, unsigned lines)
                   "%u of %u samples ended in library code. You need not change that: your lines "
                   "call it.",
                   in_library, counted);
-    if (analysis->parallel)
+    if (analysis->parallel && !analysis->recording->event)
         page_flow(page, FAINT, lines,
                   "No speedup is given: the program gains only if it is waiting on those threads.");
     if (has_lead(analysis))

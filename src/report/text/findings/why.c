@@ -1,6 +1,7 @@
 /* The rows of a finding that explain it: the activity, loops, locks, repeated calls and the
  * question. */
 #include "report/text/views.h"
+#include "report/words/waiting.h"
 #include "report/words/wording.h"
 
 void write_doing(Page *page, const Finding *finding, unsigned rows)
@@ -107,6 +108,26 @@ void write_locks(Page *page, const Analysis *analysis, const Finding *finding, u
               finding->blocks.samples, finding->step.samples);
 }
 
+/* Takes over `text`, which may be NULL. */
+static void write_row(Page *page, const char *title, char *text, unsigned rows)
+{
+    if (text) {
+        start_row(page, title);
+        page_flow(page, PLAIN, rows, "%s", text);
+    }
+    g_free(text);
+}
+
+void write_waits(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows)
+{
+    write_row(page, "Other end", counterpart_label(analysis, finding), rows + 1);
+    write_row(page, "Tasks", tasks_label(finding), 2);
+    write_row(page, "Kernel", kernel_label(finding), rows + 1);
+    g_autofree char *frames = kernel_frames_label(&finding->kernel);
+    if (frames && finding->kernel.notable && rows > 2)
+        write_row(page, "", g_strdup_printf("%ux in %s", finding->kernel.framed, frames), 2);
+}
+
 void write_questions(Page *page, const Finding *finding, unsigned rows)
 {
     const Repeat *repeat = &finding->repeat;
@@ -129,13 +150,19 @@ void write_questions(Page *page, const Finding *finding, unsigned rows)
 char *question_label(const Finding *finding)
 {
     const char *question = finding->hint.question;
-    if (finding_holds_lock(finding) && finding->holders->len == 0) {
+    if (finding_holds_gil(finding) && !question && !finding->outer_loop)
+        return g_strdup("Could this run in another process, or in code that releases the GIL?");
+    if (finding_stalls_tasks(finding) && !question && !finding->outer_loop)
+        return g_strdup("Could this run in a thread or a process, or await now and then?");
+    if (finding_holds_lock(finding) && finding->holders->len == 0 && !finding_holds_gil(finding)) {
         if (finding->waiting * 2 > finding->step.samples &&
             (finding->inside || g_array_index(finding->routes, Route, 0).callee))
             question = "If the threads want different things, could each thing have its own lock?";
         return g_strconcat("Must the lock be held during this?", question ? " " : NULL, question,
                            NULL);
     }
+    if (finding->hint.decisive)
+        return g_strdup(question);
     const Finding *inside = finding_inside(finding);
     if (inside && inside->outer_loop && inside->inner_is_below)
         return g_strdup(
