@@ -20,7 +20,8 @@ TEST_PACKAGES := python3-pytest clang lld mold rustc gcc-multilib musl-tools dwz
 	uwsgi-core uwsgi-plugin-python3 \
 	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux \
 	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium \
-	man-db zsh fish git python3-gevent libboost-context-dev
+	man-db zsh fish git python3-gevent libboost-context-dev \
+	curl gunicorn uvicorn python3-aiohttp python3-uvloop
 LINT_PACKAGES := clang-format clang-tidy flake8 eslint node-typescript
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
@@ -38,7 +39,7 @@ PROGRAM := $(BUILD)/pausesample
 GENERATED := $(BUILD)/generated/syscall_names.inc
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: all deps libraries demo test unit e2e pythons bench sanitize lint format clean
+.PHONY: all deps libraries demo test unit e2e pythons servers bench sanitize lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -168,6 +169,10 @@ build/speedscope/node_modules/speedscope/package.json: | libraries
 pythons:
 	@tests/tools/install-pythons $(abspath build/pythons) 3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.15 \
 		3.13t 3.14t
+
+# Debian's would be started as services, on every address.
+servers:
+	@tests/tools/install-pythons $(abspath build/pythons) nginx postgresql
 
 bench: all
 	@tests/tools/install-pythons $(abspath build/pythons) py-spy

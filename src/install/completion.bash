@@ -3,7 +3,7 @@
 _pausesample() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} choices= i
     local options='--pid --pauses --duration --delay --children --no-children --until-sure --count
-        --no-stop --no-second-look
+        --event --no-stop --no-second-look --gil
         --no-args --format --output --save --view --mine --not-mine --thread --idle
         --native --source-map --seed --list --copy --color --quiet --help --version'
     for ((i = 1; i < COMP_CWORD; i++)); do

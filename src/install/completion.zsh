@@ -20,6 +20,7 @@ _arguments -s \
     '--no-children[sample no descendants]' \
     '--until-sure[add pauses until the top finding is sure]' \
     '*--count=[count real calls]:function' \
+    '--event=[pause at a perf event]:event:(page-faults major-faults context-switches cache-misses branch-misses)' \
     '--no-stop[never stop the target]' \
     '--no-second-look[do not measure loops with breakpoints]' \
     '--no-args[record no values]' \
@@ -31,6 +32,7 @@ _arguments -s \
     '*--not-mine=[count matching code as library code]:pattern' \
     '*--thread=[only these threads]:name or id' \
     '--idle[count idle threads too]' \
+    '--gil[count only the holder of the GIL]' \
     '--native[show the C frames of the Python interpreter]' \
     '*--source-map=[where the sources are now]:OLD=NEW' \
     '--seed=[repeat the same random moments]:number' \

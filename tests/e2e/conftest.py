@@ -4,9 +4,11 @@ import ctypes
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -114,3 +116,18 @@ def start():
         for stream in (process.stdin, process.stdout, process.stderr):
             if stream:
                 stream.close()
+
+
+@pytest.fixture
+def listener():
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        yield listening
+
+
+@pytest.fixture
+def slow_server(start):
+    """A process on loopback, with a `pid` and a `port`."""
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        process = start("/usr/bin/python3", TARGETS / "waiting/slow_server.py", listening.fileno(),
+                        pass_fds=[listening.fileno()])
+        return SimpleNamespace(pid=process.pid, port=listening.getsockname()[1])

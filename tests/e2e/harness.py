@@ -227,3 +227,25 @@ def python_parameter(version):
 
 each_python = pytest.mark.parametrize("python", [
     *map(python_parameter, PYTHON_VERSIONS), pytest.param("/usr/bin/python3", id="system")])
+
+
+def top_line(result):
+    assert result["findings"], "no finding"
+    return result["findings"][0]["line"]
+
+
+def words_of(text):
+    """A report without its line breaks."""
+    return " ".join(text.split())
+
+
+def wait_until_asleep(leader):
+    """Until a whole session has stopped moving, as when a request has reached its last wait."""
+    def stands_still():
+        for _ in range(5):
+            if running_threads(leader.pid):
+                return False
+            time.sleep(0.01)
+        return True
+
+    wait_until(stands_still)

@@ -56,7 +56,7 @@ def line_of(name, text):
 def test_the_list():
     names = [line.split()[1] for line in run("learn", "--list").stdout.splitlines()]
     assert names == ["stacks", "malloc", "constructor", "waiting", "chance", "imports", "staircase",
-                     "library"]
+                     "library", "peers"]
     assert "--list" in run("learn", "nonesuch", status=2).stderr
 
 

@@ -1,4 +1,4 @@
-/* Which suspended tasks the work hangs on. docs/statistics.md gives the reasons. */
+/* Which suspended tasks the work hangs on. docs/waiting.md gives the reasons. */
 #include "follow.h"
 
 typedef enum { CAUSE_NONE, CAUSE_IF_ALONE, CAUSE_POSSIBLE, CAUSE_CLEAR } Cause;

@@ -7,8 +7,6 @@
 /* Wake-ups a second. Housekeeping timers tick at up to about 10. */
 enum { TIMER_RATE = 20, POLLING_RATE = 50 };
 
-enum { STARVED_FACTOR = 8 };
-
 typedef struct {
     unsigned pauses, runs;
     bool has_work;        /* some thread does more than sit in a slow wait */
@@ -114,12 +112,13 @@ static uint64_t cpu_ns_of(const ThreadSummary *thread)
     return thread->last_cpu_ns - MIN(thread->first_cpu_ns, thread->last_cpu_ns);
 }
 
-/* Such a thread is also seen ready to run, since handing the GIL on costs it its CPU. Its CPU time
- * shows that it does next to nothing beside the holder. */
-static bool is_starved_of_gil(const ThreadSummary *thread, const Scene *scene)
+/* A thread that mostly waits for the GIL is also seen ready to run, most of all in the call for
+ * which it let go: handing the GIL on costs it its CPU. Its CPU time shows how little it does. */
+static bool is_starved_of_gil(const Sample *sample, const ThreadSummary *thread, const Scene *scene)
 {
-    return thread->gil_waits >= 2 && thread->gil_waits * 4 > thread->samples &&
-           cpu_ns_of(thread) * STARVED_FACTOR < scene->most_cpu_ns;
+    return sample->state == THREAD_RUNNING && thread->gil_waits >= 2 &&
+           thread->gil_waits * 4 > thread->samples &&
+           cpu_ns_of(thread) * (sample->call ? 2 : 8) < scene->most_cpu_ns;
 }
 
 /* Whether this wait keeps a client, an event loop or the whole program from going on. */
@@ -138,8 +137,7 @@ static bool is_held_up(const Sample *sample, const ThreadSummary *thread, const 
 static SampleRole role_of(const Sample *sample, const ThreadSummary *thread, const Scene *scene)
 {
     Wait wait = wait_of(sample);
-    if ((sample->call && sample->call->for_gil) ||
-        (sample->state == THREAD_RUNNING && is_starved_of_gil(thread, scene)))
+    if ((sample->call && sample->call->for_gil) || is_starved_of_gil(sample, thread, scene))
         return ROLE_GIL;
     if (sample->tasks)
         return ROLE_IDLE;                         /* until tasks_assign_roles has seen them all */

@@ -10,7 +10,7 @@
 # The other programs run for ever: start one, and use `pausesample -p PID`.
 
 # The small programs are not optimised, so that every line and argument is there to see.
-PLAIN := orders planets waiter even
+PLAIN := orders planets waiter even prices
 
 all: $(PLAIN) contrast importer scene.obj
 

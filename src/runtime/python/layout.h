@@ -43,7 +43,7 @@ typedef struct {
         unsigned holder, locked;
     } gil;
     struct {
-        unsigned type_base, type_size, type_dict_offset, type_keys;
+        unsigned type_base, type_members, type_size, type_dict_offset, type_keys;
         unsigned dict_keys, dict_values, values_items, set_mask, set_table, list_items;
         unsigned keys_index_bytes, keys_kind, keys_count, keys_indices;
     } heap;

@@ -42,7 +42,7 @@ static EventLoop loop_state(CPython *runtime, const ThreadSight *sight, const Th
     bool selects = facts->state == SEEN_ASLEEP && starts_with_any(facts->syscall.name, SELECTING);
     if (!sight->loop) { /* uvloop's tasks cannot be told apart by thread, so it may have only one */
         bool may_be_uvloop =
-            sight->in_task || (selects && g_str_has_prefix(facts->syscall.name, "epoll_pwait"));
+            sight->in_task || (selects && g_str_has_prefix(facts->syscall.name, "epoll_"));
         if (!may_be_uvloop || runtime->uvloop_seen || !has_uvloop(runtime))
             return EVENT_LOOP_NONE;
         runtime->uvloop_seen = true;

@@ -104,27 +104,30 @@ Verdict needs_judge(const Household *house, const GArray *watched, bool is_task)
 {
     const Watched *best = NULL;
     Outstanding request = OUTSTANDING_NO;
-    bool takes_work = false, takes_input = false;
+    bool takes_work = false, takes_input = false, several = false;
+    const char *asked_of = NULL;
     for (unsigned i = 0, asked = 0; i < watched->len; i++) {
         const Watched *one = &g_array_index(watched, Watched, i);
         const char *link = household_link(house, one->fd);
         const Socket *socket = socket_of(house, link);
         takes_input |= watched->len > 1 && (one->fd == STDIN_FILENO || is_terminal(link));
         takes_work |= (socket->kind == SOCKET_ACCEPTED && !one->for_writing) || is_listener(socket);
-        if (socket->kind != SOCKET_MADE || request == OUTSTANDING_YES)
+        if (socket->kind != SOCKET_MADE)
             continue;
         if (brings_events(socket)) {
             takes_input = true;
         } else if (asked++ < MAX_CONNECTIONS_ASKED) {
             Outstanding here = request_on(house, socket, one);
+            several |= here && asked_of && !g_str_equal(asked_of, socket->name);
+            asked_of = here ? socket->name : asked_of;
             best = !best || here > request ? one : best;
             request = MAX(request, here);
         }
     }
     if (best && (house->service == SERVICE_NONE ? request == OUTSTANDING_YES
                                                 : serves_client(house->service, request, is_task)))
-        return (Verdict){NEED_ANSWER, best};
+        return (Verdict){NEED_ANSWER, best, several};
     if (takes_work || takes_input)
-        return (Verdict){NEED_WORK, NULL};
-    return (Verdict){best ? NEED_DATA : NEED_UNKNOWN, best};
+        return (Verdict){.need = NEED_WORK};
+    return (Verdict){best ? NEED_DATA : NEED_UNKNOWN, best, several};
 }

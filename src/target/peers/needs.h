@@ -1,4 +1,4 @@
-/* Telling a wait for work from a wait for a reply. docs/internals.md gives the reasons. */
+/* Telling a wait for work from a wait for a reply. docs/waiting.md gives the reasons. */
 #pragma once
 
 #include "descriptors.h"
@@ -26,6 +26,7 @@ Service service_of(const Household *house);
 typedef struct {
     Need need;
     const Watched *on; /* the descriptor that it hangs on, or NULL */
+    bool several;      /* it may hang on another address as well */
 } Verdict;
 
 /* `watched` is what one thread or task waits on. */

@@ -194,6 +194,8 @@ void others_examine(pid_t pid, pid_t other, GHashTable *attended, ThreadFacts *f
     if (!read_stat(other, &stat) || stat.state == 'Z')
         return;
     pid_t stuck = other;
+    if (!others_is_child(pid, other)) /* it is the parent that has made the pipes */
+        attended = NULL;
     PeerState state = stat.state == 'T' ? PEER_STOPPED
                       : other == pid    ? PEER_UNKNOWN
                                         : state_of(pid, other, attended, 1, &stuck);

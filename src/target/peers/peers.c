@@ -35,6 +35,7 @@ typedef struct {
     ThreadSnapshot *thread;
     WatchKind kind;
     GArray *watched;
+    bool has_one_peer;
 } Waiter;
 
 static void past_free(gpointer past)
@@ -165,12 +166,12 @@ static Verdict find_childs_output(Peers *peers, const Household *house, const Wa
             is_pair || waiter->thread->facts.tid == house->pid ? other_end(peers, house, one) : 0;
         if ((alone && is_pair) ||
             (other && others_is_child(house->pid, other) && !holds_other_end(peers, house, one)))
-            return (Verdict){NEED_DATA, one};
+            return (Verdict){NEED_DATA, one, !alone};
     }
     return (Verdict){0};
 }
 
-static void follow_descriptors(Peers *peers, const Household *house, const Waiter *waiter)
+static void follow_descriptors(Peers *peers, const Household *house, Waiter *waiter)
 {
     ThreadSnapshot *thread = waiter->thread;
     const Watched *first = (const Watched *)waiter->watched->data;
@@ -181,6 +182,7 @@ static void follow_descriptors(Peers *peers, const Household *house, const Waite
     if (verdict.need == NEED_UNKNOWN && waiter->kind == WATCH_SET)
         verdict = find_childs_output(peers, house, waiter);
     thread->facts.end.need = verdict.need;
+    waiter->has_one_peer = verdict.on && !verdict.several;
     const Watched *on = verdict.on ?: waiter->kind == WATCH_ONE ? first : NULL;
     const char *link = on ? household_link(house, on->fd) : NULL;
     if (!link)
@@ -195,7 +197,7 @@ static void follow_descriptors(Peers *peers, const Household *house, const Waite
         thread->facts.end.state = PEER_NOT_ACCEPTING;
 }
 
-static void follow(Peers *peers, const Household *house, const Waiter *waiter)
+static void follow(Peers *peers, const Household *house, Waiter *waiter)
 {
     ThreadFacts *facts = &waiter->thread->facts;
     const char *call = facts->syscall.name;
@@ -224,13 +226,14 @@ static GArray *list_waiters(Household *house, ThreadSnapshot *const *threads, un
             house->all_known = false;
             continue;
         }
-        Waiter waiter = {threads[i], WATCH_ONE, g_array_new(FALSE, FALSE, sizeof(Watched))};
+        Waiter waiter = {threads[i], WATCH_ONE,
+                         .watched = g_array_new(FALSE, FALSE, sizeof(Watched))};
         if (facts->task_wait == TASK_SOCKET)
             g_array_append_vals(waiter.watched, &(Watched){facts->task_socket, false}, 1);
         else
             waiter.kind = descriptors_watched(facts->tid, &facts->syscall, &threads[i]->memory,
                                               waiter.watched);
-        house->has_sleeper |= waiter.kind == WATCH_NOTHING && !facts->sealed &&
+        house->has_sleeper |= !facts->tasks && waiter.kind == WATCH_NOTHING && !facts->sealed &&
                               !g_str_has_prefix(facts->syscall.name, "wait");
         house->all_known &= waiter.kind != WATCH_UNKNOWN;
         for (unsigned w = 0; w < waiter.watched->len; w++)
@@ -240,6 +243,20 @@ static GArray *list_waiters(Household *house, ThreadSnapshot *const *threads, un
         g_array_append_val(waiters, waiter);
     }
     return waiters;
+}
+
+/* A task that names no socket awaits the only peer that its loop has asked. */
+static void share_peer(const GArray *waiters, const Waiter *loop)
+{
+    const ThreadFacts *facts = &loop->thread->facts;
+    for (unsigned i = waiters->len; facts->event_loop && loop->has_one_peer && i-- > 0;) {
+        ThreadSnapshot *task = g_array_index(waiters, Waiter, i).thread;
+        if (task->facts.tid != facts->tid || task->facts.task_wait != TASK_FUTURE)
+            continue;
+        task->facts.end = facts->end;
+        memcpy(task->facts.peer, facts->peer, sizeof facts->peer);
+        task->fd_path = g_strdup(loop->thread->fd_path);
+    }
 }
 
 static unsigned count_busy_children(pid_t pid)
@@ -262,8 +279,10 @@ static void follow_process(Peers *peers, ThreadSnapshot *const *threads, unsigne
     g_autoptr(GArray) waiters = list_waiters(&house, threads, count);
     house.service = service_of(&house);
     peers->examined = 0;
-    for (unsigned i = 0; i < waiters->len; i++)
+    for (unsigned i = 0; i < waiters->len; i++) {
         follow(peers, &house, &g_array_index(waiters, Waiter, i));
+        share_peer(waiters, &g_array_index(waiters, Waiter, i));
+    }
     if (!peers->with_children && waiters->len == count &&
         house.thread_count <= MAX_THREADS_FOR_CHILDREN)
         threads[0]->facts.busy_children = count_busy_children(pid);

@@ -187,18 +187,15 @@ TaskWait task_wait_of(Heap *heap, const PythonTask *task, const SuspendedFrame *
     return first_own < task->frame_count || task->parent ? TASK_FUTURE : TASK_IDLE;
 }
 
-/* The loop has not looked at its timers since. A TimerHandle's only float is its time. */
+/* The loop has not looked at its timers since. */
 bool task_sleep_is_over(Heap *heap, const SuspendedFrame *innermost)
 {
-    enum { HANDLE_SLOT = 4, HANDLE_MEMBERS = 9 };
-    uint64_t handle =
-        is_in(heap, innermost, "tasks.py", "sleep") ? local(heap, innermost, HANDLE_SLOT) : 0;
+    enum { HANDLE_SLOT = 4 };
     double when;
-    for (unsigned i = 0; heap_is(heap, handle, "TimerHandle") && i < HANDLE_MEMBERS; i++)
-        if (heap_is(heap, heap_member(heap, handle, i), "float"))
-            return heap_real(heap, heap_member(heap, handle, i), &when) &&
-                   when * NS_PER_S < (double)clock_ns();
-    return false;
+    return is_in(heap, innermost, "tasks.py", "sleep") &&
+           heap_real(heap, heap_attribute(heap, local(heap, innermost, HANDLE_SLOT), "_when"),
+                     &when) &&
+           when * NS_PER_S < (double)clock_ns();
 }
 
 bool task_answers_client(Heap *heap, const PythonTask *task, const SuspendedFrame *frames)

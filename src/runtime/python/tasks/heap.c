@@ -11,7 +11,7 @@ struct Heap {
     FetchMany *fetch;
     pid_t tid;
     GHashTable *pages;         /* address -> its bytes, or NULL */
-    GHashTable *types, *texts; /* address -> text */
+    GHashTable *names, *texts; /* address -> text */
 };
 
 Heap *heap_new(const CPython *runtime, pid_t tid)
@@ -29,7 +29,7 @@ Heap *heap_new(const CPython *runtime, pid_t tid)
 void heap_free(Heap *heap)
 {
     g_hash_table_unref(heap->pages);
-    g_hash_table_unref(heap->types);
+    g_hash_table_unref(heap->names);
     g_hash_table_unref(heap->texts);
     g_free(heap);
 }
@@ -82,15 +82,20 @@ uint64_t heap_member(Heap *heap, uint64_t object, unsigned index)
     return heap_word(heap, object + heap->layout->object.head + (uint64_t)WORD * index);
 }
 
-static const char *name_of_type(Heap *heap, uint64_t type)
+static const char *c_string(Heap *heap, uint64_t address)
 {
-    char *name = g_hash_table_lookup(heap->types, GSIZE_TO_POINTER(type));
+    char *name = g_hash_table_lookup(heap->names, GSIZE_TO_POINTER(address));
     if (!name) {
         name = g_malloc0(NAME_BYTES + 1);
-        read_bytes(heap, heap_word(heap, type + heap->layout->object.type_name), name, NAME_BYTES);
-        g_hash_table_insert(heap->types, GSIZE_TO_POINTER(type), name);
+        read_bytes(heap, address, name, NAME_BYTES);
+        g_hash_table_insert(heap->names, GSIZE_TO_POINTER(address), name);
     }
     return name;
+}
+
+static const char *name_of_type(Heap *heap, uint64_t type)
+{
+    return c_string(heap, heap_word(heap, type + heap->layout->object.type_name));
 }
 
 static uint64_t type_of(Heap *heap, uint64_t object)
@@ -197,7 +202,7 @@ uint64_t heap_lookup(Heap *heap, uint64_t dict, const char *key)
 }
 
 /* From 3.11 an instance may have only the values, and its dict lies before its header. */
-uint64_t heap_attribute(Heap *heap, uint64_t object, const char *name)
+static uint64_t in_instance_dict(Heap *heap, uint64_t object, const char *name)
 {
     enum { VALID_BYTE = 3 };
     const PythonLayout *layout = heap->layout;
@@ -220,6 +225,33 @@ uint64_t heap_attribute(Heap *heap, uint64_t object, const char *name)
     }
     return values ? look_up(heap, heap_word(heap, type + layout->heap.type_keys), values, name)
                   : heap_lookup(heap, dict, name);
+}
+
+/* A PyMemberDef has a name, a kind, an offset, flags and a text. */
+static uint64_t in_slots(Heap *heap, uint64_t object, const char *name)
+{
+    enum {
+        MEMBER_BYTES = 5 * WORD,
+        KIND_AT = WORD,
+        OFFSET_AT = 2 * WORD,
+        SLOT_KIND = 16,
+        MAX_SLOTS = 64
+    };
+    uint64_t type = type_of(heap, object);
+    for (unsigned base = 0; type && base < MAX_BASES; base++) {
+        uint64_t member = heap_word(heap, type + heap->layout->heap.type_members);
+        for (unsigned i = 0; i < MAX_SLOTS && heap_word(heap, member); i++, member += MEMBER_BYTES)
+            if (heap_number(heap, member + KIND_AT, sizeof(int)) == SLOT_KIND &&
+                strcmp(c_string(heap, heap_word(heap, member)), name) == 0)
+                return heap_word(heap, object + heap_word(heap, member + OFFSET_AT));
+        type = heap_word(heap, type + heap->layout->heap.type_base);
+    }
+    return 0;
+}
+
+uint64_t heap_attribute(Heap *heap, uint64_t object, const char *name)
+{
+    return in_instance_dict(heap, object, name) ?: in_slots(heap, object, name);
 }
 
 void heap_items(Heap *heap, uint64_t container, GArray *items)

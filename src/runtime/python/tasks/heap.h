@@ -23,6 +23,6 @@ const char *heap_text(Heap *heap, uint64_t object);         /* lasts as long as 
 bool heap_real(Heap *heap, uint64_t object, double *value); /* of a float or a small int */
 
 uint64_t heap_lookup(Heap *heap, uint64_t dict, const char *key);
-uint64_t heap_attribute(Heap *heap, uint64_t object, const char *name); /* in its __dict__ */
+uint64_t heap_attribute(Heap *heap, uint64_t object, const char *name); /* of an instance */
 /* Appends the addresses in a list or a set. */
 void heap_items(Heap *heap, uint64_t container, GArray *items);
