@@ -62,7 +62,7 @@ static const Option table[] = {
     {NO_CHILDREN, SAMPLING, "no-children", NULL, "sample the command's own process only"},
     {UNTIL_SURE, SAMPLING, "until-sure", NULL, "add pauses until the top finding is sure"},
     {COUNT, SAMPLING, "count", "FUNCTION", "count its real calls; up to four functions"},
-    {EVENT, SAMPLING, "event", "NAME", "pause at page-faults, context-switches, cache-misses..."},
+    {EVENT, SAMPLING, "event", "NAME", "pause at a perf event, such as page-faults"},
     {NO_STOP, SAMPLING, "no-stop", NULL, "never stop the target; uses perf_event_open"},
     {NO_SECOND_LOOK, SAMPLING, "no-second-look", NULL, "do not measure loops with breakpoints"},
     {NO_ARGS, REPORTS, "no-args", NULL, "record no values, for reports that will be shared"},
@@ -82,8 +82,8 @@ static const Option table[] = {
     {NATIVE, REPORTS, "native", NULL, "show the Python interpreter's own C frames"},
     {SOURCE_MAP, SAMPLING, "source-map", "OLD=NEW", "the sources that were in OLD are now in NEW"},
     {SEED, SAMPLING, "seed", "N", "repeat the same random moments"},
-    {LIST, LEARNING, "list", NULL, "learn: name the lessons"},
-    {COPY, LEARNING, "copy", "DIR", "learn: write out the lessons' sources"},
+    {LIST, LEARNING, "list", NULL, NULL},
+    {COPY, LEARNING, "copy", "DIR", NULL},
     {COLOR, ALWAYS, "color", "WHEN", "auto (default), always or never"},
     {'q', ALWAYS, "quiet", NULL, "show no progress"},
     {'h', ALWAYS, "help", NULL, "show this help; `man pausesample` has more"},
@@ -100,9 +100,11 @@ void options_print_help(FILE *out)
           "  pausesample -o r.html -p 4711      every view, in one page\n"
           "  pausesample report FILE...         on recordings or gdb stacks; - is stdin\n"
           "  pausesample diff BEFORE AFTER      did the fix work?\n"
-          "  pausesample learn [LESSON]         a course with live programs\n\n",
+          "  pausesample learn [LESSON]         a course; or its --list, or --copy DIR\n\n",
           out);
     for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {
+        if (!option->help) /* the examples tell of it */
+            continue;
         g_autofree char *usage =
             g_strdup_printf("--%s %s", option->name, option->value ? option->value : "");
         if (option->key < FIRST_LONG)

@@ -20,6 +20,7 @@ _pausesample() {
         ;;
     -f | --format) choices='text json html svg dot folded speedscope pprof callgrind' ;;
     --view) choices='findings tree flat bottom-up imports pauses pause= callers= source=' ;;
+    --event) choices='page-faults major-faults context-switches cache-misses branch-misses' ;;
     --color) choices='auto always never' ;;
     learn) choices="--list --copy $("$1" learn --list 2>/dev/null | awk '{ print $2 }')" ;;
     *)

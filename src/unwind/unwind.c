@@ -227,7 +227,7 @@ static bool step_without_row(StackWalk *walk, NativeFrame *frame, NativeFrame *c
     caller->reached_by = STEP_WITHOUT_TABLE;
     if (code & CODE_ENDS_SIGNAL)
         return step_out_of_signal(walk, frame, caller);
-    /* Without a result the thread was read asleep in clone, which only the parent can be. */
+    /* Without a result the thread was read asleep in clone, and is most likely the parent. */
     uint64_t result;
     bool new_thread = frame->exact_pc && code & CODE_LEAVES_CLONE &&
                       registers_get(&frame->registers, walk->arch->syscall_result, &result) &&
@@ -235,8 +235,11 @@ static bool step_without_row(StackWalk *walk, NativeFrame *frame, NativeFrame *c
     if (new_thread || code & CODE_ENDS_THREAD ||
         is_entry_code(walk->space, native_frame_address(frame)))
         return end_walk(walk, NULL);
-    return step_by_code(walk, frame, &caller->registers) || step_to_start(walk, frame, caller) ||
-           step_by_frame_pointer(walk, frame, caller);
+    if (step_by_code(walk, frame, &caller->registers))
+        return true;
+    if (frame->exact_pc && code & CODE_LEAVES_CLONE) /* the parent has a return address there */
+        return end_walk(walk, NULL);
+    return step_to_start(walk, frame, caller) || step_by_frame_pointer(walk, frame, caller);
 }
 
 /* Callers lie higher on the stack, except that a signal handler may have a stack of its own and

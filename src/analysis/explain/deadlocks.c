@@ -91,6 +91,13 @@ static unsigned count_sealed(const Pause *pause, const Process *process, bool *w
     return count;
 }
 
+/* Then the holder's own wait is the thing to explain. */
+static bool holder_is_elsewhere(const Pause *pause, const Sample *waiter)
+{
+    const Sample *holder = sample_holder(pause, waiter);
+    return holder && wait_of(holder) != WAIT_LOCK;
+}
+
 /* Most locks name no owner. But a lock that is only held for long has a holder who runs, sleeps or
  * waits for the outside world. */
 static void add_standstill(const Paths *paths, GArray *deadlocks, const Process *process,
@@ -113,7 +120,8 @@ static void add_standstill(const Paths *paths, GArray *deadlocks, const Process 
                          count};
     for (const Sample *sample = last->samples; sample < last->samples + last->sample_count;
          sample++)
-        if (sample->process == process && wait_of(sample) == WAIT_LOCK)
+        if (sample->process == process && wait_of(sample) == WAIT_LOCK &&
+            !holder_is_elsewhere(last, sample))
             add_blocked(paths, &deadlock, sample);
     if (deadlock.threads->len > 0)
         g_array_append_val(deadlocks, deadlock);

@@ -56,6 +56,7 @@ static int open_event(pid_t tid, PerfTrigger trigger, bool with_kernel, unsigned
         .sample_regs_user = arch_native()->perf_mask,
         .sample_stack_user = stack_size,
         .disabled = 1,
+        .exclude_callchain_kernel = !with_kernel,
         .exclude_callchain_user = 1,
         .wakeup_events = 1,
     };
