@@ -12,10 +12,10 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 
 # Capstone is needed too, but is loaded at run time.
-LIBRARIES := libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson zlib
+LIBRARIES := libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson zlib libzstd
 BUILD_PACKAGES := build-essential pkgconf libdw-dev libunwind-dev libglib2.0-dev libjansson-dev \
-	zlib1g-dev libiberty-dev libcapstone-dev
-TEST_PACKAGES := python3-pytest clang lld mold rustc gcc-multilib musl-tools dwz libc6-dbg \
+	zlib1g-dev libzstd-dev libiberty-dev libcapstone-dev
+TEST_PACKAGES := python3-pytest clang llvm lld mold rustc gcc-multilib musl-tools dwz libc6-dbg \
 	python3-dbg python3-dev python3-venv python3-pandas python3-scipy nodejs \
 	uwsgi-core uwsgi-plugin-python3 \
 	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux \

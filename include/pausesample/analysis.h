@@ -361,6 +361,12 @@ typedef struct {
     unsigned seen, most;    /* pauses, and children at once */
 } BusyChildren;
 
+/* The module whose debug info would add most. */
+typedef struct {
+    const Location *location; /* some place in it; NULL if there is none that matters */
+    const Package *package;   /* or NULL */
+} Stripped;
+
 typedef struct Stages Stages;
 
 typedef struct Analysis {
@@ -377,6 +383,7 @@ typedef struct Analysis {
     GilWaits gil;
     bool gil_only;
     BusyChildren busy_children;
+    Stripped stripped;
     GArray *idle;         /* of IdlePlace, most threads first */
     GArray *missed, *cut; /* of ReasonCount, commonest first: no stack, and part of one */
     unsigned usable;      /* pauses, less those that missed every working thread */

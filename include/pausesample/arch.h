@@ -210,6 +210,8 @@ struct Arch {
     const uint8_t *dwarf_numbers; /* of each general register */
     unsigned first_vector;        /* DWARF's number for it */
     RegisterSet callee_saved;
+    int arguments[SYSCALL_ARG_COUNT]; /* the registers of a function's first integers and pointers
+                                       */
     unsigned red_zone;       /* bytes below the stack pointer that a leaf function may use */
     unsigned pushed_by_call; /* bytes */
 
@@ -217,8 +219,8 @@ struct Arch {
     unsigned audit_arch;              /* the kernel's name for this table of calls */
     const char *const *syscall_names; /* by number; there are gaps */
     size_t syscall_count;
-    int syscall_arguments[SYSCALL_ARG_COUNT], syscall_result; /* registers */
-    size_t result_offset;                                     /* for PTRACE_POKEUSER */
+    int syscall_arguments[SYSCALL_ARG_COUNT], syscall_number, syscall_result; /* registers */
+    size_t result_offset; /* for PTRACE_POKEUSER */
     /* Whether the code ends in a call from this table. Its number is that which the code has just
      * loaded, or -1: good enough to be careful by, not to show. */
     bool (*ends_in_syscall)(const uint8_t code[static SYSCALL_CODE_SIZE], int64_t *number);
@@ -238,6 +240,9 @@ struct Arch {
     bool (*decode)(const uint8_t *code, size_t size, uint64_t address, Instruction *instruction);
     bool (*decode_operation)(const uint8_t *code, size_t size, uint64_t address,
                              Instruction *instruction, Operation *operation);
+    /* Appends to `targets` the uint64_t that calls and loads of an address seem to refer to. It is
+     * quick, does not know where instructions start, and is good only for counting. */
+    void (*skim)(const uint8_t *code, size_t size, uint64_t address, GArray *targets);
     CodeTraits (*recognize)(const CodeWindow *window);
     /* How far the frame pointer lies above the stack pointer when the function in `code` is about
      * to run the instruction at offset `pc`. Fails unless that is the same on every path. */

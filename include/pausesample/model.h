@@ -26,6 +26,7 @@ typedef struct {
     bool unnamed;       /* there is no symbol: `function` is "module+0xSTART", or NULL */
     bool interpreter;   /* native code of an interpreter itself */
     const char *import; /* in a runtime's import machinery: the module that is being imported */
+    const char *clues;  /* if `unnamed`: what its code calls and mentions. Evidence, never a name */
 } Location;
 
 enum { MAX_LOOP_DEPTH = 32 };
@@ -208,7 +209,15 @@ typedef struct {
 typedef struct {
     const char *path; /* a Location's module or file, or a folder above it, with a final slash */
     const char *name, *version;
+    bool from_dpkg;
 } Package;
+
+/* The instructions of a native loop that had no lines, so that it can be given them later. */
+typedef struct {
+    const char *build_id;
+    uint64_t loop;    /* its id */
+    const char *text; /* as flow.h spells it */
+} Outline;
 
 /* A cgroup's limit on CPU time, and its effect during the run. */
 typedef struct {
@@ -248,6 +257,8 @@ typedef struct {
     GArray *counts;         /* of CallCount */
     GArray *rates;          /* of Rate */
     GArray *packages;       /* of Package */
+    GArray *outlines;       /* of Outline */
+    const char *system;     /* the ID and ID_LIKE of the target's os-release */
     GHashTable *sources;    /* file -> (line number -> text) */
     Interner *interner;
 } Recording;
@@ -275,6 +286,8 @@ static inline const Pause *recording_pause(const Recording *recording, unsigned 
 {
     return &g_array_index(recording->pauses, Pause, index);
 }
+
+void recording_add_outline(Recording *recording, Outline outline);
 
 /* The same path twice is kept once. */
 void recording_add_package(Recording *recording, Package package);

@@ -9,6 +9,7 @@ typedef struct {
     const char *const *source_maps; /* NULL, or NULL-terminated "OLD=NEW" */
     /* If not NULL, debuginfod is used. It gets the bytes so far and in all; false cancels. */
     bool (*download)(const char *module, int64_t done, int64_t total);
+    const char *const *debug_folders; /* NULL, or NULL-terminated: more places for debug info */
 } ResolveOptions;
 
 typedef struct Resolver Resolver;

@@ -19,8 +19,9 @@ typedef struct {
     const char *event; /* pause at occurrences of this perf event; NULL for moments in time */
     bool no_stop;
     bool arguments;
-    const char *const *source_maps; /* these two as in ResolveOptions */
+    const char *const *source_maps; /* these three as in ResolveOptions */
     bool (*download)(const char *module, int64_t done, int64_t total);
+    const char *const *debug_folders;
     const char *const *counted; /* NULL, or up to MAX_COUNTED functions and NULL */
     /* If not NULL, the pauses of running processes are doubled, round after round, until this
      * says that they are enough or there are MAX_PAUSES_UNTIL_SURE. */

@@ -14,6 +14,9 @@ typedef struct {
     const char *path; /* as the target sees it, or "[vdso]" and the like; "" if anonymous */
     bool readable, writable, executable, shared;
     bool deleted; /* the file is no longer at `path` */
+    /* No process has it: `fd` is some file of the right build, perhaps without the code, and its
+     * own addresses count from `start`. */
+    bool stands_in;
     /* In an Image: the very file that is mapped, open for reading, or -1. Only files with an
      * executable mapping are opened; "[vdso]" gets a file that holds a copy. The descriptor
      * stays open until sampling and resolving are over, and is shared: use pread or dup. */

@@ -18,6 +18,11 @@ ModuleCache *module_cache_new(DownloadProgress *download);
 void module_cache_free(ModuleCache *cache);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleCache, module_cache_free)
 
+/* Before any use: debug info is also looked for under these. NULL, or NULL-terminated. */
+void module_cache_search(ModuleCache *cache, const char *const *folders);
+/* For a Mapping that stands in: a descriptor that lives as long as the cache, or -1. */
+int module_cache_open_build(ModuleCache *cache, const char *path, const char *build_id);
+
 /* Of char *: sentences on debug info that exists but could not be used. */
 const GPtrArray *module_cache_notes(const ModuleCache *cache);
 
@@ -62,6 +67,9 @@ Scopes space_scopes(Space *space, uint64_t address);
 /* The demangled name of the function or object that holds `address`, and how far into it the
  * address lies; NULL if there is none. The name lives as long as the Space. */
 const char *space_symbol(Space *space, uint64_t address, uint64_t *offset);
+
+/* A symbol demangled, without parameters, version or the suffix of a compiler's clone. */
+char *function_name(const char *symbol);
 
 /* Where the prologue ends; `entry` if the line table does not say. */
 uint64_t space_function_body(Space *space, uint64_t entry);
@@ -120,6 +128,9 @@ Dwarf_Frame *space_unwind_row(Space *space, uint64_t address);
 
 /* The contiguous piece of a function that holds `address`. */
 bool space_function_bounds(Space *space, uint64_t address, uint64_t *start, uint64_t *end);
+
+/* The loaded part of a module that holds `address`. */
+bool space_code_segment(Space *space, uint64_t address, uint64_t *start, uint64_t *end);
 
 /* False inside a function, and for a cold part that the unwind table shows to have a frame. */
 bool space_starts_function(Space *space, uint64_t address);

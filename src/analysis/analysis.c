@@ -52,6 +52,7 @@ Analysis *analysis_new(const Recording *recording, const AnalysisOptions *option
         .gil = threads->gil,
         .gil_only = options->gil_only,
         .busy_children = busy_children_find(threads),
+        .stripped = stripped_find(paths),
         .idle = idle_places_collect(paths),
         .missed = cut_reasons_collect(threads, true),
         .cut = cut_reasons_collect(threads, false),

@@ -1,6 +1,7 @@
 #include "options.h"
 #include "pausesample/diff_report.h"
 #include "pausesample/learn.h"
+#include "pausesample/rename.h"
 #include "pausesample/store.h"
 #include "terminal.h"
 
@@ -68,10 +69,23 @@ static unsigned top_lines(Recording *recording, const void *options,
     return count;
 }
 
-static Recording *record(const Options *options, int *status, GError **error)
+static bool is_quiet(const Options *options)
+{
+    return options->quiet || options->command; /* the terminal is the command's */
+}
+
+static RenameOptions debug_info_options(const Options *options)
 {
     const char *servers = g_getenv("DEBUGINFOD_URLS");
-    bool quiet = options->quiet || options->command; /* the terminal is the command's */
+    return (RenameOptions){patterns(options->debug_folders), patterns(options->source_maps),
+                           !servers || !*servers ? NULL
+                           : is_quiet(options)   ? download_quietly
+                                                 : download_show};
+}
+
+static Recording *record(const Options *options, int *status, GError **error)
+{
+    RenameOptions debug_info = debug_info_options(options);
     SamplerOptions sampler = {
         .pids = (const pid_t *)options->pids->data,
         .pid_count = options->pids->len,
@@ -91,12 +105,11 @@ static Recording *record(const Options *options, int *status, GError **error)
         .event = options->event,
         .no_stop = options->no_stop,
         .arguments = !options->no_args,
-        .source_maps = patterns(options->source_maps),
-        .download = !servers || !*servers ? NULL
-                    : quiet               ? download_quietly
-                                          : download_show,
+        .source_maps = debug_info.source_maps,
+        .download = debug_info.download,
+        .debug_folders = debug_info.debug_folders,
         .finish_fd = options->command ? finish_beside_command() : finish_on_interrupt(),
-        .progress = quiet ? NULL : progress_show,
+        .progress = is_quiet(options) ? NULL : progress_show,
     };
     if (sampler.finish_fd < 0) {
         fail(error, "cannot start: %s. Raise `ulimit -n`.", g_strerror(errno));
@@ -118,8 +131,15 @@ static void warn(const char *notice)
 
 static Recording *load(const Options *options, unsigned first, unsigned count, GError **error)
 {
-    return store_load((const char *const *)options->files->pdata + first, count,
-                      &(LoadOptions){options->no_args, warn}, error);
+    Recording *recording = store_load((const char *const *)options->files->pdata + first, count,
+                                      &(LoadOptions){options->no_args, warn}, error);
+    RenameOptions debug_info = debug_info_options(options);
+    if (recording && recording_rename(recording, &debug_info) == 0 && debug_info.debug_folders)
+        warn("--debug-dir has added no name: no file there has the build id of a module that lacks "
+             "lines.");
+    if (debug_info.download == download_show)
+        progress_erase();
+    return recording;
 }
 
 /* For refusing --view pause=N before the work begins. */

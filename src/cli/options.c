@@ -4,6 +4,7 @@
 
 #include <getopt.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { DEFAULT_PAUSES = 20, DEFAULT_SECONDS = 2 };
 
@@ -29,6 +30,7 @@ enum {
     EVENT,
     NATIVE,
     NO_ARGS,
+    DEBUG_DIR,
     SOURCE_MAP,
     SEED,
     COLOR,
@@ -80,7 +82,8 @@ static const Option table[] = {
     {IDLE, REPORTS, "idle", NULL, "count idle threads too"},
     {GIL, REPORTS, "gil", NULL, "count only the thread that holds the GIL"},
     {NATIVE, REPORTS, "native", NULL, "show the Python interpreter's own C frames"},
-    {SOURCE_MAP, SAMPLING, "source-map", "OLD=NEW", "the sources that were in OLD are now in NEW"},
+    {DEBUG_DIR, REPORTS, "debug-dir", "DIR", "debug files or unstripped programs, by build id"},
+    {SOURCE_MAP, REPORTS, "source-map", "OLD=NEW", "the sources that were in OLD are now in NEW"},
     {SEED, SAMPLING, "seed", "N", "repeat the same random moments"},
     {LIST, LEARNING, "list", NULL, NULL},
     {COPY, LEARNING, "copy", "DIR", NULL},
@@ -186,6 +189,13 @@ static bool apply(Options *options, int key, char *value, GError **error)
     case THREAD:
         g_ptr_array_add(options->threads, value);
         break;
+    case DEBUG_DIR:
+        g_ptr_array_add(options->debug_folders, value);
+        return (g_file_test(value, G_FILE_TEST_IS_DIR) && access(value, R_OK | X_OK) == 0) ||
+               fail_usage(error,
+                          "--debug-dir takes a folder that you can read, not '%s'. Name the one "
+                          "that holds the debug files.",
+                          value);
     case SOURCE_MAP:
         ok = (*value != '=' && strchr(value, '=') && !g_str_has_suffix(value, "=")) ||
              fail_usage(error, "--source-map takes two folders, as in /build/app=src, not '%s'.",
@@ -346,6 +356,7 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
         .seed = g_random_int(),
         .mine = g_ptr_array_new_null_terminated(1, NULL, TRUE),
         .not_mine = g_ptr_array_new_null_terminated(1, NULL, TRUE),
+        .debug_folders = g_ptr_array_new_null_terminated(1, NULL, TRUE),
         .source_maps = g_ptr_array_new_null_terminated(1, NULL, TRUE),
         .counted = g_ptr_array_new_null_terminated(1, NULL, TRUE),
         .threads = g_ptr_array_new_null_terminated(1, NULL, TRUE),
@@ -366,6 +377,7 @@ void options_clear(Options *options)
     g_clear_pointer(&options->files, g_ptr_array_unref);
     g_clear_pointer(&options->mine, g_ptr_array_unref);
     g_clear_pointer(&options->not_mine, g_ptr_array_unref);
+    g_clear_pointer(&options->debug_folders, g_ptr_array_unref);
     g_clear_pointer(&options->source_maps, g_ptr_array_unref);
     g_clear_pointer(&options->counted, g_ptr_array_unref);
     g_clear_pointer(&options->threads, g_ptr_array_unref);

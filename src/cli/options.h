@@ -26,7 +26,8 @@ typedef struct {
     ColorChoice color;
     const char *format, *output, *save, *view, *copy, *event;
     GPtrArray *files; /* to report on or compare, or the lesson */
-    GPtrArray *mine, *not_mine, *threads, *counted, *source_maps; /* NULL-terminated */
+    GPtrArray *mine, *not_mine, *threads, *counted, *source_maps,
+        *debug_folders; /* NULL-terminated */
 } Options;
 
 /* Call options_clear afterwards, also on failure. */

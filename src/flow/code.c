@@ -174,16 +174,46 @@ static CallOutcome body_outcome(const ModuleCode *module, uint64_t entry)
     return changes_flow(last) ? CALLEE_NEVER_RETURNS : CALLEE_UNKNOWN;
 }
 
-static CallOutcome find_outcome(const ModuleCode *module, uint64_t target, uint64_t slot)
+GArray *code_read_start(const ModuleCode *module, uint64_t start, uint64_t end)
+{
+    GArray *code = code_new();
+    sweep(module, start, start + MIN(end - start, MAX_FUNCTION_BYTES), code, NULL);
+    return code;
+}
+
+/* Past a stub and a slot: where it ends in this module, or 0. *name is that of the slot, or NULL.
+ */
+static uint64_t final_target(const ModuleCode *module, uint64_t target, uint64_t slot,
+                             const char **name)
 {
     g_autoptr(GArray) stub = code_new();
     if (target && sweep(module, target, target + STUB_BYTES, stub, changes_flow)) {
         const Decoded *last = &g_array_index(stub, Decoded, stub->len - 1);
         slot = last->instruction.flow == FLOW_JUMP ? slot_of(last) : 0;
     }
-    const char *name = NULL;
-    if (slot)
-        target = module->slot_target(module, slot, &name);
+    *name = NULL;
+    return slot ? module->slot_target(module, slot, name) : target;
+}
+
+const char *code_callee_name(const ModuleCode *module, const Decoded *call)
+{
+    uint64_t target = call->instruction.target;
+    const char *name = target && module->name_at ? module->name_at(module, target) : NULL;
+    /* A stub does nothing but jump. A short function that ends in a jump may change arguments. */
+    g_autoptr(GArray) start = code_new();
+    if (name || (target && !sweep(module, target, target + STUB_BYTES, start, changes_flow)))
+        return name;
+    for (unsigned i = 0; i < start->len; i++)
+        if (g_array_index(start, Decoded, i).operation.written)
+            return NULL;
+    final_target(module, target, slot_of(call), &name);
+    return name;
+}
+
+static CallOutcome find_outcome(const ModuleCode *module, uint64_t target, uint64_t slot)
+{
+    const char *name;
+    target = final_target(module, target, slot, &name);
     if (name && names_no_return(name))
         return CALLEE_NEVER_RETURNS;
     return target ? body_outcome(module, target) : CALLEE_UNKNOWN;

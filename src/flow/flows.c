@@ -1,14 +1,7 @@
 /* Keeps what is known of each module's functions, whichever process has loaded it and where. */
 #include "counters.h"
+#include "modules.h"
 #include "source.h"
-
-typedef struct {
-    ModuleCode code;
-    Space *space; /* these two are those of the latest question */
-    uint64_t bias;
-    GHashTable *graphs; /* entry -> FlowGraph, or NULL if it has no loops */
-    GHashTable *sites;  /* address -> LoopSite or NULL */
-} ModuleFlows;
 
 struct Flows {
     GHashTable *modules; /* space_module_key -> ModuleFlows */
@@ -22,6 +15,7 @@ typedef struct {
 } SiteLoop;
 
 struct LoopSite {
+    const FlowGraph *graph;
     uint64_t address;
     unsigned count;
     SiteLoop loops[]; /* outermost first */
@@ -56,9 +50,21 @@ static uint64_t slot_target(const ModuleCode *code, uint64_t slot, const char **
     return target ? target - module->bias : 0;
 }
 
+static const char *name_at(const ModuleCode *code, uint64_t entry)
+{
+    const ModuleFlows *module = (const ModuleFlows *)code;
+    uint64_t offset;
+    const char *name = space_symbol(module->space, entry + module->bias, &offset);
+    return name && offset == 0 ? name : NULL;
+}
+
 static void module_flows_free(gpointer data)
 {
     ModuleFlows *module = data;
+    g_clear_pointer(&module->references, g_hash_table_unref);
+    g_clear_pointer(&module->clues, g_hash_table_unref);
+    g_clear_pointer(&module->named_calls, g_hash_table_unref);
+    g_clear_pointer(&module->kept_arguments, g_hash_table_unref);
     g_hash_table_unref(module->sites);
     g_hash_table_unref(module->graphs);
     g_hash_table_unref(module->code.callees);
@@ -92,7 +98,7 @@ static void loop_site_free(gpointer data)
     g_free(site);
 }
 
-static ModuleFlows *module_at(Flows *flows, Space *space, uint64_t address)
+ModuleFlows *module_at(Flows *flows, Space *space, uint64_t address)
 {
     MachineFrame place = {0};
     space_identify(space, address, &place);
@@ -104,7 +110,7 @@ static ModuleFlows *module_at(Flows *flows, Space *space, uint64_t address)
         module = g_new(ModuleFlows, 1);
         *module = (ModuleFlows){
             {space_arch(space), read_code, find_bounds, starts_function, slot_target,
-             g_hash_table_new(NULL, NULL)},
+             g_hash_table_new(NULL, NULL), name_at},
             .graphs = g_hash_table_new_full(NULL, NULL, NULL, forget_graph),
             .sites = g_hash_table_new_full(NULL, NULL, NULL, loop_site_free),
         };
@@ -153,6 +159,7 @@ static LoopSite *loop_site_new(ModuleFlows *module, uint64_t address)
         if (i == 0 || !is_same_loop(&site->loops[site->count - 1].source, &site->loops[i].source))
             site->loops[site->count++] = site->loops[i];
     site->address = address;
+    site->graph = graph;
     for (SiteLoop *loop = site->loops; loop < site->loops + site->count; loop++) {
         loop->counters = counters_new(graph, loop->code, at, address != at->address);
         loop->exact = loop->counters && loop->source.whole &&
@@ -200,10 +207,29 @@ unsigned loop_site_read(const LoopSite *site, unsigned scope, const LoopFrame *f
                                 .line = loop->source.line,
                                 .last_line = loop->source.last_line,
                                 .endless = loop->code->exit_count == 0};
-        if (loop->counters)
+        if (loop->counters && frame->memory)
             read_size(loop, frame, frame->address - site->address, &loops[count - 1]);
     }
     return count;
+}
+
+char *loop_site_outline(const LoopSite *site, uint64_t id)
+{
+    for (const SiteLoop *loop = site->loops; loop < site->loops + site->count; loop++)
+        if (loop->code->header->first->address == id)
+            return source_outline(site->graph, loop->code);
+    return NULL;
+}
+
+unsigned loop_outline_lines(Space *space, uint64_t address, const char *outline, Loop *loop)
+{
+    MachineFrame place = {0};
+    space_identify(space, address, &place);
+    SourceLoop source =
+        source_from_outline(&(LoadedSpot){space, NULL, address, address - place.offset}, outline);
+    loop->line = source.line;
+    loop->last_line = source.last_line;
+    return source.scope;
 }
 
 static void find_entries(const FlowGraph *graph, const CodeLoop *loop, uint64_t bias,

@@ -15,6 +15,7 @@ typedef struct ModuleCode {
     bool (*starts_function)(const struct ModuleCode *self, uint64_t address);
     uint64_t (*slot_target)(const struct ModuleCode *self, uint64_t slot, const char **name);
     GHashTable *callees; /* address -> CallOutcome */
+    const char *(*name_at)(const struct ModuleCode *self, uint64_t entry); /* may be NULL */
 } ModuleCode;
 
 typedef struct CodeLoop CodeLoop;
@@ -79,6 +80,11 @@ uint64_t code_function_entry(const ModuleCode *module, uint64_t address);
 /* A function with its cold parts, as Decoded by address. NULL unless all of it can be read.
  * `cold` is 0, or in a part that no direct jump leads to. */
 GArray *code_read_function(const ModuleCode *module, uint64_t entry, uint64_t cold);
+
+/* As much of the code from `start` on as makes sense and is allowed, as Decoded. */
+GArray *code_read_start(const ModuleCode *module, uint64_t start, uint64_t end);
+/* The linkage name of what a call or jump leads to, through a stub or a slot too; or NULL. */
+const char *code_callee_name(const ModuleCode *module, const Decoded *call);
 
 typedef enum { CALLEE_UNKNOWN = 1, CALLEE_RETURNS, CALLEE_NEVER_RETURNS } CallOutcome;
 

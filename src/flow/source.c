@@ -15,35 +15,88 @@ static bool is_from_source(const Decoded *at)
            (operation->kind != OPERATION_COPY || stores);
 }
 
-/* An inlined iterator may hold every branch of a loop, but not its body too. */
-static bool scope_holds(const LoadedSpot *spot, unsigned scope, const CodeLoop *loop)
-{
-    FOR_EACH_DECODED (at, spot->graph)
-        if (at->block->reached && loop_holds(loop, at->block) && is_from_source(at) &&
-            line_in(spot, scope, at) == OUTSIDE_SCOPE)
-            return false;
-    return true;
-}
-
 static bool steers(const Decoded *at)
 {
     return at->instruction.flow == FLOW_BRANCH || at->instruction.flow == FLOW_CALL;
 }
 
-static void find_lines(const LoadedSpot *spot, const CodeLoop *loop, SourceLoop *source)
+/* An instruction of a loop that comes from its source. */
+typedef struct {
+    uint64_t address;
+    bool steers;
+} LoopStep;
+
+static GArray *steps_of(const FlowGraph *graph, const CodeLoop *loop)
 {
+    GArray *steps = g_array_new(FALSE, FALSE, sizeof(LoopStep));
+    FOR_EACH_DECODED (at, graph) {
+        LoopStep step = {at->address, steers(at)};
+        if (loop_holds(loop, at->block) && is_from_source(at))
+            g_array_append_val(steps, step);
+    }
+    return steps;
+}
+
+static int line_of_step(const LoadedSpot *spot, unsigned scope, const GArray *steps, unsigned index)
+{
+    return line_in(spot, scope,
+                   &(Decoded){.address = g_array_index(steps, LoopStep, index).address});
+}
+
+/* An inlined iterator may hold every branch of a loop, but not its body too. */
+static bool scope_holds(const LoadedSpot *spot, unsigned scope, const GArray *steps)
+{
+    for (unsigned i = 0; i < steps->len; i++)
+        if (line_of_step(spot, scope, steps, i) == OUTSIDE_SCOPE)
+            return false;
+    return true;
+}
+
+static SourceLoop place_steps(const LoadedSpot *spot, const GArray *steps)
+{
+    SourceLoop source = {0};
+    unsigned count = space_scopes(spot->space, spot->address).function_count;
+    while (source.scope + 1 < count && !scope_holds(spot, source.scope, steps))
+        source.scope++;
     int first = INT_MAX, first_steering = INT_MAX;
-    FOR_EACH_DECODED (at, spot->graph) {
-        bool counts = loop_holds(loop, at->block) && is_from_source(at);
-        int line = counts ? line_in(spot, source->scope, at) : 0;
+    for (unsigned i = 0; count && i < steps->len; i++) {
+        int line = line_of_step(spot, source.scope, steps, i);
         if (line <= 0)
             continue;
         first = MIN(first, line);
-        first_steering = steers(at) ? MIN(first_steering, line) : first_steering;
-        source->last_line = MAX(source->last_line, line);
+        if (g_array_index(steps, LoopStep, i).steers)
+            first_steering = MIN(first_steering, line);
+        source.last_line = MAX(source.last_line, line);
     }
-    if (source->last_line)
-        source->line = first_steering < INT_MAX ? first_steering : first;
+    if (source.last_line)
+        source.line = first_steering < INT_MAX ? first_steering : first;
+    return source;
+}
+
+/* Each step's distance from the last, and then "!" if it steers or else a space. */
+char *source_outline(const FlowGraph *graph, const CodeLoop *loop)
+{
+    g_autoptr(GArray) steps = steps_of(graph, loop);
+    GString *out = g_string_new(NULL);
+    for (uint64_t i = 0, last = 0; i < steps->len;
+         last = g_array_index(steps, LoopStep, i++).address) {
+        const LoopStep *step = &g_array_index(steps, LoopStep, i);
+        g_string_append_printf(out, "%" G_GUINT64_FORMAT "%c", step->address - last,
+                               step->steers ? '!' : ' ');
+    }
+    return g_string_free(out, FALSE);
+}
+
+SourceLoop source_from_outline(const LoadedSpot *spot, const char *outline)
+{
+    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(LoopStep));
+    LoopStep step = {0};
+    for (char *end; g_ascii_isdigit(*outline); outline = end + (*end != '\0')) {
+        step.address += g_ascii_strtoull(outline, &end, 10);
+        step.steers = *end == '!';
+        g_array_append_val(steps, step);
+    }
+    return place_steps(spot, steps);
 }
 
 static bool has_effect(const Decoded *at)
@@ -83,12 +136,8 @@ static bool is_whole(const LoadedSpot *spot, const CodeLoop *loop, const SourceL
 
 SourceLoop source_loop(const LoadedSpot *spot, const CodeLoop *loop)
 {
-    SourceLoop source = {0};
-    unsigned count = space_scopes(spot->space, spot->address).function_count;
-    while (source.scope + 1 < count && !scope_holds(spot, source.scope, loop))
-        source.scope++;
-    if (count)
-        find_lines(spot, loop, &source);
+    g_autoptr(GArray) steps = steps_of(spot->graph, loop);
+    SourceLoop source = place_steps(spot, steps);
     source.whole = source.line && is_whole(spot, loop, &source);
     return source;
 }

@@ -18,3 +18,7 @@ typedef struct {
 } SourceLoop;
 
 SourceLoop source_loop(const LoadedSpot *spot, const CodeLoop *loop);
+
+char *source_outline(const FlowGraph *graph, const CodeLoop *loop);
+/* The spot needs no graph. The answer is never `whole`. */
+SourceLoop source_from_outline(const LoadedSpot *spot, const char *outline);

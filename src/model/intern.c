@@ -96,6 +96,7 @@ const Location *recording_location(Recording *recording, const Location *locatio
     own.approximate = location->approximate;
     own.unnamed = location->unnamed;
     own.interpreter = location->interpreter;
+    own.clues = recording_text(recording, location->clues);
     own.import = recording_text(recording, location->import);
     return intern(recording, &own, sizeof own);
 }

@@ -18,6 +18,7 @@ Recording *recording_new(void)
     recording->progress = g_array_new(FALSE, FALSE, sizeof(FileProgress));
     recording->counts = g_array_new(FALSE, FALSE, sizeof(CallCount));
     recording->rates = g_array_new(FALSE, FALSE, sizeof(Rate));
+    recording->outlines = g_array_new(FALSE, FALSE, sizeof(Outline));
     recording->packages = g_array_new(FALSE, FALSE, sizeof(Package));
     recording->sources =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
@@ -33,6 +34,7 @@ void recording_free(Recording *recording)
     g_array_unref(recording->counts);
     g_array_unref(recording->rates);
     g_array_unref(recording->packages);
+    g_array_unref(recording->outlines);
     g_hash_table_unref(recording->sources);
     interner_free(recording->interner);
     g_free(recording);
@@ -112,11 +114,18 @@ GArray *recording_list_sources(const Recording *recording)
     return list;
 }
 
+void recording_add_outline(Recording *recording, Outline outline)
+{
+    outline = (Outline){recording_text(recording, outline.build_id), outline.loop,
+                        recording_text(recording, outline.text)};
+    g_array_append_val(recording->outlines, outline);
+}
+
 void recording_add_package(Recording *recording, Package package)
 {
     package =
         (Package){recording_text(recording, package.path), recording_text(recording, package.name),
-                  recording_text(recording, package.version)};
+                  recording_text(recording, package.version), package.from_dpkg};
     for (unsigned i = 0; i < recording->packages->len; i++) {
         Package *known = &g_array_index(recording->packages, Package, i);
         if (known->path != package.path)

@@ -62,7 +62,7 @@ static void search_list(Recording *recording, const char *list_name, GPtrArray *
             g_strndup(list_name, MIN(strcspn(list_name, ":"), strlen(list_name) - strlen(".list")));
         g_autofree char *version = newer ? NULL : version_of(*status, name);
         recording_add_package(recording,
-                              (Package){g_ptr_array_steal_index(wanted, i), name, version});
+                              (Package){g_ptr_array_steal_index(wanted, i), name, version, true});
     }
 }
 

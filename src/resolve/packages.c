@@ -146,7 +146,7 @@ static void add_by_name(Recording *recording, const char *module)
     if (!strchr(version, '.') || version[strspn(version, "0123456789.")])
         return;
     g_autofree char *name = g_strndup(file, ending - file);
-    recording_add_package(recording, (Package){module, name, version});
+    recording_add_package(recording, (Package){module, name, .version = version});
 }
 
 static void drop_known(const Recording *recording, GPtrArray *modules)
@@ -154,6 +154,23 @@ static void drop_known(const Recording *recording, GPtrArray *modules)
     for (unsigned i = modules->len; i-- > 0;)
         if (recording_package(recording, &(Location){.module = modules->pdata[i]}))
             g_ptr_array_remove_index(modules, i);
+}
+
+/* As in "linuxmint ubuntu debian". */
+static char *system_of(TargetFiles *files)
+{
+    g_autofree char *release = files->read(files, "/etc/os-release", &(bool){false});
+    GString *ids = g_string_new(NULL);
+    char *rest = release;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        bool is_own = g_str_has_prefix(line, "ID=");
+        g_autofree char *value = is_own || g_str_has_prefix(line, "ID_LIKE=")
+                                     ? g_shell_unquote(g_strchomp(strchr(line, '=') + 1), NULL)
+                                     : NULL;
+        if (value)
+            g_string_insert(g_string_insert_c(ids, is_own ? 0 : -1, ' '), is_own ? 0 : -1, value);
+    }
+    return g_strstrip(g_string_free(ids, FALSE));
 }
 
 static void record_root(TargetRoot *root, Recording *recording)
@@ -180,6 +197,10 @@ void packages_record(Packages *packages, Recording *recording)
                 add_paths(root, sample->stack);
         }
     }
-    for (unsigned i = 0; i < packages->roots->len; i++)
+    for (unsigned i = 0; i < packages->roots->len; i++) {
+        g_autofree char *system = system_of(packages->roots->pdata[i]);
+        bool agrees = i == 0 || g_strcmp0(recording->system, system) == 0;
+        recording->system = agrees && *system ? recording_text(recording, system) : NULL;
         record_root(packages->roots->pdata[i], recording);
+    }
 }

@@ -1,5 +1,6 @@
 #include "pausesample/resolve.h"
 
+#include "call_sites.h"
 #include "calls.h"
 #include "jit.h"
 #include "kernel.h"
@@ -9,11 +10,11 @@
 #include "pausesample/runtime.h"
 #include "pausesample/values.h"
 #include "reader.h"
-#include "sources.h"
+#include "resolve/stripped/known_calls.h"
 #include "tail_calls.h"
 
 #include <errno.h>
-#include <string.h>
+#include <inttypes.h>
 
 /* libunwind-ptrace reads all mappings for each module of each Image, which a process that loads
  * hundreds of libraries cannot afford. */
@@ -28,21 +29,10 @@ enum { RESERVE_BYTES = 8 << 20 };
 typedef struct {
     Space *space;
     Unwinder *unwinder;
-    GHashTable *calls; /* of CachedLocations */
+    CallSites sites;
     TailCalls *tail_calls;
     unsigned earlier_images;
 } ProcessSymbols;
-
-/* A machine frame's Locations. They depend on the callee too, since it may be a destructor. */
-typedef struct {
-    uint64_t address;
-    const Location *callee; /* NULL for the innermost frame */
-    unsigned count;
-    unsigned first_shown; /* 1 if the first is the head of the callee: no call in the source */
-    const MachineFrame *machine; /* the last one made of it */
-    const LoopSite *loops;
-    const Location *locations[];
-} CachedLocations;
 
 struct Resolver {
     Recording *recording;
@@ -55,43 +45,32 @@ struct Resolver {
     JitNames *jit;
     Calls *calls;
     KernelNames *kernel;
-    GQueue programs;                   /* the most recently used first */
-    GArray *native_frames, *locations; /* scratch, like `frames` */
+    GQueue programs;       /* the most recently used first */
+    GHashTable *outlined;  /* "build-id loop" */
+    GArray *native_frames; /* scratch, like `frames` */
     GPtrArray *frames;
     unsigned crashes;
     void *reserve;
 };
 
-static guint call_site_hash(gconstpointer key)
-{
-    const CachedLocations *site = key;
-    return site->address * 31 + g_direct_hash(site->callee);
-}
-
-static gboolean call_site_equal(gconstpointer left, gconstpointer right)
-{
-    const CachedLocations *a = left, *b = right;
-    return a->address == b->address && a->callee == b->callee;
-}
-
-static ProcessSymbols *program_new(ModuleCache *cache, Values *values, Image *image,
-                                   unsigned earlier_images)
+static ProcessSymbols *program_new(Resolver *resolver, Image *image, unsigned earlier_images)
 {
     ProcessSymbols *program = g_new(ProcessSymbols, 1);
-    program->space = space_new(cache, image);
+    program->space = space_new(resolver->cache, image);
     program->unwinder = unwinder_new(program->space, earlier_images < MAX_IMAGES_FOR_LIBUNWIND
                                                          ? UNWIND_WITH_ALL
                                                          : UNWIND_WITHOUT_LIBUNWIND);
     program->earlier_images = earlier_images;
-    program->calls = g_hash_table_new_full(call_site_hash, call_site_equal, g_free, NULL);
-    program->tail_calls = tail_calls_new(values, program->space);
+    program->sites =
+        call_sites_new(resolver->recording, resolver->sources, resolver->flows, program->space);
+    program->tail_calls = tail_calls_new(resolver->values, program->space);
     return program;
 }
 
 static void program_free(gpointer data)
 {
     ProcessSymbols *program = data;
-    g_hash_table_unref(program->calls);
+    call_sites_clear(&program->sites);
     tail_calls_free(program->tail_calls);
     unwinder_free(program->unwinder);
     space_free(program->space);
@@ -117,7 +96,7 @@ static ProcessSymbols *program_of(Resolver *resolver, Image *image)
     if (program && space_image(program->space) != image)
         g_clear_pointer(&program, program_free);
     if (!program)
-        program = program_new(resolver->cache, resolver->values, image, earlier_images);
+        program = program_new(resolver, image, earlier_images);
     if (resolver->programs.length == MAX_PROGRAMS)
         program_free(g_queue_pop_tail(&resolver->programs));
     g_queue_push_head(&resolver->programs, program);
@@ -140,10 +119,11 @@ Resolver *resolver_new(Recording *recording, const ResolveOptions *options)
         .kernel = kernel_names_new(recording, options->source),
         .programs = G_QUEUE_INIT,
         .native_frames = g_array_new(FALSE, FALSE, sizeof(NativeFrame)),
-        .locations = g_array_new(FALSE, FALSE, sizeof(Location)),
+        .outlined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .frames = g_ptr_array_new(),
         .reserve = g_try_malloc(RESERVE_BYTES),
     };
+    module_cache_search(resolver->cache, options->debug_folders);
     return resolver;
 }
 
@@ -160,7 +140,7 @@ static void free_modules(void *data)
 void resolver_free(Resolver *resolver)
 {
     g_ptr_array_unref(resolver->frames);
-    g_array_unref(resolver->locations);
+    g_hash_table_unref(resolver->outlined);
     g_array_unref(resolver->native_frames);
     if (rescue_run(free_modules, resolver))
         module_cache_reset(resolver->cache, true);
@@ -174,71 +154,20 @@ void resolver_free(Resolver *resolver)
     g_free(resolver);
 }
 
-static const Location *intern_location(Resolver *resolver, Space *space, uint64_t address,
-                                       Location location, int object_line)
+static void record_outline(Resolver *resolver, Space *space, const CachedLocations *site,
+                           uint64_t loop)
 {
-    const Location *interned = recording_location(resolver->recording, &location);
-    SourceOrigin origin = {location.file, space_image(space), space_module_time(space, address)};
-    sources_want(resolver->sources, &origin, interned);
-    /* Away from a closing brace, what is destroyed may be a temporary of the local's type. */
-    const char *text = object_line ? sources_line(resolver->sources, interned) : NULL;
-    if (!object_line || (text && !strchr(text, '}')))
-        return interned;
-    location.object_line = object_line;
-    interned = recording_location(resolver->recording, &location);
-    sources_want(resolver->sources, &origin, interned);
-    return interned;
+    MachineFrame place = {0};
+    space_identify(space, site->address, &place);
+    if (!place.build_id ||
+        !g_hash_table_add(resolver->outlined, g_strdup_printf("%s %" PRIx64, place.build_id, loop)))
+        return;
+    g_autofree char *text = loop_site_outline(site->loops, loop);
+    recording_add_outline(resolver->recording, (Outline){place.build_id, loop, text});
 }
 
-static const Location *outermost_location(const CachedLocations *site)
-{
-    return site ? site->locations[site->count - 1] : NULL;
-}
-
-static CachedLocations *call_site_new(Resolver *resolver, Space *space, uint64_t address,
-                                      const CachedLocations *inner)
-{
-    GArray *locations = resolver->locations;
-    space_locations(space, address, locations);
-    CachedLocations *site = g_malloc(sizeof *site + locations->len * sizeof *site->locations);
-    *site = (CachedLocations){address, outermost_location(inner), .count = locations->len,
-                              .loops = flows_site(resolver->flows, space, address)};
-    for (unsigned scope = 0; scope < site->count; scope++) {
-        CodeSpot spot = {address, scope};
-        int object_line = 0;
-        if (scope > 0)
-            object_line = space_object_line(space, spot, (CodeSpot){address, scope - 1});
-        else if (inner)
-            object_line =
-                space_object_line(space, spot, (CodeSpot){inner->address, inner->count - 1});
-        site->locations[scope] = intern_location(
-            resolver, space, address, g_array_index(locations, Location, scope), object_line);
-    }
-    site->first_shown = inner && site->count > 0 && site->callee->function &&
-                        site->callee->function == site->locations[0]->function &&
-                        space_in_split_body(space, inner->address);
-    return site;
-}
-
-static unsigned shown_count(const CachedLocations *site)
-{
-    return site->count - site->first_shown;
-}
-
-static CachedLocations *call_site(Resolver *resolver, ProcessSymbols *program, uint64_t address,
-                                  const CachedLocations *inner)
-{
-    CachedLocations key = {.address = address, .callee = outermost_location(inner)};
-    CachedLocations *site = g_hash_table_lookup(program->calls, &key);
-    if (!site) {
-        site = call_site_new(resolver, program->space, address, inner);
-        g_hash_table_add(program->calls, site);
-    }
-    return site;
-}
-
-static const Loop *read_loops(Resolver *resolver, const Activations *thread, unsigned index,
-                              const CachedLocations *site, unsigned scope)
+static const Loop *read_loops(Resolver *resolver, CallSites *sites, const Activations *thread,
+                              unsigned index, const CachedLocations *site, unsigned scope)
 {
     const NativeFrame *native = &thread->frames[index];
     bool walked = !native->guessed && native->reached_by != STEP_TAIL_CALL;
@@ -246,36 +175,33 @@ static const Loop *read_loops(Resolver *resolver, const Activations *thread, uns
                        site->address};
     Loop loops[MAX_LOOP_DEPTH];
     unsigned count = site->loops ? loop_site_read(site->loops, scope, &frame, loops) : 0;
-    const Loop *innermost = NULL;
-    for (unsigned i = 0; i < count; i++) {
-        int line = sources_loop_line(resolver->sources, site->locations[scope], &loops[i]);
-        if (innermost && line != loops[i].line && line == innermost->line)
-            continue; /* the compiler has made two loops of one */
-        loops[i].line = line;
-        loops[i].outer = innermost;
-        innermost = recording_loop(resolver->recording, &loops[i]);
-    }
-    return innermost;
+    for (unsigned i = 0; i < count && !site->locations[scope]->file; i++)
+        record_outline(resolver, thread->space, site, loops[i].id);
+    return call_sites_nest(sites, site->locations[scope], loops, count);
 }
 
-static void add_frames(Resolver *resolver, const Activations *thread, unsigned index,
-                       const CachedLocations *site, unsigned *unfilled)
+static void add_frames(Resolver *resolver, CallSites *sites, const Activations *thread,
+                       unsigned index, const CachedLocations *site, unsigned *unfilled)
 {
-    bool arguments = resolver->options.arguments &&
-                     space_scopes(thread->space, site->address).function_count > 0;
+    bool described = space_scopes(thread->space, site->address).function_count > 0;
     for (unsigned scope = site->count; scope-- > site->first_shown;) {
         Frame frame = {.location = site->locations[scope],
                        .guessed = thread->frames[index].guessed,
                        .tail_call = thread->frames[index].reached_by == STEP_TAIL_CALL,
-                       .loop = read_loops(resolver, thread, index, site, scope)};
+                       .loop = read_loops(resolver, sites, thread, index, site, scope)};
         if (!frame.location->function) /* not cached: such code is replaced all the time */
             frame.location =
                 jit_names_find(resolver->jit, space_image(thread->space), site->address)
                     ?: frame.location;
-        if (arguments) {
+        if (resolver->options.arguments && described) {
             const GArray *args = values_arguments(resolver->values, thread, index, scope);
             frame.args = (const Value *)args->data;
             frame.arg_count = args->len;
+        }
+        Value known[SYSCALL_ARG_COUNT];
+        if (resolver->options.arguments && frame.arg_count == 0 && scope + 1 == site->count) {
+            frame.args = known;
+            frame.arg_count = known_call_arguments(sites, thread, index, frame.location, known);
         }
         resolver->frames->pdata[--*unfilled] =
             (Frame *)recording_frame(resolver->recording, &frame);
@@ -346,6 +272,7 @@ static Resolved read_stack(Resolver *resolver, const ThreadSnapshot *thread, GAr
     ProcessSymbols *program = program_of(resolver, thread->image);
     const char *cut = unwinder_walk(program->unwinder, thread, resolver->native_frames);
     tail_calls_insert(program->tail_calls, resolver->native_frames);
+    known_calls_insert_stubs(&program->sites, resolver->native_frames);
     ThreadReader memory = thread_reader(thread, program->space, &resolver->options, consulted);
     g_array_set_size(consulted, 0);
     Activations activations = {
@@ -359,8 +286,8 @@ static Resolved read_stack(Resolver *resolver, const ThreadSnapshot *thread, GAr
     g_autofree unsigned *woven = g_new0(unsigned, activations.frame_count);
     unsigned depth = 0;
     for (unsigned i = 0; i < activations.frame_count; i++) {
-        sites[i] = call_site(resolver, program, native_frame_address(&activations.frames[i]),
-                             i > 0 ? sites[i - 1] : NULL);
+        sites[i] = call_sites_find(&program->sites, native_frame_address(&activations.frames[i]),
+                                   i > 0 ? sites[i - 1] : NULL);
         woven[i] = shown_count(sites[i]);
         depth += woven[i];
     }
@@ -368,7 +295,7 @@ static Resolved read_stack(Resolver *resolver, const ThreadSnapshot *thread, GAr
     jit_names_expire(resolver->jit);
     values_start_thread(resolver->values, &activations);
     for (unsigned i = activations.frame_count; i-- > 0;)
-        add_frames(resolver, &activations, i, sites[i], &depth);
+        add_frames(resolver, &program->sites, &activations, i, sites[i], &depth);
     Weave weave = {resolver->recording, thread, .cut = cut, .want_source = want_source,
                    .sources = resolver->sources};
     if (thread->runtimes)

@@ -147,6 +147,9 @@ static void add_totals(Merger *merger, const Recording *part)
         whole->merged_runs = MIN((uint64_t)whole->merged_runs + MAX(part->merged_runs, 1), INT_MAX);
     whole->seconds += part->seconds;
     whole->event = recording_text(whole, part->event);
+    whole->system = first || g_strcmp0(whole->system, part->system) == 0
+                        ? recording_text(whole, part->system)
+                        : NULL;
     whole->events += part->events;
     whole->stopped_us += part->stopped_us;
     whole->cpus = MAX(whole->cpus, part->cpus);
@@ -183,6 +186,8 @@ static void add_part(Merger *merger, const Recording *part)
     }
     for (unsigned i = 0; i < part->packages->len; i++)
         recording_add_package(whole, g_array_index(part->packages, Package, i));
+    for (unsigned i = 0; i < part->outlines->len; i++)
+        recording_add_outline(whole, g_array_index(part->outlines, Outline, i));
     for (unsigned i = 0; i < part->progress->len && !merger->redactor; i++)
         add_progress(whole, g_array_index(part->progress, FileProgress, i), start);
     copy_sources(merger, part);

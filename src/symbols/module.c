@@ -14,15 +14,21 @@ static GArray *loaded_segments(Elf *elf)
     return segments;
 }
 
-static const char *build_id_of(Module *module)
+char *build_id_text(const void *id, ssize_t size)
 {
     enum { MAX_BYTES = 256 };
-    const uint8_t *id;
-    ssize_t size = dwelf_elf_gnu_build_id(module->elf, (const void **)&id);
-    char hex[2 * MAX_BYTES + 1];
-    for (ssize_t i = 0; i < MIN(size, MAX_BYTES); i++)
-        g_snprintf(hex + 2 * i, sizeof "ff", "%02x", id[i]);
-    return size > 0 && size <= MAX_BYTES ? g_string_chunk_insert(module->strings, hex) : NULL;
+    GString *hex = g_string_new(NULL);
+    for (ssize_t i = 0; size <= MAX_BYTES && i < size; i++)
+        g_string_append_printf(hex, "%02x", ((const uint8_t *)id)[i]);
+    return g_string_free(hex, hex->len == 0);
+}
+
+static const char *build_id_of(Module *module)
+{
+    const void *id = NULL;
+    ssize_t size = dwelf_elf_gnu_build_id(module->elf, &id);
+    char *hex = build_id_text(id, size);
+    return hex ? module_keep(module, hex) : NULL;
 }
 
 const Arch *elf_arch(Elf *elf)
@@ -114,7 +120,8 @@ const GElf_Phdr *module_segment(const Module *module, uint64_t address)
 const uint8_t *module_constant_bytes(const Module *module, uint64_t address, size_t *size)
 {
     const GElf_Phdr *segment = module_segment(module, address);
-    if (!segment || segment->p_flags & PF_W || segment->p_offset > module->size)
+    if (!segment || module->without_code || segment->p_flags & PF_W ||
+        segment->p_offset > module->size)
         return NULL;
     uint64_t in_file = MIN(segment->p_filesz, module->size - segment->p_offset);
     uint64_t skip = address - segment->p_vaddr;

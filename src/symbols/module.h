@@ -16,9 +16,12 @@ typedef struct {
 typedef struct {
     bool searched, opened;
     DebugFile separate, alternate;
+    DebugFile unpacked, unpacked_alternate; /* copies of those with zstd sections */
+    GPtrArray *packages;                    /* .dwp files; NULL until they are needed */
     Dwarf *dwarf, *alternate_dwarf;
 } DebugInfo;
 
+typedef struct DebugFolders DebugFolders;
 typedef struct Downloader Downloader;
 typedef struct Symtab Symtab;
 typedef struct Trust Trust;
@@ -38,6 +41,8 @@ typedef struct {
     GStringChunk *strings;
     GPtrArray *notes;       /* the ModuleCache's */
     Downloader *downloader; /* the same; NULL if nothing is to be fetched */
+    DebugFolders *folders;  /* the same; NULL without any */
+    bool without_code;      /* a debug file stands in for the module */
     bool folding_noted;
     Trust *trust;    /* the same; NULL without a cache */
     GArray *watched; /* these two are trust.c's */
@@ -89,9 +94,49 @@ void *module_blank_dropped_frames(Module *module, Elf_Data *frames);
 
 Elf *module_separate_elf(Module *module);
 Dwarf *module_dwarf(Module *module);
+void debug_file_clear(DebugFile *file);
+void debug_info_clear(DebugInfo *debug);
+Elf_Scn *debug_info_section(Elf *elf);
+/* A file with names for that build: from installed packages, the DebugFolders, the module's own
+ * path, or debuginfod. `module` need have no file. */
+DebugFile debug_file_of_build(Module *module, const char *build_id);
+
+/* ---- folders.c ---- */
+
+DebugFolders *debug_folders_new(const char *const *paths);
+void debug_folders_free(DebugFolders *folders);
+/* Appends copies of paths: of that build, those with DWARF first; or of that name; or of .dwp
+ * files. `folders` may be NULL. */
+void debug_folders_of_build(DebugFolders *folders, const char *build_id, GPtrArray *paths);
+void debug_folders_named(DebugFolders *folders, const char *name, GPtrArray *paths);
+void debug_folders_packages(DebugFolders *folders, GPtrArray *paths);
+char *build_id_text(const void *id, ssize_t size); /* NULL if there is none */
+
+/* ---- repack.c ---- */
+
+typedef struct {
+    const char *name;
+    const void *bytes;
+    size_t size;
+} SectionBytes;
+
+/* A file in memory, for the CPU of `like`, that has only these sections. Empty on failure. */
+DebugFile sections_pack(Elf *like, const GArray *sections);
+/* Its bytes, decompressed, or NULL. */
+GBytes *section_contents(Elf *elf, Elf_Scn *section);
+/* libdw cannot read zstd. If `elf` has such sections: a copy of its debug info that has none. */
+DebugFile debug_info_unpack(Elf *elf);
+
+/* ---- dwp.c ---- */
+
+/* The unit with that id from one of the module's .dwp packages, as a .dwo file; or an empty one. */
+DebugFile module_unit_from_package(Module *module, uint64_t id);
+
+/* ---- split.c ---- */
+
 /* The unit that holds a skeleton unit's functions. */
 bool module_split_unit(Module *module, Dwarf_Die *skeleton, Dwarf_Die *split);
-void debug_info_clear(DebugInfo *debug);
+char *module_beside_debug_info(const Module *module, const char *name);
 
 /* ---- trust.c ---- */
 
@@ -170,9 +215,7 @@ void units_free(Units *units);
 
 /* ---- names.c ---- */
 
-/* A symbol demangled, without parameters, version or the suffix of a compiler's clone. */
-char *function_name(const char *symbol);
-char *function_signature(const char *symbol); /* the same, with parameters */
+char *function_signature(const char *symbol); /* as function_name, with parameters */
 const char *module_function_name(Module *module, Dwarf_Die *function);
 /* Follows abstract origins and specifications to the entry that sits in the source's scope. */
 Dwarf_Die die_declaration(Dwarf_Die *die);

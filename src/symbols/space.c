@@ -1,6 +1,7 @@
 /* From run-time addresses to modules. */
 #include "module.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,6 +11,8 @@ struct ModuleCache {
     GPtrArray *notes;
     Downloader *downloader;
     Trust *trust;
+    DebugFolders *folders;
+    GPtrArray *stand_ins; /* of DebugFile: what module_cache_open_build has opened */
 };
 
 /* An executable mapping of a file. */
@@ -31,10 +34,17 @@ static GHashTable *new_modules(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
 }
 
+static void stand_in_free(gpointer file)
+{
+    debug_file_clear(file);
+    g_free(file);
+}
+
 ModuleCache *module_cache_new(DownloadProgress *download)
 {
     elf_version(EV_CURRENT);
-    ModuleCache *cache = g_new(ModuleCache, 1);
+    ModuleCache *cache = g_new0(ModuleCache, 1);
+    cache->stand_ins = g_ptr_array_new_with_free_func(stand_in_free);
     cache->modules = new_modules();
     cache->notes = g_ptr_array_new_with_free_func(g_free);
     cache->downloader = download ? downloader_new(download) : NULL;
@@ -45,10 +55,33 @@ ModuleCache *module_cache_new(DownloadProgress *download)
 void module_cache_free(ModuleCache *cache)
 {
     g_hash_table_unref(cache->modules);
+    g_ptr_array_unref(cache->stand_ins);
+    g_clear_pointer(&cache->folders, debug_folders_free);
     trust_free(cache->trust);
     g_ptr_array_unref(cache->notes);
     g_clear_pointer(&cache->downloader, downloader_free);
     g_free(cache);
+}
+
+void module_cache_search(ModuleCache *cache, const char *const *folders)
+{
+    cache->folders = folders ? debug_folders_new(folders) : NULL;
+}
+
+int module_cache_open_build(ModuleCache *cache, const char *path, const char *build_id)
+{
+    Module none = {.fd = -1,
+                   .root_fd = AT_FDCWD,
+                   .path = path,
+                   .strings = g_string_chunk_new(PATH_MAX),
+                   .notes = cache->notes,
+                   .downloader = cache->downloader,
+                   .folders = cache->folders};
+    DebugFile file = debug_file_of_build(&none, build_id);
+    g_clear_pointer(&none.watched, g_array_unref);
+    g_string_chunk_free(none.strings);
+    g_ptr_array_add(cache->stand_ins, g_memdup2(&file, sizeof file));
+    return file.elf ? file.fd : -1;
 }
 
 const GPtrArray *module_cache_notes(const ModuleCache *cache)
@@ -85,6 +118,8 @@ static Module *cached_module(ModuleCache *cache, const Mapping *mapping, int roo
     gpointer module;
     if (!g_hash_table_lookup_extended(cache->modules, identity, NULL, &module)) {
         module = module_open(mapping, root_fd, cache->notes, cache->downloader);
+        if (module)
+            ((Module *)module)->folders = cache->folders;
         g_hash_table_insert(cache->modules, g_steal_pointer(&identity), module);
     }
     return trust_admit(cache->trust, mapping, &file, module) ? module : NULL;
@@ -137,7 +172,12 @@ static const Load *opened_load(Space *space, unsigned index)
     if (!load->opened) {
         load->opened = true;
         Module *module = cached_module(space->cache, load->mapping, space->image->root_fd);
-        if (module && module_bias(module, load->mapping, &load->bias))
+        GElf_Shdr header;
+        if (module && load->mapping->stands_in) {
+            module->without_code = !section_named(module->elf, ".text", &header);
+            load->bias = load->mapping->start;
+        }
+        if (module && (load->mapping->stands_in || module_bias(module, load->mapping, &load->bias)))
             load->module = module;
     }
     if (!load->module)
@@ -396,4 +436,15 @@ int64_t space_module_time(Space *space, uint64_t address)
     const Load *load = find_load(space, address);
     struct stat file;
     return load && fstat(load->module->fd, &file) == 0 ? file.st_mtime : 0;
+}
+
+bool space_code_segment(Space *space, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    const Load *load = find_load(space, address);
+    const GElf_Phdr *segment = load ? module_segment(load->module, address - load->bias) : NULL;
+    if (!segment)
+        return false;
+    *start = segment->p_vaddr + load->bias;
+    *end = *start + segment->p_filesz;
+    return true;
 }

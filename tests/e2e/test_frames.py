@@ -201,10 +201,15 @@ def test_dwz(program, start):
     assert "common is missing" in words(process)
 
 
-def test_zstd_is_read_or_named(program, start):
+def test_zstd_sections(program, start):
     tool("objcopy", "--compress-debug-sections=zstd", program)
-    process = start(program, "spin")
-    assert own_frames(stacks(process)[0]) or "compressed with zstd" in words(process)
+    check_chain(start(program, "spin"))
+
+
+def test_damaged_zstd_sections_are_named(program, start):
+    tool("objcopy", "--compress-debug-sections=zstd", program)
+    program.write_bytes(program.read_bytes().replace(b"\x28\xb5\x2f\xfd", b"none"))
+    assert "is damaged" in words(start(program, "spin"))
 
 
 def test_mini_debug_info(program, start):
@@ -228,12 +233,28 @@ def test_split_dwarf(start, tmp_path, cc):
     assert ".dwo files are missing" in words(process)
 
 
-def test_dwp_package_is_named(start, tmp_path):
-    tool("gcc", *OPTIMISED, "-gdwarf-4", "-gsplit-dwarf", "-c", TARGETS / SOURCE, cwd=tmp_path)
-    tool("gcc", "frames.o", "-o", "frames", "-pthread", cwd=tmp_path)
-    tool("dwp", "-e", "frames", cwd=tmp_path)
-    (tmp_path / "frames.dwo").unlink()
-    assert ".dwp" in words(start(tmp_path / "frames", "spin"))
+@pytest.mark.parametrize("cc, version, packer", [
+    ("gcc", 4, "dwp"), ("clang", 4, "dwp"), ("gcc", 4, "llvm-dwp"), ("clang", 5, "llvm-dwp")])
+def test_dwp_package(start, tmp_path, cc, version, packer):
+    """Another unit comes first, so that ours lies at an offset in every section."""
+    (tmp_path / "a.c").write_text("int f(int n) { int s = 1; while (n) s += n-- * s; return s; }")
+    flags = [*OPTIMISED, f"-gdwarf-{version}", "-gsplit-dwarf"]
+    tool(cc, *flags, "-c", "a.c", TARGETS / SOURCE, cwd=tmp_path)
+    tool(cc, "a.o", "frames.o", "-o", "frames", "-pthread", cwd=tmp_path)
+    process = start(tmp_path / "frames", "spin")
+    outer = [f for f in stacks(process)[0]["frames"] if f["function"] in CHAIN]
+    assert any(arg["value"] for frame in outer for arg in frame["args"])
+    tool(packer, "a.dwo", "frames.dwo", "-o", "frames.dwp", cwd=tmp_path)
+    tool(packer, "a.dwo", "-o", "other.dwp", cwd=tmp_path)
+    for path in tmp_path.glob("*.dwo"):
+        path.unlink()
+    check_chain(process)
+    assert [f for f in stacks(process)[0]["frames"] if f["function"] in CHAIN][1:] == outer[1:]
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "frames.dwp").rename(tmp_path / "elsewhere" / "any")
+    (tmp_path / "other.dwp").rename(tmp_path / "frames.dwp")
+    assert "and so is its .dwp package" in words(process)
+    assert sample(process, "--debug-dir", tmp_path / "elsewhere")["notes"] == []
 
 
 def test_program_replaced_on_disk(build, program, start):

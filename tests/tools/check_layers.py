@@ -22,13 +22,13 @@ MAY_INCLUDE = {
     "unwind": "arch snapshot symbols expression",
     "values": "arch dies model snapshot symbols expression unwind",
     "flow": "arch model snapshot symbols",
-    "resolve": "arch flow model snapshot symbols unwind values runtime language source",
+    "resolve": "arch flow model snapshot symbols unwind values runtime language source rename",
     "sampler": "arch flow model snapshot runtime target symbols resolve source counter spawn",
     "store": "model language",
     "analysis": "model profile diff language",
     "report": "model analysis profile diff diff_report",
     "learn": "model spawn sampler store analysis",
-    "cli": "model sampler store analysis report diff_report learn",
+    "cli": "model sampler store analysis report diff_report learn rename",
 }
 HEADER_OWNERS = {
     "counter": "target",
@@ -37,6 +37,7 @@ HEADER_OWNERS = {
     "diff_report": "report",
     "language": "runtime",
     "profile": "analysis",
+    "rename": "resolve",
     "source": "resolve",
     "spawn": "target",
     "value": "model",

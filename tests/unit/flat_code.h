@@ -57,6 +57,6 @@ static FlowGraph *flat_graph(FlatCode *flat, size_t offset)
 {
     g_autoptr(GHashTable) callees = g_hash_table_new(NULL, NULL);
     flat->code = (ModuleCode){arch_native(),        flat_read,        flat_bounds,
-                              flat_starts_function, flat_slot_target, callees};
+                              flat_starts_function, flat_slot_target, .callees = callees};
     return graph_new(&flat->code, code_function_entry(&flat->code, FLAT_START + offset));
 }

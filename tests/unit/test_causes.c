@@ -283,7 +283,8 @@ static void test_a_library_is_looked_into(void)
         "load:12{10-14} libyaml/parse:20{10-60}[18-22*2000] libyaml/merge:85{80-200}[84-88*2000]";
     add(recording, 7, "%s libyaml/key:301{300-302}", way);
     add(recording, 3, "%s", way);
-    recording_add_package(recording, (Package){"/usr/lib/libyaml.so.6", "libyaml", "0.7"});
+    recording_add_package(recording,
+                          (Package){"/usr/lib/libyaml.so.6", "libyaml", .version = "0.7"});
     check(recording, "load:12=10");
     g_autoptr(Analysis) analysis = analyze(recording);
     const Finding *inside = finding_inside(first_finding(analysis));

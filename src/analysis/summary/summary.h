@@ -12,4 +12,5 @@ GArray *programs_collect(const Paths *paths);
 BusyChildren busy_children_find(const Threads *threads);
 GArray *idle_places_collect(const Paths *paths);
 GArray *cut_reasons_collect(const Threads *threads, bool of_missed);
+Stripped stripped_find(const Paths *paths);
 CpuWait shortage_judge(const Paths *paths);

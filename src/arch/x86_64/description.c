@@ -110,6 +110,7 @@ const Arch X86_64 = {
     .dwarf_numbers = (const uint8_t[]){16, 7, 6, 0, 1, 2, 3, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15},
     .first_vector = 17,
     .callee_saved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
+    .arguments = {RDI, RSI, RDX, RCX, R8, R9},
     .red_zone = RED_ZONE,
     .pushed_by_call = WORD,
 
@@ -117,6 +118,7 @@ const Arch X86_64 = {
     .syscall_names = SYSCALL_NAMES,
     .syscall_count = G_N_ELEMENTS(SYSCALL_NAMES),
     .syscall_arguments = {RDI, RSI, RDX, R10, R8, R9},
+    .syscall_number = RAX,
     .syscall_result = RAX,
     .result_offset = offsetof(UserRegisters, general[10]), /* rax */
     .ends_in_syscall = x86_64_ends_in_syscall,
@@ -130,6 +132,7 @@ const Arch X86_64 = {
 
     .decode = x86_64_decode,
     .decode_operation = x86_64_decode_operation,
+    .skim = x86_64_skim,
     .recognize = x86_64_recognize,
     .frame_size = x86_64_frame_size,
     .follow_to_return = x86_64_follow_to_return,

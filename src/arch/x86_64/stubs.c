@@ -63,3 +63,18 @@ bool x86_64_ends_in_syscall(const uint8_t code[static SYSCALL_CODE_SIZE], int64_
         *number = STARTS_WITH(code + 3, "\x31\xc0") ? 0 : -1; /* xor %eax,%eax */
     return STARTS_WITH(code + 5, "\x0f\x05");
 }
+
+void x86_64_skim(const uint8_t *code, size_t size, uint64_t address, GArray *targets)
+{
+    enum { CALL = 0xe8, LEA = 0x8d, INDIRECT = 0xff, THROUGH_RIP = 0x15 };
+    int32_t distance;
+    for (size_t at = 2; at + sizeof distance <= size; at++) {
+        uint8_t last = code[at - 1], before = code[at - 2];
+        if (last != CALL && !(before == LEA && (last & 0xc7) == 5) &&
+            !(before == INDIRECT && last == THROUGH_RIP))
+            continue;
+        memcpy(&distance, code + at, sizeof distance);
+        uint64_t target = address + at + sizeof distance + distance;
+        g_array_append_val(targets, target);
+    }
+}

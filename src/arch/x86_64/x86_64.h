@@ -30,6 +30,7 @@ bool x86_64_effect(const uint8_t *code, size_t size, uint64_t address, Effect *e
 bool x86_64_decode(const uint8_t *code, size_t size, uint64_t address, Instruction *instruction);
 bool x86_64_decode_operation(const uint8_t *code, size_t size, uint64_t address,
                              Instruction *instruction, Operation *operation);
+void x86_64_skim(const uint8_t *code, size_t size, uint64_t address, GArray *targets);
 CodeTraits x86_64_recognize(const CodeWindow *window);
 bool x86_64_ends_in_syscall(const uint8_t code[static SYSCALL_CODE_SIZE], int64_t *number);
 bool x86_64_frame_size(const uint8_t *code, size_t size, size_t pc, uint64_t *frame_size);

@@ -24,7 +24,7 @@ static void write_node(const Profile *profile, const Function *function, FILE *o
 {
     const Tally *all = &function->inclusive;
     g_autofree char *name = short_function(function->location);
-    g_autofree char *origin = function_origin(function);
+    g_autofree char *origin = g_strdup(function->location->clues) ?: function_origin(function);
     g_autofree char *place = text_shortened(origin, LABEL_COLUMNS);
     g_autofree char *pauses = pauses_label(all, LABEL_COLUMNS);
     g_autofree char *marks = function_marks(profile, function, 0);

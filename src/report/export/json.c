@@ -1,6 +1,7 @@
 /* --format json. It is written a thread at a time, so memory does not grow with the run. */
 #include "report/formats.h"
 #include "report/words/cpu_wait.h"
+#include "report/words/debug_info.h"
 #include "report/words/waiting.h"
 #include "report/words/wording.h"
 
@@ -29,9 +30,9 @@ static json_t *line_json(int line)
 
 static json_t *location_json(const Location *location)
 {
-    return json_pack("{s:s?, s:s?, s:o, s:b, s:s?}", "function", location->function, "file",
+    return json_pack("{s:s?, s:s?, s:o, s:b, s:s?, s:s?}", "function", location->function, "file",
                      location->file, "line", line_json(location->line), "approximate",
-                     location->approximate, "module", location->module);
+                     location->approximate, "module", location->module, "clues", location->clues);
 }
 
 /* Adds the members of `more`, which it takes over. */
@@ -446,6 +447,7 @@ static void write_run(const Analysis *analysis, FILE *out)
     put(out, ",\n \"programs\": ", programs_json(analysis->programs));
     put(out, ",\n \"notes\": ", notes);
     put(out, ",\n \"cpu_wait\": ", cpu_wait_json(analysis));
+    put(out, ",\n \"missing_debug_info\": ", debug_info_json(analysis));
     put(out, ",\n \"missed\": ", missed_json(analysis->missed));
     put(out, ",\n \"deadlocks\": ", deadlocks_json(analysis->deadlocks, false));
     put(out, ",\n \"suspected_deadlocks\": ", deadlocks_json(analysis->deadlocks, true));

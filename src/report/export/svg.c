@@ -50,6 +50,8 @@ static char *tooltip(const Profile *profile, const Branch *branch)
         g_string_append_printf(tip, "\n%s ", origin);
         append_arguments(tip, &tally->step, ARGS_ALL, &late);
         g_autofree char *marks = function_marks(profile, branch->function, 0);
+        const char *clues = branch->function->location->clues;
+        g_string_append_printf(tip, "%s%s", clues ? "\n" : "", clues ?: "");
         g_string_append_printf(tip, "%s%s", *marks ? "\n" : "", marks);
         g_string_append(tip, late ? "\n* read after the thread went on" : "");
     }
@@ -72,7 +74,7 @@ static void write_box(const Profile *profile, const Box *box, double scale, unsi
     double x = MARGIN + box->start * scale, width = branch->tally.step.samples * scale;
     g_autofree char *tip = tooltip(profile, branch);
     g_autofree char *name =
-        branch->function ? short_function(branch->function->location) : g_strdup("all");
+        branch->function ? described_function(branch->function->location) : g_strdup("all");
     fputs("<g><title>", out);
     put_escaped(out, tip);
     fprintf(out, "</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" fill=\"#%06x\"/>",

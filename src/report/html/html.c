@@ -2,6 +2,7 @@
 #include "html.h"
 #include "report/formats.h"
 #include "report/text/views.h"
+#include "report/words/debug_info.h"
 #include "report/words/functions.h"
 #include "report/words/wording.h"
 
@@ -146,15 +147,15 @@ static json_t *remarks_json(const Analysis *analysis)
     Prose heading, deadlocks, measured;
     write_heading(prose_begin(&heading), analysis, REMARK_LINES);
     write_deadlocks(prose_begin(&deadlocks), analysis, REMARK_LINES);
+    g_autofree char *advice = debug_info_advice(analysis);
     Page *page = prose_begin(&measured);
     write_programs(page, analysis);
     write_counts(page, analysis, REMARK_LINES);
     write_progress(page, analysis, REMARK_LINES);
     write_uncounted(page, analysis, REMARK_LINES);
-    return json_pack("{s:o, s:o, s:o, s:b, s:b}", "heading", prose_end(&heading), "deadlocks",
+    return json_pack("{s:o, s:o, s:o, s:b, s:s?}", "heading", prose_end(&heading), "deadlocks",
                      prose_end(&deadlocks), "measured", prose_end(&measured), "parallel",
-                     analysis->parallel, "lacksLines",
-                     analysis->samples.with_lines * 2 < analysis->samples.counted);
+                     analysis->parallel, "debugInfo", advice);
 }
 
 void html_write(const Analysis *analysis, const ReportOptions *options G_GNUC_UNUSED, FILE *out)

@@ -79,7 +79,7 @@ unsigned html_location(HtmlTables *tables, const Process *process, const Locatio
     unsigned number = recall(known, location);
     if (number)
         return number;
-    g_autofree char *label = short_function(location);
+    g_autofree char *label = described_function(location);
     json_t *row =
         json_pack("[iiiiiiiii]", add_string(tables, location->function), add_string(tables, label),
                   add_string(tables, location->file), location->line,

@@ -3,6 +3,7 @@
 #include "report/words/cpu_wait.h"
 #include "report/words/page.h"
 #include "report/words/wording.h"
+#include "views.h"
 
 #include <string.h>
 
@@ -57,6 +58,7 @@ static void write_site(Page *page, const Location *location)
 {
     g_autofree char *place = short_place(location), *function = short_function(location);
     page_put(page, PLACE, "%s", place);
+    put_clues(page, location);
     if (location->line && !code_labels(location).top_level)
         page_put(page, PLAIN, " %s%s", location->import ? "" : "in ", function);
 }

@@ -70,6 +70,7 @@ void table_put_function(Table *table, const Function *function, int line, const 
         page_put(table->page, FAINT, "  %s", place);
     g_autofree char *marks = function_marks(table->profile, function, line);
     table_put_marks(table, marks);
+    put_clues(table->page, location);
     table_put_arguments(table, tally);
 }
 

@@ -30,6 +30,8 @@ static void write_frame(PauseListing *listing, const Sample *sample, unsigned in
         g_string_append_printf(text, " at %s:%d", base_name(location->file), location->line);
     else if (location->module && !location->unnamed)
         g_string_append_printf(text, " in %s", base_name(location->module));
+    if (location->clues)
+        g_string_append_printf(text, " (%s)", location->clues);
     g_string_append(text, location->approximate ? " (approximate)" : "");
     g_string_append(text, location->inlined ? " (inlined)" : "");
     g_string_append(text, frame->tail_call ? " (tail call)" : "");

@@ -55,7 +55,9 @@ static const TreeNode *draw_run(Drawing *drawing, const TreeNode *node)
         g_ptr_array_add(steps, (gpointer)&node->step);
     }
     g_autofree char *chain = chain_label(steps, page_room(drawing->page));
-    page_flow(drawing->page, PLAIN, 1, "%s", chain);
+    page_put(drawing->page, PLAIN, "%s", chain);
+    put_clues(drawing->page, node->step.location);
+    page_end_line(drawing->page);
     return node;
 }
 
@@ -67,6 +69,7 @@ static void put_step(Drawing *drawing, const TreeNode *node)
     append_arguments(arguments, step, ARGS_ALL, &drawing->late);
     Style style = node->seen < 2 ? FAINT : step->mine ? STRONG : PLAIN;
     page_put(drawing->page, style, "%s", label);
+    put_clues(drawing->page, step->location);
     if (step->location->line && !code_labels(step->location).top_level)
         page_put(drawing->page, FAINT, "  %s", base_name(step->location->file));
     page_put(drawing->page, node->seen < 2 ? FAINT : PLAIN, "  %s", arguments->str);

@@ -30,6 +30,7 @@ bool write_finding(Page *page, const Analysis *analysis, unsigned index, unsigne
 /* The rows of a finding: a title, then text from this column on. */
 enum { ROW_TEXT_AT = 14 };
 void start_row(Page *page, const char *title);
+void write_clues(Page *page, const Finding *finding, unsigned rows);
 void write_doing(Page *page, const Finding *finding, unsigned rows);
 void write_loops(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows);
 void write_locks(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows);
@@ -44,4 +45,5 @@ void write_counts(Page *page, const Analysis *analysis, unsigned max_lines);
 void write_shared_stacks(Page *page, const Analysis *analysis, unsigned max_lines);
 void write_source(Page *page, const Recording *recording, const Location *location,
                   unsigned indent);
+void put_clues(Page *page, const Location *location); /* as far as they fit on the line */
 void write_late_legend(Page *page);

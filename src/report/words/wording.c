@@ -123,6 +123,13 @@ char *short_function(const Location *location)
     return text_shortened(name->str, NAME_COLUMNS);
 }
 
+char *described_function(const Location *location)
+{
+    g_autofree char *name = short_function(location);
+    return location->clues ? g_strdup_printf("%s (%s)", name, location->clues)
+                           : g_steal_pointer(&name);
+}
+
 char *short_place(const Location *location)
 {
     if (!location->line)

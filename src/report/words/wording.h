@@ -11,6 +11,9 @@ static inline const char *plural(unsigned count)
 /* Without long template arguments, and for the C library's functions as a program calls them. */
 char *short_function(const Location *location);
 
+/* The same, and for a function with no name its clues: "sort+0x146b0 (calls strcoll)". */
+char *described_function(const Location *location);
+
 /* "db.c:88", or the function where there is no line. */
 char *short_place(const Location *location);
 

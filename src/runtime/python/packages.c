@@ -61,8 +61,8 @@ static void add_if_sure(gpointer key G_GNUC_UNUSED, gpointer value, gpointer rec
         return;
     g_autofree char *stem = g_strndup(file->folder, strrchr(file->folder, '.') - file->folder);
     g_auto(GStrv) parts = g_strsplit(stem, "-", 3);
-    recording_add_package(recording,
-                          (Package){file->path, parts[0], file->newer ? NULL : parts[1]});
+    recording_add_package(
+        recording, (Package){file->path, parts[0], .version = file->newer ? NULL : parts[1]});
 }
 
 static void search_site(Recording *recording, const char *site, const GPtrArray *paths,
@@ -99,5 +99,6 @@ void python_note_standard_library(Recording *recording, const char *file, const 
     if (file && (g_str_has_prefix(file, "<frozen ") ||
                  ((strstr(file, "/lib/python3.") || strstr(file, "/lib64/python3.")) &&
                   !site_length(file))))
-        recording_add_package(recording, (Package){file, PYTHON_LANGUAGE.title, version});
+        recording_add_package(recording,
+                              (Package){file, PYTHON_LANGUAGE.title, .version = version});
 }

@@ -283,7 +283,7 @@ Recording *collect_pauses(SnapshotSource *source, const SamplerOptions *options,
     Recording *recording = recording_new();
     g_autoptr(Resolver) resolver =
         resolver_new(recording, &(ResolveOptions){source, options->arguments, options->source_maps,
-                                                  options->download});
+                                                  options->download, options->debug_folders});
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(Sample));
     g_autoptr(GHashTable) progress = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(Thinner) thinner =

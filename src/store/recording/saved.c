@@ -40,6 +40,7 @@ typedef union {
     CallCount count;
     Rate rate;
     Package package;
+    Outline outline;
     FileProgress progress;
     SourceLine source;
     Pause pause;
@@ -307,6 +308,8 @@ static bool add_remark(RecordingReader *reader, Kind kind, const Record *record)
         g_array_append_vals(reader->recording->counts, &record->count, 1);
     else if (kind == KIND_RATE)
         g_array_append_vals(reader->recording->rates, &record->rate, 1);
+    else if (kind == KIND_OUTLINE)
+        recording_add_outline(reader->recording, record->outline);
     else if (kind == KIND_PACKAGE)
         recording_add_package(reader->recording, record->package);
     else if (file->first_position < file->last_position && file->last_position <= file->size &&

@@ -23,6 +23,7 @@ static const SchemaField LOCATION[] = {
     FIELD(Location, unnamed, FLAG),
     FIELD(Location, interpreter, FLAG),
     FIELD(Location, import, TEXT),
+    FIELD(Location, clues, TEXT),
     {0},
 };
 
@@ -114,6 +115,7 @@ static const SchemaField RUN[] = {
     FIELD(Recording, ending, ENUM, .limit = ENDED_SOMEHOW, .unknown = ENDED_SOMEHOW),
     FIELD(Recording, whole_command, FLAG),
     FIELD(Recording, command_seconds, DOUBLE),
+    FIELD(Recording, system, TEXT),
     FIELD(Recording, event, TEXT),
     FIELD(Recording, events, UINT64),
     FIELD(Recording, cpus, INT, .limit = INT_MAX),
@@ -152,6 +154,14 @@ static const SchemaField PACKAGE[] = {
     FIELD(Package, path, TEXT, .required = true),
     FIELD(Package, name, TEXT, .required = true),
     FIELD(Package, version, TEXT),
+    FIELD(Package, from_dpkg, FLAG),
+    {0},
+};
+
+static const SchemaField OUTLINE[] = {
+    FIELD(Outline, build_id, TEXT, .required = true),
+    FIELD(Outline, loop, UINT64, .required = true),
+    FIELD(Outline, text, TEXT, .required = true),
     {0},
 };
 
@@ -222,6 +232,7 @@ const Schema *schema_of(Kind kind)
         [KIND_COUNT] = {"count", COUNT},
         [KIND_RATE] = {"rate", RATE},
         [KIND_PACKAGE] = {"package", PACKAGE},
+        [KIND_OUTLINE] = {"outline", OUTLINE},
         [KIND_PROGRESS] = {"progress", PROGRESS},
         [KIND_SOURCE] = {"source", SOURCE},
         [KIND_PAUSE] = {"pause", PAUSE},

@@ -25,6 +25,7 @@ typedef enum {
     KIND_COUNT,
     KIND_RATE,
     KIND_PACKAGE,
+    KIND_OUTLINE,
     KIND_PROGRESS,
     KIND_SOURCE,
     KIND_PAUSE,

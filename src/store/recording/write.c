@@ -180,6 +180,8 @@ static void put_recording(RecordingWriter *writer)
         put_record(writer, KIND_RATE, &g_array_index(recording->rates, Rate, i));
     for (unsigned i = 0; i < recording->packages->len; i++)
         put_record(writer, KIND_PACKAGE, &g_array_index(recording->packages, Package, i));
+    for (unsigned i = 0; i < recording->outlines->len; i++)
+        put_record(writer, KIND_OUTLINE, &g_array_index(recording->outlines, Outline, i));
     for (unsigned i = 0; i < recording->progress->len; i++)
         put_record(writer, KIND_PROGRESS, &g_array_index(recording->progress, FileProgress, i));
     unsigned written = put_pauses(writer);

@@ -13,7 +13,7 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
-enum { COMPRESSED_WITH_ZSTD = 2, MAX_ZLIB_RATIO = 1032 };
+enum { MAX_ZLIB_RATIO = 1032 };
 
 /* What a debug file must match: the build id if there is one, and otherwise the checksum. */
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     GElf_Word checksum;
 } Build;
 
-static void debug_file_clear(DebugFile *file)
+void debug_file_clear(DebugFile *file)
 {
     if (file->path) {
         elf_end(file->elf);
@@ -103,19 +103,19 @@ static DebugFile find_file(Module *module, const GPtrArray *paths, const Build *
     return downloaded;
 }
 
-static GPtrArray *build_id_paths(const Build *build)
+static GPtrArray *build_id_paths(Module *module, const Build *build)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    if (build->build_id_size < 2)
-        return paths;
-    GString *path = g_string_new(DEBUG_ROOT "/.build-id/");
-    for (ssize_t i = 0; i < build->build_id_size; i++)
-        g_string_append_printf(path, "%02x%s", ((const uint8_t *)build->build_id)[i], i ? "" : "/");
-    g_ptr_array_add(paths, g_string_free(g_string_append(path, ".debug"), FALSE));
+    g_autofree char *id =
+        build->build_id_size >= 2 ? build_id_text(build->build_id, build->build_id_size) : NULL;
+    if (id) {
+        g_ptr_array_add(paths, g_strdup_printf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2));
+        debug_folders_of_build(module->folders, id, paths);
+    }
     return paths;
 }
 
-static Elf_Scn *debug_info_section(Elf *elf)
+Elf_Scn *debug_info_section(Elf *elf)
 {
     GElf_Shdr header;
     return section_named(elf, ".debug_info", &header)
@@ -132,19 +132,42 @@ Elf *module_separate_elf(Module *module)
         return NULL;
     Build build = {0};
     build.build_id_size = dwelf_elf_gnu_build_id(module->elf, &build.build_id);
-    g_autoptr(GPtrArray) paths = build_id_paths(&build);
+    g_autoptr(GPtrArray) paths = build_id_paths(module, &build);
     const char *link = dwelf_elf_gnu_debuglink(module->elf, &build.checksum);
     if (link) {
         g_autofree char *folder = g_path_get_dirname(module->path);
         g_ptr_array_add(paths, g_build_filename(folder, link, NULL));
         g_ptr_array_add(paths, g_build_filename(folder, ".debug", link, NULL));
         g_ptr_array_add(paths, g_build_filename(DEBUG_ROOT, folder, link, NULL));
+        debug_folders_named(module->folders, link, paths);
     }
     debug->separate = find_file(module, paths, &build);
     return debug->separate.elf;
 }
 
-static char *beside_debug_info(const Module *module, const char *name)
+DebugFile debug_file_of_build(Module *module, const char *build_id)
+{
+    g_autoptr(GByteArray) id = g_byte_array_new();
+    for (const char *digit = build_id; g_ascii_isxdigit(digit[0]) && g_ascii_isxdigit(digit[1]);
+         digit += 2)
+        g_byte_array_append(
+            id, &(uint8_t){g_ascii_xdigit_value(digit[0]) << 4 | g_ascii_xdigit_value(digit[1])},
+            1);
+    if (id->len == 0)
+        return (DebugFile){0};
+    Build build = {id->data, .build_id_size = id->len};
+    g_autoptr(GPtrArray) paths = build_id_paths(module, &build);
+    /* The module itself goes last: it may lead to a debug file by its debuglink. */
+    DebugFile file = find_file(module, paths, &build);
+    if (file.elf)
+        return file;
+    file.fd = open_regular_file(AT_FDCWD, module->path);
+    file.path = file.fd >= 0 ? g_strdup(module->path) : NULL;
+    open_or_refuse(module, &file, &build);
+    return file;
+}
+
+char *module_beside_debug_info(const Module *module, const char *name)
 {
     g_autofree char *folder = g_path_get_dirname(module->debug.separate.path ?: module->path);
     return g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(folder, name, NULL);
@@ -167,8 +190,12 @@ static bool lacked_memory(Elf *elf)
 }
 
 /* Leaves ENOMEM in errno if memory was short. */
-static Dwarf *begin_dwarf(Elf *elf, const char *path)
+static Dwarf *begin_dwarf(Elf *elf, const char *path, DebugFile *unpacked)
 {
+    errno = 0;
+    *unpacked = debug_info_unpack(elf);
+    shortage_notice(path);
+    elf = unpacked->elf ?: elf;
     errno = 0;
     Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     errno = errno == ENOMEM || lacked_memory(elf) ? ENOMEM : 0;
@@ -188,32 +215,21 @@ static bool attach_alternate(Module *module)
     build.build_id_size = dwelf_dwarf_gnu_debugaltlink(debug->dwarf, &name, &build.build_id);
     if (build.build_id_size <= 0)
         return build.build_id_size == 0;
-    g_autoptr(GPtrArray) paths = build_id_paths(&build);
-    g_ptr_array_add(paths, beside_debug_info(module, name));
+    g_autoptr(GPtrArray) paths = build_id_paths(module, &build);
+    g_ptr_array_add(paths, module_beside_debug_info(module, name));
     const char *shared = strstr(name, "/.dwz/"); /* relative to where a build-id link leads */
     if (shared)
         g_ptr_array_add(paths, g_strconcat(DEBUG_ROOT, shared, NULL));
     debug->alternate = find_file(module, paths, &build);
     if (debug->alternate.elf)
-        debug->alternate_dwarf = begin_dwarf(debug->alternate.elf, debug->alternate.path);
+        debug->alternate_dwarf =
+            begin_dwarf(debug->alternate.elf, debug->alternate.path, &debug->unpacked_alternate);
     if (debug->alternate_dwarf)
         dwarf_setalt(debug->dwarf, debug->alternate_dwarf);
     else
         module_note(module, "The debug info of %s was not used: its part %s is missing.",
                     module->path, name);
     return debug->alternate_dwarf != NULL;
-}
-
-static void note_unreadable(Module *module, Elf_Scn *section)
-{
-    GElf_Chdr compression;
-    if (gelf_getchdr(section, &compression) && compression.ch_type == COMPRESSED_WITH_ZSTD)
-        module_note(module,
-                    "The debug info of %s is compressed with zstd, which this libdw cannot read. "
-                    "Convert it with objcopy --compress-debug-sections=zlib.",
-                    module->path);
-    else
-        module_note(module, "The debug info of %s is damaged and was not used.", module->path);
 }
 
 Dwarf *module_dwarf(Module *module)
@@ -224,58 +240,23 @@ Dwarf *module_dwarf(Module *module)
     debug->opened = true;
     Elf *elf = module_separate_elf(module) ?: module->elf;
     Elf_Scn *section = debug_info_section(elf);
-    debug->dwarf = begin_dwarf(elf, debug->separate.path ?: module->path);
+    debug->dwarf = begin_dwarf(elf, debug->separate.path ?: module->path, &debug->unpacked);
     Dwarf_CU *first;
     if (section && errno != ENOMEM &&
         dwarf_get_units(debug->dwarf, NULL, &first, NULL, NULL, NULL, NULL) != 0)
-        note_unreadable(module, section);
+        module_note(module, "The debug info of %s is damaged and was not used.", module->path);
     if (debug->dwarf && !attach_alternate(module))
         g_clear_pointer(&debug->dwarf, dwarf_end);
     return debug->dwarf;
-}
-
-static bool watch_if_there(Module *module, const char *path)
-{
-    struct stat status;
-    return stat(path, &status) != 0 ||
-           (S_ISREG(status.st_mode) && module_watch(module, -1, path, &status));
-}
-
-/* libdw opens the .dwo file itself and checks its id, but would block on a FIFO. */
-static bool is_safe_to_open(Module *module, Dwarf_Die *skeleton)
-{
-    const char *name = die_text(skeleton, DW_AT_dwo_name) ?: die_text(skeleton, DW_AT_GNU_dwo_name);
-    if (!name)
-        return false;
-    g_autofree char *as_built =
-        g_build_filename(die_text(skeleton, DW_AT_comp_dir) ?: ".", name, NULL);
-    g_autofree char *first = beside_debug_info(module, name);
-    g_autofree char *second = beside_debug_info(module, as_built);
-    return watch_if_there(module, first) &&
-           (g_str_equal(first, second) || watch_if_there(module, second));
-}
-
-bool module_split_unit(Module *module, Dwarf_Die *skeleton, Dwarf_Die *split)
-{
-    bool safe = is_safe_to_open(module, skeleton);
-    errno = 0;
-    if (safe && dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, split, NULL, NULL, NULL) == 0 &&
-        split->cu) {
-        dwarf_new_oom_handler(dwarf_cu_getdwarf(split->cu), abort);
-        return true;
-    }
-    shortage_notice("a .dwo file");
-    module_note(module,
-                "%s has no arguments or inlined calls: its .dwo files are missing or of another "
-                "build, and a .dwp package cannot stand in for them.",
-                module->path);
-    return false;
 }
 
 void debug_info_clear(DebugInfo *debug)
 {
     dwarf_end(debug->dwarf);
     dwarf_end(debug->alternate_dwarf);
+    debug_file_clear(&debug->unpacked);
+    debug_file_clear(&debug->unpacked_alternate);
+    g_clear_pointer(&debug->packages, g_ptr_array_unref);
     debug_file_clear(&debug->separate);
     debug_file_clear(&debug->alternate);
 }

@@ -7,7 +7,7 @@
  * @typedef {{location: number, module: string, importer: string, seen: number, self: number,
  *   doing: string | null}} Import
  * @typedef {{heading: string, deadlocks: string, measured: string, parallel: boolean,
- *   lacksLines: boolean}} Remarks
+ *   debugInfo: string | null}} Remarks
  * @typedef {{remarks: Remarks, findings: Finding[], imports: Import[], marks: Marks[]}} Report
  */
 
@@ -136,8 +136,7 @@ function findingsView(session, {remarks, findings}) {
   ];
   return el('div', 'reading',
     proseCard(remarks.heading.slice(remarks.heading.indexOf('\n')), 'bare'),
-    remarks.lacksLines &&
-      el('p', 'warning', 'No debug info, so no lines or arguments. Build with -g.'),
+    remarks.debugInfo !== null && el('p', 'warning', remarks.debugInfo),
     proseCard(remarks.deadlocks, 'alarm'),
     findings.length === 0 && el('p', 'card', whyNoFinding(session.run)),
     ...findings.map((finding, index) => findingCard(session, finding, index)),

@@ -257,10 +257,13 @@ static void write_arguments(Page *page, const Finding *finding, ArgFilter filter
                             bool *late)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (unsigned i = 0; i <= MIN(finding->chain->len, CALLERS_WITH_ARGUMENTS); i++) {
+    for (unsigned i = 0; i <= finding->chain->len; i++) {
         const Step *step = i ? &g_array_index(finding->chain, Step, i - 1) : &finding->step;
         if (i > 0 && g_strcmp0(step->location->function, "main") == 0)
             break;
+        /* Without debug info, the few calls that have values are all there is to go on. */
+        if (i > CALLERS_WITH_ARGUMENTS && step->location->file)
+            continue;
         g_autoptr(GString) arguments = g_string_new(NULL);
         append_arguments(arguments, step, filter | ARGS_STRUCTURES, late);
         if (arguments->len == 0)
@@ -283,6 +286,7 @@ bool write_finding(Page *page, const Analysis *analysis, unsigned index, unsigne
     bool late = false;
     write_title(page, analysis, finding, index);
     write_source(page, analysis->recording, finding->step.location, INDENT + 3);
+    write_clues(page, finding, rows);
     write_cost(page, analysis, finding, rows);
     bool is_import = finding->step.location->import;
     if (is_import)

@@ -67,6 +67,11 @@ static char *describe(const Analysis *analysis, const Finding *finding, Brevity 
     GString *out = g_string_new(NULL);
     if (analysis->processes->len > 1 && finding->process->name)
         g_string_printf(out, "[%s]", finding->process->name);
+    if (location->clues && !finding->hint.activity) {
+        append_separator(out, " ");
+        g_string_append_printf(out, "(%s)", location->clues);
+        return g_string_free(out, FALSE);
+    }
     if (location->import && location->line) {
         append_separator(out, " ");
         return g_string_free(g_string_append(out, location->function), FALSE);

@@ -103,6 +103,13 @@ void write_source(Page *page, const Recording *recording, const Location *locati
     page_end_line(page);
 }
 
+void put_clues(Page *page, const Location *location)
+{
+    enum { LEAST_ROOM = 16 };
+    if (location->clues && page_room(page) >= LEAST_ROOM)
+        page_put(page, FAINT, " (%s)", location->clues);
+}
+
 void write_late_legend(Page *page)
 {
     page_flow(page, FAINT, 2, "* late: read after the thread went on, so it may have changed.");

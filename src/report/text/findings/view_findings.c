@@ -1,6 +1,9 @@
 /* The default report. It is tried with less and less detail until it fits. */
 #include "report/text/views.h"
+#include "report/words/debug_info.h"
 #include "report/words/wording.h"
+
+#include <string.h>
 
 enum { MAX_LINES = 70, MOST_TREE_LINES = 16, LEAST_TREE_LINES = 6 };
 
@@ -42,13 +45,20 @@ static bool has_lead(const Analysis *analysis)
     return false;
 }
 
+static void write_debug_info_advice(Page *page, const Analysis *analysis, unsigned max_lines)
+{
+    g_autofree char *advice = debug_info_advice(analysis);
+    g_auto(GStrv) lines = g_strsplit(advice ?: "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        page_move_to(page, strspn(*line, " "));
+        page_flow(page, WARNING, max_lines, "%s", *line + strspn(*line, " "));
+    }
+}
+
 static void write_advice(Page *page, const Analysis *analysis, unsigned lines)
 {
     unsigned counted = analysis->samples.counted, in_library = analysis->samples.in_library;
-    if (analysis->samples.with_lines * 2 < counted)
-        page_flow(page, WARNING, lines,
-                  "No debug info, so no lines or arguments. Build with -g (optimization can stay "
-                  "on), or install the program's debug symbols (Debian: its -dbgsym package).");
+    write_debug_info_advice(page, analysis, MAX(lines, 3));
     if (analysis->importing.seen >= 2)
         page_flow(page, FAINT, lines,
                   "%u of %u pauses were in imports: --view imports shows each module.",

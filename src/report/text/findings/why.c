@@ -16,6 +16,30 @@ void write_doing(Page *page, const Finding *finding, unsigned rows)
               objects, hint->samples, finding->step.samples);
 }
 
+/* A function that shows nothing is told by its callers. */
+void write_clues(Page *page, const Finding *finding, unsigned rows)
+{
+    const Location *at = finding->step.location, *named = NULL, *described = NULL;
+    for (unsigned i = 0; at->unnamed && !named && i < finding->chain->len; i++) {
+        const Location *caller = g_array_index(finding->chain, Step, i).location;
+        named = caller->unnamed ? NULL : caller;
+        described = described ?: caller->clues ? caller : NULL;
+    }
+    g_autoptr(GString) text = g_string_new(at->clues);
+    const Location *callers[] = {at->clues ? NULL : described, named};
+    for (size_t i = 0; i < G_N_ELEMENTS(callers); i++) {
+        g_autofree char *caller = callers[i] ? described_function(callers[i]) : NULL;
+        if (caller) {
+            append_separator(text, "; ");
+            g_string_append_printf(text, "runs under %s", caller);
+        }
+    }
+    if (text->len > 0) {
+        start_row(page, "Clues");
+        page_flow(page, PLAIN, rows + 1, "%s", text->str);
+    }
+}
+
 static void write_inside(Page *page, const Analysis *analysis, const Finding *finding,
                          unsigned rows)
 {
@@ -31,6 +55,8 @@ static void write_inside(Page *page, const Analysis *analysis, const Finding *fi
               inside->pauses->len, plural(inside->pauses->len));
     if (rows > 1)
         write_source(page, analysis->recording, at, ROW_TEXT_AT - 2);
+    if (rows > 1)
+        write_clues(page, inside, 2);
 }
 
 void write_loops(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows)

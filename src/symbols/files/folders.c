@@ -1,0 +1,114 @@
+/* The folders of --debug-dir. Their files may have any names, so each is asked for its build id. */
+#include "symbols/module.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    char *path, *build_id;
+    bool has_dwarf, is_package;
+} FolderEntry;
+
+struct DebugFolders {
+    GStrv paths;
+    GArray *entries; /* NULL until they are needed */
+};
+
+DebugFolders *debug_folders_new(const char *const *paths)
+{
+    DebugFolders *folders = g_new0(DebugFolders, 1);
+    folders->paths = g_strdupv((char **)paths);
+    for (char **path = folders->paths; *path; path++) {
+        g_autofree char *given = *path;
+        *path = g_canonicalize_filename(given, NULL);
+    }
+    return folders;
+}
+
+void debug_folders_free(DebugFolders *folders)
+{
+    g_clear_pointer(&folders->entries, g_array_unref);
+    g_strfreev(folders->paths);
+    g_free(folders);
+}
+
+static void entry_clear(gpointer entry)
+{
+    g_free(((FolderEntry *)entry)->path);
+    g_free(((FolderEntry *)entry)->build_id);
+}
+
+static void add_file(GArray *entries, const char *path)
+{
+    int fd = open_regular_file(AT_FDCWD, path);
+    if (fd < 0)
+        return;
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL); /* not mapped: it may be being written */
+    GElf_Shdr header;
+    FolderEntry entry = {.has_dwarf = debug_info_section(elf),
+                         .is_package = section_named(elf, ".debug_cu_index", &header)};
+    if (entry.has_dwarf || entry.is_package || section_named(elf, ".symtab", &header) ||
+        section_named(elf, ".gnu_debugdata", &header) ||
+        section_named(elf, ".debug_str", &header)) {
+        const void *id = NULL;
+        ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
+        entry.path = g_strdup(path);
+        entry.build_id = build_id_text(id, size);
+        g_array_append_val(entries, entry);
+    }
+    elf_end(elf);
+    close(fd);
+}
+
+static int compare_entries(gconstpointer left, gconstpointer right)
+{
+    const FolderEntry *a = left, *b = right;
+    return b->has_dwarf - a->has_dwarf ?: strcmp(a->path, b->path);
+}
+
+/* Links to files are followed, as a .build-id tree needs; those to folders only at the top. */
+static const GArray *entries_of(DebugFolders *folders)
+{
+    if (folders->entries)
+        return folders->entries;
+    folders->entries = g_array_new(FALSE, FALSE, sizeof(FolderEntry));
+    g_array_set_clear_func(folders->entries, entry_clear);
+    FTS *walk = fts_open(folders->paths, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    for (const FTSENT *file; walk && (file = fts_read(walk));)
+        if (file->fts_info == FTS_F || file->fts_info == FTS_SL)
+            add_file(folders->entries, file->fts_path);
+    if (walk)
+        fts_close(walk);
+    g_array_sort(folders->entries, compare_entries);
+    return folders->entries;
+}
+
+static void add_matching(DebugFolders *folders, const char *build_id, const char *name,
+                         GPtrArray *paths)
+{
+    for (unsigned i = 0; folders && i < entries_of(folders)->len; i++) {
+        const FolderEntry *entry = &g_array_index(folders->entries, FolderEntry, i);
+        if (build_id ? g_strcmp0(entry->build_id, build_id) == 0
+            : name   ? g_str_equal(base_name(entry->path), name)
+                     : entry->is_package)
+            g_ptr_array_add(paths, g_strdup(entry->path));
+    }
+}
+
+void debug_folders_of_build(DebugFolders *folders, const char *build_id, GPtrArray *paths)
+{
+    add_matching(folders, build_id, NULL, paths);
+}
+
+void debug_folders_named(DebugFolders *folders, const char *name, GPtrArray *paths)
+{
+    add_matching(folders, NULL, name, paths);
+}
+
+void debug_folders_packages(DebugFolders *folders, GPtrArray *paths)
+{
+    add_matching(folders, NULL, NULL, paths);
+}
