@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { SKIMMED_PARTS = 32, PART_BYTES = 128 << 10, MOST_TARGETS_TRIED = 512 };
+enum { SKIMMED_PARTS = 8, PART_BYTES = 512 << 10, MOST_TARGETS_TRIED = 512 };
 enum {
     CALLS_SHOWN = 3,
     TEXTS_SHOWN = 2,
@@ -157,6 +157,24 @@ static void append_rarest(GString *out, const char *verb, GArray *clues, unsigne
                                i ? "" : verb, g_array_index(clues, Clue, i).text);
 }
 
+/* Error messages are in the cold part. A jump to a stub or to a function's start is a call. */
+static GArray *read_with_cold_part(const ModuleCode *module, uint64_t start, uint64_t end)
+{
+    GArray *code = code_read_start(module, start, end);
+    for (unsigned i = 0; i < code->len && module->starts_function(module, start); i++) {
+        const Decoded *at = &g_array_index(code, Decoded, i);
+        uint64_t target = at->instruction.flow == FLOW_CALL ? 0 : at->instruction.target, first,
+                 last;
+        if (!target || target - start < end - start ||
+            !module->bounds(module, target, &first, &last) ||
+            module->starts_function(module, first) || code_is_stub(module, target))
+            continue;
+        g_autoptr(GArray) cold = code_read_start(module, first, last);
+        return g_array_append_vals(code, cold->data, cold->len);
+    }
+    return code;
+}
+
 static unsigned count_of(GHashTable *references, uint64_t address)
 {
     return GPOINTER_TO_UINT(g_hash_table_lookup(references, GSIZE_TO_POINTER(address))) + 1;
@@ -168,8 +186,7 @@ char *clues_describe(const ModuleCode *module, uint64_t address, GHashTable *ref
     uint64_t start, end;
     if (!module->bounds(module, address, &start, &end))
         return NULL;
-    g_autoptr(GArray) code =
-        code_read_function(module, start, 0) ?: code_read_start(module, start, end);
+    g_autoptr(GArray) code = read_with_cold_part(module, start, end);
     g_autoptr(GArray) calls = clues_new(), texts = clues_new();
     g_autoptr(GHashTable) jumped_to = g_hash_table_new(NULL, NULL),
                           tried = g_hash_table_new(NULL, NULL);
@@ -186,7 +203,7 @@ char *clues_describe(const ModuleCode *module, uint64_t address, GHashTable *ref
             continue;
         char *text = flow == FLOW_NEXT ? text_at(module, target) : NULL;
         add_clue(texts, text, text && looks_like_name(text) ? 0 : count_of(references, target));
-        if (flow == FLOW_CALL || flow == FLOW_JUMP)
+        if (flow == FLOW_CALL || flow == FLOW_JUMP || flow == FLOW_BRANCH)
             add_clue(calls, telling_call(code_callee_name(module, at)),
                      count_of(references, target));
     }

@@ -195,18 +195,25 @@ static uint64_t final_target(const ModuleCode *module, uint64_t target, uint64_t
     return slot ? module->slot_target(module, slot, name) : target;
 }
 
+/* A short function that ends in such a jump may change arguments first. */
+bool code_is_stub(const ModuleCode *module, uint64_t address)
+{
+    g_autoptr(GArray) code = code_new();
+    if (!sweep(module, address, address + STUB_BYTES, code, changes_flow))
+        return false;
+    for (unsigned i = 0; i < code->len; i++)
+        if (g_array_index(code, Decoded, i).operation.written)
+            return false;
+    const Decoded *last = &g_array_index(code, Decoded, code->len - 1);
+    return last->instruction.flow == FLOW_JUMP && slot_of(last);
+}
+
 const char *code_callee_name(const ModuleCode *module, const Decoded *call)
 {
     uint64_t target = call->instruction.target;
     const char *name = target && module->name_at ? module->name_at(module, target) : NULL;
-    /* A stub does nothing but jump. A short function that ends in a jump may change arguments. */
-    g_autoptr(GArray) start = code_new();
-    if (name || (target && !sweep(module, target, target + STUB_BYTES, start, changes_flow)))
-        return name;
-    for (unsigned i = 0; i < start->len; i++)
-        if (g_array_index(start, Decoded, i).operation.written)
-            return NULL;
-    final_target(module, target, slot_of(call), &name);
+    if (!name && (!target || code_is_stub(module, target)))
+        final_target(module, target, slot_of(call), &name);
     return name;
 }
 

@@ -34,6 +34,7 @@ _arguments -s \
     '--idle[count idle threads too]' \
     '--gil[count only the holder of the GIL]' \
     '--native[show the C frames of the Python interpreter]' \
+    '*--debug-dir=[a folder with debug files]:folder:_files -/' \
     '*--source-map=[where the sources are now]:OLD=NEW' \
     '--seed=[repeat the same random moments]:number' \
     '--list[name the lessons]' \

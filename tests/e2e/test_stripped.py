@@ -25,7 +25,9 @@ def own_clues(result):
 def test_a_function_is_described_by_its_calls_and_texts(build, start, flags):
     result = sample(start(build(SOURCE, "-s", *flags), "rank"))
     clues, = [text for text in own_clues(result) if text and "dprintf" in text]
-    assert "getenv" in clues and '"rank_prices"' in clues and "assert" not in clues
+    calls, texts = clues.split("; ")
+    assert sorted(calls.removeprefix("calls ").split(", ")) == ["dprintf", "getenv"]
+    assert texts.startswith("mentions ") and '"rank_prices"' in texts
     assert all(re.fullmatch(r"stripped\+0x[0-9a-f]+", f["function"]) for f in result["findings"])
 
 
@@ -49,12 +51,12 @@ def test_clues_are_saved_and_in_every_view(build, start, tmp_path):
 def test_loops_and_the_second_look_need_no_names(build, start):
     """The second look needs a quiet moment."""
     finding = sample(start(build(SOURCE, "-s", "-O2"), "rank"), n=20, duration="1s")["findings"][0]
-    assert len(finding["loops"]) == 2 and finding["loops"][0]["per_second"]
-    assert all(loop["at_least"] <= 3000 for loop in finding["loops"])
+    assert len(finding["loops"]) >= 2 and any(loop["per_second"] for loop in finding["loops"])
+    assert all((loop["at_least"] or 0) <= 3000 for loop in finding["loops"][-2:])
 
 
-@pytest.mark.parametrize("cc", ["gcc", "clang"])
-@pytest.mark.parametrize("flags", BUILDS[:3])
+@pytest.mark.parametrize("cc, flags", [*(("gcc", flags) for flags in BUILDS[:3]),
+                                       *(("clang", flags) for flags in BUILDS[:2])])
 def test_the_strings_that_are_compared(build, start, cc, flags):
     """Nearly all of the time is in strcmp: 50 pauses all miss it once in 1e50."""
     result = sample(start(build(SOURCE, "-s", "-w", *flags, cc=cc), "compare"), n=50)

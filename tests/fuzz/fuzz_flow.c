@@ -1,4 +1,4 @@
-/* Machine code: its graph, its loops and their counters. */
+/* Machine code: its graph, its loops and their counters. fuzz_stripped.c has the rest. */
 #include "../unit/flat_code.h"
 #include "fuzz.h"
 

@@ -55,7 +55,7 @@ OWN_FRAME static void wait_for_fifo(const char *path)
 OWN_FRAME static void nap_raw(void)
 {
     for (long result;; total += result)
-        __asm__ volatile("syscall" : "=a"(result) : "a"(34L) : "rcx", "r11"); /* pause */
+        __asm__ volatile("mov $34, %%eax; syscall" : "=a"(result) : : "rcx", "r11"); /* pause */
 }
 
 int main(int argc, char **argv)
