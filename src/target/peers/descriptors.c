@@ -63,7 +63,7 @@ bool descriptors_hold(pid_t pid, const char *link, OpenMode mode)
 static void watch(GArray *out, int fd, bool reads, bool writes)
 {
     if (fd >= 0 && (reads || writes))
-        g_array_append_vals(out, &(Watched){fd, writes}, 1);
+        g_array_append_vals(out, &(WatchedFd){fd, writes}, 1);
 }
 
 static bool read_argument(pid_t tid, const Memory *memory, uint64_t address, void *out, size_t size)

@@ -18,7 +18,7 @@ bool descriptors_hold(pid_t pid, const char *link, OpenMode mode);
 typedef struct {
     int fd;
     bool for_writing;
-} Watched;
+} WatchedFd;
 
 typedef enum {
     WATCH_NOTHING, /* it is in no call that waits on descriptors */
@@ -27,5 +27,5 @@ typedef enum {
     WATCH_UNKNOWN,
 } WatchKind;
 
-/* Replaces the Watched in `out`. `memory` is what was copied of the thread, or NULL. */
+/* Replaces the WatchedFd in `out`. `memory` is what was copied of the thread, or NULL. */
 WatchKind descriptors_watched(pid_t tid, const Syscall *call, const Memory *memory, GArray *out);

@@ -81,7 +81,8 @@ static bool is_terminal(const char *link)
     return starts_with_any(link, TERMINALS);
 }
 
-static Outstanding request_on(const Household *house, const Socket *socket, const Watched *watched)
+static Outstanding request_on(const Household *house, const Socket *socket,
+                              const WatchedFd *watched)
 {
     unsigned age_ms;
     Speaker speaker = sockets_last_speaker(house->sockets, socket, &age_ms);
@@ -100,14 +101,14 @@ static bool serves_client(Service service, Outstanding request, bool is_task)
     return owed && request && (is_task || owed == OUTSTANDING_YES || request == OUTSTANDING_YES);
 }
 
-Verdict needs_judge(const Household *house, const GArray *watched, bool is_task)
+WaitVerdict needs_judge(const Household *house, const GArray *watched, bool is_task)
 {
-    const Watched *best = NULL;
+    const WatchedFd *best = NULL;
     Outstanding request = OUTSTANDING_NO;
     bool takes_work = false, takes_input = false, several = false;
     const char *asked_of = NULL;
     for (unsigned i = 0, asked = 0; i < watched->len; i++) {
-        const Watched *one = &g_array_index(watched, Watched, i);
+        const WatchedFd *one = &g_array_index(watched, WatchedFd, i);
         const char *link = household_link(house, one->fd);
         const Socket *socket = socket_of(house, link);
         takes_input |= watched->len > 1 && (one->fd == STDIN_FILENO || is_terminal(link));
@@ -126,8 +127,8 @@ Verdict needs_judge(const Household *house, const GArray *watched, bool is_task)
     }
     if (best && (house->service == SERVICE_NONE ? request == OUTSTANDING_YES
                                                 : serves_client(house->service, request, is_task)))
-        return (Verdict){NEED_ANSWER, best, several};
+        return (WaitVerdict){NEED_ANSWER, best, several};
     if (takes_work || takes_input)
-        return (Verdict){.need = NEED_WORK};
-    return (Verdict){best ? NEED_DATA : NEED_UNKNOWN, best, several};
+        return (WaitVerdict){.need = NEED_WORK};
+    return (WaitVerdict){best ? NEED_DATA : NEED_UNKNOWN, best, several};
 }

@@ -25,9 +25,9 @@ Service service_of(const Household *house);
 
 typedef struct {
     Need need;
-    const Watched *on; /* the descriptor that it hangs on, or NULL */
-    bool several;      /* it may hang on another address as well */
-} Verdict;
+    const WatchedFd *on; /* the descriptor that it hangs on, or NULL */
+    bool several;        /* it may hang on another address as well */
+} WaitVerdict;
 
 /* `watched` is what one thread or task waits on. */
-Verdict needs_judge(const Household *house, const GArray *watched, bool is_task);
+WaitVerdict needs_judge(const Household *house, const GArray *watched, bool is_task);

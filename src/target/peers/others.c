@@ -146,11 +146,11 @@ pid_t others_lock_holder(pid_t pid, int fd)
 /* Whether only `pid` could end the wait of `other` on this pipe, and is not about to. */
 static PeerState judge_pipe(pid_t pid, pid_t other, const Syscall *call, GHashTable *attended)
 {
-    g_autoptr(GArray) watched = g_array_new(FALSE, FALSE, sizeof(Watched));
+    g_autoptr(GArray) watched = g_array_new(FALSE, FALSE, sizeof(WatchedFd));
     if (!attended || !(call->traits & CALL_TAKES_FD) ||
         descriptors_watched(other, call, NULL, watched) != WATCH_ONE)
         return PEER_WAITING;
-    const Watched *one = (const Watched *)watched->data;
+    const WatchedFd *one = (const WatchedFd *)watched->data;
     g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", other, one->fd);
     g_autofree char *link = g_file_read_link(path, NULL);
     OpenMode mode = one->for_writing ? OPEN_FOR_READING : OPEN_FOR_WRITING;

@@ -100,7 +100,7 @@ static bool is_pipe(pid_t pid, int fd, const char *link)
 }
 
 /* The link that the other end of a pipe or a local socket has, or NULL. */
-static char *opposite_link(Peers *peers, const Household *house, const Watched *watched,
+static char *opposite_link(Peers *peers, const Household *house, const WatchedFd *watched,
                            OpenMode *mode)
 {
     const char *link = household_link(house, watched->fd) ?: "";
@@ -111,14 +111,14 @@ static char *opposite_link(Peers *peers, const Household *house, const Watched *
     return inode ? g_strdup_printf("socket:[%" PRIu64 "]", inode) : NULL;
 }
 
-static pid_t other_end(Peers *peers, const Household *house, const Watched *watched)
+static pid_t other_end(Peers *peers, const Household *house, const WatchedFd *watched)
 {
     OpenMode mode;
     g_autofree char *link = opposite_link(peers, house, watched, &mode);
     return link ? holder_of(peers, house->pid, link, mode) : 0;
 }
 
-static bool holds_other_end(Peers *peers, const Household *house, const Watched *watched)
+static bool holds_other_end(Peers *peers, const Household *house, const WatchedFd *watched)
 {
     OpenMode mode;
     g_autofree char *link = opposite_link(peers, house, watched, &mode);
@@ -152,38 +152,38 @@ static void follow_children(Peers *peers, const Household *house, ThreadFacts *f
 
 /* Pipes and socket pairs mostly wake a thread up. The first thread of a process that serves nobody
  * may be waiting for a child's output. */
-static Verdict find_childs_output(Peers *peers, const Household *house, const Waiter *waiter)
+static WaitVerdict find_childs_output(Peers *peers, const Household *house, const Waiter *waiter)
 {
     const GArray *watched = waiter->watched;
     bool alone = watched->len == 1;
     if (!alone && (waiter->thread->facts.tid != house->pid || house->service != SERVICE_NONE))
-        return (Verdict){0};
+        return (WaitVerdict){0};
     for (unsigned i = 0; i < MIN(watched->len, MAX_PIPES_TRIED); i++) {
-        const Watched *one = &g_array_index(watched, Watched, i);
+        const WatchedFd *one = &g_array_index(watched, WatchedFd, i);
         uint64_t inode = link_socket(household_link(house, one->fd));
         bool is_pair = inode && sockets_find(peers->sockets, inode)->kind == SOCKET_PAIR;
         pid_t other =
             is_pair || waiter->thread->facts.tid == house->pid ? other_end(peers, house, one) : 0;
         if ((alone && is_pair) ||
             (other && others_is_child(house->pid, other) && !holds_other_end(peers, house, one)))
-            return (Verdict){NEED_DATA, one, !alone};
+            return (WaitVerdict){NEED_DATA, one, !alone};
     }
-    return (Verdict){0};
+    return (WaitVerdict){0};
 }
 
 static void follow_descriptors(Peers *peers, const Household *house, Waiter *waiter)
 {
     ThreadSnapshot *thread = waiter->thread;
-    const Watched *first = (const Watched *)waiter->watched->data;
+    const WatchedFd *first = (const WatchedFd *)waiter->watched->data;
     if (waiter->watched->len == 1 && thread->fd_path && waiter->kind == WATCH_ONE &&
         g_strcmp0(thread->fd_path, household_link(house, first->fd)) != 0)
         return; /* it has moved on */
-    Verdict verdict = needs_judge(house, waiter->watched, thread->facts.tasks > 0);
+    WaitVerdict verdict = needs_judge(house, waiter->watched, thread->facts.tasks > 0);
     if (verdict.need == NEED_UNKNOWN && waiter->kind == WATCH_SET)
         verdict = find_childs_output(peers, house, waiter);
     thread->facts.end.need = verdict.need;
     waiter->has_one_peer = verdict.on && !verdict.several;
-    const Watched *on = verdict.on ?: waiter->kind == WATCH_ONE ? first : NULL;
+    const WatchedFd *on = verdict.on ?: waiter->kind == WATCH_ONE ? first : NULL;
     const char *link = on ? household_link(house, on->fd) : NULL;
     if (!link)
         return;
@@ -227,9 +227,9 @@ static GArray *list_waiters(Household *house, ThreadSnapshot *const *threads, un
             continue;
         }
         Waiter waiter = {threads[i], WATCH_ONE,
-                         .watched = g_array_new(FALSE, FALSE, sizeof(Watched))};
+                         .watched = g_array_new(FALSE, FALSE, sizeof(WatchedFd))};
         if (facts->task_wait == TASK_SOCKET)
-            g_array_append_vals(waiter.watched, &(Watched){facts->task_socket, false}, 1);
+            g_array_append_vals(waiter.watched, &(WatchedFd){facts->task_socket, false}, 1);
         else
             waiter.kind = descriptors_watched(facts->tid, &facts->syscall, &threads[i]->memory,
                                               waiter.watched);
@@ -239,7 +239,8 @@ static GArray *list_waiters(Household *house, ThreadSnapshot *const *threads, un
         for (unsigned w = 0; w < waiter.watched->len; w++)
             g_hash_table_add(
                 house->attended,
-                (char *)household_link(house, g_array_index(waiter.watched, Watched, w).fd) ?: "");
+                (char *)household_link(house, g_array_index(waiter.watched, WatchedFd, w).fd)
+                    ?: "");
         g_array_append_val(waiters, waiter);
     }
     return waiters;
