@@ -71,6 +71,7 @@ def recording_of(path, frame, **thread):
     ("do_swap_page", {"counts.swapped_kb": 2000},
      ["Doing swapping", "100 major page faults a second", "2.0 MB of the process is swapped out"]),
     ("filemap_fault", {}, ["waiting for the disk in page faults", "10x in filemap_fault"]),
+    ("do_page_fault", {"state": 0, "uninterruptible": False}, ["the disk in page faults (10 of"]),
     ("io_schedule", {"call": 1}, ["It waited for a disk on 10 of its 10 samples"])])
 def test_disk_waits_and_swapping(tmp_path, frame, thread, expected):
     """No test may turn swap on, or count on a slow disk."""

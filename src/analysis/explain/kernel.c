@@ -133,7 +133,8 @@ void kernel_explain(const Paths *paths, Finding *finding, const GArray *visits)
     if (finding->step.location->import || !(pages_in || faults))
         return;
     g_free(finding->hint.type);
-    if (faults)
+    /* A fast disk answers before the thread is seen asleep. */
+    if (faults && work->major_faults <= work->minor_faults)
         finding->hint =
             (Hint){"taking page faults",
                    "The first touch of each fresh page enters the kernel. Could the memory "
@@ -144,8 +145,9 @@ void kernel_explain(const Paths *paths, Finding *finding, const GArray *visits)
             (Hint){"swapping", "Its memory does not fit. Could it use less, or be given more?",
                    .samples = tally.paging, .decisive = true};
     else
-        finding->hint = (Hint){"waiting for the disk in page faults",
-                               "Could the pages be touched in order, or be read ahead? Is memory "
-                               "too small to keep them?",
-                               .samples = tally.paging, .decisive = true};
+        finding->hint =
+            (Hint){"waiting for the disk in page faults",
+                   "Could the pages be touched in order, or be read ahead? Is memory "
+                   "too small to keep them?",
+                   .samples = tally.paging + (faults ? tally.computing : 0), .decisive = true};
 }
