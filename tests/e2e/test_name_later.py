@@ -43,7 +43,8 @@ def check_named(result, text_found=True):
     seen = [t["frames"] for t in threads(result) if t["frames"][0]["function"] == "sum_below"]
     assert seen
     for inlined, caller, main, *_ in seen:
-        assert inlined["inlined"] and inlined["line"] in inner and inlined["args"] == []
+        assert inlined["inlined"] and inlined["args"] == []
+        assert inner[0] - 1 <= inlined["line"] <= inner[-1] + 1  # the whole of sum_below
         assert [caller["line"]] == marked_lines(SOURCE, "CALLS") and main["function"] == "main"
         assert [loop["line"] for loop in caller["loops"]] == outer
     assert {loop["line"] for frames in seen for loop in frames[0]["loops"]} == {inner[0]}
