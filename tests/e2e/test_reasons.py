@@ -200,7 +200,7 @@ def test_calls_are_decoded_and_sizes_do_not_split_a_route(c_program, start, data
 
 def test_the_idle_line_names_what_is_awaited(build, start, tmp_path):
     text = flowing(report(start(build("waits.c", "-O1", "-g"), "all", tmp_path / "fifo")))
-    assert re.search(r"Idle, not counted: .*\((wait4 on child \d+|recvfrom on tcp|poll for)", text)
+    assert re.search(r"Idle, not counted: .*in on_fifo, waits.c:\d+ \(read on ", text)
 
 
 def test_progress_through_a_file(c_program, start, data):
