@@ -23,6 +23,7 @@ def client(build, start, slow_server, listener):
                 visitor.send(b"?")
             target = start(program, call, role, slow_server.port, listener.fileno(),
                            pass_fds=[listener.fileno()] * (role != "asks"))
+            wait_until_asleep(target)
             wait_until_asleep(slow_server)
             return target
 
@@ -69,7 +70,9 @@ def test_the_verdict_survives_saving_and_no_args(client, slow_server, tmp_path):
 
 def test_a_connection_that_was_never_accepted(build, start, listener):
     program = build("waiting/client.c", "-g", "-w", "-D_GNU_SOURCE")
-    peer = sample(start(program, "poll", "asks", listener.getsockname()[1]))["findings"][0]["peer"]
+    target = start(program, "poll", "asks", listener.getsockname()[1])
+    wait_until_asleep(target)
+    peer = sample(target)["findings"][0]["peer"]
     assert (peer["pid"], peer["state"]) == (os.getpid(), "not_accepting")
 
 

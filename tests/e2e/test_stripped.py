@@ -11,7 +11,7 @@ import zlib
 import pytest
 
 from harness import (PAUSESAMPLE, arguments, frames_of, judges_shares, needs_root, report, run,
-                     sample, threads, words_of)
+                     sample, threads, wait_until_asleep, words_of)
 
 SOURCE = "stripped.c"
 BUILDS = [("-O2",), ("-O2", "-no-pie", "-fno-pie"), ("-O2", "-fno-plt"), ("-O0",)]
@@ -32,7 +32,9 @@ def test_a_function_is_described_by_its_calls_and_texts(build, start, flags):
 
 
 def test_a_system_call_is_a_clue(build, start):
-    result = sample(start(build(SOURCE, "-s", "-O2"), "raw"))
+    target = start(build(SOURCE, "-s", "-O2"), "raw")
+    wait_until_asleep(target)
+    result = sample(target)
     assert {t["frames"][0]["clues"] for t in threads(result)} == {"calls system call pause"}
 
 

@@ -56,6 +56,7 @@ def test_a_task_that_awaits_others_is_their_caller(start, python, slow_server, m
 @each_python
 def test_ten_thousand_idle_tasks_are_one_group_and_no_finding(start, python):
     target = start(python, TARGETS / SCRIPT, "idle")
+    wait_until_asleep(target)
     result = sample(target)
     assert result["findings"] == [] and len(threads(result)) == 10
     asleep = [p for p in result["pauses"] if p["threads"][0]["state"] == "idle"]
@@ -67,7 +68,9 @@ def test_ten_thousand_idle_tasks_are_one_group_and_no_finding(start, python):
 
 @each_python
 def test_a_blocking_call_is_named_with_the_tasks_behind_it(start, python):
-    result = sample(start(python, TARGETS / SCRIPT, "blocking"))
+    target = start(python, TARGETS / SCRIPT, "blocking")
+    wait_until_asleep(target)
+    result = sample(target)
     finding, = result["findings"]
     assert [finding["line"]] == marked_lines(SCRIPT, "BLOCKS")
     assert (finding["activity"], finding["tasks"]["ready"]) == ("blocking the event loop", 5)

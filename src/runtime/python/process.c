@@ -29,6 +29,7 @@ static CPython *runtime_new(const RuntimeFile *file, FetchMany *fetch)
 
 static void runtime_free(CPython *runtime)
 {
+    g_clear_pointer(&runtime->mappings, g_array_unref);
     g_clear_pointer(&runtime->lock_holders, g_hash_table_unref);
     g_hash_table_unref(runtime->lock_users);
     g_hash_table_unref(runtime->sights);
@@ -131,7 +132,8 @@ void *python_prepare(void *old, const GArray *files, const ProcessView *process)
     }
     for (unsigned i = 0; i < all->len; i++) {
         CPython *runtime = all->pdata[i];
-        runtime->mappings = process->mappings;
+        g_clear_pointer(&runtime->mappings, g_array_unref);
+        runtime->mappings = g_array_ref((GArray *)process->mappings);
         fetcher_reset(runtime->fetcher, process->tid, NULL);
         g_array_set_size(runtime->runners, 0);
         g_hash_table_remove_all(runtime->lock_users);

@@ -78,7 +78,7 @@ typedef struct {
     char *module;
     uint64_t base;
     uint64_t address; /* of the _PyRuntime that it uses; 0 if there is none to read */
-    const GArray *mappings;
+    GArray *mappings; /* a reference: they may be read anew before the pause's tasks are */
     FetchMany *fetch;
     Fetcher *fetcher;
     Codes *codes;
