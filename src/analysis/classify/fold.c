@@ -280,7 +280,8 @@ Folding *folding_new(const Recording *raw, const AnalysisOptions *options)
     Folder folder = {folding, raw, options, languages};
     for (unsigned p = 0; p < raw->pauses->len; p++) {
         Pause pause = *recording_pause(raw, p);
-        pause.samples = g_memdup2(pause.samples, pause.sample_count * sizeof(Sample));
+        pause.samples = memcpy(g_new(Sample, pause.sample_count + 1), pause.samples,
+                               pause.sample_count * sizeof(Sample));
         for (unsigned s = 0; s < pause.sample_count; s++) {
             Sample *sample = &pause.samples[s];
             if (waits_for_gil(sample))
