@@ -88,7 +88,7 @@ static void test_round_trip(void)
     send_pause(&wire, image, CAPTURED_STOPPED, "frames");
     send_pause(&wire, image, CAPTURED_AS_BEFORE, NULL);
     sender_add_failure(wire.sender, "no room.");
-    sender_add_summary(wire.sender, &(Summary){ENDED_BY_EXIT, 9, {.status = 3}});
+    sender_add_summary(wire.sender, &(Summary){ENDED_BY_EXIT, 9, .command = {.status = 3}});
     wire_end(&wire);
 
     g_autoptr(ThreadSnapshot) first = expect_pause(&wire);
