@@ -152,14 +152,14 @@ typedef struct {
     /* How often it got a CPU since the last pause, our own stops apart. At its first sighting
      * in a run this is 0. */
     unsigned wakeups;
+    bool uninterruptible; /* it sleeps where no signal reaches it, as for a disk */
+    bool holds_gil;
     /* Since the thread began: its time on a CPU, and ready but waiting for one. The kernel adds to
      * the first at ticks and switches, and to the second when a wait ends. A sleeper that has not
      * run since its last sample has neither. */
     uint64_t cpu_ns, queued_ns;
-    KernelCounts counts;  /* likewise */
-    const Stack *kernel;  /* its frames in the kernel, if it was there and they could be read */
-    bool uninterruptible; /* it sleeps where no signal reaches it, as for a disk */
-    bool holds_gil;
+    KernelCounts counts;    /* likewise */
+    const Stack *kernel;    /* its frames in the kernel, if it was there and they could be read */
     Service service;        /* of its process, if the thread waits */
     unsigned busy_children; /* on one thread of a process in which all wait, without --children */
     EventLoop event_loop;

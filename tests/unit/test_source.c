@@ -88,7 +88,7 @@ static void test_snapshots_become_pauses(void)
         pause_at(3),
         {EVENT_END, .time_ns = 4 * NS_PER_S, .ending = ENDED_BY_EXIT},
     };
-    Script script = {{next_event, read_path, name_socket, observe, finish}, .events = events};
+    Script script = {{next_event, read_path, name_socket, observe, finish, NULL}, .events = events};
     g_autoptr(GError) error = NULL;
     g_autoptr(Recording) recording = collect(&script, &error);
     g_assert_no_error(error);
