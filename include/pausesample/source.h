@@ -16,9 +16,9 @@ typedef struct {
     int64_t time_ns;        /* of a pause or the end */
     FilePosition position;  /* its path lasts until the next event */
     const char *failure;    /* so does this: a message like fail()'s */
+    uint64_t occurrences;   /* of the perf event of --event, up to a pause or the end */
     Ending ending;
-    uint64_t occurrences; /* of the perf event of --event, up to a pause or the end */
-    unsigned unwatched;   /* at the end: threads whose events could not be had */
+    unsigned unwatched; /* at the end: threads whose events could not be had */
 } Event;
 
 /* All but `next` may be NULL. */

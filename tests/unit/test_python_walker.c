@@ -213,7 +213,9 @@ static void prepare(void)
     static const Mapping FIRST = {.start = BASE, .path = "/bin/python"};
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(RuntimeFile));
     g_array_append_vals(files, &(RuntimeFile){&FIRST, &interpreter_file}, 1);
-    fake.state = PYTHON.prepare(fake.state, files, &(ProcessView){.fetch = fetch});
+    g_autoptr(GArray) mappings = g_array_new(FALSE, FALSE, sizeof(Mapping));
+    fake.state =
+        PYTHON.prepare(fake.state, files, &(ProcessView){.mappings = mappings, .fetch = fetch});
 }
 
 static void want_source(const Weave *weave G_GNUC_UNUSED, const Location *location G_GNUC_UNUSED,
