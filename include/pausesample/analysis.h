@@ -198,6 +198,14 @@ typedef struct {
 
 /* ---- Findings ---- */
 
+enum { KEPT_ALLOCATORS = 3 };
+
+/* A line of the user's that was seen getting memory from a garbage collector. */
+typedef struct {
+    const Location *location;
+    unsigned seen; /* pauses */
+} Allocator;
+
 /* One thing that a finding's line was busy with. Any of the parts may be missing. */
 typedef struct {
     const Location *callee; /* the user's function that the line calls */
@@ -263,6 +271,8 @@ typedef struct {
     Counterpart counterpart;
     TaskFacts tasks;
     KernelWork kernel;
+    bool collects;                         /* it is a runtime's garbage collection */
+    Allocator allocators[KEPT_ALLOCATORS]; /* then most seen first, as far as there are any */
     /* If the line is an import: its samples by their innermost import, most seen first. */
     GArray *modules, *packages; /* of NameCount */
     unsigned activities[ACTIVITY_COUNT];
@@ -316,6 +326,7 @@ typedef struct {
     const Process *process;
     const Location *location; /* the user's innermost frame, a named one if there is any */
     bool mine;                /* false if there is none, and `location` is a library's */
+    bool of_runtime;          /* its threads are a runtime's own */
     const char *thread_name;
     CallSummary call;
     unsigned threads; /* those that did nothing else */

@@ -212,6 +212,8 @@ struct Arch {
     RegisterSet callee_saved;
     int arguments[SYSCALL_ARG_COUNT]; /* the registers of a function's first integers and pointers
                                        */
+    const int *go_arguments; /* the same for Go, up to REGISTER_NONE */
+    unsigned go_vectors;     /* how many floating-point arguments it passes in registers */
     unsigned red_zone;       /* bytes below the stack pointer that a leaf function may use */
     unsigned pushed_by_call; /* bytes */
 

@@ -38,6 +38,8 @@ typedef enum {
     ACTIVITY_COUNT
 } Activity;
 
+#define PHASE_COLLECTING "garbage collection"
+
 typedef struct {
     const char *phase; /* the name for its start-up, shutdown and the like, or NULL */
     bool imports;
@@ -46,6 +48,11 @@ typedef struct {
      * out only started the pool. Its work is done for a thread that `awaits_pool`. */
     unsigned pool_frames;
     bool awaits_pool;
+    bool idle;      /* a thread of the runtime's own, which waits or looks for work */
+    bool assists;   /* such a thread at work, which is the effect of what the program does */
+    bool collects;  /* that work is garbage collection */
+    bool allocates; /* the program is getting memory from the collector */
+    bool held;      /* its futex is the runtime's, which keeps the program from going on */
     Wait in_futex, in_poll; /* what such a call is for; WAIT_NONE if the stack does not tell */
 } StackLabels;
 
@@ -86,6 +93,8 @@ typedef struct {
     const char *package_file; /* every package has one of this name */
     const char *gil_symbol;   /* a futex whose name starts so is part of the global lock */
     bool indents_blocks;
+    bool compiled;         /* its frames are machine code in a file, as native ones are */
+    bool qualifies_names;  /* a function's name has its package, so hints may match it */
     bool immutable_values;     /* a whole value cannot change while a caller holds it */
     const LanguageHint *hints; /* up to one without an activity */
 } Language;
@@ -94,4 +103,6 @@ typedef struct {
 const Language *language_at(unsigned index);
 /* NULL for native and JIT code, and for a language that this build does not know. */
 const Language *language_of(const Location *location);
+/* Native code, or that of a compiled language. */
+bool is_machine_code(const Location *location);
 CodeLabels code_labels(const Location *location);

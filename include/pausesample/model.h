@@ -52,7 +52,7 @@ typedef struct {
     const Location *location;
     const Value *args;
     unsigned arg_count;
-    bool guessed;     /* reached by frame pointer, with no unwind table to confirm it */
+    bool guessed;     /* reached by an unconfirmed frame pointer, or read too late to be sure */
     bool tail_call;   /* it jumped to its callee, so it is known only from the debug info */
     const Loop *loop; /* the innermost */
 } Frame;

@@ -28,6 +28,7 @@ typedef struct {
     const char *loading;
     const MachineStack *machine;
     const Stack *kernel;
+    TaskWait task_wait;
 } Resolved;
 
 /* For a thread that has registers and memory. Its process may be gone. `consulted` gets a

@@ -91,7 +91,7 @@ typedef enum {
     CAPTURED_BY_PERF,   /* general registers, and at most 64 KiB of stack */
     CAPTURED_AS_BEFORE, /* it has not run: no registers, and only the memory that has changed */
     CAPTURED_IN_KERNEL, /* a thread that the kernel runs for the process: it has no stack */
-    CAPTURED_TASKS,     /* no thread, but tasks of its event loop: there is only `runtimes` */
+    CAPTURED_TASKS,     /* no thread, but suspended tasks: a runtime has all there is */
     CAPTURED_LATER,     /* only in the helper, until perf has its sample */
     CAPTURED_NOTHING,   /* see `miss` */
 } CaptureMethod;
@@ -119,6 +119,7 @@ enum { THREAD_NAME_SIZE = 16 };
 /* The part of a ThreadSnapshot that holds no pointer. */
 typedef struct {
     pid_t tid;
+    pid_t inner_tid; /* in its own pid namespace; only if its process has a runtime */
     char name[THREAD_NAME_SIZE];
     SeenState state;
     CaptureMethod method;
@@ -147,6 +148,26 @@ typedef struct {
     int task_socket; /* the descriptor, with TASK_SOCKET */
 } ThreadFacts;
 
+/* How a runtime's machine frame leads to the next. */
+typedef enum {
+    WAY_RETURNS,
+    WAY_INTERRUPTS, /* the caller made no call, so its pc is exact */
+    WAY_SWITCHES,   /* the caller is on another stack */
+    WAY_ENDS,       /* it is the outermost */
+    WAY_LOST,
+    WAY_NATIVE, /* the runtime has no say */
+} WayOut;
+
+/* A machine frame that a runtime has walked, since no unwind table describes it. It may be only
+ * a leftover on the stack: it counts if the walk comes to it, or if it is an anchor. */
+typedef struct {
+    uint64_t pc, sp, fp; /* it is known by its pc and one of the others; 0 if unknown */
+    uint64_t caller_pc, caller_sp, caller_fp;
+    WayOut way;
+    bool anchor; /* a walk that cannot get here by itself goes on from here */
+    bool late;   /* its callers were read after the thread had gone on */
+} Waypoint;
+
 typedef struct {
     ThreadFacts facts;
     Image *image;
@@ -154,7 +175,10 @@ typedef struct {
     char *fd_path;    /* what the descriptor of its system call refers to, or NULL */
     char *kernel;     /* a line for each kernel frame, innermost first: a name, or "0x" and hex */
     GBytes *runtimes; /* runtime.h's description; NULL without one, or if it is as before */
+    GBytes *trail;    /* NULL, or a uint64_t, that many Waypoints, and what runtime.h adds */
 } ThreadSnapshot;
+
+const Waypoint *thread_waypoints(const ThreadSnapshot *thread, unsigned *count);
 
 ThreadSnapshot *thread_snapshot_new(void);
 ThreadSnapshot *thread_snapshot_copy(const ThreadSnapshot *thread);

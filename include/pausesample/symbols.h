@@ -1,7 +1,7 @@
 /* What an address means: modules, symbols, lines and inlined calls, through libdw. */
 #pragma once
 
-#include "pausesample/model.h"
+#include "pausesample/code_table.h"
 #include "pausesample/snapshot.h"
 
 #include <elfutils/libdw.h>
@@ -20,6 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleCache, module_cache_free)
 
 /* Before any use: debug info is also looked for under these. NULL, or NULL-terminated. */
 void module_cache_search(ModuleCache *cache, const char *const *folders);
+/* Likewise: names and lines come from a module's CodeTable, if it has one. */
+void module_cache_use_tables(ModuleCache *cache, CodeTableOpener *open);
 /* For a Mapping that stands in: a descriptor that lives as long as the cache, or -1. */
 int module_cache_open_build(ModuleCache *cache, const char *path, const char *build_id);
 
@@ -96,6 +98,13 @@ void space_search(Space *space, const char *name, FunctionSearch *search);
 /* Fills an array of Location with the calls at `address`: one for each of its Scopes, in their
  * order, and at least one. The strings are raw bytes that live as long as the Space. */
 void space_locations(Space *space, uint64_t address, GArray *locations);
+
+/* How many of those have lines. */
+unsigned space_scope_count(Space *space, uint64_t address);
+
+/* Whether a CodeTable describes it. Only its runtime can walk such a frame. */
+bool space_in_code_table(Space *space, uint64_t address);
+bool space_argument_room(Space *space, uint64_t address, ArgumentRoom *room);
 
 /* Sets the module, build id and offset, or leaves them. The strings live as long as the Space. */
 void space_identify(Space *space, uint64_t address, MachineFrame *frame);

@@ -1,5 +1,6 @@
-/* From a thread's copied registers and stack to its machine frames. A step follows the unwind
- * table, through libunwind or else libdw; without one it follows the code, or a frame pointer. */
+/* From a thread's copied registers and stack to its machine frames. A step follows a runtime's
+ * Waypoint, or the unwind table, through libunwind or else libdw; without one it follows the code,
+ * or a frame pointer. */
 #pragma once
 
 #include "pausesample/symbols.h"
@@ -9,6 +10,7 @@ typedef enum {
     STEP_LIBUNWIND,
     STEP_LIBDW,
     STEP_WITHOUT_TABLE,
+    STEP_WAYPOINT,
     STEP_TAIL_CALL, /* not walked, but put back from the debug info: only its pc is known */
 } StepMethod;
 
@@ -17,8 +19,9 @@ typedef struct {
     Registers registers; /* as they were in this frame; pc and sp always have values */
     uint64_t cfa;        /* the caller's stack pointer; 0 if unknown */
     bool exact_pc;       /* it was interrupted at pc; otherwise pc is a return address */
-    bool guessed;        /* reached by a frame pointer, so only pc is to be trusted */
+    bool guessed;        /* reached by a frame pointer or read late, so only pc is to be trusted */
     StepMethod reached_by;
+    const Waypoint *waypoint; /* the thread's, if a runtime knows this frame */
 } NativeFrame;
 
 /* The address that symbols, lines and locations are looked up at. */

@@ -46,11 +46,12 @@ typedef enum {
 /* What a suspended task awaits. */
 typedef enum {
     TASK_NONE,   /* this is a thread */
-    TASK_IDLE,   /* a queue, an event, a lock, or a sleep that only keeps the program alive */
+    TASK_IDLE,   /* a queue, an event, or a sleep that only keeps the program alive */
     TASK_TICKS,  /* a sleep in a loop that may go on for ever */
     TASK_SLEEPS, /* any other sleep */
     TASK_SOCKET,
     TASK_FUTURE, /* something that a library will deliver */
+    TASK_LOCKED, /* a mutex that another task holds */
 } TaskWait;
 
 /* Of a thread that runs an event loop. */

@@ -11,7 +11,7 @@ static bool is_inside(GHashTable *names, const Stack *stack, const char *functio
 {
     for (unsigned i = 0; i < stack->depth; i++) {
         const Location *at = stack->frames[i]->location;
-        if (!at->function || at->inlined || at->language)
+        if (!at->function || at->inlined || !is_machine_code(at))
             continue;
         if (!g_hash_table_contains(names, at->function))
             g_hash_table_insert(names, (gpointer)at->function, bare_name(at->function));

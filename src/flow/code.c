@@ -137,6 +137,7 @@ static bool names_no_return(const char *name)
                                         "_ZSt9terminatev",
                                         NULL};
     return g_strv_contains(names, name) || g_str_has_prefix(name, "__cxa_throw") ||
+           g_str_has_prefix(name, "runtime.morestack") || /* Go then starts the function again */
            (g_str_has_prefix(name, "_ZSt") && strstr(name, "__throw_"));
 }
 

@@ -55,7 +55,7 @@ static bool scope_holds(const LoadedSpot *spot, unsigned scope, const GArray *st
 static SourceLoop place_steps(const LoadedSpot *spot, const GArray *steps)
 {
     SourceLoop source = {0};
-    unsigned count = space_scopes(spot->space, spot->address).function_count;
+    unsigned count = space_scope_count(spot->space, spot->address);
     while (source.scope + 1 < count && !scope_holds(spot, source.scope, steps))
         source.scope++;
     int first = INT_MAX, first_steering = INT_MAX;

@@ -110,11 +110,13 @@ static TargetRoot *find_root(Packages *packages, const Image *image)
     return root;
 }
 
-void packages_note_process(Packages *packages, const Image *image)
+TargetFiles *packages_note_process(Packages *packages, const Image *image)
 {
     gpointer pid = GINT_TO_POINTER(image->pid);
     if (!g_hash_table_contains(packages->root_of, pid))
         g_hash_table_insert(packages->root_of, pid, find_root(packages, image));
+    TargetRoot *root = g_hash_table_lookup(packages->root_of, pid);
+    return root ? &root->files : NULL;
 }
 
 /* Nearly every stack has these, and nobody is told to upgrade them. */
@@ -130,7 +132,7 @@ static void add_paths(TargetRoot *root, const Stack *stack)
     for (unsigned i = 0; i < stack->depth; i++) {
         const Location *at = stack->frames[i]->location;
         char *path = (char *)(at->language ? at->file : at->module);
-        if (at->interpreter || !path || *path != '/' || !g_hash_table_add(root->seen, path))
+        if (at->interpreter || !path || (*path != '/' && !at->language) || !g_hash_table_add(root->seen, path))
             continue;
         g_ptr_array_add(root->paths, path);
         if (!at->language && !is_c_runtime(path))

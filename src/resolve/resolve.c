@@ -49,6 +49,7 @@ struct Resolver {
     GHashTable *outlined;  /* "build-id loop" */
     GArray *native_frames; /* scratch, like `frames` */
     GPtrArray *frames;
+    GData *kept; /* by runtimes */
     unsigned crashes;
     void *reserve;
 };
@@ -124,6 +125,7 @@ Resolver *resolver_new(Recording *recording, const ResolveOptions *options)
         .reserve = g_try_malloc(RESERVE_BYTES),
     };
     module_cache_search(resolver->cache, options->debug_folders);
+    module_cache_use_tables(resolver->cache, runtimes_open_code_table);
     return resolver;
 }
 
@@ -144,6 +146,7 @@ void resolver_free(Resolver *resolver)
     g_array_unref(resolver->native_frames);
     if (rescue_run(free_modules, resolver))
         module_cache_reset(resolver->cache, true);
+    g_datalist_clear(&resolver->kept);
     sources_free(resolver->sources);
     packages_free(resolver->packages);
     calls_free(resolver->calls);
@@ -189,7 +192,8 @@ static void add_frames(Resolver *resolver, CallSites *sites, const Activations *
                        .guessed = thread->frames[index].guessed,
                        .tail_call = thread->frames[index].reached_by == STEP_TAIL_CALL,
                        .loop = read_loops(resolver, sites, thread, index, site, scope)};
-        if (!frame.location->function) /* not cached: such code is replaced all the time */
+        /* Not cached: such code is replaced all the time. */
+        if (!frame.location->function && !thread->frames[index].waypoint)
             frame.location =
                 jit_names_find(resolver->jit, space_image(thread->space), site->address)
                     ?: frame.location;
@@ -216,6 +220,17 @@ static void want_source(const Weave *weave, const Location *location, const char
     sources_want(weave->sources, &(SourceOrigin){whole, image, image->started}, location);
 }
 
+static Weave start_weave(Resolver *resolver, const ThreadSnapshot *thread)
+{
+    return (Weave){resolver->recording,
+                   thread,
+                   .task_wait = thread->facts.task_wait,
+                   .files = packages_note_process(resolver->packages, thread->image),
+                   .kept = &resolver->kept,
+                   .want_source = want_source,
+                   .sources = resolver->sources};
+}
+
 /* Adds the frames of the thread's runtimes to the native ones in resolver->frames. `woven` says
  * how many Frames each machine frame has, before and after. */
 static void add_runtime_frames(Resolver *resolver, Weave *weave, unsigned *woven)
@@ -232,7 +247,7 @@ static void add_runtime_frames(Resolver *resolver, Weave *weave, unsigned *woven
             g_ptr_array_add(own, frames->pdata[next++]);
         const Frame *outermost = frames->pdata[next - 1];
         weave->groups[weave->group_count++] =
-            (FrameGroup){&machine->registers, machine->cfa, outermost->location, own};
+            (FrameGroup){&machine->registers, machine->cfa, machine->waypoint, outermost->location, own};
     }
     runtimes_weave(weave);
     g_ptr_array_set_size(frames, 0);
@@ -266,11 +281,11 @@ static const MachineStack *machine_stack(Resolver *resolver, const Activations *
                                    &(MachineStack){frames, .depth = thread->frame_count});
 }
 
-static Resolved read_stack(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted,
-                           bool *waits_for_gil)
+static Resolved read_stack(Resolver *resolver, Weave *weave, GArray *consulted)
 {
+    const ThreadSnapshot *thread = weave->thread;
     ProcessSymbols *program = program_of(resolver, thread->image);
-    const char *cut = unwinder_walk(program->unwinder, thread, resolver->native_frames);
+    weave->cut = unwinder_walk(program->unwinder, thread, resolver->native_frames);
     tail_calls_insert(program->tail_calls, resolver->native_frames);
     known_calls_insert_stubs(&program->sites, resolver->native_frames);
     ThreadReader memory = thread_reader(thread, program->space, &resolver->options, consulted);
@@ -296,12 +311,9 @@ static Resolved read_stack(Resolver *resolver, const ThreadSnapshot *thread, GAr
     values_start_thread(resolver->values, &activations);
     for (unsigned i = activations.frame_count; i-- > 0;)
         add_frames(resolver, &program->sites, &activations, i, sites[i], &depth);
-    Weave weave = {resolver->recording, thread, .cut = cut, .want_source = want_source,
-                   .sources = resolver->sources};
-    if (thread->runtimes)
-        add_runtime_frames(resolver, &weave, woven);
-    *waits_for_gil = weave.waits_for_gil;
-    Stack stack = {(const Frame *const *)resolver->frames->pdata, resolver->frames->len, weave.cut};
+    if (thread->runtimes || thread->trail)
+        add_runtime_frames(resolver, weave, woven);
+    Stack stack = {(const Frame *const *)resolver->frames->pdata, resolver->frames->len, weave->cut};
     return (Resolved){recording_stack(resolver->recording, &stack),
                       .machine = machine_stack(resolver, &activations, sites, woven)};
 }
@@ -318,13 +330,19 @@ static void attempt_reading(void *data)
     ResolveJob *attempt = data;
     Resolver *resolver = attempt->resolver;
     const ThreadSnapshot *thread = attempt->thread;
-    bool waits_for_gil;
-    Resolved result = read_stack(resolver, thread, attempt->consulted, &waits_for_gil);
+    Weave weave = start_weave(resolver, thread);
+    Resolved result = read_stack(resolver, &weave, attempt->consulted);
+    if (thread->facts.method == CAPTURED_TASKS) {
+        Call call = {.name = CALL_AWAIT, .on = weave.awaited, .on_vague = weave.awaited};
+        attempt->result = (Resolved){result.stack, recording_call(resolver->recording, &call),
+                                     .task_wait = weave.task_wait};
+        return;
+    }
     Space *space = program_of(resolver, thread->image)->space;
     g_autofree char *loading =
         loading_find(space, thread, resolver->native_frames, !result.stack->cut);
     ThreadReader memory = thread_reader(thread, space, &resolver->options, attempt->consulted);
-    result.call = calls_describe(resolver->calls, &memory, waits_for_gil);
+    result.call = calls_describe(resolver->calls, &memory, weave.waits_for_gil);
     result.loading = recording_text(resolver->recording, loading);
     result.kernel = kernel_names_stack(resolver->kernel, thread->kernel);
     attempt->result = result;
@@ -365,7 +383,6 @@ void resolver_expect_file(Resolver *resolver, int fd, const struct stat *status)
 Resolved resolver_read(Resolver *resolver, const ThreadSnapshot *thread, GArray *consulted)
 {
     ResolveJob attempt = {resolver, thread, consulted, {0}};
-    packages_note_process(resolver->packages, thread->image);
     for (int i = 0; i < MAX_ATTEMPTS && resolver->crashes < MAX_CRASHES; i++) {
         int signal = rescue_run(attempt_reading, &attempt);
         if ((signal && errno == ENOMEM) || !has_memory_to_spare()) {
@@ -386,13 +403,18 @@ Resolved resolver_read(Resolver *resolver, const ThreadSnapshot *thread, GArray 
 
 Resolved resolver_read_tasks(Resolver *resolver, const ThreadSnapshot *tasks)
 {
+    if (tasks->trail) {
+        g_autoptr(GArray) consulted = g_array_new(FALSE, FALSE, sizeof(MemoryRange));
+        return resolver_read(resolver, tasks, consulted);
+    }
     Recording *recording = resolver->recording;
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    runtimes_weave(&(Weave){recording, tasks, .beyond = frames, .want_source = want_source,
-                            .sources = resolver->sources});
+    Weave weave = start_weave(resolver, tasks);
+    weave.beyond = frames;
+    runtimes_weave(&weave);
     return (Resolved){recording_stack(recording, &(Stack){(const Frame *const *)frames->pdata,
                                                           frames->len, NULL}),
-                      .call = recording_call(recording, &(Call){.name = CALL_AWAIT})};
+                      .call = recording_call(recording, &(Call){.name = CALL_AWAIT}), .task_wait = weave.task_wait};
 }
 
 typedef struct {

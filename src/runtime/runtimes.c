@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-extern const Runtime PYTHON;
+extern const Runtime PYTHON, GO;
 
-static const Runtime *const RUNTIMES[] = {&PYTHON};
+static const Runtime *const RUNTIMES[] = {&PYTHON, &GO};
 
 enum { RUNTIME_COUNT = G_N_ELEMENTS(RUNTIMES) };
 
@@ -32,43 +32,89 @@ static GArray *find_files(unsigned runtime, GHashTable *examined, const Image *i
 
 Runtimes *runtimes_prepare(Runtimes *old, GHashTable *examined, const ProcessView *process)
 {
-    Runtimes *runtimes = NULL;
+    Runtimes *runtimes = old ?: g_rc_box_new0(Runtimes);
+    bool any = false;
     for (unsigned i = 0; i < RUNTIME_COUNT; i++) {
         g_autoptr(GArray) files = find_files(i, examined, process->image);
-        if (files->len == 0)
-            continue;
-        runtimes = runtimes ?: g_new0(Runtimes, 1);
-        runtimes->states[i] =
-            RUNTIMES[i]->prepare(old ? g_steal_pointer(&old->states[i]) : NULL, files, process);
+        if (files->len > 0)
+            runtimes->states[i] = RUNTIMES[i]->prepare(runtimes->states[i], files, process);
+        else
+            g_clear_pointer(&runtimes->states[i], RUNTIMES[i]->free);
+        any |= files->len > 0;
     }
-    runtimes_free(old);
+    if (!any)
+        g_clear_pointer(&runtimes, runtimes_unref);
     return runtimes;
 }
 
-void runtimes_free(Runtimes *runtimes)
+static void clear_runtimes(gpointer data)
 {
-    for (unsigned i = 0; runtimes && i < RUNTIME_COUNT; i++)
+    Runtimes *runtimes = data;
+    for (unsigned i = 0; i < RUNTIME_COUNT; i++)
         g_clear_pointer(&runtimes->states[i], RUNTIMES[i]->free);
-    g_free(runtimes);
+}
+
+Runtimes *runtimes_ref(Runtimes *runtimes)
+{
+    return runtimes ? g_rc_box_acquire(runtimes) : NULL;
+}
+
+void runtimes_unref(Runtimes *runtimes)
+{
+    if (runtimes)
+        g_rc_box_release_full(runtimes, clear_runtimes);
+}
+
+/* Each runtime of the process that has this function. */
+#define FOR_EACH_WITH(function, i, runtimes)                                                       \
+    for (unsigned i = 0; (runtimes) && (i) < RUNTIME_COUNT; (i)++)                                       \
+        if ((runtimes)->states[i] && RUNTIMES[i]->function)
+
+bool runtimes_need_description(const Runtimes *runtimes)
+{
+    FOR_EACH_WITH (describe, i, runtimes)
+        return true;
+    return false;
+}
+
+unsigned runtimes_find_stacks(Runtimes *runtimes, const ThreadFacts *facts,
+                              StackSpan spans[static MAX_STACKS])
+{
+    unsigned count = 0;
+    FOR_EACH_WITH (find_stacks, i, runtimes)
+        count = count ?: RUNTIMES[i]->find_stacks(runtimes->states[i], facts, spans);
+    return count;
 }
 
 void runtimes_copy(Runtimes *runtimes, const ThreadFacts *facts, const Fetch *stack)
 {
-    for (unsigned i = 0; runtimes && i < RUNTIME_COUNT; i++)
-        if (runtimes->states[i])
+    FOR_EACH_WITH (copy, i, runtimes)
             RUNTIMES[i]->copy(runtimes->states[i], facts, stack);
+}
+
+void runtimes_walk(Runtimes *runtimes, ThreadSnapshot *thread, int64_t taken_ns)
+{
+    if (!runtimes || thread->memory.ranges->len == 0)
+        return;
+    Trail trail;
+    trail_init(&trail, taken_ns);
+    FOR_EACH_WITH (walk, i, runtimes) {
+        trail_begin(&trail, i);
+        RUNTIMES[i]->walk(runtimes->states[i], thread, &trail);
+    }
+    thread->trail = trail_finish(&trail);
 }
 
 /* The sizes of all parts, and then the parts. */
 GBytes *runtimes_describe(Runtimes *runtimes, bool exact)
 {
-    if (!runtimes)
+    if (!runtimes_need_description(runtimes))
         return NULL;
     size_t sizes[RUNTIME_COUNT];
     GString *out = g_string_set_size(g_string_new(NULL), sizeof sizes);
     for (unsigned i = 0; i < RUNTIME_COUNT; i++) {
         size_t before = out->len;
-        if (runtimes->states[i])
+        if (runtimes->states[i] && RUNTIMES[i]->describe)
             RUNTIMES[i]->describe(runtimes->states[i], exact, out);
         sizes[i] = out->len - before;
     }
@@ -79,10 +125,18 @@ GBytes *runtimes_describe(Runtimes *runtimes, bool exact)
 pid_t runtimes_holder(Runtimes *runtimes, pid_t tid)
 {
     pid_t holder = 0;
-    for (unsigned i = 0; runtimes && !holder && i < RUNTIME_COUNT; i++)
-        if (runtimes->states[i])
-            holder = RUNTIMES[i]->holder(runtimes->states[i], tid);
+    FOR_EACH_WITH (holder, i, runtimes)
+        holder = holder ?: RUNTIMES[i]->holder(runtimes->states[i], tid);
     return holder;
+}
+
+const ThreadSnapshot *runtimes_task_host(Runtimes *runtimes, ThreadSnapshot *const *threads,
+                                         unsigned count)
+{
+    const ThreadSnapshot *host = NULL;
+    FOR_EACH_WITH (task_host, i, runtimes)
+        host = host ?: RUNTIMES[i]->task_host(runtimes->states[i], threads, count);
+    return host;
 }
 
 typedef struct {
@@ -92,30 +146,33 @@ typedef struct {
     GPtrArray *tasks;
 } TaskCollector;
 
-static void add_tasks(TaskSink *sink, unsigned count, TaskWait wait, int socket)
+static void add_tasks(TaskSink *sink, unsigned count, TaskWait wait, int socket, ThreadSnapshot *walked)
 {
     const TaskCollector *collector = (const TaskCollector *)sink;
-    ThreadSnapshot *tasks = thread_snapshot_new();
+    ThreadSnapshot *tasks = walked ?: thread_snapshot_new();
     tasks->facts = (ThreadFacts){.tid = collector->thread->tid,
                                  .state = SEEN_ASLEEP,
                                  .method = CAPTURED_TASKS,
+                                 .registers = tasks->facts.registers,
                                  .task_wait = wait,
                                  .tasks = count,
                                  .task_socket = socket};
     memcpy(tasks->facts.name, collector->thread->name, sizeof tasks->facts.name);
-    tasks->runtimes = runtimes_describe(collector->runtimes, true);
+    if (walked)
+        runtimes_walk(collector->runtimes, tasks, clock_ns());
+    else
+        tasks->runtimes = runtimes_describe(collector->runtimes, true);
     g_ptr_array_add(collector->tasks, tasks);
 }
 
 void runtimes_follow(Runtimes *runtimes, ThreadFacts *facts, GPtrArray *tasks)
 {
     TaskCollector collector = {{add_tasks}, runtimes, facts, tasks};
-    for (unsigned i = 0; runtimes && i < RUNTIME_COUNT; i++)
-        if (runtimes->states[i] && RUNTIMES[i]->follow)
+    FOR_EACH_WITH (follow, i, runtimes)
             RUNTIMES[i]->follow(runtimes->states[i], facts, tasks ? &collector.sink : NULL);
 }
 
-void runtimes_weave(Weave *weave)
+static void weave_descriptions(Weave *weave)
 {
     GBytes *description = weave->thread->runtimes;
     Cursor parts = cursor_over(g_bytes_get_data(description, NULL), g_bytes_get_size(description));
@@ -126,6 +183,27 @@ void runtimes_weave(Weave *weave)
         if (part && sizes[i] > 0)
             RUNTIMES[i]->weave(weave, cursor_over(part, sizes[i]));
     }
+}
+
+void runtimes_weave(Weave *weave)
+{
+    TrailPart part;
+    for (Cursor rest = {0}; trail_next_part(weave->thread, &rest, &part);) {
+        const Runtime *runtime = RUNTIMES[part.runtime % RUNTIME_COUNT];
+        const char *module = trail_weave(weave, part.records, runtime->language->name, runtime->place);
+        if (module)
+            runtime->weave(weave, cursor_over(module, strlen(module) + 1));
+    }
+    if (weave->thread->runtimes)
+        weave_descriptions(weave);
+}
+
+CodeTable *runtimes_open_code_table(int fd)
+{
+    CodeTable *table = NULL;
+    for (unsigned i = 0; !table && i < RUNTIME_COUNT; i++)
+        table = RUNTIMES[i]->open_code_table ? RUNTIMES[i]->open_code_table(fd) : NULL;
+    return table;
 }
 
 const Language *language_at(unsigned index)
@@ -139,6 +217,11 @@ const Language *language_of(const Location *location)
         if (strcmp(location->language, language_at(i)->name) == 0)
             return language_at(i);
     return NULL;
+}
+
+bool is_machine_code(const Location *location)
+{
+    return !location->language || (language_of(location) && language_of(location)->compiled);
 }
 
 CodeLabels code_labels(const Location *location)

@@ -60,11 +60,20 @@ ThreadSnapshot *thread_snapshot_copy(const ThreadSnapshot *thread)
     copy->facts = thread->facts;
     copy->image = thread->image ? image_ref(thread->image) : NULL;
     copy->runtimes = thread->runtimes ? g_bytes_ref(thread->runtimes) : NULL;
+    copy->trail = thread->trail ? g_bytes_ref(thread->trail) : NULL;
     copy->fd_path = g_strdup(thread->fd_path);
     copy->kernel = g_strdup(thread->kernel);
     g_array_append_vals(copy->memory.ranges, memory->ranges->data, memory->ranges->len);
     g_byte_array_append(copy->memory.bytes, memory->bytes->data, memory->bytes->len);
     return copy;
+}
+
+const Waypoint *thread_waypoints(const ThreadSnapshot *thread, unsigned *count)
+{
+    gsize size = 0;
+    const uint64_t *start = thread->trail ? g_bytes_get_data(thread->trail, &size) : NULL;
+    *count = size < sizeof *start ? 0 : MIN(*start, (size - sizeof *start) / sizeof(Waypoint));
+    return *count ? (const Waypoint *)(start + 1) : NULL;
 }
 
 uint64_t link_socket(const char *link)
@@ -82,6 +91,7 @@ void thread_snapshot_free(ThreadSnapshot *thread)
     g_free(thread->fd_path);
     g_free(thread->kernel);
     g_clear_pointer(&thread->runtimes, g_bytes_unref);
+    g_clear_pointer(&thread->trail, g_bytes_unref);
     g_free(thread);
 }
 

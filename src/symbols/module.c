@@ -74,6 +74,8 @@ void module_free(Module *module)
 {
     if (!module)
         return;
+    if (module->table)
+        module->table->free(module->table);
     g_hash_table_unref(module->searched);
     g_hash_table_unref(module->sites);
     g_clear_pointer(&module->scope_lines, g_hash_table_unref);

@@ -47,6 +47,7 @@ typedef struct {
     Trust *trust;    /* the same; NULL without a cache */
     GArray *watched; /* these two are trust.c's */
     bool used;
+    CodeTable *table; /* or NULL */
     DebugInfo debug;
     Symtab *symtab;
     Units *units;
@@ -227,6 +228,7 @@ typedef struct {
     unsigned function_count;
     Location *locations; /* without `module` */
     unsigned location_count;
+    int *copies; /* of each Location, if they come from a CodeTable */
 } AddressInfo;
 
 const AddressInfo *module_site(Module *module, uint64_t address);
@@ -236,6 +238,14 @@ void site_free(AddressInfo *site);
 bool die_inner_scope(Dwarf_Die *scope, uint64_t address, Dwarf_Die *inner);
 /* A line number attribute; 0 if there is none. */
 int die_line(Dwarf_Die *die, unsigned name);
+
+/* ---- table.c ---- */
+
+bool module_table_symbol(Module *module, uint64_t address, Symbol *symbol);
+/* Sets the Locations from the CodeTable, and drops the functions unless they agree with them. */
+bool module_table_site(Module *module, uint64_t address, AddressInfo *site);
+/* As space_scope_line, for a scope of one site while the code of another runs. */
+int table_scope_line(const AddressInfo *site, unsigned scope, const AddressInfo *running);
 
 /* ---- objects.c ---- */
 

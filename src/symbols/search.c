@@ -179,6 +179,13 @@ void module_search(Module *module, uint64_t bias, const char *name, FunctionSear
 {
     if (g_hash_table_contains(module->searched, name))
         return;
+    uint64_t entry = module->table ? module->table->entry(module->table, name) : 0;
+    if (entry) {
+        search->entries[search->entry_count++] = bias + entry;
+        search->caveat = "Calls that were inlined are not counted, and one that has to wait for "
+                         "a larger stack or for its turn counts twice.";
+        return;
+    }
     g_autoptr(GArray) matches = best_matches(module, name);
     bool inlined = is_inlined(module, name);
     if (matches->len == 0) {

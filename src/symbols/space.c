@@ -12,6 +12,7 @@ struct ModuleCache {
     Downloader *downloader;
     Trust *trust;
     DebugFolders *folders;
+    CodeTableOpener *open_table;
     GPtrArray *stand_ins; /* of DebugFile: what module_cache_open_build has opened */
 };
 
@@ -68,6 +69,11 @@ void module_cache_search(ModuleCache *cache, const char *const *folders)
     cache->folders = folders ? debug_folders_new(folders) : NULL;
 }
 
+void module_cache_use_tables(ModuleCache *cache, CodeTableOpener *open)
+{
+    cache->open_table = open;
+}
+
 int module_cache_open_build(ModuleCache *cache, const char *path, const char *build_id)
 {
     Module none = {.fd = -1,
@@ -118,8 +124,10 @@ static Module *cached_module(ModuleCache *cache, const Mapping *mapping, int roo
     gpointer module;
     if (!g_hash_table_lookup_extended(cache->modules, identity, NULL, &module)) {
         module = module_open(mapping, root_fd, cache->notes, cache->downloader);
-        if (module)
+        if (module) {
             ((Module *)module)->folders = cache->folders;
+            ((Module *)module)->table = cache->open_table ? cache->open_table(mapping->fd) : NULL;
+        }
         g_hash_table_insert(cache->modules, g_steal_pointer(&identity), module);
     }
     return trust_admit(cache->trust, mapping, &file, module) ? module : NULL;
@@ -188,8 +196,10 @@ static const Load *opened_load(Space *space, unsigned index)
 
 static bool function_bounds(const Load *load, uint64_t address, uint64_t *start, uint64_t *end)
 {
-    const AddressRange *range = module_unwind_range(load->module, address - load->bias);
     Symbol symbol;
+    const AddressRange *range = module_table_symbol(load->module, address - load->bias, &symbol)
+                                    ? NULL
+                                    : module_unwind_range(load->module, address - load->bias);
     if (range)
         symbol = (Symbol){.start = range->start, .size = range->end - range->start};
     else if (!module_symbol(load->module, address - load->bias, &symbol))
@@ -334,6 +344,27 @@ void space_locations(Space *space, uint64_t address, GArray *locations)
     else if (mapping)
         unknown.language = LANGUAGE_JIT;
     g_array_append_val(locations, unknown);
+}
+
+unsigned space_scope_count(Space *space, uint64_t address)
+{
+    const Load *load = find_load(space, address);
+    const AddressInfo *site = load ? module_site(load->module, address - load->bias) : NULL;
+    return !site ? 0 : site->copies ? site->location_count : site->function_count;
+}
+
+bool space_in_code_table(Space *space, uint64_t address)
+{
+    const Load *load = find_load(space, address);
+    Symbol symbol;
+    return load && module_table_symbol(load->module, address - load->bias, &symbol);
+}
+
+bool space_argument_room(Space *space, uint64_t address, ArgumentRoom *room)
+{
+    const Load *load = find_load(space, address);
+    CodeTable *table = load ? load->module->table : NULL;
+    return table && table->arguments(table, address - load->bias, room);
 }
 
 void space_identify(Space *space, uint64_t address, MachineFrame *frame)

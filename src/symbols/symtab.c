@@ -138,6 +138,8 @@ const char *module_symbol_alias(Module *module, const Symbol *symbol)
 
 bool module_symbol(Module *module, uint64_t address, Symbol *symbol)
 {
+    if (module_table_symbol(module, address, symbol))
+        return true;
     if (!module->symtab)
         module->symtab = symtab_new(module);
     const AddressRange *range = ranges_find(module->symtab->ranges, address);

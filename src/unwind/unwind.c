@@ -1,6 +1,7 @@
 /* Walks a stack: chooses how to take each step, checks it, and says why the walk ended. */
 #include "fibers.h"
 #include "steps.h"
+#include "waypoints.h"
 
 enum {
     MAX_FRAMES = 250000,
@@ -18,6 +19,7 @@ static const char NO_FRAME_POINTER[] =
 static const char NO_DECODER[] = "this frame needs Capstone (libcapstone), which cannot be loaded";
 static const char DAMAGED[] = "the stack is damaged, or its unwind table is wrong";
 static const char CYCLE[] = "the stack leads back into itself";
+static const char LOST[] = "the runtime was between frames, or its stack could not be read";
 static const char TOO_DEEP[] = "the stack is more than 250,000 calls deep";
 
 struct Unwinder {
@@ -31,6 +33,7 @@ typedef struct {
     Space *space;
     const Arch *arch;
     const ThreadSnapshot *thread;
+    Waypoints *waypoints;
     unsigned stack_switches;
     bool recovered;  /* the last step rests on a frame pointer that was worked out from the code */
     const char *cut; /* once a step has failed: why, or NULL at the outermost frame */
@@ -182,7 +185,8 @@ static bool step_by_code(StackWalk *walk, const NativeFrame *frame, Registers *c
     Registers returned;
     if (!walk->arch->follow_to_return(&(FrameReader){read_code, read_stack, walk},
                                       &frame->registers, !frame->exact_pc, &returned) ||
-        !is_return_address(walk->space, returned.pc))
+        !(is_return_address(walk->space, returned.pc) ||
+          waypoints_have_pc(walk->waypoints, returned.pc)))
         return false;
     *caller = returned;
     return true;
@@ -281,20 +285,20 @@ static bool begins_fiber(const StackWalk *walk, const NativeFrame *caller)
            (planted && fiber_stack_ends(space, walk->thread, &caller->registers));
 }
 
-static bool step(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
+static bool step_natively(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
 {
     Space *space = walk->space;
     Dwarf_Frame *row = space_unwind_row(space, native_frame_address(frame));
-    walk->recovered = false;
     if (!(row ? step_by_row(walk, row, frame, caller) : step_without_row(walk, frame, caller)))
         return false;
     if (row && frame->exact_pc && !caller->exact_pc)
         add_popped_registers(walk, frame, &caller->registers);
-    if (begins_fiber(walk, caller)) {
+    bool expected = waypoints_have_pc(walk->waypoints, caller->registers.pc);
+    if (!expected && begins_fiber(walk, caller)) {
         frame->cfa = caller->guessed ? 0 : caller->registers.sp;
         return end_walk(walk, NULL);
     }
-    if (walk->recovered && !is_return_address(space, caller->registers.pc))
+    if (walk->recovered && !expected && !is_return_address(space, caller->registers.pc))
         return end_walk(walk, NO_FRAME_POINTER);
     if (!caller->exact_pc && !is_code(space, native_frame_address(caller)))
         return end_walk(walk, DAMAGED);
@@ -303,6 +307,34 @@ static bool step(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
     if (!caller->guessed)
         frame->cfa = caller->registers.sp;
     return true;
+}
+
+/* Code that only a runtime can walk. */
+static bool is_runtimes_code(const StackWalk *walk, const NativeFrame *frame)
+{
+    uint64_t address = native_frame_address(frame);
+    const Mapping *mapping = maps_find(space_image(walk->space)->mappings, address);
+    return (mapping && !*mapping->path) || space_in_code_table(walk->space, address);
+}
+
+static bool step(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
+{
+    walk->recovered = false;
+    waypoints_identify(walk->waypoints, frame);
+    WayOut way = frame->waypoint ? frame->waypoint->way : WAY_NATIVE;
+    if (way == WAY_ENDS)
+        return end_walk(walk, NULL);
+    if (way == WAY_LOST)
+        return waypoints_rejoin(walk->waypoints, caller) ||
+               end_walk(walk, walk->thread->facts.stack_cut ? NOT_COPIED : LOST);
+    if (way != WAY_NATIVE) {
+        waypoint_step(frame, caller);
+        return true;
+    }
+    if (walk->waypoints->count > 0 && !frame->waypoint && is_runtimes_code(walk, frame) &&
+        waypoints_rejoin(walk->waypoints, caller))
+        return true;
+    return step_natively(walk, frame, caller) || waypoints_rejoin(walk->waypoints, caller);
 }
 
 /* What follows a recovered frame pointer is kept unless the walk runs into nonsense. */
@@ -330,13 +362,19 @@ const char *unwinder_walk(Unwinder *unwinder, const ThreadSnapshot *thread, GArr
     g_array_set_size(frames, 0);
     if (!has_pc_and_sp(&thread->facts.registers))
         return NO_REGISTERS;
-    StackWalk walk = {unwinder, unwinder->space, space_arch(unwinder->space), thread,
+    g_auto(Waypoints) waypoints = waypoints_of(thread);
+    StackWalk walk = {unwinder, unwinder->space, space_arch(unwinder->space), thread, &waypoints,
                       .cut = TOO_DEEP};
-    NativeFrame frame = {.registers = thread->facts.registers, .exact_pc = true};
+    NativeFrame frame = {.registers = thread->facts.registers,
+                         .exact_pc = thread->facts.method != CAPTURED_TASKS};
     unsigned recovered_at = UINT_MAX;
+    bool late = false;
     for (bool more = true; more && frames->len < MAX_FRAMES;) {
         NativeFrame caller = {0};
         more = step(&walk, &frame, &caller);
+        walk.cut = more ? TOO_DEEP : walk.cut;
+        late |= frame.waypoint && frame.waypoint->late;
+        caller.guessed |= late || (caller.waypoint && caller.waypoint->late);
         if (walk.recovered)
             recovered_at = MIN(recovered_at, frames->len);
         g_array_append_val(frames, frame);

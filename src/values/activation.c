@@ -203,7 +203,7 @@ bool activation_init(Activation *activation, DebugCache *cache, const Activation
         .pc = native_frame_address(frame) - scopes.bias,
         .fuel = fuel,
     };
-    if (frame->guessed || activation->function->untrusted)
+    if (frame->guessed || activation->function->is_go)
         return true;
     Machine *machine = &activation->machine;
     machine->registers = frame->registers;

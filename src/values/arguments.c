@@ -1,5 +1,6 @@
 #include "activation.h"
 #include "format.h"
+#include "go.h"
 
 enum { MAX_CALLERS = 16 }; /* asked for one value, however they are nested */
 
@@ -10,6 +11,7 @@ typedef struct {
     bool exact_pc;
     const GArray *parameters;
     Source *sources;
+    GoArguments *go; /* in place of `sources` */
 } Plan;
 
 struct Values {
@@ -40,6 +42,7 @@ static gboolean plan_equal(gconstpointer left, gconstpointer right)
 static void plan_free(gpointer plan)
 {
     g_free(((Plan *)plan)->sources);
+    g_clear_pointer(&((Plan *)plan)->go, go_arguments_free);
     g_free(plan);
 }
 
@@ -62,15 +65,17 @@ void values_free(Values *values)
     g_free(values);
 }
 
-static const Plan *find_plan(Values *values, const Context *context, bool exact_pc)
+static const Plan *find_plan(Values *values, const Context *context, const NativeFrame *frame)
 {
-    Plan key = {.scope = context->scope.addr, .pc = context->activation.pc, .exact_pc = exact_pc};
+    Plan key = {.scope = context->scope.addr, .pc = context->activation.pc, .exact_pc = frame->exact_pc};
     Plan *plan = g_hash_table_lookup(values->plans, &key);
     if (plan)
         return plan;
-    key.parameters = debug_cache_parameters(&values->cache, context->scope);
-    key.sources = g_new(Source, key.parameters->len);
-    for (unsigned i = 0; i < key.parameters->len; i++)
+    if (context->activation.function->is_go)
+        key.go = go_arguments_new(&values->cache, context->activation.thread->space, context->scope, frame);
+    key.parameters = key.go ? go_parameters(key.go) : debug_cache_parameters(&values->cache, context->scope);
+    key.sources = g_new0(Source, key.parameters->len);
+    for (unsigned i = 0; !key.go && i < key.parameters->len; i++)
         key.sources[i] = activation_source(&context->activation, context->scope,
                                            g_array_index(key.parameters, Parameter, i).source);
     plan = g_memdup2(&key, sizeof key);
@@ -111,12 +116,15 @@ const GArray *values_arguments(Values *values, const Activations *thread, unsign
         scope >= context.activation.scopes.function_count)
         return values->args;
     context.scope = context.activation.scopes.functions[scope];
-    const Plan *plan = find_plan(values, &context, thread->frames[frame].exact_pc);
+    const Plan *plan = find_plan(values, &context, &thread->frames[frame]);
     for (unsigned i = 0; i < plan->parameters->len; i++) {
         const Parameter *parameter = &g_array_index(plan->parameters, Parameter, i);
         Storage storage;
         fuel = MAX_CALLERS;
-        activation_locate(&context.activation, &plan->sources[i], &storage);
+        if (plan->go)
+            go_locate(plan->go, i, &thread->frames[frame], &storage);
+        else
+            activation_locate(&context.activation, &plan->sources[i], &storage);
         Value value = {0};
         if (!activation_may_hold_pointer(&context.activation, &plan->sources[i], parameter->type))
             value = format_value(&context.formatter, parameter->type, &storage);

@@ -209,7 +209,7 @@ static Value read_pointer(Formatter *formatter, Item item)
     if (!read_bits(formatter, item, &address))
         return UNKNOWN;
     if (!address)
-        return constant("NULL");
+        return constant(item.type->of_go ? "nil" : "NULL");
     storage_whole(&target, (Piece){PIECE_MEMORY, .address = address});
     Value value = item.type->target->kind == TYPE_FUNCTION ? read_function(formatter, address)
                   : address >= SMALLEST_PAGE               ? try_target(formatter, item, &target, 0)
@@ -411,6 +411,8 @@ static Value read_struct(Formatter *formatter, Item item)
         if (!read_part(formatter, item, 0, &first) || first > 1)
             return UNKNOWN;
         return first ? read_item(formatter, item_field(item, &parts[1])) : constant("nullopt");
+    case SHAPE_HIDDEN:
+        return UNKNOWN;
     case SHAPE_VARIANTS:
         return read_variant(formatter, item);
     default:

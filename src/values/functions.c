@@ -115,7 +115,7 @@ static void read_compiler(Subprogram *function)
     Dwarf_Attribute attribute;
     const char *producer = dwarf_formstring(
         dwarf_attr(dwarf_diecu(&function->die, &unit, NULL, NULL), DW_AT_producer, &attribute));
-    function->untrusted = producer && g_str_has_prefix(producer, "Go ");
+    function->is_go = producer && g_str_has_prefix(producer, "Go ");
     function->is_rust = producer && dwarf_srclang(&unit) == DW_LANG_Rust;
     if (!producer || !g_str_has_prefix(producer, "GNU ")) {
         function->optimised = dwarf_hasattr(&function->die, DW_AT_call_all_calls) ||

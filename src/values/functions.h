@@ -52,7 +52,7 @@ typedef struct {
     uint64_t body_depth;
     bool depth_measured;
     Expression frame_base;
-    bool untrusted; /* its compiler is known to name registers that no longer hold the value */
+    bool is_go; /* go.h says why its locations are not used */
     bool is_rust;
     bool optimised;
     bool tracks_registers; /* its compiler noted when a register stops holding a variable */

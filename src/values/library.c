@@ -160,8 +160,31 @@ static Shape abi_string_shape(Type *type)
                    is_wide ? sizeof(wchar_t) : 1};
 }
 
+/* Go marks its strings and slices, whatever they are called. A map is a pointer to the runtime's
+ * table. The words of an interface or a channel would tell the user nothing. */
+static Shape go_shape(Type *type)
+{
+    enum { GO_KIND = 0x2900, SLICE = 23, STRING = 24 };
+    static const char *const HIDDEN[] = {"runtime.iface", "runtime.eface", "hchan<", NULL};
+    uint64_t kind = die_number(&type->die, GO_KIND, 0);
+    Shape shape = {SHAPE_TEXT, .unit = 1};
+    if (kind == STRING && find_field(type, "/str", &shape.parts[0]) &&
+        find_field(type, "/len", &shape.parts[1]))
+        return shape;
+    const char *length = kind == SLICE                             ? "/len"
+                         : g_str_has_prefix(type->name, "hash<") ? "/count"
+                         : g_str_has_prefix(type->name, "map<")  ? "/used"
+                                                                 : NULL;
+    shape.kind = length && find_field(type, length, &shape.parts[0]) ? SHAPE_COUNTED
+                 : starts_with_any(type->name, HIDDEN)               ? SHAPE_HIDDEN
+                                                                     : SHAPE_NONE;
+    return shape;
+}
+
 Shape library_shape(Type *type)
 {
+    if (type->name && type->of_go)
+        return go_shape(type);
     for (size_t i = 0; type->name && i < G_N_ELEMENTS(LIBRARY_TYPES); i++) {
         Shape shape = {.kind = LIBRARY_TYPES[i].kind};
         const char *const *paths = LIBRARY_TYPES[i].paths;

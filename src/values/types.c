@@ -87,6 +87,8 @@ static bool enum_is_signed(Dwarf_Die *die)
 
 static TypeKind kind_of(Type *type)
 {
+    /* Rust's references, and Go's maps. */
+    static const char *const STAND_INS[] = {"&", "*hash<", "*map<", NULL};
     int tag = dwarf_tag(&type->die);
     if (dwarf_hasattr(&type->die, DW_AT_declaration) && tag != DW_TAG_enumeration_type)
         return library_define(type) ? TYPE_STRUCT : TYPE_OPAQUE;
@@ -100,7 +102,7 @@ static TypeKind kind_of(Type *type)
     case DW_TAG_reference_type:
     case DW_TAG_rvalue_reference_type:
         type->size = die_address_size(&type->die);
-        return tag != DW_TAG_pointer_type || (type->name && type->name[0] == '&') ? TYPE_REFERENCE
+        return tag != DW_TAG_pointer_type || starts_with_any(type->name, STAND_INS) ? TYPE_REFERENCE
                                                                                   : TYPE_POINTER;
     case DW_TAG_subroutine_type:
         return TYPE_FUNCTION;
@@ -116,6 +118,12 @@ static TypeKind kind_of(Type *type)
     }
 }
 
+static bool is_of_go(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    return dwarf_srclang(dwarf_diecu(die, &unit, NULL, NULL)) == DW_LANG_Go;
+}
+
 Type *type_of(GHashTable *types, Dwarf_Die *die)
 {
     Dwarf_Die target;
@@ -129,6 +137,7 @@ Type *type_of(GHashTable *types, Dwarf_Die *die)
     if (typed && peel(&target, &wide)) {
         *type = (Type){.name = dwarf_diename(&target),
                        .size = die_number(&target, DW_AT_byte_size, 0),
+                       .of_go = is_of_go(&target),
                        .is_text = wide,
                        .unexpanded = types,
                        .die = target};

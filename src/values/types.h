@@ -38,6 +38,7 @@ typedef enum {
     SHAPE_WRAPPER,  /* one field that stands for the whole */
     SHAPE_OPTIONAL, /* whether there is a value, and the value */
     SHAPE_VARIANTS, /* the tag that picks one of the type's Variants, unless there is only one */
+    SHAPE_HIDDEN,   /* none */
 } ShapeKind;
 
 /* Of each end: the element, the start of its block, and that block's entry in the table. */
@@ -70,7 +71,7 @@ struct Type {
     TypeKind kind;
     const char *name;
     uint64_t size;
-    bool is_signed;
+    bool is_signed, of_go;
     bool is_text; /* an array of these, or a pointer to one, is a string or bytes */
 
     /* These lead to other types, so they wait for type_expand. */

@@ -66,6 +66,12 @@ def build(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """The folder for runtimes.py's builds."""
+    return tmp_path_factory.mktemp("runtimes")
+
+
+@pytest.fixture(scope="session")
 def unprivileged():
     """unprivileged(program) gives the command that runs a copy of it as an ordinary user."""
     with tempfile.TemporaryDirectory() as folder:

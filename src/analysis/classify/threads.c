@@ -73,6 +73,8 @@ static void observe(ThreadSummary *thread, const Sample *sample, double time)
     else
         thread->wakeups += sample->wakeups;
     thread->last_time = time;
+    if (folded_of(sample)->labels.idle) /* a runtime's timers say nothing of the program */
+        thread->wakeups -= MIN(thread->wakeups, sample->wakeups);
     add_counts(thread, &sample->counts);
     thread->first_cpu_ns = thread->first_cpu_ns ?: sample->cpu_ns;
     thread->last_cpu_ns = sample->cpu_ns ?: thread->last_cpu_ns;
@@ -139,8 +141,10 @@ static SampleRole role_of(const Sample *sample, const ThreadSummary *thread, con
     Wait wait = wait_of(sample);
     if ((sample->call && sample->call->for_gil) || is_starved_of_gil(sample, thread, scene))
         return ROLE_GIL;
-    if (sample->tasks)
-        return ROLE_IDLE;                         /* until tasks_assign_roles has seen them all */
+    if (sample->tasks) /* idle until tasks_assign_roles has seen them all */
+        return wait == WAIT_LOCK ? ROLE_LOCKED : ROLE_IDLE;
+    if (folded_of(sample)->labels.idle)
+        return ROLE_IDLE;
     if (wait == WAIT_NONE || thread->asleep == 0) /* a wait that never blocks is a spin */
         return ROLE_WORKING;
     if (folded_of(sample)->labels.imports && wait != WAIT_EVENTS && wait != WAIT_LOCK)

@@ -30,7 +30,8 @@ static const Rule CALLS[] = {
 
 static const Wait TASK_WAITS[] = {
     [TASK_NONE] = WAIT_PEER,    [TASK_IDLE] = WAIT_PEER,    [TASK_TICKS] = WAIT_SLEEP,
-    [TASK_SLEEPS] = WAIT_SLEEP, [TASK_SOCKET] = WAIT_INPUT, [TASK_FUTURE] = WAIT_INPUT};
+    [TASK_SLEEPS] = WAIT_SLEEP, [TASK_SOCKET] = WAIT_INPUT, [TASK_FUTURE] = WAIT_INPUT,
+ [TASK_LOCKED] = WAIT_LOCK};
 
 /* Calls that serve many purposes. */
 static const char *const VAGUE_CALLS[] = {"futex", "futex_waitv", "restart_syscall", NULL};
@@ -63,7 +64,9 @@ static Wait wait_by_function(const Sample *sample)
 Wait wait_of(const Sample *sample)
 {
     const char *call = sample->call ? sample->call->name : NULL;
-    if (!call || sample->call->for_gil)
+    if (folded_of(sample)->labels.idle && !sample->event_loop)
+        return WAIT_PEER;
+    if (!call || sample->call->for_gil || folded_of(sample)->labels.held)
         return WAIT_NONE;
     if (sample->holder)
         return WAIT_LOCK;

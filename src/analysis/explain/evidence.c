@@ -224,6 +224,7 @@ GArray *findings_explain(const Nests *nests, const GArray *choices, const GArray
         locks_explain(paths, &finding, visits);
         waiting_explain(deadlocks, &finding, visits);
         kernel_explain(paths, &finding, visits);
+        garbage_explain(paths, &finding, visits);
         drop_echoes(visits);
         loops_explain(nests, &finding, visits);
         if (finding.holders->len == 0 &&

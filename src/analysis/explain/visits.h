@@ -16,9 +16,10 @@ void support_weigh(const Paths *paths, Finding *finding, const GArray *visits,
 void hints_explain(const Paths *paths, const GArray *deadlocks, GHashTable *cache, Finding *finding,
                    const GArray *visits);
 void locks_explain(const Paths *paths, Finding *finding, const GArray *visits);
-/* These two run after hints_explain, and may know better. */
+/* These three run after hints_explain, and may know better. */
 void waiting_explain(const GArray *deadlocks, Finding *finding, const GArray *visits);
 void kernel_explain(const Paths *paths, Finding *finding, const GArray *visits);
+void garbage_explain(const Paths *paths, Finding *finding, const GArray *visits);
 void repeats_explain(const Paths *paths, Finding *finding, const GArray *visits);
 void loops_explain(const Nests *nests, Finding *finding, const GArray *visits);
 void modules_explain(Finding *finding, const GArray *visits);

@@ -29,6 +29,13 @@ static Counterpart find_counterpart(const GArray *visits)
     return found;
 }
 
+/* Where tasks block as threads do, a sleep stands for no request. */
+static bool is_plain_sleep(const Observation *observation)
+{
+    return observation->sample->task_wait == TASK_SLEEPS &&
+           is_machine_code(observation->sample->stack->frames[0]->location);
+}
+
 static TaskFacts count_tasks(const GArray *visits)
 {
     TaskFacts facts = {0};
@@ -43,7 +50,7 @@ static TaskFacts count_tasks(const GArray *visits)
         facts.awaiting += sample->tasks > 0;
         bool is_last = v + 1 == visits->len || visit[1].observation->pause != observation->pause;
         alone_in_loop += is_last && in_pause == 1 && sample->tasks &&
-                         sample->task_wait != TASK_TICKS &&
+                         sample->task_wait != TASK_TICKS && !is_plain_sleep(observation) &&
                          observation->path->links[visit->position].frame->loop;
         bool runs = sample->event_loop == EVENT_LOOP_RUNS, waits = sample->state == THREAD_WAITING;
         facts.stalling += runs && (waits || sample->ready_tasks > 0);

@@ -39,7 +39,8 @@ static void add_measurement(const Recording *recording, LoopSummary *summary, co
         const Rate *rate = &g_array_index(recording->rates, Rate, i);
         if (rate->loop != loop->id || rate->location->module != facts->location.module)
             continue;
-        facts->per_second = MAX(facts->per_second, rate->per_second);
+        if (!facts->location.language) /* a goroutine may have left the thread that was watched */
+            facts->per_second = MAX(facts->per_second, rate->per_second);
         if (rate->passes > facts->passes.count)
             facts->passes = (Passes){rate->passes, rate->at_least};
     }
@@ -79,7 +80,7 @@ static void add_loop(NestBuilder *builder, const Location *at, const Loop *loop,
     bool added;
     key_table_get(builder->measured, (Key){{summary, GSIZE_TO_POINTER(loop->id)}}, sizeof(Key),
                   &added);
-    if (added && !at->language)
+    if (added && is_machine_code(at))
         add_measurement(builder->nests->paths->recording, summary, loop);
     summary->furthest_pass = MAX(summary->furthest_pass, loop->pass);
     if (loop->size && !loop->at_least)

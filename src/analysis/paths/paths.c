@@ -2,9 +2,9 @@
 #include "paths.h"
 
 /* For ranking only. Waiters for a lock are the effect of what its holder does, so together they
- * weigh less than one thread. A poller costs little beside a thread that gets work done, or an
+ * weigh less than one thread. So do a runtime's collector and compilers. A poller costs little beside a thread that gets work done, or an
  * event loop that waits for the outside world. */
-static const double ALL_LOCKED_WEIGHT = 0.6, BYSTANDER_WEIGHT = 0.15;
+static const double ALL_LOCKED_WEIGHT = 0.6, ALL_ASSISTING_WEIGHT = 0.3, BYSTANDER_WEIGHT = 0.15;
 
 static Site *site_at(Paths *paths, const Process *process, const Location *location, int line)
 {
@@ -172,11 +172,13 @@ static void collect_pause(Paths *paths, unsigned index)
 {
     const Pause *pause = recording_pause(paths->recording, index);
     unsigned in_role[ROLE_LEFT_OUT + 1] = {0};
-    double tasks = 0; /* together they weigh as much as the thread that would run them */
+    double tasks[ROLE_LEFT_OUT + 1] = {0}; /* together they weigh as much as one thread */
+    unsigned assisting = 0;
     for (unsigned s = 0; s < pause->sample_count; s++) {
         SampleRole role = threads_role(paths->threads, index, s);
         in_role[role]++;
-        tasks += threads_count_role(paths->threads, role) ? pause->samples[s].tasks : 0;
+        assisting += role == ROLE_WORKING && folded_of(&pause->samples[s])->labels.assists;
+        tasks[role] += pause->samples[s].tasks;
     }
     for (unsigned s = 0; s < pause->sample_count; s++) {
         SampleRole role = threads_role(paths->threads, index, s);
@@ -184,7 +186,9 @@ static void collect_pause(Paths *paths, unsigned index)
             continue;
         double weight = 1;
         if (pause->samples[s].tasks)
-            weight = pause->samples[s].tasks / tasks;
+            weight = (role == ROLE_LOCKED ? ALL_LOCKED_WEIGHT : 1) * pause->samples[s].tasks / tasks[role];
+        else if (role == ROLE_WORKING && folded_of(&pause->samples[s])->labels.assists)
+            weight = ALL_ASSISTING_WEIGHT / assisting;
         else if (pause->samples[s].holds_gil && in_role[ROLE_GIL] > 0)
             weight += ALL_LOCKED_WEIGHT;
         else if (role == ROLE_LOCKED)

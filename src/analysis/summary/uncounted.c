@@ -22,12 +22,13 @@ static void add_idle(const Paths *paths, GArray *all, GHashTable *places,
         IdlePlace first = {.process = sample->process,
                            .location = &site->location,
                            .mine = site->mine,
+                           .of_runtime = folded_of(sample)->labels.idle,
                            .thread_name = sample->name};
         place->index = all->len;
         g_array_append_val(all, first);
     }
     IdlePlace *idle = &g_array_index(all, IdlePlace, place->index);
-    call_summary_add(&idle->call, sample->call);
+    call_summary_add(&idle->call, idle->of_runtime ? NULL : sample->call);
     place->tasks = sample->tasks + (pause < place->pauses.next ? place->tasks : 0);
     idle->tasks = MAX(idle->tasks, place->tasks);
     idle->seen = pause_count_add(&place->pauses, pause);
@@ -48,6 +49,8 @@ static void add_reason(GArray *list, const char *reason)
 static int compare_places(gconstpointer a, gconstpointer b)
 {
     const IdlePlace *first = a, *second = b;
+    if (first->of_runtime != second->of_runtime)
+        return first->of_runtime - second->of_runtime;
     if (first->threads != second->threads)
         return (int)second->threads - (int)first->threads;
     if (first->tasks != second->tasks)

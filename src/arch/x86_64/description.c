@@ -111,6 +111,8 @@ const Arch X86_64 = {
     .first_vector = 17,
     .callee_saved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
     .arguments = {RDI, RSI, RDX, RCX, R8, R9},
+    .go_arguments = (const int[]){RAX, RBX, RCX, RDI, RSI, R8, R9, R10, R11, REGISTER_NONE},
+    .go_vectors = 15,
     .red_zone = RED_ZONE,
     .pushed_by_call = WORD,
 

@@ -25,7 +25,7 @@ static bool was_walked(const NativeFrame *frame)
 
 static bool has_dwarf(Space *space, const NativeFrame *frame)
 {
-    return space_scopes(space, native_frame_address(frame)).function_count > 0;
+    return space_scope_count(space, native_frame_address(frame)) > 0;
 }
 
 static bool find_call(CallSites *sites, const NativeFrame *callee, NamedCall *call)

@@ -1,9 +1,9 @@
 /* Finding interpreters among a process's files, and their versions. */
 #include "state.h"
 
-#include <gelf.h>
+#include "runtime/elf_file.h"
+
 #include <string.h>
-#include <unistd.h>
 
 static const PythonLayout LAYOUTS[] = {
 #include "layouts.inc"
@@ -29,25 +29,6 @@ typedef struct {
     bool free_threaded;
     uint64_t number; /* as in PY_VERSION_HEX, or 0 */
 } Version;
-
-static Elf_Scn *find_table(Elf *elf, GElf_Word type, GElf_Shdr *header)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, header) && header->sh_type == type)
-            return section;
-    return NULL;
-}
-
-static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
-{
-    size_t names = 0;
-    elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, header) &&
-            g_strcmp0(elf_strptr(elf, names, header->sh_name), name) == 0)
-            return section;
-    return NULL;
-}
 
 static void find_symbols(Elf *elf, GElf_Word table, Symbols *found)
 {
@@ -82,21 +63,6 @@ static uint64_t find_slot(Elf *elf, uint64_t symbol)
         if (GELF_R_SYM(entry.r_info) == symbol && GELF_R_TYPE(entry.r_info) == arch->got_relocation)
             return entry.r_offset;
     return 0;
-}
-
-static bool find_segment(Elf *elf, uint64_t address, GElf_Phdr *segment)
-{
-    for (int i = 0; gelf_getphdr(elf, i, segment); i++)
-        if (segment->p_type == PT_LOAD && address < segment->p_vaddr + segment->p_filesz)
-            return true;
-    return false;
-}
-
-static bool read_data(int fd, Elf *elf, uint64_t address, void *out, ssize_t size)
-{
-    GElf_Phdr segment;
-    return address && find_segment(elf, address, &segment) && address >= segment.p_vaddr &&
-           pread(fd, out, size, address - segment.p_vaddr + segment.p_offset) == size;
 }
 
 static unsigned minor_of(uint64_t hex_version)
@@ -233,9 +199,7 @@ void *python_detect(const Mapping *first)
     const char *name = strrchr(first->path, '/');
     if (!name || strstr(name, ".cpython-"))
         return NULL;
-    elf_version(EV_CURRENT);
-    /* Not mapped: a file that shrinks meanwhile would raise SIGBUS. */
-    Elf *elf = elf_begin(first->fd, ELF_C_READ, NULL);
+    Elf *elf = open_elf(first->fd);
     Interpreter *found = examine(first->fd, elf);
     elf_end(elf);
     return found;

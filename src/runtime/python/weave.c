@@ -45,17 +45,6 @@ static bool is_interpreter(const Location *location, const char *root, bool call
            (called_by_python && (location->unnamed || !location->function));
 }
 
-static void mark_group(Recording *recording, const FrameGroup *group)
-{
-    for (unsigned i = 0; i < group->frames->len; i++) {
-        Frame frame = *(const Frame *)group->frames->pdata[i];
-        Location location = *frame.location;
-        location.interpreter = true;
-        frame.location = recording_location(recording, &location);
-        group->frames->pdata[i] = (Frame *)recording_frame(recording, &frame);
-    }
-}
-
 /* The groups before `python_ends` have a Python frame outside of them. */
 static void mark_interpreter(Weave *weave, const PythonModule *module, unsigned python_ends)
 {
@@ -67,7 +56,7 @@ static void mark_interpreter(Weave *weave, const PythonModule *module, unsigned 
         if (module->problem)
             recording_add_note(weave->recording, "%s", module->problem);
         else if (is_interpreter(group->location, root, i < python_ends))
-            mark_group(weave->recording, group);
+            weave_hide(weave, group);
     }
 }
 

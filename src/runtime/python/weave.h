@@ -1,7 +1,7 @@
 /* A thread's Python frames on their way to the front process, and into its native stack. */
 #pragma once
 
-#include "pausesample/runtime.h"
+#include "runtime/trail.h"
 
 /* In a description its texts, arguments and loops follow it, and `frame` is NULL. */
 typedef struct {

@@ -163,7 +163,7 @@ static void add_thread(Collector *collector, const ThreadSnapshot *thread)
         .busy_children = facts->busy_children,
         .event_loop = facts->event_loop,
         .ready_tasks = facts->ready_tasks,
-        .task_wait = facts->task_wait,
+        .task_wait = resolved.task_wait,
         .tasks = facts->tasks,
     };
     /* Thousands of sleepers would fill the file with the same numbers. */

@@ -130,6 +130,12 @@ static bool is_sound(const ThreadSnapshot *thread)
            memchr(thread->facts.peer, '\0', THREAD_NAME_SIZE);
 }
 
+static GBytes *take_bytes(Cursor *body)
+{
+    Cursor bytes = take(body);
+    return bytes.left > 0 ? g_bytes_new(bytes.next, bytes.left) : NULL;
+}
+
 static ThreadSnapshot *take_thread(Image *image, Cursor *body)
 {
     ThreadSnapshot *thread = thread_snapshot_new();
@@ -140,8 +146,8 @@ static ThreadSnapshot *take_thread(Image *image, Cursor *body)
     g_byte_array_append(thread->memory.bytes, bytes.next, bytes.left);
     thread->fd_path = g_strdup(take_text(body, NULL));
     thread->kernel = g_strdup(take_text(body, NULL));
-    Cursor runtimes = take(body);
-    thread->runtimes = runtimes.left > 0 ? g_bytes_new(runtimes.next, runtimes.left) : NULL;
+    thread->runtimes = take_bytes(body);
+    thread->trail = take_bytes(body);
     body->failed |= !is_sound(thread);
     if (body->failed)
         g_clear_pointer(&thread, thread_snapshot_free);

@@ -118,6 +118,13 @@ static void forget_absent_processes(Sender *sender, const Snapshot *snapshot)
         }
 }
 
+static void put_bytes(GByteArray *body, GBytes *bytes)
+{
+    size_t size = 0;
+    const void *data = bytes ? g_bytes_get_data(bytes, &size) : NULL;
+    put(body, data, size);
+}
+
 void sender_add_pause(Sender *sender, const Snapshot *snapshot)
 {
     g_autoptr(GByteArray) body = g_byte_array_new();
@@ -131,9 +138,8 @@ void sender_add_pause(Sender *sender, const Snapshot *snapshot)
         put(body, memory->bytes->data, memory->bytes->len);
         put_text(body, thread->fd_path);
         put_text(body, thread->kernel);
-        size_t size = 0;
-        const void *runtimes = thread->runtimes ? g_bytes_get_data(thread->runtimes, &size) : NULL;
-        put(body, runtimes, size);
+        put_bytes(body, thread->runtimes);
+        put_bytes(body, thread->trail);
         enqueue(sender, WIRE_THREAD, thread->image->pid, body->data, body->len);
     }
     forget_absent_processes(sender, snapshot);

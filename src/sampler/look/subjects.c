@@ -1,6 +1,7 @@
 #include "subjects.h"
 
 #include "pausesample/flow.h"
+#include "pausesample/language.h"
 
 #include <string.h>
 
@@ -62,9 +63,10 @@ static bool same_line(const Location *a, const Location *b)
 static void count_frame(const Census *census, const Frame *frame, bool calls, Subject seen)
 {
     seen.location = frame->location;
-    if (seen.location->interpreter || seen.location->language)
+    if (seen.location->interpreter || !is_machine_code(seen.location))
         return;
-    for (unsigned i = 0; i < census->line_count && calls; i++)
+    /* Breakpoints are on one thread. A goroutine moves on, so only its ratios can be measured. */
+    for (unsigned i = 0; i < census->line_count && calls && !seen.location->language; i++)
         if (same_line(census->lines[i], seen.location))
             sight(census->subjects, &seen);
     for (const Loop *loop = frame->loop; loop; loop = loop->outer) {

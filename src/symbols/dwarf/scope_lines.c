@@ -102,6 +102,8 @@ int module_scope_line(ModuleSpot spot, uint64_t address)
 {
     const AddressInfo *site = module_site(spot.module, spot.address);
     Enclosing enclosing;
+    if (site->copies && spot.scope < site->location_count)
+        return table_scope_line(site, spot.scope, module_site(spot.module, address));
     if (spot.scope >= site->function_count ||
         !module_enclosing(spot.module, spot.address, &enclosing))
         return 0;

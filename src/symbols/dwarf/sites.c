@@ -184,6 +184,8 @@ static AddressInfo *site_new(Module *module, uint64_t address)
     bool described = module_enclosing(module, address, &enclosing);
     if (described && enclosing.has_function)
         find_functions(site, enclosing.function, address);
+    if (module_table_site(module, address, site))
+        return site;
     site->location_count = MAX(site->function_count, 1);
     site->locations = g_new0(Location, site->location_count);
     if (described) {
@@ -200,6 +202,7 @@ void site_free(AddressInfo *site)
 {
     g_free(site->functions);
     g_free(site->locations);
+    g_free(site->copies);
     g_free(site);
 }
 

@@ -1,6 +1,5 @@
 #include "backlog.h"
 
-#include "copy.h"
 #include "target/proc/procfs.h"
 
 #include <unistd.h>
@@ -13,6 +12,7 @@ typedef struct {
     PerfRequest request;
     int64_t asked_ns;
     GArray *mappings;
+    Runtimes *runtimes;
     GPtrArray *samples; /* of one thread on successive pauses */
 } Awaited;
 
@@ -25,6 +25,7 @@ static void awaited_free(gpointer data)
     Awaited *awaited = data;
     perf_request_close(&awaited->request);
     g_array_unref(awaited->mappings);
+    runtimes_unref(awaited->runtimes);
     g_ptr_array_unref(awaited->samples);
     g_free(awaited);
 }
@@ -48,14 +49,14 @@ static gpointer key_of(const ThreadSnapshot *thread)
 }
 
 const PerfRequest *backlog_add(Backlog *backlog, const Perf *perf, ThreadSnapshot *thread,
-                               const GArray *mappings)
+                               const CopyPlan *plan)
 {
     PerfRequest request;
     if (g_hash_table_size(backlog->awaited) >= (unsigned)MIN(MAX_REQUESTS, getdtablesize() / 2) ||
         perf_request(&request, perf, thread->facts.tid) != PERF_AWAITED)
         return NULL;
     Awaited *awaited = g_new(Awaited, 1);
-    *awaited = (Awaited){request, clock_ns(), g_array_ref((GArray *)mappings), g_ptr_array_new()};
+    *awaited = (Awaited){request, clock_ns(), g_array_ref((GArray *)plan->mappings), runtimes_ref(plan->runtimes), g_ptr_array_new()};
     g_ptr_array_add(awaited->samples, thread);
     g_hash_table_insert(backlog->awaited, key_of(thread), awaited);
     thread->facts.method = CAPTURED_LATER;
@@ -81,8 +82,11 @@ static bool try_to_settle(const Awaited *awaited, bool last)
     PerfResult result = perf_request_read(&awaited->request, first);
     if (result == PERF_AWAITED && !hopeless && clock_ns() - awaited->asked_ns < DEADLINE_NS)
         return false;
-    if (result == PERF_TAKEN)
+    if (result == PERF_TAKEN) {
+        first->facts.method = CAPTURED_BY_PERF;
         stack_note_end(first, awaited->mappings);
+        runtimes_walk(awaited->runtimes, first, awaited->asked_ns);
+    }
     static const Miss misses[] = {[PERF_TAKEN] = MISS_NONE,
                                   [PERF_AWAITED] = MISS_NO_CPU,
                                   [PERF_NOT_RUNNING] = MISS_BETWEEN_PROGRAMS,
@@ -123,6 +127,7 @@ void backlog_answer(Backlog *backlog, const ThreadSnapshot *thread)
     first->facts.registers = thread->facts.registers;
     first->facts.syscall = thread->facts.syscall;
     first->facts.stack_cut = thread->facts.stack_cut;
+    first->trail = thread->trail ? g_bytes_ref(thread->trail) : NULL;
     g_array_append_vals(first->memory.ranges, thread->memory.ranges->data,
                         thread->memory.ranges->len);
     g_byte_array_append(first->memory.bytes, thread->memory.bytes->data, thread->memory.bytes->len);

@@ -4,6 +4,7 @@
  * takes when it next runs is its sample of every pause since. The pauses need not wait for it. */
 #pragma once
 
+#include "copy.h"
 #include "perf.h"
 
 typedef struct Backlog Backlog;
@@ -14,7 +15,7 @@ void backlog_free(Backlog *backlog);
 /* Makes `thread` CAPTURED_LATER; it must then live until it is something else. NULL if perf has no
  * room for another request. */
 const PerfRequest *backlog_add(Backlog *backlog, const Perf *perf, ThreadSnapshot *thread,
-                               const GArray *mappings);
+                               const CopyPlan *plan);
 
 /* The same, if an earlier sample of this thread is still awaited. */
 bool backlog_join(Backlog *backlog, ThreadSnapshot *thread);

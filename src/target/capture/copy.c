@@ -20,7 +20,7 @@ enum {
     MAX_POINTERS = 64,
     MAX_FOLLOWED = 16, /* pointers at the head of a block: the text of a string object */
     MERGE_GAP = 2048,  /* copying this much costs less than a range of its own */
-    MAX_RANGES = 2 + MAX_POINTERS + MAX_FOLLOWED,
+    MAX_RANGES = MAX_STACKS + MAX_POINTERS + MAX_FOLLOWED,
     CAPACITY = MAX_STACK + MAX_RANGES * (BLOCK + MERGE_GAP),
     MAX_AT_ONCE = 256,
     SEEN_SLOTS = 64,
@@ -179,8 +179,9 @@ static bool is_whole_stack(const GArray *mappings, const Mapping *mapping)
     return strcmp(mapping->path, "[stack]") == 0 || !*mapping->path || (below && !below->readable);
 }
 
-static void copy_stack(Copier *copier, const CopyPlan *plan, ThreadFacts *facts, uint64_t sp)
+static void copy_stack(Copier *copier, const CopyPlan *plan, ThreadFacts *facts, StackSpan stack)
 {
+    uint64_t sp = stack.sp;
     const Mapping *mapping = maps_find(plan->mappings, sp);
     /* The main stack may have grown since the mappings were read. */
     if (!mapping && plan->stack_start - sp < MAX_STACK)
@@ -188,7 +189,10 @@ static void copy_stack(Copier *copier, const CopyPlan *plan, ThreadFacts *facts,
     CopySpan span = {sp - MIN(sp, plan->arch->red_zone), 0};
     uint64_t top = UINT64_MAX;
     size_t limit = MAX_UNBOUNDED_STACK;
-    if (mapping) {
+    if (stack.top) {
+        top = stack.top;
+        limit = MAX_STACK;
+    } else if (mapping) {
         top = stack_top(plan->mappings, MAX(sp, mapping->start), facts->thread_pointer);
         limit = is_whole_stack(plan->mappings, mapping) ? MAX_STACK : limit;
     }
@@ -344,15 +348,20 @@ void copier_take(Copier *copier, const CopyPlan *plan, ThreadFacts *facts)
     int fd;
     if (find_descriptor(facts, &fd)) /* a moment later it may be another file */
         copier->fd_path = task_fd_link(plan->task_fd, facts->tid, fd);
-    copy_stack(copier, plan, facts, facts->registers.sp);
+    StackSpan stacks[MAX_STACKS] = {{facts->registers.sp, 0}};
+    unsigned stack_count = runtimes_find_stacks(plan->runtimes, facts, stacks);
+    copy_stack(copier, plan, facts, stacks[0]);
     const MemoryRange *stack = &copier->ranges[0];
     runtimes_copy(plan->runtimes, facts, &(Fetch){stack->address, copier->bytes, copier->used});
     if (copier->count == 0)
         return;
-    uint64_t interrupted =
-        plan->arch->interrupted_sp(copier->bytes, MIN(stack->size, MAX_SCAN), stack->address);
-    if (interrupted)
-        copy_stack(copier, plan, facts, interrupted);
+    if (stack_count == 0) {
+        stacks[1].sp =
+            plan->arch->interrupted_sp(copier->bytes, MIN(stack->size, MAX_SCAN), stack->address);
+        stack_count = stacks[1].sp ? 2 : 1;
+    }
+    for (unsigned i = 1; i < stack_count; i++)
+        copy_stack(copier, plan, facts, stacks[i]);
     copy_pointees(copier, plan, facts);
 }
 

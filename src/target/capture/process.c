@@ -66,7 +66,7 @@ void tracee_free(Tracee *tracee)
     g_hash_table_unref(tracee->process.waiters);
     g_array_unref(tracee->process.tids);
     layout_free(tracee->process.layout);
-    runtimes_free(tracee->process.plan.runtimes);
+    runtimes_unref(tracee->process.plan.runtimes);
     close(tracee->pid_fd);
     close(tracee->process.task_fd);
     close(tracee->dir_fd);
@@ -153,17 +153,29 @@ static void add_missed(const Tracee *tracee, const Image *image, Snapshot *snaps
     g_ptr_array_add(snapshot->threads, missed);
 }
 
-/* No thread is stopped any longer. Tasks cannot have moved unless their thread has. */
+static bool are_as_before(ThreadSnapshot *const *threads, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        if (threads[i]->facts.method != CAPTURED_AS_BEFORE)
+            return false;
+    return true;
+}
+
+/* No thread is stopped any longer. Tasks cannot have moved unless a thread that runs them has. */
 static void add_tasks(Tracee *tracee, Snapshot *snapshot)
 {
     g_autoptr(GHashTable) earlier = g_steal_pointer(&tracee->tasks);
     tracee->tasks = new_task_table();
+    ThreadSnapshot **own = (ThreadSnapshot **)snapshot->threads->pdata + tracee->first_sample;
+    unsigned count = snapshot->threads->len - tracee->first_sample;
+    const ThreadSnapshot *host = runtimes_task_host(tracee->process.plan.runtimes, own, count);
+    bool all_rest = host && are_as_before(own, count);
     for (unsigned i = tracee->first_sample, end = snapshot->threads->len;
          tracee->process.plan.runtimes && i < end; i++) {
         ThreadSnapshot *thread = snapshot->threads->pdata[i];
         gpointer tid = GINT_TO_POINTER(thread->facts.tid);
         GPtrArray *tasks = NULL;
-        bool known = thread->facts.method == CAPTURED_AS_BEFORE &&
+        bool known = (thread == host ? all_rest : thread->facts.method == CAPTURED_AS_BEFORE) &&
                      g_hash_table_steal_extended(earlier, tid, NULL, (gpointer *)&tasks);
         tasks = tasks ?: g_ptr_array_new_with_free_func((GDestroyNotify)thread_snapshot_free);
         runtimes_follow(tracee->process.plan.runtimes, &thread->facts, known ? NULL : tasks);
@@ -281,6 +293,7 @@ void tracee_adopt(Tracee *tracee, Files *files, ThreadSnapshot *thread, Snapshot
     runtimes_copy(process->plan.runtimes, &thread->facts, NULL);
     thread->runtimes = runtimes_describe(process->plan.runtimes, false);
     stack_note_end(thread, process->plan.mappings);
+    runtimes_walk(process->plan.runtimes, thread, 0);
     if (task_stat(process->task_fd, thread->facts.tid, &stat))
         memcpy(thread->facts.name, stat.name, sizeof stat.name);
     tracee->first_sample = snapshot->threads->len;

@@ -21,7 +21,7 @@ enum {
 #define LEAST_PATIENCE_NS (50 * NS_PER_MS)
 
 struct Thread {
-    pid_t tid;
+    pid_t tid, inner_tid;
     const ProcessContext *process;
     CaptureContext *context;
     Guard guard;
@@ -50,6 +50,7 @@ typedef struct {
     Schedstat counts;
     TaskSyscall at;
     bool rehearsed;
+    int64_t began_ns; /* the copy or the sample is younger */
     ThreadSnapshot *out;
 } ReadAttempt;
 
@@ -192,13 +193,14 @@ static void store_copy(const ReadAttempt *attempt)
 {
     copier_store(attempt->context->copier, attempt->out);
     attempt->out->runtimes = runtimes_describe(attempt->process->plan.runtimes, true);
+    runtimes_walk(attempt->process->plan.runtimes, attempt->out, attempt->began_ns);
 }
 
-/* Outside a stop. NULL if the process has no runtime. */
+/* Outside a stop. NULL if the stack says it all. */
 static GBytes *read_runtimes(const ReadAttempt *attempt, const ThreadFacts *facts, bool at_rest)
 {
     Runtimes *runtimes = attempt->process->plan.runtimes;
-    if (!runtimes)
+    if (!runtimes_need_description(runtimes))
         return NULL;
     runtimes_copy(runtimes, facts, NULL);
     return runtimes_describe(runtimes, at_rest && has_not_run(attempt));
@@ -297,6 +299,7 @@ static ReadOutcome read_by_perf(ReadAttempt *attempt, Miss if_refused)
     out->facts.method = CAPTURED_BY_PERF;
     stack_note_end(out, attempt->process->plan.mappings);
     out->runtimes = read_runtimes(attempt, &out->facts, false);
+    runtimes_walk(attempt->process->plan.runtimes, out, attempt->began_ns);
     return TAKEN;
 }
 
@@ -308,14 +311,15 @@ static ReadOutcome read_by_perf_later(ReadAttempt *attempt)
     Runtimes *runtimes = attempt->process->plan.runtimes;
     ThreadFacts facts = out->facts;
     facts.registers = attempt->thread->last_registers; /* its stack tells which thread it is */
-    bool identified = !runtimes || facts.registers.known || facts.tid == attempt->process->pid;
+    bool described = runtimes_need_description(runtimes);
+    bool identified = !described || facts.registers.known || facts.tid == attempt->process->pid;
     const PerfRequest *request =
         identified ? backlog_add(attempt->context->backlog, attempt->context->perf, out,
-                                 attempt->process->plan.mappings)
+                                 &attempt->process->plan)
                    : NULL;
     if (!request)
         return read_by_perf(attempt, MISS_PERF_REFUSED);
-    if (runtimes) {
+    if (described) {
         runtimes_copy(runtimes, &facts, NULL);
         out->runtimes = runtimes_describe(runtimes, !perf_request_has_run(request));
     }
@@ -380,6 +384,7 @@ static void rehearse(ReadAttempt *attempt)
     enum { LIKELY_GROWTH = 512 };
     const Thread *thread = attempt->thread;
     ThreadFacts facts = {.tid = thread->tid,
+                         .inner_tid = attempt->out->facts.inner_tid,
                          .registers = thread->last_registers,
                          .thread_pointer = thread->thread_pointer};
     if (!facts.registers.known)
@@ -453,6 +458,7 @@ static ThreadCondition condition_at_rest(ReadAttempt *attempt)
 static ReadOutcome read_as_chosen(ReadAttempt *attempt, const ThreadCondition *condition)
 {
     Miss if_refused = condition->no_stop ? MISS_PERF_REFUSED : MISS_GUARDED;
+    attempt->began_ns = clock_ns();
     switch (policy_choose(condition)) {
     case READ_IN_STOP:
         return read_stopped(attempt);
@@ -465,6 +471,19 @@ static ReadOutcome read_as_chosen(ReadAttempt *attempt, const ThreadCondition *c
     default:
         return miss(attempt, if_refused);
     }
+}
+
+static pid_t inner_tid(Thread *thread)
+{
+    const ProcessContext *process = thread->process;
+    const Image *image = layout_image(process->layout);
+    if (!process->plan.runtimes || !image || !image->inner_pid || image->inner_pid == image->pid)
+        return thread->tid;
+    if (!thread->inner_tid) {
+        g_autofree char *status = task_text(process->task_fd, thread->tid, "status");
+        thread->inner_tid = (pid_t)proc_last_field(status, "NSpid");
+    }
+    return thread->inner_tid;
 }
 
 static ReadOutcome try_capture(ReadAttempt *attempt)
@@ -482,7 +501,7 @@ static ReadOutcome try_capture(ReadAttempt *attempt)
     if (!task_stat(task_fd, thread->tid, stat) || stat->state == 'Z' || stat->state == 'X' ||
         (attempt->context->sleepers_only && stat->state == 'R'))
         return GONE;
-    *facts = (ThreadFacts){.tid = thread->tid};
+    *facts = (ThreadFacts){.tid = thread->tid, .inner_tid = inner_tid(thread)};
     memcpy(facts->name, stat->name, sizeof facts->name);
     if (stat->kernel_worker) { /* it has no code of the program's, and at rest no cost */
         attempt->counts = task_schedstat(task_fd, thread->tid);

@@ -137,6 +137,8 @@ static void append_idle_place(GString *out, const Analysis *analysis, const Idle
     if (place->call.name && !place->tasks) {
         g_autofree char *call = calls_label(&place->call);
         g_string_append_printf(out, " (%s)", call);
+    } else if (place->call.object_count == 1 && !place->call.more_objects) {
+        g_string_append_printf(out, " (on %s)", place->call.objects[0]);
     }
 }
 

@@ -144,8 +144,25 @@ static void write_row(Page *page, const char *title, char *text, unsigned rows)
     g_free(text);
 }
 
+static char *allocators_label(const Finding *finding)
+{
+    GString *out = g_string_new(NULL);
+    for (unsigned i = 0; i < KEPT_ALLOCATORS && finding->allocators[i].location; i++) {
+        const Allocator *line = &finding->allocators[i];
+        g_autofree char *place = short_place(line->location);
+        g_autofree char *function = short_function(line->location);
+        g_string_append_printf(out, "%s%s in %s (%u pause%s)", i ? ", " : "seen allocating: ", place,
+                               function, line->seen, plural(line->seen));
+    }
+    if (out->len == 0)
+        g_string_append(out, "no line was seen allocating. More pauses (-n) may show one.");
+    return g_string_free(out, FALSE);
+}
+
 void write_waits(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows)
 {
+    if (finding->collects)
+        write_row(page, "Made by", allocators_label(finding), rows + 1);
     write_row(page, "Other end", counterpart_label(analysis, finding), rows + 1);
     write_row(page, "Tasks", tasks_label(finding), 2);
     write_row(page, "Kernel", kernel_label(finding), rows + 1);

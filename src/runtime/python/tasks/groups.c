@@ -138,7 +138,7 @@ static void report_clusters(const TaskCensus *census, TaskSink *sink)
         if (cluster->wait == TASK_SLEEPS && sleeps_for_ever(census->runtime) &&
             !task_answers_client(census->heap, cluster->task, frames_of(census, cluster->task)))
             cluster->wait = TASK_TICKS;
-        sink->add(sink, cluster->count, cluster->wait, cluster->socket);
+        sink->add(sink, cluster->count, cluster->wait, cluster->socket, NULL);
     }
 }
 

@@ -1,0 +1,5 @@
+package main
+
+import "example.com/startup/tables"
+
+func main() { println(tables.Size) }
