@@ -180,6 +180,9 @@ typedef enum {
     CODE_ENDS_THREAD = 1 << 2,  /* a musl thread's first function returns here */
     CODE_ENDS_FIBER = 1 << 3,   /* so does that of makecontext or Boost.Context, with no call */
     CODE_LEAVES_CLONE = 1 << 4, /* both the parent and the new thread run it */
+    /* A JIT's last instructions: the stack holds only the return address, or the frame pointer too. */
+    CODE_HAS_LEFT_FRAME = 1 << 5,
+    CODE_LEAVES_FRAME = 1 << 6,
 } CodeTraits;
 
 /* Both work like memory_read. */
@@ -214,6 +217,7 @@ struct Arch {
                                        */
     const int *go_arguments; /* the same for Go, up to REGISTER_NONE */
     unsigned go_vectors;     /* how many floating-point arguments it passes in registers */
+    int jvm_bytecode;        /* the register in which HotSpot's interpreter has its place */
     unsigned red_zone;       /* bytes below the stack pointer that a leaf function may use */
     unsigned pushed_by_call; /* bytes */
 

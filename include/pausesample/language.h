@@ -39,6 +39,7 @@ typedef enum {
 } Activity;
 
 #define PHASE_COLLECTING "garbage collection"
+#define PHASE_COMPILING "the JIT compiler"
 
 typedef struct {
     const char *phase; /* the name for its start-up, shutdown and the like, or NULL */
@@ -68,6 +69,7 @@ typedef struct TargetFiles {
     /* NULL if it cannot be read. *newer tells whether it has changed since the target started. */
     char *(*read)(struct TargetFiles *self, const char *path, bool *newer);
     GStrv (*list)(struct TargetFiles *self, const char *folder); /* never NULL */
+    uint64_t (*identify)(struct TargetFiles *self, const char *path); /* its inode, or 0 */
 } TargetFiles;
 
 /* All but the first three may be NULL. */

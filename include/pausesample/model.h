@@ -291,6 +291,13 @@ void recording_add_outline(Recording *recording, Outline outline);
 
 /* The same path twice is kept once. */
 void recording_add_package(Recording *recording, Package package);
+/* What tells a Location's package. A language's archive, such as a jar, comes before its file. */
+static inline const char *package_path(const Location *location)
+{
+    bool in_archive = location->module && g_str_has_suffix(location->module, ".jar");
+    return location->language && !in_archive ? location->file : location->module;
+}
+
 /* The one with the longest path that fits, or NULL. */
 const Package *recording_package(const Recording *recording, const Location *location);
 

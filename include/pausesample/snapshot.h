@@ -164,8 +164,8 @@ typedef struct {
     uint64_t pc, sp, fp; /* it is known by its pc and one of the others; 0 if unknown */
     uint64_t caller_pc, caller_sp, caller_fp;
     WayOut way;
-    bool anchor; /* a walk that cannot get here by itself goes on from here */
-    bool late;   /* its callers were read after the thread had gone on */
+    bool anchor; /* a walk that is stuck after the one before goes on from here */
+    bool late;   /* its callers are less sure: read late, or found by a search */
 } Waypoint;
 
 typedef struct {

@@ -139,7 +139,7 @@ void recording_add_package(Recording *recording, Package package)
 
 const Package *recording_package(const Recording *recording, const Location *location)
 {
-    const char *path = location->language ? location->file : location->module;
+    const char *path = package_path(location);
     const Package *best = NULL;
     for (unsigned i = 0; path && i < recording->packages->len; i++) {
         const Package *package = &g_array_index(recording->packages, Package, i);

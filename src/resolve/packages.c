@@ -62,6 +62,17 @@ static GStrv list_folder(TargetFiles *files, const char *path)
     return (GStrv)g_ptr_array_free(names, FALSE);
 }
 
+static uint64_t identify_file(TargetFiles *files, const char *path)
+{
+    int fd = open_as_target(&((TargetRoot *)files)->viewpoint, path);
+    struct stat status = {0};
+    if (fd >= 0) {
+        fstat(fd, &status);
+        close(fd);
+    }
+    return status.st_ino;
+}
+
 static void root_free(gpointer data)
 {
     TargetRoot *root = data;
@@ -99,7 +110,7 @@ static TargetRoot *find_root(Packages *packages, const Image *image)
         }
     }
     TargetRoot *root = g_new(TargetRoot, 1);
-    *root = (TargetRoot){.files = {read_file, list_folder},
+    *root = (TargetRoot){.files = {read_file, list_folder, identify_file},
                          .viewpoint = {image->root_fd, image->uid, image->gid},
                          .status = status,
                          .started = image->started,
@@ -131,7 +142,7 @@ static void add_paths(TargetRoot *root, const Stack *stack)
 {
     for (unsigned i = 0; i < stack->depth; i++) {
         const Location *at = stack->frames[i]->location;
-        char *path = (char *)(at->language ? at->file : at->module);
+        char *path = (char *)package_path(at);
         if (at->interpreter || !path || (*path != '/' && !at->language) || !g_hash_table_add(root->seen, path))
             continue;
         g_ptr_array_add(root->paths, path);

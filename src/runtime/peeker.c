@@ -6,6 +6,7 @@ enum { PAGE = SMALLEST_PAGE, MAX_KEPT_PAGES = 1024, MAX_PAGES = 8192, BITS = 64 
 
 typedef struct {
     uint64_t address;
+    int64_t since_ns; /* it has been seen as it is from then on */
     bool readable, used;
     uint64_t read[PAGE / BITS]; /* a bit for each byte that this reading has had */
     uint8_t bytes[PAGE];
@@ -16,12 +17,13 @@ struct Peeker {
     pid_t tid;
     GHashTable *pages; /* by address */
     GPtrArray *used;
+    int64_t newest_ns;
 };
 
 Peeker *peeker_new(FetchMany *fetch)
 {
     Peeker *peeker = g_new(Peeker, 1);
-    *peeker = (Peeker){fetch, 0, g_hash_table_new_full(NULL, NULL, NULL, g_free), g_ptr_array_new()};
+    *peeker = (Peeker){fetch, 0, g_hash_table_new_full(NULL, NULL, NULL, g_free), g_ptr_array_new(), 0};
     return peeker;
 }
 
@@ -35,11 +37,19 @@ void peeker_free(Peeker *peeker)
 void peeker_begin(Peeker *peeker, pid_t tid)
 {
     peeker->tid = tid;
+    peeker->newest_ns = 0;
     for (unsigned i = 0; i < peeker->used->len; i++)
         ((PeekedPage *)peeker->used->pdata[i])->used = false;
     g_ptr_array_set_size(peeker->used, 0);
     if (g_hash_table_size(peeker->pages) > MAX_KEPT_PAGES)
         g_hash_table_remove_all(peeker->pages);
+}
+
+int64_t peeker_take_newest(Peeker *peeker)
+{
+    int64_t newest_ns = peeker->newest_ns;
+    peeker->newest_ns = 0;
+    return newest_ns;
 }
 
 bool peek_now(Peeker *peeker, uint64_t address, void *out, size_t size)
@@ -64,6 +74,7 @@ static PeekedPage *page_at(Peeker *peeker, uint64_t address)
         page = g_new0(PeekedPage, 1);
         page->address = address;
         page->readable = peek_now(peeker, address, page->bytes, PAGE);
+        page->since_ns = clock_ns();
         g_hash_table_insert(peeker->pages, GSIZE_TO_POINTER(address), page);
     }
     if (page && !page->used) {
@@ -71,6 +82,7 @@ static PeekedPage *page_at(Peeker *peeker, uint64_t address)
         memset(page->read, 0, sizeof page->read);
         g_ptr_array_add(peeker->used, page);
     }
+    peeker->newest_ns = MAX(peeker->newest_ns, page ? page->since_ns : 0);
     return page && page->readable ? page : NULL;
 }
 
@@ -115,6 +127,8 @@ static bool refresh(PeekedPage *page, const Fetch *now)
             size_t at = i * BITS + __builtin_ctzll(bits);
             same &= page->bytes[at] == now->bytes[at];
         }
+    if (!same || memcmp(page->bytes, now->bytes, now->size) != 0)
+        page->since_ns = clock_ns();
     memcpy(page->bytes, now->bytes, now->size);
     return same;
 }

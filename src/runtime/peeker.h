@@ -14,6 +14,9 @@ void peeker_begin(Peeker *peeker, pid_t tid);
 /* Whether the process still has the bytes that this reading got. The next one gets the new ones. */
 bool peeker_check(Peeker *peeker);
 
+/* Since when all that was read after the last call has been known to be so. */
+int64_t peeker_take_newest(Peeker *peeker);
+
 bool peek(Peeker *peeker, uint64_t address, void *out, size_t size);
 uint64_t peek_number(Peeker *peeker, uint64_t address, size_t size); /* 0 if unreadable */
 

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-extern const Runtime PYTHON, GO;
+extern const Runtime PYTHON, GO, V8, HOTSPOT;
 
-static const Runtime *const RUNTIMES[] = {&PYTHON, &GO};
+static const Runtime *const RUNTIMES[] = {&PYTHON, &GO, &V8, &HOTSPOT};
 
 enum { RUNTIME_COUNT = G_N_ELEMENTS(RUNTIMES) };
 

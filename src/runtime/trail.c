@@ -14,8 +14,19 @@ typedef struct {
 typedef struct {
     int line, function_line, function_end, column, function_column;
     unsigned arg_count, loop_count;
-    bool inlined, approximate, guessed;
+    unsigned inlined, approximate, guessed; /* no padding, since trails are compared */
 } FrameHead;
+
+typedef struct {
+    uint64_t number;
+    unsigned kind, whole, cut, late;
+} ArgumentHead;
+
+typedef struct {
+    uint64_t id;
+    int line, last_line, column;
+    unsigned endless;
+} LoopHead;
 
 enum { MAX_ARGUMENTS = 16 };
 
@@ -41,6 +52,11 @@ GBytes *trail_finish(Trail *trail)
 TrailMark trail_mark(const Trail *trail)
 {
     return (TrailMark){trail->waypoints->len, trail->records->len};
+}
+
+GBytes *trail_since(const Trail *trail, TrailMark mark)
+{
+    return g_bytes_new(trail->records->str + mark.records, trail->records->len - mark.records);
 }
 
 void trail_rewind(Trail *trail, TrailMark mark)
@@ -117,12 +133,15 @@ void trail_add_frame(Trail *trail, const TrailFrame *frame)
     put_text(trail, at->module);
     put_text(trail, at->import);
     for (const Value *arg = frame->args; arg < frame->args + head.arg_count; arg++) {
-        put(trail, arg, sizeof *arg);
+        put(trail, &(ArgumentHead){arg->number, arg->kind, arg->whole, arg->cut, arg->late}, sizeof(ArgumentHead));
         put_text(trail, arg->name);
         put_text(trail, arg->text);
     }
-    put(trail, frame->loops, frame->loop_count * sizeof *frame->loops);
-    put(trail, frame->loop_columns, frame->loop_count * sizeof *frame->loop_columns);
+    for (unsigned i = 0; i < frame->loop_count; i++) {
+        const Loop *loop = &frame->loops[i];
+        put(trail, &(LoopHead){loop->id, loop->line, loop->last_line, frame->loop_columns[i], loop->endless},
+            sizeof(LoopHead));
+    }
     put_head(trail, start, RECORD_FRAME, trail->waypoints->len - 1);
 }
 
@@ -147,12 +166,18 @@ static bool take_frame(Cursor *body, TrailFrame *frame, Value args[static MAX_AR
     frame->location.module = take_text(body);
     frame->location.import = take_text(body);
     for (Value *arg = args; arg < args + head.arg_count; arg++) {
-        cursor_copy(body, arg, sizeof *arg);
+        ArgumentHead own;
+        cursor_copy(body, &own, sizeof own);
+        *arg = (Value){.number = own.number, .kind = own.kind, .whole = own.whole, .cut = own.cut, .late = own.late};
         arg->name = take_text(body);
         arg->text = take_text(body);
     }
-    cursor_copy(body, frame->loops, head.loop_count * sizeof *frame->loops);
-    cursor_copy(body, frame->loop_columns, head.loop_count * sizeof *frame->loop_columns);
+    for (unsigned i = 0; i < head.loop_count; i++) {
+        LoopHead own;
+        cursor_copy(body, &own, sizeof own);
+        frame->loops[i] = (Loop){.id = own.id, .line = own.line, .last_line = own.last_line, .endless = own.endless};
+        frame->loop_columns[i] = own.column;
+    }
     return !body->failed;
 }
 
@@ -181,13 +206,12 @@ static const Frame *record_frame(Weave *weave, const TrailFrame *walked)
     Frame frame = {recording_location(recording, &walked->location), walked->args,
                    walked->arg_count,
                    .guessed = walked->guessed};
-    const char *source = walked->source ?: walked->location.file;
-    if (source)
+    const char *source = walked->location.file;
+    if (source && *source == '/')
         weave->want_source(weave, frame.location, source);
     for (unsigned i = 0; i < walked->loop_count; i++) {
         Loop loop = walked->loops[i];
         loop.outer = frame.loop;
-        loop.scan = NULL;
         frame.loop = recording_loop(recording, &loop);
     }
     return recording_frame(recording, &frame);
@@ -248,4 +272,14 @@ void weave_add_frame(Weave *weave, GPtrArray *frames, Location location)
 {
     Frame frame = {.location = recording_location(weave->recording, &location)};
     g_ptr_array_add(frames, (Frame *)recording_frame(weave->recording, &frame));
+}
+
+GHashTable *weave_table(Weave *weave, const char *name, GDestroyNotify free_value)
+{
+    GHashTable *table = g_datalist_get_data(weave->kept, name);
+    if (!table) {
+        table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
+        g_datalist_set_data_full(weave->kept, name, table, (GDestroyNotify)g_hash_table_unref);
+    }
+    return table;
 }

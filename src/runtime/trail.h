@@ -7,7 +7,6 @@ typedef struct {
     Location location;
     int column;         /* from 0, like the next; only source maps need them */
     int function_column;
-    const char *source; /* the file to quote, if that is not the Location's */
     const Value *args;  /* without parts */
     unsigned arg_count;
     Loop loops[MAX_LOOP_DEPTH]; /* outermost first */
@@ -42,11 +41,12 @@ typedef struct {
 } TrailMark;
 
 TrailMark trail_mark(const Trail *trail);
+GBytes *trail_since(const Trail *trail, TrailMark mark); /* equal for equal frames */
 void trail_rewind(Trail *trail, TrailMark mark);
 
 /* ---- In the front process ---- */
 
-/* What it sets in the frame must live as long as the Recording. */
+/* What it sets in the frame must last until its next call. */
 typedef void TrailPlacer(Weave *weave, TrailFrame *frame);
 
 /* One runtime's part of a trail. */
@@ -68,3 +68,5 @@ void weave_relocate(Weave *weave, const FrameGroup *group, unsigned index, const
 void weave_hide(Weave *weave, const FrameGroup *group);
 /* Adds a frame that has only these names, as the outermost of a group. */
 void weave_add_frame(Weave *weave, GPtrArray *frames, Location location);
+/* A table that lasts from one stack to the next. It owns its keys, which are strings. */
+GHashTable *weave_table(Weave *weave, const char *name, GDestroyNotify free_value);

@@ -58,10 +58,8 @@ static bool is_at(const Waypoint *waypoint, const Registers *registers)
 
 static const Waypoint *next_anchor(const Waypoints *waypoints)
 {
-    for (unsigned i = waypoints->passed; i < waypoints->count; i++)
-        if (waypoints->all[i].anchor)
-            return &waypoints->all[i];
-    return NULL;
+    unsigned next = waypoints->passed;
+    return next < waypoints->count && waypoints->all[next].anchor ? &waypoints->all[next] : NULL;
 }
 
 static Registers registers_at(uint64_t pc, uint64_t sp, uint64_t fp)
@@ -95,7 +93,7 @@ void waypoints_identify(Waypoints *waypoints, NativeFrame *frame)
     }
     frame->waypoint = found;
     if (found)
-        waypoints->passed = MAX(waypoints->passed, found - waypoints->all + 1);
+        waypoints->passed = found - waypoints->all + 1;
 }
 
 void waypoint_step(NativeFrame *frame, NativeFrame *caller)

@@ -6,7 +6,7 @@
 typedef struct {
     const Waypoint *all;
     unsigned count;
-    unsigned passed; /* the walk has left those before this index behind */
+    unsigned passed; /* the index after that of the last one that the walk came to */
     GArray *by_pc;   /* of const Waypoint *; NULL if there are none */
 } Waypoints;
 

@@ -1,4 +1,4 @@
-/* Ties a collector's work to the lines that were seen allocating in the same process. */
+/* A runtime's own work. A collector's is tied to the lines that were seen allocating. */
 #include "visits.h"
 
 typedef struct {
@@ -22,6 +22,10 @@ void garbage_explain(const Paths *paths, Finding *finding, const GArray *visits)
 {
     const Observation *first = g_array_index(visits, Visit, 0).observation;
     finding->collects = folded_of(first->sample)->labels.collects && !first->path->link_of_frame;
+    if (!first->path->link_of_frame && g_strcmp0(finding->step.location->function, PHASE_COMPILING) == 0)
+        finding->hint = (Hint){.question = "The program is still warming up. Does it run long enough "
+                                           "for that to pay? If so, sample it later (--delay).",
+                               .decisive = true};
     if (!finding->collects)
         return;
     g_autoptr(GHashTable) counts = key_table_new(g_free);

@@ -67,7 +67,7 @@ static const Matches *location_matches(GHashTable *cache, const Location *locati
     const Language *language = language_of(location);
     g_autofree char *name = !location->function          ? NULL
                             : !language                 ? bare_name(location->function)
-                            : language->qualifies_names ? g_strdup(location->function)
+                            : language->qualifies_names || !location->file ? g_strdup(location->function)
                                                         : NULL;
     const HintRule *rules = hint_rules();
     for (unsigned row = 0; rules[row].activity; row++)

@@ -60,6 +60,7 @@ static void fill_with_phase(Paths *paths, Path *path, const Sample *sample)
     path->length = 1;
     path->links = g_new(Link, 1);
     path->links[0] = (Link){site_at(paths, path->process, phase->location, 0), phase, 0, 1};
+    path->links[0].site->assists = folded_of(sample)->labels.assists;
     for (unsigned i = sample->stack->depth; i > 0 && !path->library.site; i--)
         if (sample->stack->frames[i - 1]->location->import)
             set_library(paths, path, sample->stack, i);

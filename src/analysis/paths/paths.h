@@ -13,6 +13,7 @@ typedef struct {
     unsigned index;
     int function_size; /* in lines of code; 0 if unknown */
     bool mine;
+    bool assists; /* a runtime's own work, which follows from the program's */
     PauseCount pauses;
 } Site;
 

@@ -47,7 +47,7 @@ void step_add(Step *step, const Link *link, unsigned samples)
 void step_add_frame(Step *step, const Frame *frame, unsigned samples)
 {
     step->samples += samples;
-    step->guessed |= frame->guessed;
+    step->guessed = frame->guessed && (step->guessed || step->samples == samples);
     for (unsigned i = 0; i < frame->arg_count; i++) {
         const Value *arg = &frame->args[i];
         if (!arg->name)

@@ -249,7 +249,11 @@ GArray *choices_make(const Paths *paths, const Charge *charges, unsigned most)
         if (!site)
             break;
         Choice choice = take(&chooser, site);
-        g_array_append_val(choices, choice);
+        /* An effect comes after the first cause. */
+        bool follows_effects = !site->assists;
+        for (unsigned i = 0; i < choices->len; i++)
+            follows_effects &= g_array_index(choices, Choice, i).site->assists;
+        g_array_insert_val(choices, follows_effects ? 0 : choices->len, choice);
     }
     return choices;
 }

@@ -113,6 +113,7 @@ const Arch X86_64 = {
     .arguments = {RDI, RSI, RDX, RCX, R8, R9},
     .go_arguments = (const int[]){RAX, RBX, RCX, RDI, RSI, R8, R9, R10, R11, REGISTER_NONE},
     .go_vectors = 15,
+    .jvm_bytecode = R13,
     .red_zone = RED_ZONE,
     .pushed_by_call = WORD,
 

@@ -44,6 +44,18 @@ static bool ends_fiber(const uint8_t *pc)
            (STARTS_WITH(pc - 2, "\xff\xe3") && STARTS_WITH(next, "\x48\x31\xff"));
 }
 
+/* HotSpot polls for a safepoint on its way out: cmp N(%r15),%rsp; ja. Before 16 it was
+ * mov N(%r15),%r10; test %eax,(%r10). */
+static bool only_returns(const uint8_t *pc)
+{
+    if (STARTS_WITH(pc, "\x49\x3b\xa7") || STARTS_WITH(pc, "\x4d\x8b\x97"))
+        pc += 7;
+    else if (STARTS_WITH(pc, "\x49\x3b\x67") || STARTS_WITH(pc, "\x4d\x8b\x57"))
+        pc += 4;
+    pc += STARTS_WITH(pc, "\x0f\x87") ? 6 : STARTS_WITH(pc, "\x41\x85\x02") ? 3 : 0;
+    return *pc == 0xc3;
+}
+
 CodeTraits x86_64_recognize(const CodeWindow *window)
 {
     static const char sigreturn[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"; /* mov $15,%rax; syscall */
@@ -52,6 +64,8 @@ CodeTraits x86_64_recognize(const CodeWindow *window)
     return (follows_call(pc) ? CODE_FOLLOWS_CALL : 0) |
            (STARTS_WITH(pc, sigreturn) || STARTS_WITH(pc - 7, sigreturn) ? CODE_ENDS_SIGNAL : 0) |
            (STARTS_WITH(pc - 6, start) ? CODE_ENDS_THREAD : 0) |
+           (only_returns(pc) ? CODE_HAS_LEFT_FRAME : 0) |
+           (*pc == 0x5d && only_returns(pc + 1) ? CODE_LEAVES_FRAME : 0) | /* pop %rbp */
            (ends_fiber(pc) ? CODE_ENDS_FIBER : 0) | (leaves_clone(pc) ? CODE_LEAVES_CLONE : 0);
 }
 
