@@ -21,7 +21,8 @@ TEST_PACKAGES := python3-pytest clang llvm lld mold rustc gcc-multilib musl-tool
 	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux \
 	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium \
 	man-db zsh fish git python3-gevent libboost-context-dev \
-	curl gunicorn uvicorn python3-aiohttp python3-uvloop
+	curl gunicorn uvicorn python3-aiohttp python3-uvloop default-jdk-headless cython3 lua5.4 \
+	node-typescript
 LINT_PACKAGES := clang-format clang-tidy flake8 eslint node-typescript
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
@@ -39,7 +40,7 @@ PROGRAM := $(BUILD)/pausesample
 GENERATED := $(BUILD)/generated/syscall_names.inc
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: all deps libraries demo test unit e2e pythons servers bench sanitize lint format clean
+.PHONY: all deps libraries demo test unit e2e pythons servers runtimes test-runtimes bench sanitize lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -173,6 +174,16 @@ pythons:
 # Debian's would be started as services, on every address.
 servers:
 	@tests/tools/install-pythons $(abspath build/pythons) nginx postgresql
+
+# The newest, beside Debian's own. Debian's libc++ cannot be installed beside libunwind.
+runtimes:
+	@tests/tools/install-pythons $(abspath build/pythons) go nodejs openjdk libcxx
+
+OLDER_RUNTIMES := go=1.18 go=1.20 go=1.22 go=1.24 nodejs=18 nodejs=22 nodejs=24 nodejs=25 \
+	openjdk=11 openjdk=21 openjdk=22 openjdk=23 openjdk=24
+test-runtimes: runtimes
+	@tests/tools/install-pythons $(abspath build/pythons) $(OLDER_RUNTIMES)
+	ALL_RUNTIMES=1 $(MAKE) e2e PYTEST_FLAGS="-k 'test_go or test_node or test_java or real_runtimes'"
 
 bench: all
 	@tests/tools/install-pythons $(abspath build/pythons) py-spy

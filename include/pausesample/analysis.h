@@ -395,10 +395,12 @@ typedef struct Analysis {
     bool gil_only;
     BusyChildren busy_children;
     Stripped stripped;
-    GArray *idle;         /* of IdlePlace, most threads first */
-    GArray *missed, *cut; /* of ReasonCount, commonest first: no stack, and part of one */
-    unsigned usable;      /* pauses, less those that missed every working thread */
-    unsigned instants;    /* those of `usable` that hold more than echoes */
+    const UnreadLanguage *unread; /* that many samples ran in, or NULL */
+    bool in_jit;                  /* many were under generated code that no runtime reads */
+    GArray *idle;                 /* of IdlePlace, most threads first */
+    GArray *missed, *cut;         /* of ReasonCount, commonest first: no stack, and part of one */
+    unsigned usable;              /* pauses, less those that missed every working thread */
+    unsigned instants;            /* those of `usable` that hold more than echoes */
     CpuWait cpu;
     unsigned working_threads, idle_threads;
     bool parallel; /* threads work side by side, so one's share is not the program's */

@@ -180,7 +180,8 @@ typedef enum {
     CODE_ENDS_THREAD = 1 << 2,  /* a musl thread's first function returns here */
     CODE_ENDS_FIBER = 1 << 3,   /* so does that of makecontext or Boost.Context, with no call */
     CODE_LEAVES_CLONE = 1 << 4, /* both the parent and the new thread run it */
-    /* A JIT's last instructions: the stack holds only the return address, or the frame pointer too. */
+    /* A JIT's last instructions: the stack holds only the return address, or the frame pointer too.
+     */
     CODE_HAS_LEFT_FRAME = 1 << 5,
     CODE_LEAVES_FRAME = 1 << 6,
 } CodeTraits;
@@ -215,8 +216,8 @@ struct Arch {
     RegisterSet callee_saved;
     int arguments[SYSCALL_ARG_COUNT]; /* the registers of a function's first integers and pointers
                                        */
-    const int *go_arguments; /* the same for Go, up to REGISTER_NONE */
-    unsigned go_vectors;     /* how many floating-point arguments it passes in registers */
+    const int *go_arguments;          /* the same for Go, up to REGISTER_NONE */
+    unsigned go_vectors;              /* how many floating-point arguments it passes in registers */
     int jvm_bytecode;        /* the register in which HotSpot's interpreter has its place */
     unsigned red_zone;       /* bytes below the stack pointer that a leaf function may use */
     unsigned pushed_by_call; /* bytes */

@@ -68,7 +68,7 @@ typedef struct {
 typedef struct TargetFiles {
     /* NULL if it cannot be read. *newer tells whether it has changed since the target started. */
     char *(*read)(struct TargetFiles *self, const char *path, bool *newer);
-    GStrv (*list)(struct TargetFiles *self, const char *folder); /* never NULL */
+    GStrv (*list)(struct TargetFiles *self, const char *folder);      /* never NULL */
     uint64_t (*identify)(struct TargetFiles *self, const char *path); /* its inode, or 0 */
 } TargetFiles;
 
@@ -95,8 +95,8 @@ typedef struct {
     const char *package_file; /* every package has one of this name */
     const char *gil_symbol;   /* a futex whose name starts so is part of the global lock */
     bool indents_blocks;
-    bool compiled;         /* its frames are machine code in a file, as native ones are */
-    bool qualifies_names;  /* a function's name has its package, so hints may match it */
+    bool compiled;             /* its frames are machine code in a file, as native ones are */
+    bool qualifies_names;      /* a function's name has its package, so hints may match it */
     bool immutable_values;     /* a whole value cannot change while a caller holds it */
     const LanguageHint *hints; /* up to one without an activity */
 } Language;
@@ -105,6 +105,14 @@ typedef struct {
 const Language *language_at(unsigned index);
 /* NULL for native and JIT code, and for a language that this build does not know. */
 const Language *language_of(const Location *location);
+/* An interpreter whose script frames no runtime here reads. */
+typedef struct {
+    const char *title, *tools; /* those that can */
+} UnreadLanguage;
+
+/* The one that this native code is part of, or NULL. */
+const UnreadLanguage *unread_language(const Location *location);
+
 /* Native code, or that of a compiled language. */
 bool is_machine_code(const Location *location);
 CodeLabels code_labels(const Location *location);

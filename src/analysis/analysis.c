@@ -66,6 +66,7 @@ Analysis *analysis_new(const Recording *recording, const AnalysisOptions *option
                     paths->with_lines, threads->stopped_samples},
         .stages = stages,
     };
+    unread_find(paths, &analysis);
     analysis.imports = imports_collect(paths, &analysis.importing);
     analysis.findings = find_causes(stages, analysis.deadlocks);
     return g_memdup2(&analysis, sizeof analysis);

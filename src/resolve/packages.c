@@ -143,7 +143,8 @@ static void add_paths(TargetRoot *root, const Stack *stack)
     for (unsigned i = 0; i < stack->depth; i++) {
         const Location *at = stack->frames[i]->location;
         char *path = (char *)package_path(at);
-        if (at->interpreter || !path || (*path != '/' && !at->language) || !g_hash_table_add(root->seen, path))
+        if (at->interpreter || !path || (*path != '/' && !at->language) ||
+            !g_hash_table_add(root->seen, path))
             continue;
         g_ptr_array_add(root->paths, path);
         if (!at->language && !is_c_runtime(path))

@@ -246,8 +246,8 @@ static void add_runtime_frames(Resolver *resolver, Weave *weave, unsigned *woven
         while (own->len < woven[i])
             g_ptr_array_add(own, frames->pdata[next++]);
         const Frame *outermost = frames->pdata[next - 1];
-        weave->groups[weave->group_count++] =
-            (FrameGroup){&machine->registers, machine->cfa, machine->waypoint, outermost->location, own};
+        weave->groups[weave->group_count++] = (FrameGroup){
+            &machine->registers, machine->cfa, machine->waypoint, outermost->location, own};
     }
     runtimes_weave(weave);
     g_ptr_array_set_size(frames, 0);
@@ -313,7 +313,8 @@ static Resolved read_stack(Resolver *resolver, Weave *weave, GArray *consulted)
         add_frames(resolver, &program->sites, &activations, i, sites[i], &depth);
     if (thread->runtimes || thread->trail)
         add_runtime_frames(resolver, weave, woven);
-    Stack stack = {(const Frame *const *)resolver->frames->pdata, resolver->frames->len, weave->cut};
+    Stack stack = {(const Frame *const *)resolver->frames->pdata, resolver->frames->len,
+                   weave->cut};
     return (Resolved){recording_stack(resolver->recording, &stack),
                       .machine = machine_stack(resolver, &activations, sites, woven)};
 }
@@ -414,7 +415,8 @@ Resolved resolver_read_tasks(Resolver *resolver, const ThreadSnapshot *tasks)
     runtimes_weave(&weave);
     return (Resolved){recording_stack(recording, &(Stack){(const Frame *const *)frames->pdata,
                                                           frames->len, NULL}),
-                      .call = recording_call(recording, &(Call){.name = CALL_AWAIT}), .task_wait = weave.task_wait};
+                      .call = recording_call(recording, &(Call){.name = CALL_AWAIT}),
+                      .task_wait = weave.task_wait};
 }
 
 typedef struct {

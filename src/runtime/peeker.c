@@ -23,7 +23,8 @@ struct Peeker {
 Peeker *peeker_new(FetchMany *fetch)
 {
     Peeker *peeker = g_new(Peeker, 1);
-    *peeker = (Peeker){fetch, 0, g_hash_table_new_full(NULL, NULL, NULL, g_free), g_ptr_array_new(), 0};
+    *peeker =
+        (Peeker){fetch, 0, g_hash_table_new_full(NULL, NULL, NULL, g_free), g_ptr_array_new(), 0};
     return peeker;
 }
 
@@ -133,7 +134,8 @@ static bool refresh(PeekedPage *page, const Fetch *now)
     return same;
 }
 
-static gboolean is_unused(G_GNUC_UNUSED gpointer address, gpointer page, G_GNUC_UNUSED gpointer none)
+static gboolean is_unused(G_GNUC_UNUSED gpointer address, gpointer page,
+                          G_GNUC_UNUSED gpointer none)
 {
     return !((PeekedPage *)page)->used;
 }

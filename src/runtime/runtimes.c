@@ -67,7 +67,7 @@ void runtimes_unref(Runtimes *runtimes)
 
 /* Each runtime of the process that has this function. */
 #define FOR_EACH_WITH(function, i, runtimes)                                                       \
-    for (unsigned i = 0; (runtimes) && (i) < RUNTIME_COUNT; (i)++)                                       \
+    for (unsigned i = 0; (runtimes) && (i) < RUNTIME_COUNT; (i)++)                                 \
         if ((runtimes)->states[i] && RUNTIMES[i]->function)
 
 bool runtimes_need_description(const Runtimes *runtimes)
@@ -89,7 +89,7 @@ unsigned runtimes_find_stacks(Runtimes *runtimes, const ThreadFacts *facts,
 void runtimes_copy(Runtimes *runtimes, const ThreadFacts *facts, const Fetch *stack)
 {
     FOR_EACH_WITH (copy, i, runtimes)
-            RUNTIMES[i]->copy(runtimes->states[i], facts, stack);
+        RUNTIMES[i]->copy(runtimes->states[i], facts, stack);
 }
 
 void runtimes_walk(Runtimes *runtimes, ThreadSnapshot *thread, int64_t taken_ns)
@@ -146,7 +146,8 @@ typedef struct {
     GPtrArray *tasks;
 } TaskCollector;
 
-static void add_tasks(TaskSink *sink, unsigned count, TaskWait wait, int socket, ThreadSnapshot *walked)
+static void add_tasks(TaskSink *sink, unsigned count, TaskWait wait, int socket,
+                      ThreadSnapshot *walked)
 {
     const TaskCollector *collector = (const TaskCollector *)sink;
     ThreadSnapshot *tasks = walked ?: thread_snapshot_new();
@@ -169,7 +170,7 @@ void runtimes_follow(Runtimes *runtimes, ThreadFacts *facts, GPtrArray *tasks)
 {
     TaskCollector collector = {{add_tasks}, runtimes, facts, tasks};
     FOR_EACH_WITH (follow, i, runtimes)
-            RUNTIMES[i]->follow(runtimes->states[i], facts, tasks ? &collector.sink : NULL);
+        RUNTIMES[i]->follow(runtimes->states[i], facts, tasks ? &collector.sink : NULL);
 }
 
 static void weave_descriptions(Weave *weave)
@@ -190,7 +191,8 @@ void runtimes_weave(Weave *weave)
     TrailPart part;
     for (Cursor rest = {0}; trail_next_part(weave->thread, &rest, &part);) {
         const Runtime *runtime = RUNTIMES[part.runtime % RUNTIME_COUNT];
-        const char *module = trail_weave(weave, part.records, runtime->language->name, runtime->place);
+        const char *module =
+            trail_weave(weave, part.records, runtime->language->name, runtime->place);
         if (module)
             runtime->weave(weave, cursor_over(module, strlen(module) + 1));
     }

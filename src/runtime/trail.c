@@ -122,24 +122,32 @@ void trail_add_frame(Trail *trail, const TrailFrame *frame)
 {
     const Location *at = &frame->location;
     size_t start = trail->records->len;
-    FrameHead head = {at->line,          at->function_line,
-                      at->function_end,  frame->column,
-                      frame->function_column, MIN(frame->arg_count, MAX_ARGUMENTS),
-                      frame->loop_count, at->inlined,
-                      at->approximate, frame->guessed};
+    FrameHead head = {at->line,
+                      at->function_line,
+                      at->function_end,
+                      frame->column,
+                      frame->function_column,
+                      MIN(frame->arg_count, MAX_ARGUMENTS),
+                      frame->loop_count,
+                      at->inlined,
+                      at->approximate,
+                      frame->guessed};
     put(trail, &head, sizeof head);
     put_text(trail, at->function);
     put_text(trail, at->file);
     put_text(trail, at->module);
     put_text(trail, at->import);
     for (const Value *arg = frame->args; arg < frame->args + head.arg_count; arg++) {
-        put(trail, &(ArgumentHead){arg->number, arg->kind, arg->whole, arg->cut, arg->late}, sizeof(ArgumentHead));
+        put(trail, &(ArgumentHead){arg->number, arg->kind, arg->whole, arg->cut, arg->late},
+            sizeof(ArgumentHead));
         put_text(trail, arg->name);
         put_text(trail, arg->text);
     }
     for (unsigned i = 0; i < frame->loop_count; i++) {
         const Loop *loop = &frame->loops[i];
-        put(trail, &(LoopHead){loop->id, loop->line, loop->last_line, frame->loop_columns[i], loop->endless},
+        put(trail,
+            &(LoopHead){loop->id, loop->line, loop->last_line, frame->loop_columns[i],
+                        loop->endless},
             sizeof(LoopHead));
     }
     put_head(trail, start, RECORD_FRAME, trail->waypoints->len - 1);
@@ -160,7 +168,8 @@ static bool take_frame(Cursor *body, TrailFrame *frame, Value args[static MAX_AR
                           head.function_column,
                           .args = args,
                           .arg_count = head.arg_count,
-                          .loop_count = head.loop_count, .guessed = head.guessed};
+                          .loop_count = head.loop_count,
+                          .guessed = head.guessed};
     frame->location.function = take_text(body);
     frame->location.file = take_text(body);
     frame->location.module = take_text(body);
@@ -168,14 +177,19 @@ static bool take_frame(Cursor *body, TrailFrame *frame, Value args[static MAX_AR
     for (Value *arg = args; arg < args + head.arg_count; arg++) {
         ArgumentHead own;
         cursor_copy(body, &own, sizeof own);
-        *arg = (Value){.number = own.number, .kind = own.kind, .whole = own.whole, .cut = own.cut, .late = own.late};
+        *arg = (Value){.number = own.number,
+                       .kind = own.kind,
+                       .whole = own.whole,
+                       .cut = own.cut,
+                       .late = own.late};
         arg->name = take_text(body);
         arg->text = take_text(body);
     }
     for (unsigned i = 0; i < head.loop_count; i++) {
         LoopHead own;
         cursor_copy(body, &own, sizeof own);
-        frame->loops[i] = (Loop){.id = own.id, .line = own.line, .last_line = own.last_line, .endless = own.endless};
+        frame->loops[i] = (Loop){
+            .id = own.id, .line = own.line, .last_line = own.last_line, .endless = own.endless};
         frame->loop_columns[i] = own.column;
     }
     return !body->failed;
@@ -204,8 +218,7 @@ static const Frame *record_frame(Weave *weave, const TrailFrame *walked)
 {
     Recording *recording = weave->recording;
     Frame frame = {recording_location(recording, &walked->location), walked->args,
-                   walked->arg_count,
-                   .guessed = walked->guessed};
+                   walked->arg_count, .guessed = walked->guessed};
     const char *source = walked->location.file;
     if (source && *source == '/')
         weave->want_source(weave, frame.location, source);
@@ -222,7 +235,8 @@ const char *trail_weave(Weave *weave, Cursor records, const char *language, Trai
     unsigned count;
     const Waypoint *waypoints = thread_waypoints(weave->thread, &count);
     g_autofree const FrameGroup **groups = g_new0(const FrameGroup *, count + 1);
-    for (const FrameGroup *group = weave->groups; group < weave->groups + weave->group_count; group++)
+    for (const FrameGroup *group = weave->groups; group < weave->groups + weave->group_count;
+         group++)
         if (group->waypoint)
             groups[group->waypoint - waypoints] = group;
     const char *module = NULL;

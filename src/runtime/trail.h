@@ -1,13 +1,14 @@
-/* What a runtime finds by walking a thread's stack: Waypoints, and the frames that they stand for. */
+/* What a runtime finds by walking a thread's stack: Waypoints, and the frames that they stand for.
+ */
 #pragma once
 
 #include "pausesample/runtime.h"
 
 typedef struct {
     Location location;
-    int column;         /* from 0, like the next; only source maps need them */
+    int column; /* from 0, like the next; only source maps need them */
     int function_column;
-    const Value *args;  /* without parts */
+    const Value *args; /* without parts */
     unsigned arg_count;
     Loop loops[MAX_LOOP_DEPTH]; /* outermost first */
     int loop_columns[MAX_LOOP_DEPTH];
@@ -63,7 +64,8 @@ bool trail_next_part(const ThreadSnapshot *thread, Cursor *rest, TrailPart *part
 const char *trail_weave(Weave *weave, Cursor records, const char *language, TrailPlacer *place);
 
 /* Changes the Location of one of a group's frames. */
-void weave_relocate(Weave *weave, const FrameGroup *group, unsigned index, const Location *location);
+void weave_relocate(Weave *weave, const FrameGroup *group, unsigned index,
+                    const Location *location);
 /* Makes all of them the interpreter's own. */
 void weave_hide(Weave *weave, const FrameGroup *group);
 /* Adds a frame that has only these names, as the outermost of a group. */

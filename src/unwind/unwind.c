@@ -363,8 +363,8 @@ const char *unwinder_walk(Unwinder *unwinder, const ThreadSnapshot *thread, GArr
     if (!has_pc_and_sp(&thread->facts.registers))
         return NO_REGISTERS;
     g_auto(Waypoints) waypoints = waypoints_of(thread);
-    StackWalk walk = {unwinder, unwinder->space, space_arch(unwinder->space), thread, &waypoints,
-                      .cut = TOO_DEEP};
+    StackWalk walk = {unwinder, unwinder->space, space_arch(unwinder->space),
+                      thread,   &waypoints,      .cut = TOO_DEEP};
     NativeFrame frame = {.registers = thread->facts.registers,
                          .exact_pc = thread->facts.method != CAPTURED_TASKS};
     unsigned recovered_at = UINT_MAX;

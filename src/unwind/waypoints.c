@@ -64,8 +64,8 @@ static const Waypoint *next_anchor(const Waypoints *waypoints)
 
 static Registers registers_at(uint64_t pc, uint64_t sp, uint64_t fp)
 {
-    return (Registers){.pc = pc, .sp = sp, .fp = fp,
-                       .known = PC_AND_SP | (fp ? REGISTER_BIT(REGISTER_FP) : 0)};
+    return (Registers){
+        .pc = pc, .sp = sp, .fp = fp, .known = PC_AND_SP | (fp ? REGISTER_BIT(REGISTER_FP) : 0)};
 }
 
 /* A runtime lists a frame's caller right after it, which spares a deep recursion the search. */

@@ -67,13 +67,16 @@ void values_free(Values *values)
 
 static const Plan *find_plan(Values *values, const Context *context, const NativeFrame *frame)
 {
-    Plan key = {.scope = context->scope.addr, .pc = context->activation.pc, .exact_pc = frame->exact_pc};
+    Plan key = {
+        .scope = context->scope.addr, .pc = context->activation.pc, .exact_pc = frame->exact_pc};
     Plan *plan = g_hash_table_lookup(values->plans, &key);
     if (plan)
         return plan;
     if (context->activation.function->is_go)
-        key.go = go_arguments_new(&values->cache, context->activation.thread->space, context->scope, frame);
-    key.parameters = key.go ? go_parameters(key.go) : debug_cache_parameters(&values->cache, context->scope);
+        key.go = go_arguments_new(&values->cache, context->activation.thread->space, context->scope,
+                                  frame);
+    key.parameters =
+        key.go ? go_parameters(key.go) : debug_cache_parameters(&values->cache, context->scope);
     key.sources = g_new0(Source, key.parameters->len);
     for (unsigned i = 0; !key.go && i < key.parameters->len; i++)
         key.sources[i] = activation_source(&context->activation, context->scope,

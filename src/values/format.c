@@ -320,6 +320,20 @@ static Value read_counted_text(Formatter *formatter, Item item)
     return of_size(VALUE_TEXT, length);
 }
 
+/* A short one has its characters inside, after the first's room. */
+static Value read_short_text(Formatter *formatter, Item item)
+{
+    uint64_t first, unit = item.type->shape.unit;
+    if (!read_part(formatter, item, 2, &first))
+        return UNKNOWN;
+    if (first & 1)
+        return read_counted_text(formatter, item);
+    uint64_t length = (first & UINT8_MAX) / 2;
+    item.offset += unit;
+    return (length + 2) * unit <= item.type->size ? read_text(formatter, item, unit, length, false)
+                                                  : UNKNOWN;
+}
+
 static Value count_elements(Item item, Bits start, Bits end)
 {
     uint64_t unit = item.type->shape.unit;
@@ -397,6 +411,8 @@ static Value read_struct(Formatter *formatter, Item item)
     switch (item.type->shape.kind) {
     case SHAPE_TEXT:
         return read_counted_text(formatter, item);
+    case SHAPE_SHORT_TEXT:
+        return read_short_text(formatter, item);
     case SHAPE_SPAN:
         return read_part(formatter, item, 0, &first) && read_part(formatter, item, 1, &second)
                    ? count_elements(item, first, second)

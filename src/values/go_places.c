@@ -22,11 +22,11 @@ typedef struct {
 struct GoArguments {
     const Arch *arch;
     GArray *parameters;
-    GArray *slots;     /* of all parameters and results */
-    GArray *slot_of;   /* for each Parameter, an index into `slots` */
+    GArray *slots;   /* of all parameters and results */
+    GArray *slot_of; /* for each Parameter, an index into `slots` */
     ArgumentRoom room;
-    SinceEntry code;   /* if the frame was interrupted */
-    bool agrees;       /* with the table */
+    SinceEntry code; /* if the frame was interrupted */
+    bool agrees;     /* with the table */
 };
 
 static void add_scalar(GoSlot *slot, GoScalar scalar)
@@ -55,7 +55,8 @@ static void add_scalars(GoSlot *slot, Type *type, uint64_t offset, unsigned dept
         add_scalar(slot, (GoScalar){offset, type->size / 2, IN_VECTOR, false});
         add_scalar(slot, (GoScalar){offset + type->size / 2, type->size / 2, IN_VECTOR, false});
     } else {
-        bool is_number = type->kind == TYPE_INTEGER || type->kind == TYPE_BOOL || type->kind == TYPE_FLOAT;
+        bool is_number =
+            type->kind == TYPE_INTEGER || type->kind == TYPE_BOOL || type->kind == TYPE_FLOAT;
         add_scalar(slot, (GoScalar){offset, type->size, type->kind == TYPE_FLOAT ? IN_VECTOR : 0,
                                     !is_number});
     }
@@ -63,7 +64,8 @@ static void add_scalars(GoSlot *slot, Type *type, uint64_t offset, unsigned dept
 
 static GoSlot new_slot(uint64_t size)
 {
-    return (GoSlot){.size = size, .alignment = 1, .scalars = g_array_new(FALSE, FALSE, sizeof(GoScalar))};
+    return (GoSlot){
+        .size = size, .alignment = 1, .scalars = g_array_new(FALSE, FALSE, sizeof(GoScalar))};
 }
 
 static void slot_clear(gpointer slot)
@@ -79,8 +81,9 @@ static void assign_registers(const Arch *arch, GoSlot *slot, int *next, unsigned
     GoScalar *all = (GoScalar *)slot->scalars->data;
     slot->in_registers = slot->size > 0 && !slot->has_array;
     for (unsigned i = 0; slot->in_registers && i < slot->scalars->len; i++)
-        slot->in_registers = all[i].passed_in == IN_VECTOR ? last_vector++ < arch->go_vectors
-                                                           : arch->go_arguments[last++] != REGISTER_NONE;
+        slot->in_registers = all[i].passed_in == IN_VECTOR
+                                 ? last_vector++ < arch->go_vectors
+                                 : arch->go_arguments[last++] != REGISTER_NONE;
     for (unsigned i = 0; i < slot->scalars->len; i++)
         if (!slot->in_registers)
             all[i].passed_in = IN_MEMORY;
@@ -163,7 +166,8 @@ static void add_formal(GoArguments *arguments, DebugCache *cache, Dwarf_Die *die
         parameter = (Parameter){parameter.name + 1, type_expand(parameter.type)->target, {0}};
     Dwarf_Attribute attribute;
     GoSlot slot = new_slot(parameter.type->size);
-    dwarf_formflag(dwarf_attr_integrate(die, DW_AT_variable_parameter, &attribute), &slot.is_result);
+    dwarf_formflag(dwarf_attr_integrate(die, DW_AT_variable_parameter, &attribute),
+                   &slot.is_result);
     add_scalars(&slot, parameter.type, 0, 0);
     if (!slot.is_result && !strchr("~.", *parameter.name) && !g_str_equal(parameter.name, "_")) {
         g_array_append_val(arguments->parameters, parameter);
@@ -242,7 +246,8 @@ static Piece piece_of(const GoArguments *arguments, const GoSlot *slot, const Go
     const SinceEntry *code = &arguments->code;
     Piece piece = {PIECE_HOLE, scalar->size, .available = 0};
     uint64_t value, offset = slot->offset + scalar->offset;
-    for (int index = 0; scalar->passed_in >= 0 && index < arguments->arch->register_count; index++) {
+    for (int index = 0; scalar->passed_in >= 0 && index < arguments->arch->register_count;
+         index++) {
         if (code->registers[index].argument == scalar->passed_in + 1 &&
             code->registers[index].size >= scalar->size &&
             registers_get(&frame->registers, index, &value)) {
@@ -252,7 +257,8 @@ static Piece piece_of(const GoArguments *arguments, const GoSlot *slot, const Go
         }
     }
     if (frame->cfa && slot_holds(arguments, scalar, offset, frame->exact_pc))
-        piece = (Piece){PIECE_MEMORY, scalar->size, .address = frame->cfa + offset, .exact_only = true};
+        piece =
+            (Piece){PIECE_MEMORY, scalar->size, .address = frame->cfa + offset, .exact_only = true};
     return piece;
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_VISITS = 200, ABI_STRING_SIZE = 32 };
+enum { MAX_VISITS = 200, MAX_DEPTH = 6, ABI_STRING_SIZE = 32, SHORT_STRING_SIZE = 24 };
 
 static const struct {
     const char *prefix; /* of the type's name, which has no namespace */
@@ -35,6 +35,33 @@ static const struct {
     {"shared_ptr<", SHAPE_WRAPPER, {"_M_ptr"}},
     {"atomic<", SHAPE_WRAPPER, {"_M_i"}},
     {"__normal_iterator<", SHAPE_WRAPPER, {"_M_current"}},
+    /* libc++. From version 20 it wraps fewer members in pairs. */
+    {"basic_string_view<", SHAPE_TEXT, {"__data_", "__size_"}},
+    {"basic_string_view<", SHAPE_TEXT, {"__data", "__size"}},
+    {"array<", SHAPE_WRAPPER, {"/__elems_"}},
+    {"optional<", SHAPE_OPTIONAL, {"/__engaged_", "/__val_"}},
+    {"vector<", SHAPE_SPAN, {"__begin_", "__end_"}},
+    {"vector<", SHAPE_COUNTED, {"/__size_", "__begin_"}},
+    {"span<", SHAPE_COUNTED, {"/__size_"}},
+    {"span<", SHAPE_COUNTED, {"/__size"}},
+    {"deque<", SHAPE_COUNTED, {"/__size_/__value_"}},
+    {"deque<", SHAPE_COUNTED, {"/__size_"}},
+    {"list<", SHAPE_COUNTED, {"/__size_alloc_/__value_"}},
+    {"list<", SHAPE_COUNTED, {"/__size_"}},
+    {"map<", SHAPE_WRAPPER, {"/__tree_"}},
+    {"multimap<", SHAPE_WRAPPER, {"/__tree_"}},
+    {"set<", SHAPE_WRAPPER, {"/__tree_"}},
+    {"multiset<", SHAPE_WRAPPER, {"/__tree_"}},
+    {"__tree<", SHAPE_COUNTED, {"/__pair3_/__value_"}},
+    {"__tree<", SHAPE_COUNTED, {"/__size_"}},
+    {"unordered_", SHAPE_COUNTED, {"/__table_/__p2_/__value_"}},
+    {"unordered_", SHAPE_COUNTED, {"/__table_/__size_"}},
+    {"unique_ptr<", SHAPE_WRAPPER, {"/__ptr_/__value_"}},
+    {"unique_ptr<", SHAPE_WRAPPER, {"/__ptr_"}},
+    {"shared_ptr<", SHAPE_WRAPPER, {"/__ptr_"}},
+    {"atomic<", SHAPE_WRAPPER, {"__a_value"}},
+    {"__wrap_iter<", SHAPE_WRAPPER, {"/__i_"}},
+    {"__wrap_iter<", SHAPE_WRAPPER, {"/__i"}},
     /* Rust */
     {"&str", SHAPE_TEXT, {"data_ptr", "length"}},
     {"&mut str", SHAPE_TEXT, {"data_ptr", "length"}},
@@ -83,8 +110,9 @@ static unsigned count_fields(Type *type, const char *path, uint64_t base, Field 
     return count;
 }
 
-/* Moves `field` along "/a/b": to its member a, and to that one's member b. */
-static bool follow_members(Field *field, const char *path)
+/* Moves `field` along "/a/b": to its member a, and to that one's member b. Members
+ * without a name are looked into. */
+static bool follow_members(Field *field, const char *path, int depth)
 {
     if (!*path++)
         return true;
@@ -94,10 +122,12 @@ static bool follow_members(Field *field, const char *path)
     size_t length = strcspn(path, "/");
     for (unsigned i = 0; i < members->len; i++) {
         Field member = g_array_index(members, Field, i);
-        if (is_called(&member, path, length)) {
-            member.offset += field->offset;
+        member.offset += field->offset;
+        bool named = is_called(&member, path, length);
+        if ((named || !member.name) && depth < MAX_DEPTH &&
+            follow_members(&member, named ? path + length : path - 1, depth + 1)) {
             *field = member;
-            return follow_members(field, path + length);
+            return true;
         }
     }
     return false;
@@ -109,7 +139,7 @@ static bool find_field(Type *type, const char *path, Field *found)
 {
     int visits = 0;
     *found = (Field){.type = type};
-    return *path == '/' ? follow_members(found, path)
+    return *path == '/' ? follow_members(found, path, 0)
                         : count_fields(type, path, 0, found, &visits) == 1;
 }
 
@@ -134,30 +164,47 @@ static bool name_matches(const char *name, const char *prefix)
            (!name[strlen(prefix)] || !g_ascii_isalpha(prefix[strlen(prefix) - 1]));
 }
 
-static bool is_in_cxx11_namespace(Dwarf_Die *die)
+static bool is_in_namespace(Dwarf_Die *die, const char *name)
 {
     Dwarf_Die *scopes = NULL; /* the entry, then what it lies in, up to the unit */
     bool inside = dwarf_getscopes_die(die, &scopes) == 4 &&
-                  g_strcmp0(dwarf_diename(&scopes[1]), "__cxx11") == 0 &&
+                  g_strcmp0(dwarf_diename(&scopes[1]), name) == 0 &&
                   g_strcmp0(dwarf_diename(&scopes[2]), "std") == 0;
     free(scopes);
     return inside;
 }
 
-/* clang leaves the strings' definitions, or parts of them, to libstdc++'s own debug info. The
- * namespace names that library's 64-bit ABI: a string starts with a pointer and a length. */
+/* 0 unless it is a plain string or wstring. Its arguments may be spelled with their namespace. */
+static uint64_t string_unit(const char *name)
+{
+    g_autoptr(GString) plain = g_string_new(name);
+    g_string_replace(plain, "__1::", "", 0);
+    if (g_str_equal(plain->str,
+                    "basic_string<char, std::char_traits<char>, std::allocator<char> >"))
+        return 1;
+    return g_str_equal(plain->str,
+                       "basic_string<wchar_t, std::char_traits<wchar_t>, std::allocator<wchar_t> >")
+               ? sizeof(wchar_t)
+               : 0;
+}
+
+/* clang leaves the strings' definitions, or parts of them, to the library's own debug info. The
+ * namespace names a 64-bit ABI. In libstdc++'s a string starts with a pointer and a length. */
 static Shape abi_string_shape(Type *type)
 {
     static const Type WORD = {.kind = TYPE_INTEGER, .size = sizeof(uint64_t)};
-    const char *narrow = "basic_string<char, std::char_traits<char>, std::allocator<char> >";
-    const char *wide = "basic_string<wchar_t, std::char_traits<wchar_t>, std::allocator<wchar_t> >";
-    bool is_wide = g_strcmp0(type->name, wide) == 0;
-    if ((!is_wide && g_strcmp0(type->name, narrow) != 0) || !is_in_cxx11_namespace(&type->die) ||
-        die_address_size(&type->die) != WORD.size)
+    uint64_t unit =
+        type->name && g_str_has_prefix(type->name, "basic_string<") ? string_unit(type->name) : 0;
+    Field words[] = {{.type = (Type *)&WORD},
+                     {.type = (Type *)&WORD, .offset = WORD.size},
+                     {.type = (Type *)&WORD, .offset = 2 * WORD.size}};
+    if (!unit || die_address_size(&type->die) != WORD.size)
         return (Shape){.kind = SHAPE_NONE};
-    return (Shape){SHAPE_TEXT,
-                   {{.type = (Type *)&WORD}, {.type = (Type *)&WORD, .offset = WORD.size}},
-                   is_wide ? sizeof(wchar_t) : 1};
+    if (is_in_namespace(&type->die, "__1"))
+        return (Shape){SHAPE_SHORT_TEXT, {words[2], words[1], words[0]}, unit};
+    return (Shape){is_in_namespace(&type->die, "__cxx11") ? SHAPE_TEXT : SHAPE_NONE,
+                   {words[0], words[1]},
+                   unit};
 }
 
 /* Go marks its strings and slices, whatever they are called. A map is a pointer to the runtime's
@@ -171,7 +218,7 @@ static Shape go_shape(Type *type)
     if (kind == STRING && find_field(type, "/str", &shape.parts[0]) &&
         find_field(type, "/len", &shape.parts[1]))
         return shape;
-    const char *length = kind == SLICE                             ? "/len"
+    const char *length = kind == SLICE                           ? "/len"
                          : g_str_has_prefix(type->name, "hash<") ? "/count"
                          : g_str_has_prefix(type->name, "map<")  ? "/used"
                                                                  : NULL;
@@ -202,6 +249,6 @@ bool library_define(Type *type)
 {
     type->shape = abi_string_shape(type);
     if (type->shape.kind)
-        type->size = ABI_STRING_SIZE;
+        type->size = type->shape.kind == SHAPE_TEXT ? ABI_STRING_SIZE : SHORT_STRING_SIZE;
     return type->shape.kind;
 }

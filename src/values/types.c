@@ -103,7 +103,7 @@ static TypeKind kind_of(Type *type)
     case DW_TAG_rvalue_reference_type:
         type->size = die_address_size(&type->die);
         return tag != DW_TAG_pointer_type || starts_with_any(type->name, STAND_INS) ? TYPE_REFERENCE
-                                                                                  : TYPE_POINTER;
+                                                                                    : TYPE_POINTER;
     case DW_TAG_subroutine_type:
         return TYPE_FUNCTION;
     case DW_TAG_structure_type:

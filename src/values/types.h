@@ -31,14 +31,15 @@ typedef struct {
 /* Each says what its Shape's parts are. */
 typedef enum {
     SHAPE_NONE,
-    SHAPE_TEXT,     /* a pointer to characters, and their number */
-    SHAPE_SPAN,     /* pointers to the first element and past the last */
-    SHAPE_DEQUE,    /* see DequePart */
-    SHAPE_COUNTED,  /* a number of elements */
-    SHAPE_WRAPPER,  /* one field that stands for the whole */
-    SHAPE_OPTIONAL, /* whether there is a value, and the value */
-    SHAPE_VARIANTS, /* the tag that picks one of the type's Variants, unless there is only one */
-    SHAPE_HIDDEN,   /* none */
+    SHAPE_TEXT,       /* a pointer to characters, and their number */
+    SHAPE_SHORT_TEXT, /* the same if a third is odd; else that starts with twice the number */
+    SHAPE_SPAN,       /* pointers to the first element and past the last */
+    SHAPE_DEQUE,      /* see DequePart */
+    SHAPE_COUNTED,    /* a number of elements */
+    SHAPE_WRAPPER,    /* one field that stands for the whole */
+    SHAPE_OPTIONAL,   /* whether there is a value, and the value */
+    SHAPE_VARIANTS,   /* the tag that picks one of the type's Variants, unless there is only one */
+    SHAPE_HIDDEN,     /* none */
 } ShapeKind;
 
 /* Of each end: the element, the start of its block, and that block's entry in the table. */

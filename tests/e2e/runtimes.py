@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TARGETS
+from harness import PAUSESAMPLE, ROOT, TARGETS
 
 FOLDER = Path(os.environ.get("PAUSESAMPLE_PYTHONS", ROOT / "build" / "pythons"))
-# `make test-runtimes` adds the older ones, in folders such as go-nocgo=1.22.
+# `make test-runtimes` adds the older ones, in folders such as go=1.22.
 PATTERN = "{}*" if os.environ.get("ALL_RUNTIMES") else "{}"
 
 
@@ -57,3 +57,8 @@ def java_build(folder, java, *sources):
 def places(thread, language):
     return [(frame["function"], frame["line"]) for frame in thread["frames"]
             if frame["language"] == language]
+
+
+def without_perf(build):
+    """Options for `run` under which every thread is read in a stop."""
+    return {"command": (build("deny.c"), "perf", PAUSESAMPLE)}

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import arguments, frames_of, functions, needs_perf, report, sample, threads
+from runtimes import FOLDER
 
 NAMED = {
     "minus12": "-12", "u13": "13", "letter": "'q'", "yes": "true", "most": str(2**64 - 1),
@@ -111,6 +112,21 @@ def test_cpp_types(build, start, command):
     assert arguments(frames_of(result, "more")[-1]) == MORE_CPP
     pack = threads(result)[-1]["frames"][0]
     assert [arg["value"] for arg in pack["args"]] == ["1", "2", "3"]
+
+
+LIBCXX = FOLDER / "libcxx"
+
+
+@pytest.mark.skipif(not LIBCXX.exists(), reason="no libc++ from conda-forge")
+@pytest.mark.parametrize("flags", [[], ["-fstandalone-debug"]], ids=["declared", "defined"])
+def test_libcxx_types_read_the_same(build, start, flags):
+    program = build("values_library.cpp", "-std=c++17", "-g", *flags, "-stdlib=libc++",
+                    "-nostdinc++", f"-isystem{LIBCXX}/include/c++/v1", f"-L{LIBCXX}/lib",
+                    f"-Wl,-rpath,{LIBCXX}/lib", cc="clang++")
+    assert "_M_start" not in debug_info(program)
+    result = sample(start(program), n=5)
+    assert arguments(frames_of(result, "show")[-1]) == LIBRARY_CPP
+    assert arguments(frames_of(result, "more")[-1]) == MORE_CPP
 
 
 def debug_info(program):

@@ -22,10 +22,12 @@ void garbage_explain(const Paths *paths, Finding *finding, const GArray *visits)
 {
     const Observation *first = g_array_index(visits, Visit, 0).observation;
     finding->collects = folded_of(first->sample)->labels.collects && !first->path->link_of_frame;
-    if (!first->path->link_of_frame && g_strcmp0(finding->step.location->function, PHASE_COMPILING) == 0)
-        finding->hint = (Hint){.question = "The program is still warming up. Does it run long enough "
-                                           "for that to pay? If so, sample it later (--delay).",
-                               .decisive = true};
+    if (!first->path->link_of_frame &&
+        g_strcmp0(finding->step.location->function, PHASE_COMPILING) == 0)
+        finding->hint =
+            (Hint){.question = "The program is still warming up. Does it run long enough "
+                               "for that to pay? If so, sample it later (--delay).",
+                   .decisive = true};
     if (!finding->collects)
         return;
     g_autoptr(GHashTable) counts = key_table_new(g_free);
@@ -35,8 +37,9 @@ void garbage_explain(const Paths *paths, Finding *finding, const GArray *visits)
             observation->sample->process->program != finding->process->program)
             continue;
         AllocatorCount *count = key_table_get(counts, (Key){{site}}, sizeof *count, NULL);
-        rank_allocator(finding->allocators,
-                       (Allocator){&site->location, pause_count_add(&count->pauses, observation->pause)});
+        rank_allocator(
+            finding->allocators,
+            (Allocator){&site->location, pause_count_add(&count->pauses, observation->pause)});
     }
     finding->hint = (Hint){.question = "Could the program make fewer objects, or reuse them? If "
                                        "memory allows, would a larger heap do?",

@@ -65,10 +65,11 @@ static const Matches *location_matches(GHashTable *cache, const Location *locati
         return matches;
     /* A script's function called `free` is not the C library's: its file must tell. */
     const Language *language = language_of(location);
-    g_autofree char *name = !location->function          ? NULL
-                            : !language                 ? bare_name(location->function)
-                            : language->qualifies_names || !location->file ? g_strdup(location->function)
-                                                        : NULL;
+    g_autofree char *name = !location->function ? NULL
+                            : !language         ? bare_name(location->function)
+                            : language->qualifies_names || !location->file
+                                ? g_strdup(location->function)
+                                : NULL;
     const HintRule *rules = hint_rules();
     for (unsigned row = 0; rules[row].activity; row++)
         matches->rows[row] = (list_matches(rules[row].functions, name, location) ? NAMED : 0) |

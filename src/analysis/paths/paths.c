@@ -2,8 +2,8 @@
 #include "paths.h"
 
 /* For ranking only. Waiters for a lock are the effect of what its holder does, so together they
- * weigh less than one thread. So do a runtime's collector and compilers. A poller costs little beside a thread that gets work done, or an
- * event loop that waits for the outside world. */
+ * weigh less than one thread. So do a runtime's collector and compilers. A poller costs little
+ * beside a thread that gets work done, or an event loop that waits for the outside world. */
 static const double ALL_LOCKED_WEIGHT = 0.6, ALL_ASSISTING_WEIGHT = 0.3, BYSTANDER_WEIGHT = 0.15;
 
 static Site *site_at(Paths *paths, const Process *process, const Location *location, int line)
@@ -187,7 +187,8 @@ static void collect_pause(Paths *paths, unsigned index)
             continue;
         double weight = 1;
         if (pause->samples[s].tasks)
-            weight = (role == ROLE_LOCKED ? ALL_LOCKED_WEIGHT : 1) * pause->samples[s].tasks / tasks[role];
+            weight = (role == ROLE_LOCKED ? ALL_LOCKED_WEIGHT : 1) * pause->samples[s].tasks /
+                     tasks[role];
         else if (role == ROLE_WORKING && folded_of(&pause->samples[s])->labels.assists)
             weight = ALL_ASSISTING_WEIGHT / assisting;
         else if (pause->samples[s].holds_gil && in_role[ROLE_GIL] > 0)

@@ -13,4 +13,5 @@ BusyChildren busy_children_find(const Threads *threads);
 GArray *idle_places_collect(const Paths *paths);
 GArray *cut_reasons_collect(const Threads *threads, bool of_missed);
 Stripped stripped_find(const Paths *paths);
+void unread_find(const Paths *paths, Analysis *analysis);
 CpuWait shortage_judge(const Paths *paths);

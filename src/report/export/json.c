@@ -234,8 +234,8 @@ static json_t *allocators_json(const Finding *finding)
     json_t *lines = finding->collects ? json_array() : NULL;
     for (unsigned i = 0; lines && i < KEPT_ALLOCATORS && finding->allocators[i].location; i++) {
         const Location *at = finding->allocators[i].location;
-        json_array_append_new(lines, json_pack("{s:s?, s:s?, s:i, s:i}", "function", at->function, "file",
-                                               at->file, "line", at->line, "seen",
+        json_array_append_new(lines, json_pack("{s:s?, s:s?, s:i, s:i}", "function", at->function,
+                                               "file", at->file, "line", at->line, "seen",
                                                finding->allocators[i].seen));
     }
     return lines;
@@ -254,10 +254,11 @@ static json_t *explanation_json(const Finding *finding)
                           ? json_pack("{s:o, s:i}", "locks", objects_json(&finding->blocks.locks),
                                       "waiters", finding->blocks.most_waiters)
                           : NULL;
-    return json_pack("{s:s?, s:s?, s:o, s:o?, s:o, s:o?, s:o, s:o*}", "activity", activity, "question",
-                     question, "on", objects_json(&finding->hint.calls), "repeated", repeated,
-                     "holders", holders_json(finding->holders), "holding", holding, "thread_share",
-                     range_json(finding->thread_share), "allocators", allocators_json(finding));
+    return json_pack("{s:s?, s:s?, s:o, s:o?, s:o, s:o?, s:o, s:o*}", "activity", activity,
+                     "question", question, "on", objects_json(&finding->hint.calls), "repeated",
+                     repeated, "holders", holders_json(finding->holders), "holding", holding,
+                     "thread_share", range_json(finding->thread_share), "allocators",
+                     allocators_json(finding));
 }
 
 static json_t *estimate_json(double count)

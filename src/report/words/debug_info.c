@@ -68,7 +68,8 @@ static Remedy remedy_for(const Analysis *analysis)
 
 char *debug_info_advice(const Analysis *analysis)
 {
-    bool lacks_lines = analysis->samples.with_lines * 2 < analysis->samples.counted;
+    bool lacks_lines = analysis->samples.with_lines * 2 < analysis->samples.counted &&
+                       !analysis->unread && !analysis->in_jit;
     Remedy remedy = analysis->stripped.location ? remedy_for(analysis) : (Remedy){0};
     g_autofree char *command = remedy.command;
     if (!command && !remedy.server)

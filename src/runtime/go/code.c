@@ -45,23 +45,26 @@ static const FunctionRuns *runs_of(GoCode *code, const GoFunction *function)
     if (runs)
         return runs;
     runs = g_new(FunctionRuns, 1);
-    *runs = (FunctionRuns){go_runs(table, function, function->files),
-                           go_runs(table, function, function->lines),
-                           go_runs(table, function, function->runs[GO_INLINE_INDEX]), g_hash_table_new(NULL, NULL)};
+    *runs = (FunctionRuns){
+        go_runs(table, function, function->files), go_runs(table, function, function->lines),
+        go_runs(table, function, function->runs[GO_INLINE_INDEX]), g_hash_table_new(NULL, NULL)};
     for (unsigned i = 0; i < runs->lines->len; i++) {
         GoRun line = g_array_index(runs->lines, GoRun, i);
         int copy = go_run_value(runs->copies, line.end - 1);
         if (line.value > last_line(runs, copy))
-            g_hash_table_insert(runs->last_lines, GINT_TO_POINTER(copy), GINT_TO_POINTER(line.value));
+            g_hash_table_insert(runs->last_lines, GINT_TO_POINTER(copy),
+                                GINT_TO_POINTER(line.value));
     }
     g_hash_table_insert(code->runs, GSIZE_TO_POINTER(function->start), runs);
     return runs;
 }
 
-static bool read_function_data(const GoCode *code, uint32_t start, uint64_t offset, void *out, size_t size)
+static bool read_function_data(const GoCode *code, uint32_t start, uint64_t offset, void *out,
+                               size_t size)
 {
-    return start != GO_NO_DATA && read_data(code->fd, code->elf,
-                                            code->file->function_data + start + offset, out, (ssize_t)size);
+    return start != GO_NO_DATA &&
+           read_data(code->fd, code->elf, code->file->function_data + start + offset, out,
+                     (ssize_t)size);
 }
 
 static bool read_inlined(const GoCode *code, const GoFunction *function, int copy, InlinedCall *out)
@@ -127,7 +130,8 @@ static uint64_t find_entry(CodeTable *self, const char *name)
     return go_function_named(&((GoCode *)self)->file->table, name, &function) ? function.start : 0;
 }
 
-static int32_t value_at(const GoCode *code, const GoFunction *function, unsigned kind, uint64_t address)
+static int32_t value_at(const GoCode *code, const GoFunction *function, unsigned kind,
+                        uint64_t address)
 {
     g_autoptr(GArray) runs = go_runs(&code->file->table, function, function->runs[kind]);
     return go_run_value(runs, address);
@@ -161,8 +165,9 @@ static void mark_stored(const GoCode *code, const GoFunction *function, uint64_t
     uint8_t first = 0;
     uint16_t bits = 0;
     room->all_stored = maps == GO_NO_DATA;
-    if (!room->all_stored && (!read_function_data(code, maps, 0, &first, sizeof first) ||
-                              (index > 0 && !read_function_data(code, maps, index, &bits, sizeof bits))))
+    if (!room->all_stored &&
+        (!read_function_data(code, maps, 0, &first, sizeof first) ||
+         (index > 0 && !read_function_data(code, maps, index, &bits, sizeof bits))))
         return;
     for (unsigned i = 0, bit = 0; i < room->slot_count; i++)
         room->slots[i].stored =
@@ -190,7 +195,8 @@ static bool describe_arguments(CodeTable *self, uint64_t address, ArgumentRoom *
     const GoCode *code = (GoCode *)self;
     GoFunction function;
     *room = (ArgumentRoom){0};
-    if (!go_function_at(&code->file->table, address, &function) || !list_slots(code, &function, room))
+    if (!go_function_at(&code->file->table, address, &function) ||
+        !list_slots(code, &function, room))
         return false;
     room->size = function.argument_size;
     room->live_pointers = live_pointers(code, &function, address);

@@ -58,7 +58,8 @@ static bool find_module(int fd, Elf *elf, uint64_t module[static MODULE_WORDS])
 {
     enum { NAMES_OFFSET = 32, MAX_HEAD_SIZE = 128 };
     GElf_Shdr section;
-    if ((!find_section(elf, ".go.module", &section) && !find_section(elf, ".noptrdata", &section)) ||
+    if ((!find_section(elf, ".go.module", &section) &&
+         !find_section(elf, ".noptrdata", &section)) ||
         section.sh_size > MAX_DATA_SIZE)
         return false;
     size_t count = section.sh_size / sizeof *module;

@@ -33,7 +33,8 @@ static void drop_arguments(Weave *weave, const FrameGroup *group, unsigned index
 static void describe_wait(Weave *weave)
 {
     bool endless = false;
-    for (const FrameGroup *group = weave->groups; group < weave->groups + weave->group_count; group++) {
+    for (const FrameGroup *group = weave->groups; group < weave->groups + weave->group_count;
+         group++) {
         for (unsigned i = 0; i < group->frames->len; i++) {
             const Frame *frame = frame_in(group, i);
             const GoWait *wait = go_wait_in(frame->location->function);

@@ -71,7 +71,8 @@ static void judge(GoProcess *go, const GArray *calls, GoroutineGroup *group)
         group->wait = TASK_IDLE;
 }
 
-static bool has_not_moved(GoProcess *go, uint64_t address, const Goroutine *before, const Fetch *stack)
+static bool has_not_moved(GoProcess *go, uint64_t address, const Goroutine *before,
+                          const Fetch *stack)
 {
     uint8_t bytes[MAX_RECORD_SIZE];
     g_autofree uint8_t *again = g_malloc(stack->size);
@@ -107,8 +108,8 @@ static void count_goroutine(GoroutineCensus *census, uint64_t address, const Gor
     list_calls(census->go, goroutine->pc, stack, census->calls);
     g_autoptr(GBytes) key =
         g_bytes_new_static(census->calls->data, census->calls->len * (size_t)WORD);
-    GoroutineGroup *group =
-        g_hash_table_lookup(census->by_calls, key) ?: start_group(census, address, goroutine, stack);
+    GoroutineGroup *group = g_hash_table_lookup(census->by_calls, key)
+                                ?: start_group(census, address, goroutine, stack);
     if (!group)
         return;
     group->count++;
@@ -152,11 +153,11 @@ static int socket_of(GoProcess *go, const GoroutineGroup *group)
     Fetch stack = first_stack(group->first);
     for (unsigned i = 0; i < WORDS_SEARCHED; i++) {
         uint64_t record[RECORD_WORDS], address = fetched_word(&stack, i * (size_t)WORD);
-        if (address - stack.address < stack.size || !peek_now(go->peeker, address, record, sizeof record))
+        if (address - stack.address < stack.size ||
+            !peek_now(go->peeker, address, record, sizeof record))
             continue;
         for (unsigned at = 3; at < RECORD_WORDS; at++)
-            if (record[at] == group->address && record[1] <= INT_MAX && record[1] > 0 &&
-                !record[0])
+            if (record[at] == group->address && record[1] <= INT_MAX && record[1] > 0 && !record[0])
                 return (int)record[1];
     }
     return -1;
@@ -190,7 +191,8 @@ void go_follow(void *state, ThreadFacts *facts, TaskSink *sink)
     } all;
     if (facts->tid != go->host)
         return;
-    facts->event_loop = go->at_work || facts->state != SEEN_ASLEEP ? EVENT_LOOP_NONE : EVENT_LOOP_WAITS;
+    facts->event_loop =
+        go->at_work || facts->state != SEEN_ASLEEP ? EVENT_LOOP_NONE : EVENT_LOOP_WAITS;
     peeker_begin(go->peeker, go->reader);
     /* While goroutines run, a long census would hold up the pauses that show them. */
     int64_t began_ns = clock_ns();

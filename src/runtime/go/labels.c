@@ -5,13 +5,13 @@
 
 /* The first folder of each package of the standard library. */
 static const char *const STANDARD[] = {
-    "archive", "bufio",   "bytes",   "cmp",     "compress", "container", "context", "crypto",
-    "database", "debug",  "embed",   "encoding", "errors",  "expvar",    "flag",    "fmt",
-    "go",      "hash",    "html",    "image",   "index",    "internal",  "io",      "iter",
-    "log",     "maps",    "math",    "mime",    "net",      "os",        "path",    "plugin",
-    "reflect", "regexp",  "runtime", "slices",  "sort",     "strconv",   "strings", "sync",
-    "syscall", "testing", "text",    "time",    "unicode",  "unique",    "vendor",  "weak",
-    NULL};
+    "archive",  "bufio",    "bytes",   "cmp",     "compress", "container", "context",
+    "crypto",   "database", "debug",   "embed",   "encoding", "errors",    "expvar",
+    "flag",     "fmt",      "go",      "hash",    "html",     "image",     "index",
+    "internal", "io",       "iter",    "log",     "maps",     "math",      "mime",
+    "net",      "os",       "path",    "plugin",  "reflect",  "regexp",    "runtime",
+    "slices",   "sort",     "strconv", "strings", "sync",     "syscall",   "testing",
+    "text",     "time",     "unicode", "unique",  "vendor",   "weak",      NULL};
 
 static const GoWait WAITS[] = {
     {"runtime.chanrecv", TASK_FUTURE, "a channel, to receive"},
@@ -89,7 +89,8 @@ static CodeLabels label_code(const Location *location)
     if (labels.role != CODE_LIBRARY || !file)
         return labels;
     labels.standard = standard_path(location->function, file);
-    labels.package_length = (labels.standard ? 0 : module_length(file)) ?: (size_t)(base_name(file) - file);
+    labels.package_length =
+        (labels.standard ? 0 : module_length(file)) ?: (size_t)(base_name(file) - file);
     return labels;
 }
 
@@ -120,16 +121,11 @@ static bool passes_through(const Stack *stack, const char *const *functions)
 
 static void label_runtimes_own(const Sample *sample, StackLabels *out)
 {
-    static const char *const COLLECTOR[] = {"runtime.gc",
-                                            "runtime.bgsweep",
-                                            "runtime.bgscavenge",
-                                            "runtime.forcegchelper",
-                                            "runtime.wbBuf",
-                                            "runtime.(*sweepLocked)",
-                                            "runtime.(*mheap)",
-                                            "runtime.(*pageAlloc)",
-                                            "runtime.stopTheWorld",
-                                            NULL};
+    static const char *const COLLECTOR[] = {"runtime.gc",           "runtime.bgsweep",
+                                            "runtime.bgscavenge",   "runtime.forcegchelper",
+                                            "runtime.wbBuf",        "runtime.(*sweepLocked)",
+                                            "runtime.(*mheap)",     "runtime.(*pageAlloc)",
+                                            "runtime.stopTheWorld", NULL};
     static const char *const SCHEDULER[] = {"runtime.schedule", "runtime.mcall", "runtime.sysmon",
                                             "runtime.templateThread", NULL};
     static const char *const STARTING[] = {"runtime.rt0_go", "runtime.main", NULL};
@@ -180,7 +176,8 @@ static bool owns_file(const char *file)
     return g_str_has_suffix(file, ".go");
 }
 
-void go_find_packages(Recording *recording, const GPtrArray *paths, G_GNUC_UNUSED TargetFiles *files)
+void go_find_packages(Recording *recording, const GPtrArray *paths,
+                      G_GNUC_UNUSED TargetFiles *files)
 {
     for (unsigned i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i], *cache = strstr(path, "/pkg/mod/");
@@ -203,13 +200,16 @@ static const LanguageHint HINTS[] = {
     {"logging", .functions = "log.Print* log.(?Logger).* log?slog.*"},
     {"compressing or decompressing", .functions = "compress?flate.* compress?gzip.*"},
     {"reading or writing JSON", .functions = "encoding?json.*"},
-    {"sorting", .functions = "sort.Sort sort.Slice* sort.Stable sort.Strings sort.Ints slices.Sort*"},
+    {"sorting",
+     .functions = "sort.Sort sort.Slice* sort.Stable sort.Strings sort.Ints slices.Sort*"},
     {"converting dates and times", .functions = "time.Parse* time.Time.Format time.LoadLocation"},
     {"parsing text", .functions = "strconv.Parse* strconv.Atoi fmt.?scan*"},
     {"formatting text", .functions = "fmt.?print* fmt.Print* fmt.Errorf"},
-    {"growing a container", .functions = "runtime.growslice runtime.hashGrow *maps.(?table).rehash"},
+    {"growing a container",
+     .functions = "runtime.growslice runtime.hashGrow *maps.(?table).rehash"},
     {"searching a list one by one", .functions = "slices.Contains* slices.Index*"},
-    {"scanning a string", .functions = "strings.Index* strings.Contains* strings.Count bytes.Index*"},
+    {"scanning a string",
+     .functions = "strings.Index* strings.Contains* strings.Count bytes.Index*"},
     {"comparing strings", .functions = "memeqbody cmpbody runtime.memequal runtime.cmpstring"},
     {"looking up keys", .functions = "runtime.mapaccess* runtime.mapassign*"},
     {"joining strings", .functions = "runtime.concatstring*", .above = "growing a container",

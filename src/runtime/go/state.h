@@ -10,7 +10,7 @@ extern const Language GO_LANGUAGE;
 
 /* Offsets. A goroutine starts with its stack's bounds, and a thread with its own goroutine. */
 typedef struct {
-    uint32_t sp, pc, self; /* where a goroutine that does not run will go on */
+    uint32_t sp, pc, self;     /* where a goroutine that does not run will go on */
     uint32_t call_sp, call_pc; /* where it entered a system call or C */
     uint32_t thread, status, id;
     uint32_t goroutine_size; /* up to the last of these */
@@ -44,8 +44,8 @@ typedef struct {
 /* A thread, as it was in its last stop. */
 typedef struct {
     pid_t tid;
-    Goroutine current;     /* all zeros if it runs none */
-    uint64_t callback_sp;  /* on its own stack, if C may have called Go */
+    Goroutine current;         /* all zeros if it runs none */
+    uint64_t callback_sp;      /* on its own stack, if C may have called Go */
     uint64_t vdso_sp, vdso_pc; /* of the caller, while it reads the clock */
 } GoSight;
 

@@ -35,9 +35,17 @@ bool go_table_open(GoTable *table, const uint8_t *bytes, size_t size, uint64_t t
     } head;
     Cursor cursor = cursor_over(bytes, size);
     cursor_copy(&cursor, &head, sizeof head);
-    *table = (GoTable){bytes,      size,       text,        head.count,
-                       head.names, head.units, head.files,  head.values,
-                       head.functions, head.quantum, head.magic == MAGIC_1_20};
+    *table = (GoTable){bytes,
+                       size,
+                       text,
+                       head.count,
+                       head.names,
+                       head.units,
+                       head.files,
+                       head.values,
+                       head.functions,
+                       head.quantum,
+                       head.magic == MAGIC_1_20};
     return (head.magic == MAGIC_1_18 || head.magic == MAGIC_1_20) && head.quantum > 0 &&
            head.word_size == sizeof(uint64_t) && head.functions < size &&
            head.count < (size - head.functions) / ENTRY_SIZE;

@@ -3,7 +3,12 @@
 
 #include <string.h>
 
-enum { WORD = sizeof(uint64_t), MAX_THREADS = 100000, SWITCH_WORDS = 12, UNKNOWN_STACK_SIZE = 256 << 10 };
+enum {
+    WORD = sizeof(uint64_t),
+    MAX_THREADS = 100000,
+    SWITCH_WORDS = 12,
+    UNKNOWN_STACK_SIZE = 256 << 10
+};
 
 void *go_detect(const Mapping *first)
 {
@@ -45,7 +50,8 @@ static uint64_t add_thread(GoProcess *go, uint64_t address, GHashTable *earlier)
         thread.signal_stack = stack_of(go, fetched_word(&record, go->layout.for_signals));
     }
     /* One that a thread of C's has given back keeps that thread's id. */
-    if (tid && (!g_hash_table_contains(go->threads, tid) || fetched_word(&record, go->layout.current)))
+    if (tid &&
+        (!g_hash_table_contains(go->threads, tid) || fetched_word(&record, go->layout.current)))
         g_hash_table_insert(go->threads, tid, g_memdup2(&thread, sizeof thread));
     return fetched_word(&record, go->layout.next);
 }
@@ -151,10 +157,9 @@ unsigned go_find_stacks(void *state, const ThreadFacts *facts, StackSpan *spans)
     unsigned count = 0;
     spans[count++] = (StackSpan){sp, top_above(thread, current, sp)};
     if (!stack_holds(current->stack, sp) && stack_holds(current->stack, left_at))
-        spans[count++] = (StackSpan){stack_holds(current->stack, current->sp)
-                                         ? MIN(left_at, current->sp)
-                                         : left_at,
-                                     current->stack.high};
+        spans[count++] = (StackSpan){
+            stack_holds(current->stack, current->sp) ? MIN(left_at, current->sp) : left_at,
+            current->stack.high};
     else if (go->sight.callback_sp)
         spans[count++] =
             (StackSpan){go->sight.callback_sp, top_above(thread, current, go->sight.callback_sp)};
@@ -182,13 +187,15 @@ static bool is_at_switch(GoProcess *go, const ThreadSnapshot *thread, const GoTh
     if (switch_sp)
         return shows_same_calls(go, &thread->memory, switch_sp, switch_sp + reach);
     uint64_t base = peek_word_now(go->peeker, known->system + go->layout.sp);
-    return shows_same_calls(go, &thread->memory, MAX(thread->facts.registers.sp, base - reach), base);
+    return shows_same_calls(go, &thread->memory, MAX(thread->facts.registers.sp, base - reach),
+                            base);
 }
 
 bool go_catch_up(GoProcess *go, ThreadSnapshot *thread, uint64_t switch_sp)
 {
     enum { TRIES = 16, MAX_SIZE = 64 << 10 };
-    const GoThread *known = g_hash_table_lookup(go->threads, GINT_TO_POINTER(thread->facts.inner_tid));
+    const GoThread *known =
+        g_hash_table_lookup(go->threads, GINT_TO_POINTER(thread->facts.inner_tid));
     for (int i = 0; known && i < TRIES; i++) {
         StackSpan spans[MAX_STACKS];
         if (go_find_stacks(go, &thread->facts, spans) < 2 ||
@@ -222,7 +229,8 @@ const ThreadSnapshot *go_task_host(void *state, ThreadSnapshot *const *threads, 
     go->at_work = false;
     for (unsigned i = 0; go->goroutines && i < count; i++) {
         const ThreadFacts *facts = &threads[i]->facts;
-        const GoThread *thread = g_hash_table_lookup(go->threads, GINT_TO_POINTER(facts->inner_tid));
+        const GoThread *thread =
+            g_hash_table_lookup(go->threads, GINT_TO_POINTER(facts->inner_tid));
         bool unread = facts->method == CAPTURED_BY_PERF || facts->method == CAPTURED_LATER;
         go->at_work |= thread && facts->state == SEEN_RUNNING && (thread->current || unread);
         if (!host || (!polls && g_str_has_prefix(facts->syscall.name, "epoll_")))

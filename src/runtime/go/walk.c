@@ -28,8 +28,9 @@ const GoSite *go_site(GoProcess *go, uint64_t address)
     g_autoptr(GArray) sizes = go_runs(table, &function, function.frame_sizes);
     g_autoptr(GArray) files = go_runs(table, &function, function.files);
     GoSite *site = g_new(GoSite, 1);
-    *site = (GoSite){function.name, go_file(table, &function, go_run_value(files, address - go->bias)),
-                     go_run_value(sizes, address - go->bias), function.flags};
+    *site =
+        (GoSite){function.name, go_file(table, &function, go_run_value(files, address - go->bias)),
+                 go_run_value(sizes, address - go->bias), function.flags};
     g_hash_table_insert(go->sites, GSIZE_TO_POINTER(address), site);
     return site;
 }

@@ -26,8 +26,8 @@ bool jvm_is_code(const Jvm *jvm, uint64_t pc)
 
 static bool has_name(const Jvm *jvm, uint64_t blob, const char *name)
 {
-    g_autofree char *own =
-        peek_string(jvm->peeker, peek_word(jvm->peeker, blob + jvm->layout.blob_name), strlen(name));
+    g_autofree char *own = peek_string(
+        jvm->peeker, peek_word(jvm->peeker, blob + jvm->layout.blob_name), strlen(name));
     return g_strcmp0(own, name) == 0;
 }
 
@@ -40,7 +40,8 @@ bool jvm_find_blob(const Jvm *jvm, uint64_t pc, CodeBlob *blob)
     if (!heap)
         return false;
     uint64_t segment = (pc - heap->low) >> heap->shift;
-    for (uint64_t hops = 0, back; (back = peek_number(peeker, heap->map + segment, 1)); segment -= back)
+    for (uint64_t hops = 0, back; (back = peek_number(peeker, heap->map + segment, 1));
+         segment -= back)
         if (back == FREE_SEGMENT || back > segment || hops++ == MAX_HOPS)
             return false;
     uint64_t block = heap->low + (segment << heap->shift), at = block + layout->block_size;
@@ -101,7 +102,8 @@ static BlobTables tables_of(const Jvm *jvm, const CodeBlob *blob)
                              : at + peek_int(peeker, at + layout->blob_data_offset) +
                                    peek_number(peeker, at + layout->code_metadata, 2);
     }
-    tables.count = end > tables.places ? MIN((end - tables.places) / layout->place_size, 1 << 20) : 0;
+    tables.count =
+        end > tables.places ? MIN((end - tables.places) / layout->place_size, 1 << 20) : 0;
     return tables;
 }
 
@@ -113,7 +115,8 @@ static int64_t offset_at(const Jvm *jvm, const BlobTables *tables, uint64_t plac
 static uint32_t scope_at(const Jvm *jvm, const BlobTables *tables, uint64_t place)
 {
     return place < tables->count
-               ? peek_int(jvm->peeker, tables->places + place * jvm->layout.place_size + sizeof(int32_t))
+               ? peek_int(jvm->peeker,
+                          tables->places + place * jvm->layout.place_size + sizeof(int32_t))
                : 0;
 }
 
@@ -179,7 +182,8 @@ static void read_nearest(const Jvm *jvm, const BlobTables *tables, int64_t offse
     bool agree = true;
     for (unsigned i = 1; i <= scopes->len; i++) {
         JavaScope *own = &g_array_index(scopes, JavaScope, scopes->len - i);
-        const JavaScope *other = i <= before->len ? &g_array_index(before, JavaScope, before->len - i) : NULL;
+        const JavaScope *other =
+            i <= before->len ? &g_array_index(before, JavaScope, before->len - i) : NULL;
         agree = agree && other && other->method == own->method && other->bytecode == own->bytecode;
         own->approximate = !agree;
         own->locals = 0;
@@ -195,7 +199,8 @@ void jvm_scopes(const Jvm *jvm, const CodeBlob *blob, uint64_t pc, bool interrup
         read_scopes(jvm, &tables, scope_at(jvm, &tables, place), scopes);
     if (scopes->len == 0 && offset >= blob->complete_at)
         read_nearest(jvm, &tables, offset - !interrupted, scopes);
-    if (scopes->len == 0 || g_array_index(scopes, JavaScope, scopes->len - 1).method != blob->method)
+    if (scopes->len == 0 ||
+        g_array_index(scopes, JavaScope, scopes->len - 1).method != blob->method)
         g_array_append_vals(g_array_set_size(scopes, 0),
                             &(JavaScope){blob->method, -1, .approximate = !blob->is_native}, 1);
 }

@@ -95,7 +95,8 @@ static bool list_branches(const uint8_t *code, size_t size, GArray *branches)
 
 static Loop describe_loop(const GArray *branches, const GArray *lines, JavaBranch back)
 {
-    Loop loop = {.id = back.to + 1, .line = java_line_at(lines, back.to), .endless = !back.conditional};
+    Loop loop = {
+        .id = back.to + 1, .line = java_line_at(lines, back.to), .endless = !back.conditional};
     loop.last_line = loop.line;
     for (unsigned i = 0; i < lines->len; i++) {
         JavaLine line = g_array_index(lines, JavaLine, i);

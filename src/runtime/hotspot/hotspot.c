@@ -69,8 +69,9 @@ static bool calls_any(const Weave *weave, const char *const *parts)
 static const char *job_of(const Weave *weave)
 {
     static const char *const COMPILERS[] = {"C1 Compiler", "C2 Compiler", "JVMCI", NULL};
-    static const char *const COLLECTORS[] = {"GC Thread", "G1 ",     "ParGC",   "Shenandoah", "ZWorker",
-                                             "ZDriver",   "ZDirector", "XWorker", "XDriver", NULL};
+    static const char *const COLLECTORS[] = {"GC Thread", "G1 ",     "ParGC",     "Shenandoah",
+                                             "ZWorker",   "ZDriver", "ZDirector", "XWorker",
+                                             "XDriver",   NULL};
     static const char *const COLLECTING[] = {"Collect", "VM_G1", "VM_Parallel", "VM_Z", NULL};
     static const char *const STARTING[] = {"CreateJavaVM", "LoadJavaVM", NULL};
     const char *name = weave->thread->facts.name;
@@ -85,7 +86,8 @@ static const char *job_of(const Weave *weave)
 /* The JVM loads the JDK's own classes by itself, and does not show their names. */
 static void mark_loading(Weave *weave, const FrameGroup *group)
 {
-    if (g_strcmp0(group->location->function, "SystemDictionary::resolve_instance_class_or_null") == 0)
+    if (g_strcmp0(group->location->function, "SystemDictionary::resolve_instance_class_or_null") ==
+        0)
         weave_add_frame(weave, group->frames,
                         (Location){"class loading", .language = JAVA_LANGUAGE.name,
                                    .import = "(classes of the JDK)"});
@@ -98,18 +100,22 @@ static void jvm_weave(Weave *weave, Cursor library)
     g_autofree char *lib = g_path_get_dirname(server), *jdk = g_path_get_dirname(lib);
     g_autofree char *launchers = g_build_filename(jdk, "bin/", NULL);
     bool has_java = false, in_jvm = false;
-    for (const FrameGroup *group = weave->groups; group < weave->groups + weave->group_count; group++) {
+    for (const FrameGroup *group = weave->groups; group < weave->groups + weave->group_count;
+         group++) {
         const char *module = group->location->module;
-        bool of_jdk = module && (g_str_has_prefix(module, lib) || g_str_has_prefix(module, launchers));
+        bool of_jdk =
+            module && (g_str_has_prefix(module, lib) || g_str_has_prefix(module, launchers));
         if (of_jdk || (!module && (group->waypoint || !group->location->function)))
             weave_hide(weave, group);
         in_jvm |= of_jdk;
-        has_java |= language_of(((const Frame *)group->frames->pdata[0])->location) == &JAVA_LANGUAGE;
+        has_java |=
+            language_of(((const Frame *)group->frames->pdata[0])->location) == &JAVA_LANGUAGE;
         if (!has_java)
             mark_loading(weave, group);
     }
     const char *job = in_jvm && !has_java ? job_of(weave) : NULL;
-    if (job && !(weave->cut && g_str_equal(job, JAVA_HOUSEKEEPING))) /* Java frames may be missing */
+    if (job &&
+        !(weave->cut && g_str_equal(job, JAVA_HOUSEKEEPING))) /* Java frames may be missing */
         weave_add_frame(weave, weave->beyond, (Location){job, .language = JAVA_LANGUAGE.name});
 }
 

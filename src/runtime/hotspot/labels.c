@@ -25,8 +25,8 @@ static bool loads_classes(const Location *location)
 
 static CodeLabels label_code(const Location *location)
 {
-    static const char *const PASSING_ON[] = {"$$Lambda", "java.lang.invoke.LambdaForm$",
-                                             "$Holder.", "jdk.internal.reflect.", NULL};
+    static const char *const PASSING_ON[] = {"$$Lambda", "java.lang.invoke.LambdaForm$", "$Holder.",
+                                             "jdk.internal.reflect.", NULL};
     const char *function = location->function;
     /* Frames that stand for no method have no class in their name. */
     bool is_made_up = !function || (!location->file && !strchr(function, '.'));
@@ -49,9 +49,11 @@ static bool has_function(const Stack *stack, unsigned end, const char *const *pa
 
 static Activity activity_under(const Stack *stack, unsigned import)
 {
-    static const char *const DEFINING[] = {".defineClass1", ".defineClass2", "ClassFileParser::", NULL};
+    static const char *const DEFINING[] = {".defineClass1", ".defineClass2",
+                                           "ClassFileParser::", NULL};
     static const char *const READING[] = {"Resource.getBytes", "Resource.getByteBuffer", NULL};
-    if (import > 0 && g_str_has_suffix(stack->frames[import - 1]->location->function ?: "", ".<clinit>"))
+    if (import > 0 &&
+        g_str_has_suffix(stack->frames[import - 1]->location->function ?: "", ".<clinit>"))
         return ACTIVITY_RUNNING;
     return has_function(stack, import, DEFINING)  ? ACTIVITY_COMPILING
            : has_function(stack, import, READING) ? ACTIVITY_READING
@@ -80,8 +82,9 @@ static void label_wait(const Stack *stack, unsigned top, StackLabels *out)
 static void label_stack(G_GNUC_UNUSED const Recording *raw, const Sample *sample, bool present,
                         StackLabels *out)
 {
-    static const char *const ALLOCATING[] = {"MemAllocator::", "::allocate_instance", "::new_instance",
-                                             "::new_array", "::new_type_array", NULL};
+    static const char *const ALLOCATING[] = {"MemAllocator::",   "::allocate_instance",
+                                             "::new_instance",   "::new_array",
+                                             "::new_type_array", NULL};
     static const char *const CLEANING[] = {"$ReferenceHandler.run", "$FinalizerThread.run",
                                            "jdk.internal.ref.CleanerImpl.run", NULL};
     static const char *const STARTING[] = {"Threads::create_vm", NULL};
@@ -116,18 +119,21 @@ static void label_stack(G_GNUC_UNUSED const Recording *raw, const Sample *sample
 static char *short_name(const char *function)
 {
     const char *method = strrchr(function, '.');
-    const char *package = method && !strchr(function, ' ') ? g_strrstr_len(function, method - function, ".") : NULL;
+    const char *package =
+        method && !strchr(function, ' ') ? g_strrstr_len(function, method - function, ".") : NULL;
     return g_strdup(package ? package + 1 : function);
 }
 
 /* As in guava-31.1-jre.jar. */
-static void find_packages(Recording *recording, const GPtrArray *paths, G_GNUC_UNUSED TargetFiles *files)
+static void find_packages(Recording *recording, const GPtrArray *paths,
+                          G_GNUC_UNUSED TargetFiles *files)
 {
     for (unsigned i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i];
         if (!g_str_has_suffix(path, ".jar"))
             continue;
-        g_autofree char *name = g_strndup(base_name(path), strlen(base_name(path)) - strlen(".jar"));
+        g_autofree char *name =
+            g_strndup(base_name(path), strlen(base_name(path)) - strlen(".jar"));
         char *dash = strchr(name, '-');
         while (dash && !g_ascii_isdigit(dash[1]))
             dash = strchr(dash + 1, '-');
@@ -162,7 +168,8 @@ static const LanguageHint HINTS[] = {
     {"scanning a string", .functions = "java.lang.String.indexOf java.lang.String.contains"},
     {"comparing strings", .functions = "java.lang.String.equals* java.lang.String.compareTo*"},
     {"looking up keys", .functions = "java.util.*Map.get* java.util.*Map.containsKey"},
-    {"waiting for the collector or another job of the JVM's", .above = "allocating and freeing memory",
+    {"waiting for the collector or another job of the JVM's",
+     .above = "allocating and freeing memory",
      .functions = "VMThread::execute SafepointSynchronize::block",
      .question = "Could the program make fewer objects? If memory allows, would a larger heap do?"},
     {"allocating and freeing memory", .functions = "MemAllocator::*"},

@@ -55,7 +55,8 @@ static GArray *read_lines(const Jvm *jvm, const JavaMethod *method)
     bool has_lines = peek_number(jvm->peeker, method->body + jvm->layout.body_flags, 1) & HAS_LINES;
     for (uint16_t bytecode = 0, line = 0, steps;
          has_lines && lines->len < MAX_LINES && (steps = peek_number(jvm->peeker, at++, 1));) {
-        bytecode += steps == LARGE_STEPS ? (unsigned)take_signed(jvm, &at) : (unsigned)steps >> LINE_BITS;
+        bytecode +=
+            steps == LARGE_STEPS ? (unsigned)take_signed(jvm, &at) : (unsigned)steps >> LINE_BITS;
         line += steps == LARGE_STEPS ? (unsigned)take_signed(jvm, &at) : steps % (1U << LINE_BITS);
         g_array_append_vals(lines, &(JavaLine){bytecode, line}, 1);
     }
@@ -66,7 +67,8 @@ static void place_frame(const Jvm *jvm, const JavaMethod *method, int bytecode, 
 {
     g_autoptr(GArray) lines = read_lines(jvm, method);
     Location *at = &frame->location;
-    at->line = at->function_line = bytecode < (int)method->code_size ? java_line_at(lines, bytecode) : 0;
+    at->line = at->function_line =
+        bytecode < (int)method->code_size ? java_line_at(lines, bytecode) : 0;
     at->approximate &= at->line > 0;
     for (unsigned i = 0; at->line && i < lines->len; i++) {
         at->function_line = MIN(at->function_line, g_array_index(lines, JavaLine, i).line);
@@ -85,7 +87,8 @@ static char *read_class_name(const Jvm *jvm, uint64_t bytes, uint64_t length_at)
     uint32_t length = peek_word_now(jvm->peeker, bytes + length_at);
     uint64_t start = length_at + sizeof length;
     /* Some versions align the elements to a word. */
-    start += start % WORD && !(uint32_t)peek_word_now(jvm->peeker, bytes + start) ? sizeof length : 0;
+    start +=
+        start % WORD && !(uint32_t)peek_word_now(jvm->peeker, bytes + start) ? sizeof length : 0;
     return length > 0 && length <= LONGEST && peek_now(jvm->peeker, bytes + start, text, length) &&
                    strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$.") == length
                ? g_strdup(text)
@@ -140,8 +143,10 @@ void jvm_add_frames(Jvm *jvm, Trail *trail, const JavaScope *scope, JavaContext 
         return;
     }
     drop_address(class);
-    g_autofree char *source = read_constant(
-        jvm, pool, layout->pool_source != JVM_ABSENT ? pool + layout->pool_source : holder + layout->class_source);
+    g_autofree char *source =
+        read_constant(jvm, pool,
+                      layout->pool_source != JVM_ABSENT ? pool + layout->pool_source
+                                                        : holder + layout->class_source);
     g_autofree char *file =
         source ? g_strdup_printf("%.*s%s", (int)(base_name(class) - class), class, source) : NULL;
     frame.location.module = class_origin(jvm->origins, jvm->reader, class);
@@ -157,7 +162,8 @@ void jvm_add_frames(Jvm *jvm, Trail *trail, const JavaScope *scope, JavaContext 
     }
     if (!context->loading && !context->guessed)
         context->loading = read_loaded_name(jvm, context->second_local);
-    bool is_outermost = method.parameters == 2 && g_str_equal(function, "java.lang.ClassLoader.loadClass");
+    bool is_outermost =
+        method.parameters == 2 && g_str_equal(function, "java.lang.ClassLoader.loadClass");
     frame.location.import = is_outermost ? context->loading ?: JAVA_UNNAMED_CLASS : NULL;
     trail_add_frame(trail, &frame);
     if (is_outermost)

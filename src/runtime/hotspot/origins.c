@@ -11,8 +11,8 @@ enum { MAX_LIST_SIZE = 32 << 20, MAX_ALL_LISTS = 128 << 20 };
 #define RESCAN_NS (100 * NS_PER_MS)
 
 struct ClassOrigins {
-    char *jdk;       /* its file of modules */
-    char *main_jar;  /* the base name of one that is run as such, or NULL */
+    char *jdk;        /* its file of modules */
+    char *main_jar;   /* the base name of one that is run as such, or NULL */
     char *main_class; /* as "a/b/C", or NULL */
     GHashTable *jars; /* path -> GBytes of its list, which may be empty */
     size_t list_bytes;
@@ -53,7 +53,8 @@ static GBytes *read_list(int fd, size_t limit)
     enum { LAST_RECORD = 22, SIZE_AT = 12, MAX_TAIL = 4096 };
     struct stat status;
     uint8_t tail[MAX_TAIL];
-    off_t length = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? MIN(status.st_size, MAX_TAIL) : 0;
+    off_t length =
+        fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? MIN(status.st_size, MAX_TAIL) : 0;
     if (length == 0 || pread(fd, tail, length, status.st_size - length) != length)
         return g_bytes_new(NULL, 0);
     for (off_t at = length - LAST_RECORD; at >= 0; at--) {
@@ -75,7 +76,8 @@ static void scan_jars(ClassOrigins *origins, pid_t tid)
     for (const char *number; descriptors && (number = g_dir_read_name(descriptors));) {
         g_autofree char *link = g_build_filename(folder, number, NULL);
         g_autofree char *path = g_file_read_link(link, NULL);
-        if (!path || !g_str_has_suffix(path, ".jar") || g_hash_table_contains(origins->jars, path) ||
+        if (!path || !g_str_has_suffix(path, ".jar") ||
+            g_hash_table_contains(origins->jars, path) ||
             !g_file_test(link, G_FILE_TEST_IS_REGULAR))
             continue;
         int fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -97,7 +99,8 @@ static bool lists_class(GBytes *list, const char *name)
     gsize size, length = strlen(file);
     const uint8_t *start = g_bytes_get_data(list, &size), *end = start + size;
     for (const uint8_t *at = start; size && (at = memmem(at, end - at, file, length)); at++)
-        if (at - start >= LENGTH_BEFORE && (gsize)(at[-LENGTH_BEFORE] | at[1 - LENGTH_BEFORE] << 8) == length)
+        if (at - start >= LENGTH_BEFORE &&
+            (gsize)(at[-LENGTH_BEFORE] | at[1 - LENGTH_BEFORE] << 8) == length)
             return true;
     return false;
 }
@@ -106,7 +109,8 @@ static const char *library_with(ClassOrigins *origins, const char *name, bool *f
 {
     GHashTableIter each;
     gpointer path, list;
-    for (g_hash_table_iter_init(&each, origins->jars); g_hash_table_iter_next(&each, &path, &list);) {
+    for (g_hash_table_iter_init(&each, origins->jars);
+         g_hash_table_iter_next(&each, &path, &list);) {
         *found = lists_class(list, name);
         if (!*found)
             continue;

@@ -19,21 +19,25 @@ static void find_code(Jvm *jvm)
 {
     const JvmLayout *layout = &jvm->layout;
     Peeker *peeker = jvm->peeker;
-    uint64_t heaps = peek_word(peeker, layout->heaps), queue = peek_word(peeker, layout->interpreter);
+    uint64_t heaps = peek_word(peeker, layout->heaps),
+             queue = peek_word(peeker, layout->interpreter);
     unsigned count = peek_int(peeker, heaps + layout->array_length);
     jvm->heap_count = MIN(count, MAX_CODE_HEAPS);
     for (unsigned i = 0; i < jvm->heap_count; i++) {
-        uint64_t heap = peek_word(peeker, peek_word(peeker, heaps + layout->array_data) + i * (size_t)WORD);
-        jvm->heaps[i] = (CodeHeap){peek_word(peeker, heap + layout->heap_memory + layout->space_low),
-                                   peek_word(peeker, heap + layout->heap_memory + layout->space_high),
-                                   peek_word(peeker, heap + layout->heap_map + layout->space_low),
-                                   peek_int(peeker, heap + layout->heap_shift) & 31};
+        uint64_t heap =
+            peek_word(peeker, peek_word(peeker, heaps + layout->array_data) + i * (size_t)WORD);
+        jvm->heaps[i] =
+            (CodeHeap){peek_word(peeker, heap + layout->heap_memory + layout->space_low),
+                       peek_word(peeker, heap + layout->heap_memory + layout->space_high),
+                       peek_word(peeker, heap + layout->heap_map + layout->space_low),
+                       peek_int(peeker, heap + layout->heap_shift) & 31};
     }
     jvm->interpreter = peek_word(peeker, queue + layout->queue_buffer);
     jvm->interpreter_size = peek_number(peeker, queue + layout->queue_size, sizeof(int32_t));
     jvm->call_return = jvm->interpreter ? peek_word(peeker, layout->call_return) : 0;
     if (jvm->call_return && !jvm->origins) {
-        g_autofree char *command = peek_string(peeker, peek_word(peeker, layout->command), MAX_COMMAND);
+        g_autofree char *command =
+            peek_string(peeker, peek_word(peeker, layout->command), MAX_COMMAND);
         jvm->origins = class_origins_new(jvm->path, command ?: "");
     }
 }
@@ -47,10 +51,12 @@ static void list_threads(Jvm *jvm)
     unsigned count = is_linked ? MAX_THREADS : peek_int(peeker, list + layout->list_length);
     g_hash_table_remove_all(jvm->threads);
     for (uint64_t i = 0; i < MIN(count, MAX_THREADS) && (thread || i == 0); i++) {
-        thread = !is_linked ? peek_word(peeker, peek_word(peeker, list + layout->list_threads) + i * WORD)
-                 : i == 0   ? list
-                            : peek_word(peeker, thread + layout->thread_next);
-        int tid = peek_int(peeker, peek_word(peeker, thread + layout->thread_system) + layout->system_tid);
+        thread = !is_linked
+                     ? peek_word(peeker, peek_word(peeker, list + layout->list_threads) + i * WORD)
+                 : i == 0 ? list
+                          : peek_word(peeker, thread + layout->thread_next);
+        int tid = peek_int(peeker,
+                           peek_word(peeker, thread + layout->thread_system) + layout->system_tid);
         g_hash_table_insert(jvm->threads, GINT_TO_POINTER(tid), GSIZE_TO_POINTER(thread));
     }
 }
@@ -59,7 +65,8 @@ static void list_threads(Jvm *jvm)
 static gboolean is_gone(G_GNUC_UNUSED gpointer tid, gpointer data, gpointer threads)
 {
     const JavaSight *sight = data;
-    return g_hash_table_lookup(threads, GINT_TO_POINTER(sight->inner_tid)) != GSIZE_TO_POINTER(sight->record);
+    return g_hash_table_lookup(threads, GINT_TO_POINTER(sight->inner_tid)) !=
+           GSIZE_TO_POINTER(sight->record);
 }
 
 void *jvm_prepare(void *old, const GArray *files, const ProcessView *process)
@@ -106,7 +113,8 @@ static bool has_locked(const Jvm *jvm, uint64_t thread, uint64_t object)
         return false;
     uint64_t locks = thread + layout->thread_locks;
     uint64_t top = thread + (uint32_t)peek_word_now(jvm->peeker, locks + layout->locks_top);
-    for (uint64_t i = 0, at = locks + layout->locks_base; i < MAX_LOCKS && at < top; i++, at += WORD)
+    for (uint64_t i = 0, at = locks + layout->locks_base; i < MAX_LOCKS && at < top;
+         i++, at += WORD)
         if (peek_word_now(jvm->peeker, at) == object)
             return true;
     return false;
@@ -119,7 +127,8 @@ static bool owns(const Jvm *jvm, uint64_t thread, uint64_t monitor, uint64_t own
     const JvmLayout *layout = &jvm->layout;
     Peeker *peeker = jvm->peeker;
     if (owner == ANONYMOUS &&
-        has_locked(jvm, thread, peek_word_now(peeker, peek_word_now(peeker, monitor + layout->monitor_object))))
+        has_locked(jvm, thread,
+                   peek_word_now(peeker, peek_word_now(peeker, monitor + layout->monitor_object))))
         return true;
     if (owner == ANONYMOUS && layout->monitor_locker != JVM_ABSENT)
         owner = peek_word_now(peeker, monitor + layout->monitor_locker);
@@ -139,7 +148,8 @@ pid_t jvm_holder(void *state, pid_t tid)
     uint64_t owner = peek_word_now(jvm->peeker, waiter->monitor + jvm->layout.monitor_owner);
     GHashTableIter each;
     gpointer other, sight;
-    for (g_hash_table_iter_init(&each, jvm->sights); owner && g_hash_table_iter_next(&each, &other, &sight);)
+    for (g_hash_table_iter_init(&each, jvm->sights);
+         owner && g_hash_table_iter_next(&each, &other, &sight);)
         if (sight != waiter && owns(jvm, ((JavaSight *)sight)->record, waiter->monitor, owner))
             return GPOINTER_TO_INT(other);
     return 0;

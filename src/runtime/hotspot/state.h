@@ -26,8 +26,9 @@ typedef struct {
         body_parameters;
     uint64_t pool_size, pool_class, pool_length, pool_source, class_source, class_name,
         symbol_length, symbol_text;
-    uint64_t threads, list_length, list_threads, thread_next, thread_system, system_tid, thread_anchor,
-        thread_stack, thread_stack_size, thread_monitor, thread_owner_id, thread_locks;
+    uint64_t threads, list_length, list_threads, thread_next, thread_system, system_tid,
+        thread_anchor, thread_stack, thread_stack_size, thread_monitor, thread_owner_id,
+        thread_locks;
     uint64_t anchor_sp, anchor_pc, anchor_fp, wrapper_anchor;
     uint64_t monitor_owner, monitor_object, monitor_locker, locks_top, locks_base;
     uint64_t oop_base, oop_shift;
@@ -83,7 +84,7 @@ pid_t jvm_holder(void *state, pid_t tid);
 /* A piece of generated code. */
 typedef struct {
     uint64_t address, code;
-    uint64_t method; /* 0 unless it is a compiled method */
+    uint64_t method;    /* 0 unless it is a compiled method */
     int64_t frame_size; /* in bytes, with the return address */
     int complete_at;    /* the offset in `code` at which the frame is built */
     bool is_native;     /* it only passes the call on to JNI */
@@ -92,7 +93,7 @@ typedef struct {
 /* A method that runs at some instruction. */
 typedef struct {
     uint64_t method;
-    int bytecode; /* an index; -1 before the first */
+    int bytecode;    /* an index; -1 before the first */
     uint64_t locals; /* the address of their description, or 0 */
     bool approximate;
 } JavaScope;
@@ -103,9 +104,11 @@ bool jvm_find_blob(const Jvm *jvm, uint64_t pc, CodeBlob *blob);
 uint64_t jvm_original_pc_slot(const Jvm *jvm, const CodeBlob *blob, uint64_t pc, uint64_t sp);
 bool jvm_is_call_site(const Jvm *jvm, const CodeBlob *blob, uint64_t pc);
 /* Appends JavaScopes, innermost first. */
-void jvm_scopes(const Jvm *jvm, const CodeBlob *blob, uint64_t pc, bool interrupted, GArray *scopes);
+void jvm_scopes(const Jvm *jvm, const CodeBlob *blob, uint64_t pc, bool interrupted,
+                GArray *scopes);
 /* The object in a scope's second local, if it lies in the frame at `sp`; or 0. */
-uint64_t jvm_second_local(const Jvm *jvm, const Walker *walker, const JavaScope *scope, uint64_t sp);
+uint64_t jvm_second_local(const Jvm *jvm, const Walker *walker, const JavaScope *scope,
+                          uint64_t sp);
 /* Advances the address. */
 uint32_t jvm_take_number(const Jvm *jvm, uint64_t *address);
 

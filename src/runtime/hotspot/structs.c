@@ -30,8 +30,14 @@ typedef struct {
     uint64_t symbols[SYMBOL_COUNT]; /* from the file's first byte */
 } JvmFile;
 
-#define NEEDED(member, names) {offsetof(JvmLayout, member), names, true}
-#define OPTIONAL(member, names) {offsetof(JvmLayout, member), names, false}
+#define NEEDED(member, names)                                                                      \
+    {                                                                                              \
+        offsetof(JvmLayout, member), names, true                                                   \
+    }
+#define OPTIONAL(member, names)                                                                    \
+    {                                                                                              \
+        offsetof(JvmLayout, member), names, false                                                  \
+    }
 
 /* A bare type stands for its size. Where versions differ, any of the names will do. */
 static const struct {
@@ -141,20 +147,23 @@ static GHashTable *read_tables(const Jvm *jvm, const uint64_t *values)
     Peeker *peeker = jvm->peeker;
     GHashTable *table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (uint64_t i = 0, at = values[FIELDS]; i < MAX_ENTRIES; i++, at += values[FIELD_STRIDE]) {
-        g_autofree char *type = peek_string(peeker, peek_word(peeker, at + values[FIELD_TYPE]), MAX_NAME);
-        g_autofree char *name = peek_string(peeker, peek_word(peeker, at + values[FIELD_NAME]), MAX_NAME);
+        g_autofree char *type =
+            peek_string(peeker, peek_word(peeker, at + values[FIELD_TYPE]), MAX_NAME);
+        g_autofree char *name =
+            peek_string(peeker, peek_word(peeker, at + values[FIELD_NAME]), MAX_NAME);
         if (!type || !name)
             break;
         bool is_static = peek_int(peeker, at + values[FIELD_IS_STATIC]);
-        g_hash_table_insert(
-            table, g_strconcat(type, "::", name, NULL),
-            GSIZE_TO_POINTER(peek_word(peeker, at + values[is_static ? FIELD_ADDRESS : FIELD_OFFSET])));
+        g_hash_table_insert(table, g_strconcat(type, "::", name, NULL),
+                            GSIZE_TO_POINTER(peek_word(
+                                peeker, at + values[is_static ? FIELD_ADDRESS : FIELD_OFFSET])));
     }
     for (uint64_t i = 0, at = values[TYPES]; i < MAX_ENTRIES; i++, at += values[TYPE_STRIDE]) {
         char *type = peek_string(peeker, peek_word(peeker, at + values[TYPE_NAME]), MAX_NAME);
         if (!type)
             break;
-        g_hash_table_insert(table, type, GSIZE_TO_POINTER(peek_word(peeker, at + values[TYPE_SIZE])));
+        g_hash_table_insert(table, type,
+                            GSIZE_TO_POINTER(peek_word(peeker, at + values[TYPE_SIZE])));
     }
     return table;
 }

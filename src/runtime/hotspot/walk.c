@@ -34,7 +34,8 @@ static bool read_interpreted(const JavaWalk *walk, uint64_t fp, JavaMethod *meth
         !jvm_is_code(walk->jvm, walker_word(walker, fp + WORD)) ||
         !jvm_read_method(walk->jvm, walker_word(walker, fp - METHOD), method))
         return false;
-    return !method->code_size || walker_word(walker, fp - BYTECODE) - method->code < method->code_size;
+    return !method->code_size ||
+           walker_word(walker, fp - BYTECODE) - method->code < method->code_size;
 }
 
 static bool is_return_address(const JavaWalk *walk, uint64_t pc, uint64_t fp)
@@ -68,9 +69,10 @@ static bool try_slot(const JavaWalk *walk, Waypoint *at, uint64_t slot, uint64_t
 static void leave_innermost(JavaWalk *walk, Waypoint *at, const CodeBlob *blob, uint64_t fp)
 {
     CodeWindow window;
-    CodeTraits code = peek_now(walk->jvm->peeker, at->pc - CODE_WINDOW_REACH, &window, sizeof window)
-                          ? walk->jvm->arch->recognize(&window)
-                          : 0;
+    CodeTraits code =
+        peek_now(walk->jvm->peeker, at->pc - CODE_WINDOW_REACH, &window, sizeof window)
+            ? walk->jvm->arch->recognize(&window)
+            : 0;
     uint64_t whole = at->sp + blob->frame_size - WORD;
     bool is_built = blob->frame_size > 0 && (int64_t)(at->pc - blob->code) >= blob->complete_at &&
                     !(code & (CODE_HAS_LEFT_FRAME | CODE_LEAVES_FRAME));
@@ -81,7 +83,8 @@ static void leave_innermost(JavaWalk *walk, Waypoint *at, const CodeBlob *blob, 
             return;
     }
     if ((!(code & CODE_LEAVES_FRAME) && try_slot(walk, at, at->sp, fp)) ||
-        try_slot(walk, at, at->sp + WORD, 0) || (blob->frame_size > 0 && try_slot(walk, at, whole, 0)) ||
+        try_slot(walk, at, at->sp + WORD, 0) ||
+        (blob->frame_size > 0 && try_slot(walk, at, whole, 0)) ||
         (!blob->method && fp - at->sp < SMALLEST_PAGE && try_slot(walk, at, fp + WORD, 0)))
         return;
     for (uint64_t i = 1; i < WORDS_SEARCHED && !blob->method && !at->late; i++)
@@ -214,8 +217,8 @@ static void walk_from_candidates(JavaWalk *walk, uint64_t late_fp)
     const Walker *walker = walk->walker;
     const Registers *registers = &walker->thread->facts.registers;
     unsigned before = walker->trail->waypoints->len;
-    for (uint64_t slot = registers->sp, starts = 0; walker_holds(walker, slot) && starts < MAX_STARTS;
-         slot += WORD) {
+    for (uint64_t slot = registers->sp, starts = 0;
+         walker_holds(walker, slot) && starts < MAX_STARTS; slot += WORD) {
         uint64_t pc = walker_word(walker, slot);
         uint64_t pointers[] = {walker_word(walker, slot - WORD), registers->fp, late_fp};
         JavaMethod method;
@@ -223,7 +226,8 @@ static void walk_from_candidates(JavaWalk *walk, uint64_t late_fp)
             continue;
         bool interpreted = is_interpreter(walk->jvm, pc);
         for (size_t i = 0; i < (interpreted ? G_N_ELEMENTS(pointers) : 1); i++)
-            if (!interpreted || (pointers[i] > slot && read_interpreted(walk, pointers[i], &method)))
+            if (!interpreted ||
+                (pointers[i] > slot && read_interpreted(walk, pointers[i], &method)))
                 walk_from(walk, (Waypoint){pc, slot + WORD, pointers[i], .way = WAY_LOST}, false);
         starts += walker->trail->waypoints->len > before;
         before = walker->trail->waypoints->len;
@@ -247,7 +251,8 @@ static void walk_thread(Walker *walker, void *state)
     JavaWalk walk = {jvm, walker, {0}};
     if (jvm_is_code(jvm, facts->registers.pc)) {
         walk_from(&walk,
-                  (Waypoint){facts->registers.pc, facts->registers.sp, facts->registers.fp, .way = WAY_LOST},
+                  (Waypoint){facts->registers.pc, facts->registers.sp, facts->registers.fp,
+                             .way = WAY_LOST},
                   true);
         return;
     }
@@ -257,10 +262,12 @@ static void walk_thread(Walker *walker, void *state)
     uint64_t sp = peek_word_now(jvm->peeker, anchor + layout->anchor_sp);
     Waypoint start = anchored(&walk, sp, peek_word_now(jvm->peeker, anchor + layout->anchor_pc),
                               peek_word_now(jvm->peeker, anchor + layout->anchor_fp));
-    /* The anchor is read after the copy, and holds for it only if the thread has stayed in its call. */
-    bool stayed = start.pc && facts->state != SEEN_RUNNING &&
-                  peek_word_now(jvm->peeker, sp - WORD) == walker_word(walker, sp - WORD) &&
-                  peek_word_now(jvm->peeker, facts->registers.sp) == walker_word(walker, facts->registers.sp);
+    /* The anchor is read after the copy, and holds for it only if the thread has stayed in its
+     * call. */
+    bool stayed =
+        start.pc && facts->state != SEEN_RUNNING &&
+        peek_word_now(jvm->peeker, sp - WORD) == walker_word(walker, sp - WORD) &&
+        peek_word_now(jvm->peeker, facts->registers.sp) == walker_word(walker, facts->registers.sp);
     if (stayed)
         walk_from(&walk, start, false);
     else
@@ -274,11 +281,13 @@ void jvm_walk(void *state, ThreadSnapshot *thread, Trail *trail)
     trail_add_module(trail, jvm->path, *jvm->problem ? jvm->problem : NULL);
     if (!jvm->call_return)
         return;
-    JavaSight sight = {GPOINTER_TO_SIZE(g_hash_table_lookup(jvm->threads, GINT_TO_POINTER(facts->inner_tid))),
-                       .inner_tid = facts->inner_tid};
+    JavaSight sight = {
+        GPOINTER_TO_SIZE(g_hash_table_lookup(jvm->threads, GINT_TO_POINTER(facts->inner_tid))),
+        .inner_tid = facts->inner_tid};
     if (sight.record && facts->state != SEEN_RUNNING)
         sight.monitor = peek_word_now(jvm->peeker, sight.record + jvm->layout.thread_monitor);
     if (sight.record)
-        g_hash_table_insert(jvm->sights, GINT_TO_POINTER(facts->tid), g_memdup2(&sight, sizeof sight));
+        g_hash_table_insert(jvm->sights, GINT_TO_POINTER(facts->tid),
+                            g_memdup2(&sight, sizeof sight));
     walker_run(jvm->peeker, thread, trail, walk_thread, jvm, jvm->reader);
 }

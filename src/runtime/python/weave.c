@@ -66,6 +66,7 @@ void python_weave(Weave *weave, Cursor description)
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(PythonFrame));
     PythonStack python = {.modules = modules, .frames = frames};
     python_stack_read(&python, weave, description);
+    cython_weave(weave);
     bool lost = false;
     g_autoptr(GArray) places = python_places(&python, weave, &lost);
     const PythonPlace *all = (const PythonPlace *)places->data;

@@ -43,4 +43,6 @@ void python_stack_read(PythonStack *stack, Weave *weave, Cursor description);
 /* Gives PythonPlaces, innermost first. Sets *lost if loops run frames that were not found. */
 GArray *python_places(const PythonStack *python, const Weave *weave, bool *lost);
 
+void cython_weave(Weave *weave);
+
 void python_weave(Weave *weave, Cursor description);

@@ -32,9 +32,11 @@ static uint64_t stream_before(V8Process *v8, uint64_t pc)
 
 static uint64_t element(const V8Process *v8, uint64_t array, int64_t index)
 {
-    bool has_it = v8_is_object(array) && index >= 0 && index < v8_small_number(v8_field(v8, array, V8_WORD));
-    return has_it ? v8_field(v8, array, V8_FIRST_ELEMENT + index * V8_WORD) & ~UINT64_C(2) /* weak */
-                  : 0;
+    bool has_it =
+        v8_is_object(array) && index >= 0 && index < v8_small_number(v8_field(v8, array, V8_WORD));
+    return has_it
+               ? v8_field(v8, array, V8_FIRST_ELEMENT + index * V8_WORD) & ~UINT64_C(2) /* weak */
+               : 0;
 }
 
 /* 0 unless it is a function's shared part, or leads to one. */
@@ -58,7 +60,9 @@ bool v8_find_code(V8Process *v8, uint64_t pc, JsCode *code)
         pc - code->start > (uint32_t)peek_int(v8->peeker, code->object - 1 + layout->code_size))
         return false;
     uint64_t data = v8_field(v8, code->object, layout->code_deopt);
-    if ((int)(peek_number(v8->peeker, code->object - 1 + layout->code_flags, 1) & KIND_MASK) == layout->baseline_kind)
+    int kind = (int)(peek_number(v8->peeker, code->object - 1 + layout->code_flags, 1) & KIND_MASK);
+    code->by_maglev = kind == layout->baseline_kind + 1;
+    if (kind == layout->baseline_kind)
         code->bytecode = data;
     else
         code->shared = as_shared(v8, element(v8, data, layout->deopt_shared));
@@ -92,14 +96,16 @@ static Cursor cursor_of(GBytes *bytes)
 
 /* Pairs of steps, in the code and in the source. The lowest bits of the first are flags. Returns
  * what holds at `offset`, or 0. */
-static uint64_t look_up(const V8Process *v8, uint64_t table, int64_t offset)
+static uint64_t look_up(const V8Process *v8, uint64_t table, int64_t offset, bool *is_last)
 {
     g_autoptr(GBytes) bytes = v8_bytes(v8, table, V8_FIRST_ELEMENT);
     uint64_t source = 0, code = 0;
+    *is_last = true;
     for (Cursor steps = cursor_of(bytes); steps.left > 0;) {
         code += take_unsigned(&steps) >> v8->layout->step_flags;
         uint64_t step = take_unsigned(&steps);
-        if ((int64_t)code - 1 > offset || steps.failed)
+        *is_last = (int64_t)code - 1 <= offset;
+        if (!*is_last || steps.failed)
             break;
         source += step >> 1 ^ -(step & 1);
     }
@@ -114,7 +120,8 @@ static int position_of(uint64_t source)
 
 int v8_bytecode_position(const V8Process *v8, uint64_t bytecode, int64_t offset)
 {
-    return position_of(look_up(v8, v8_field(v8, bytecode, v8->layout->bytecode_positions), offset));
+    return position_of(look_up(v8, v8_field(v8, bytecode, v8->layout->bytecode_positions), offset,
+                               &(bool){false}));
 }
 
 /* Its table has the size of the prologue, and then of each bytecode's machine code. */
@@ -122,7 +129,8 @@ static int baseline_position(const V8Process *v8, const JsCode *code, uint64_t o
 {
     enum { PREFIXES = 2 };
     const V8Layout *layout = v8->layout;
-    g_autoptr(GBytes) table = v8_bytes(v8, v8_field(v8, code->object, layout->code_table), V8_FIRST_ELEMENT);
+    g_autoptr(GBytes) table =
+        v8_bytes(v8, v8_field(v8, code->object, layout->code_table), V8_FIRST_ELEMENT);
     g_autoptr(GBytes) bytecode = v8_bytes(v8, code->bytecode, layout->bytecode_data);
     gsize size;
     const uint8_t *ops = g_bytes_get_data(bytecode, &size);
@@ -140,23 +148,33 @@ static int baseline_position(const V8Process *v8, const JsCode *code, uint64_t o
     return -1;
 }
 
-void v8_code_spots(const V8Process *v8, const JsCode *code, uint64_t shared, uint64_t pc, GArray *spots)
+void v8_code_spots(const V8Process *v8, const JsCode *code, uint64_t shared, uint64_t pc,
+                   GArray *spots)
 {
     const V8Layout *layout = v8->layout;
     if (code->bytecode) {
-        g_array_append_vals(spots, &(JsSpot){shared, baseline_position(v8, code, pc - code->start), false}, 1);
+        g_array_append_vals(
+            spots, &(JsSpot){shared, baseline_position(v8, code, pc - code->start), false}, 1);
         return;
     }
     uint64_t data = v8_field(v8, code->object, layout->code_deopt);
     uint64_t calls = element(v8, data, layout->deopt_inlining);
-    uint64_t source = look_up(v8, v8_field(v8, code->object, layout->code_table), (int64_t)(pc - code->start));
+    bool is_last;
+    uint64_t source = look_up(v8, v8_field(v8, code->object, layout->code_table),
+                              (int64_t)(pc - code->start), &is_last);
+    /* Calls in code that was given up return to its very end, for which Maglev notes no position.
+     */
+    source = is_last && code->by_maglev ? 0 : source;
     /* Each inlined call is its position, and the number of its function among the literals. */
     for (int64_t call; (call = (int64_t)(source >> 31 & UINT16_MAX) - 1) >= 0;) {
         int64_t entry = V8_FIRST_ELEMENT + call * 2 * V8_WORD;
         int32_t function = peek_int(v8->peeker, calls - 1 + entry + V8_WORD);
         uint64_t callee =
-            function < 0 ? shared : as_shared(v8, element(v8, element(v8, data, layout->deopt_literals), function));
-        if (!callee || spots->len == MAX_INLINING || entry > V8_WORD + v8_small_number(v8_field(v8, calls, V8_WORD))) {
+            function < 0
+                ? shared
+                : as_shared(v8, element(v8, element(v8, data, layout->deopt_literals), function));
+        if (!callee || spots->len == MAX_INLINING ||
+            entry > V8_WORD + v8_small_number(v8_field(v8, calls, V8_WORD))) {
             g_array_set_size(spots, 0);
             source = 0;
             break;

@@ -34,7 +34,8 @@ static JsFunction read_scope(const V8Process *v8, uint64_t scope)
     enum { HAS_NAME = 3 << 12, HAS_INFERRED_NAME = 1 << 14 };
     uint64_t flags = v8_field(v8, scope, V8_WORD);
     int64_t locals = v8_small_number(v8_field(v8, scope, LOCAL_COUNT));
-    int64_t at = (1 + v8->layout->scope_first + locals + (locals < MANY_LOCALS ? locals : 1)) * V8_WORD;
+    int64_t at =
+        (1 + v8->layout->scope_first + locals + (locals < MANY_LOCALS ? locals : 1)) * V8_WORD;
     flags = (uint32_t)flags ?: flags >> 32;
     if (!(flags & HAS_NAME)) /* of a script, a module or an eval */
         return (JsFunction){NULL, 0, INT_MAX};
@@ -54,7 +55,8 @@ static JsFunction read_scope(const V8Process *v8, uint64_t scope)
 static JsScript *text_of(V8Process *v8, uint64_t script)
 {
     uint64_t source = v8_field(v8, script, v8->layout->script_source);
-    g_autofree char *key = g_strdup_printf("%" PRIx64 " %" PRIx64, source, v8_field(v8, script, SCRIPT_ID));
+    g_autofree char *key =
+        g_strdup_printf("%" PRIx64 " %" PRIx64, source, v8_field(v8, script, SCRIPT_ID));
     JsScript *text = g_hash_table_lookup(v8->scripts, key);
     size_t length = 0;
     g_autoptr(GArray) units = text ? NULL : v8_units(v8, source, MAX_SOURCE, &length);
@@ -99,14 +101,16 @@ static void place_frame(JsScript *text, const JsFunction *function, int position
     const GArray *loops = js_loops(text, function->start, function->end);
     for (unsigned i = 0; i < loops->len && frame->loop_count < MAX_LOOP_DEPTH; i++) {
         const JsLoop *loop = &g_array_index(loops, JsLoop, i);
-        if (position < loop->start || position >= loop->end || (position > loop->once && position < loop->once_end))
+        if (position < loop->start || position >= loop->end ||
+            (position > loop->once && position < loop->once_end))
             continue;
         JsPlace head = js_place(text, loop->start);
         frame->loop_columns[frame->loop_count] = head.column;
-        frame->loops[frame->loop_count++] = (Loop){.id = loop->start + 1,
-                                                   .line = head.line + first_line,
-                                                   .last_line = js_place(text, loop->end - 1).line + first_line,
-                                                   .endless = loop->endless};
+        frame->loops[frame->loop_count++] =
+            (Loop){.id = loop->start + 1,
+                   .line = head.line + first_line,
+                   .last_line = js_place(text, loop->end - 1).line + first_line,
+                   .endless = loop->endless};
     }
 }
 
@@ -135,22 +139,30 @@ void v8_add_frame(V8Process *v8, const Walker *walker, JsSpot spot, uint64_t fp,
     uint64_t scope = v8_field(v8, spot.shared, layout->shared_name);
     uint64_t script = v8_field(v8, spot.shared, layout->shared_script);
     bool is_compiled = v8_type(v8, scope) == layout->scope_type;
-    JsFunction function = is_compiled ? read_scope(v8, scope) : (JsFunction){.name = nonempty_text(v8, scope)};
+    JsFunction function =
+        is_compiled ? read_scope(v8, scope) : (JsFunction){.name = nonempty_text(v8, scope)};
     g_autofree char *name = function.name;
     g_autofree char *file = v8_type(v8, script) == layout->script_type ? file_of(v8, script) : NULL;
     bool is_top = file && is_compiled && !name && function.start <= 0;
     Value args[MAX_ARGUMENTS];
-    TrailFrame frame = {{name ?: is_top ? JS_TOP_LEVEL : JS_ANONYMOUS, file, .inlined = !fp},
-                        .args = args, .guessed = guessed};
+    TrailFrame frame = {{name
+                             ?: is_top ? JS_TOP_LEVEL
+                                       : JS_ANONYMOUS,
+                         file, .inlined = !fp},
+                        .args = args,
+                        .guessed = guessed};
     function.start = MAX(function.start, 0);
     JsScript *text = file && is_compiled ? text_of(v8, script) : NULL;
-    g_autoptr(GPtrArray) names = text && fp && !is_top && !guessed ? js_parameters(text, function.start, MAX_ARGUMENTS) : NULL;
+    g_autoptr(GPtrArray) names = text && fp && !is_top && !guessed
+                                     ? js_parameters(text, function.start, MAX_ARGUMENTS)
+                                     : NULL;
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     frame.location.approximate = text && spot.approximate;
     if (text)
         place_frame(text, &function, spot.position,
                     v8_small_number(v8_field(v8, script, SCRIPT_FIRST_LINE)), &frame);
     if (names)
-        frame.arg_count = read_arguments(v8, walker, fp, names, g_str_has_prefix(file, "node:"), args, texts);
+        frame.arg_count =
+            read_arguments(v8, walker, fp, names, g_str_has_prefix(file, "node:"), args, texts);
     trail_add_frame(walker->trail, &frame);
 }

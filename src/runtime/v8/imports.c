@@ -12,7 +12,8 @@ static bool is_in(const Location *location, const char *folder)
 
 bool v8_is_loader(const Location *location)
 {
-    static const char *const BETWEEN[] = {LOADERS, "node:diagnostics_channel", "node:internal/bootstrap/", NULL};
+    static const char *const BETWEEN[] = {LOADERS, "node:diagnostics_channel",
+                                          "node:internal/bootstrap/", NULL};
     return is_javascript(location) && starts_with_any(location->file, BETWEEN);
 }
 
@@ -53,7 +54,8 @@ static bool is_main_file(Weave *weave, const char *file)
     g_auto(GStrv) words = g_strsplit(image->command, " ", -1);
     bool is_main = !inode || !words[0] || !words[1]; /* it may have changed its title */
     for (unsigned i = 1; !is_main && words[i]; i++) {
-        g_autofree char *path = g_canonicalize_filename(words[i], *image->folder == '/' ? image->folder : "/");
+        g_autofree char *path =
+            g_canonicalize_filename(words[i], *image->folder == '/' ? image->folder : "/");
         is_main = weave->files->identify(weave->files, path) == inode ||
                   (g_str_has_prefix(file, path) && file[strlen(path)] == '.') ||
                   g_str_has_suffix(file, base_name(path));
@@ -71,12 +73,14 @@ typedef struct {
 
 /* NULL unless this frame stands for an import. `require` has a frame for each module. ES modules
  * are loaded side by side, and then run one after another. */
-static const char *imported_by(Weave *weave, const Frame *frame, const ImportSigns *signs, bool is_last)
+static const char *imported_by(Weave *weave, const Frame *frame, const ImportSigns *signs,
+                               bool is_last)
 {
     const Location *at = frame->location;
     if (is_in(at, LOADERS "cjs/loader") && is_named(at, "_load")) {
-        bool is_main = g_strcmp0(text_argument(frame, 2), "true") == 0 ||
-                       (!text_argument(frame, 2) && signs->path && is_main_file(weave, signs->path));
+        bool is_main =
+            g_strcmp0(text_argument(frame, 2), "true") == 0 ||
+            (!text_argument(frame, 2) && signs->path && is_main_file(weave, signs->path));
         return is_main ? NULL : signs->path ?: text_argument(frame, 0) ?: "(a module)";
     }
     if (!is_in(at, LOADERS "esm/"))
@@ -97,7 +101,8 @@ static void note_signs(const Frame *frame, ImportSigns *signs)
         *signs = (ImportSigns){.runs = true, .runs_top_level = is_named(at, JS_TOP_LEVEL)};
         signs->path = signs->runs_top_level ? at->file : NULL;
     } else if (first && ((is_in(at, LOADERS "cjs/loader") && is_named(at, ".load")) ||
-                         (!signs->runs && is_in(at, LOADERS "esm/") && g_str_has_prefix(first, "file://")))) {
+                         (!signs->runs && is_in(at, LOADERS "esm/") &&
+                          g_str_has_prefix(first, "file://")))) {
         signs->path = first;
     }
 }
@@ -133,10 +138,11 @@ void v8_mark_imports(Weave *weave)
 
 bool v8_import_activity(const Stack *stack, Activity *activity)
 {
-    static const char *const COMPILING[] = {"wrapSafe", "compileSourceTextModule", "moduleStrategy",
-                                            "CompileFunction", "ModuleWrap::New", NULL};
-    static const char *const SEARCHING[] = {"esolve", "_findPath", "readPackage", "PackageScope",
-                                            "NearestParentPackage", NULL};
+    static const char *const COMPILING[] = {"wrapSafe",        "compileSourceTextModule",
+                                            "moduleStrategy",  "CompileFunction",
+                                            "ModuleWrap::New", NULL};
+    static const char *const SEARCHING[] = {
+        "esolve", "_findPath", "readPackage", "PackageScope", "NearestParentPackage", NULL};
     static const char *const READING[] = {"readFile", "loadSource", "getSource", NULL};
     *activity = ACTIVITY_OTHER;
     for (unsigned i = 0; i < stack->depth; i++) {

@@ -24,7 +24,9 @@ static CodeLabels label_code(const Location *location)
     const char *file = location->file;
     bool of_node = !file || g_str_has_prefix(file, "node:") || g_str_has_suffix(file, "]-wrapper");
     size_t length = of_node ? 0 : package_length(file);
-    return (CodeLabels){.role = of_node ? CODE_PLUMBING : length ? CODE_LIBRARY : CODE_USERS,
+    return (CodeLabels){.role = of_node  ? CODE_PLUMBING
+                                : length ? CODE_LIBRARY
+                                         : CODE_USERS,
                         .import_machinery = v8_is_loader(location),
                         .top_level = g_strcmp0(location->function, JS_TOP_LEVEL) == 0,
                         .package_length = length};
@@ -32,13 +34,15 @@ static CodeLabels label_code(const Location *location)
 
 static CodeRole native_role(const Location *location)
 {
-    return location->module && g_str_has_suffix(location->module, ".node") && package_length(location->module)
+    return location->module && g_str_has_suffix(location->module, ".node") &&
+                   package_length(location->module)
                ? CODE_LIBRARY
                : CODE_USERS;
 }
 
 /* Code from `new Function` and eval. */
-static bool is_generated(const Location *location, G_GNUC_UNUSED const Process *process, bool by_library)
+static bool is_generated(const Location *location, G_GNUC_UNUSED const Process *process,
+                         bool by_library)
 {
     return by_library && g_strcmp0(location->file, "<eval>") == 0;
 }
@@ -47,8 +51,10 @@ static void label_stack(G_GNUC_UNUSED const Recording *raw, const Sample *sample
                         StackLabels *out)
 {
     static const char *const JOBS[] = {PHASE_COLLECTING, PHASE_COMPILING, JS_HELPERS, NULL};
-    static const char *const COLLECTING[] = {"Heap::CollectGarbage", "Heap::PerformGarbageCollection", NULL};
-    static const char *const ALLOCATING[] = {"Runtime_AllocateIn", "HeapAllocator::", "Heap::Allocate", NULL};
+    static const char *const COLLECTING[] = {"Heap::CollectGarbage",
+                                             "Heap::PerformGarbageCollection", NULL};
+    static const char *const ALLOCATING[] = {"Runtime_AllocateIn",
+                                             "HeapAllocator::", "Heap::Allocate", NULL};
     static const char *const STARTING[] = {"node:internal/bootstrap/", "node:internal/main/", NULL};
     const Stack *stack = sample->stack;
     const Location *outermost = NULL;
@@ -96,13 +102,16 @@ static void find_packages(Recording *recording, const GPtrArray *paths, TargetFi
         size_t length = *path == '/' ? package_length(path) : 0;
         if (!length || !path[length] || !g_hash_table_add(seen, g_strndup(path, length)))
             continue;
-        g_autofree char *folder = g_strndup(path, length + 1), *manifest = g_strconcat(folder, "package.json", NULL);
+        g_autofree char *folder = g_strndup(path, length + 1),
+                        *manifest = g_strconcat(folder, "package.json", NULL);
         g_autofree char *name = g_strndup(path, length);
         bool newer = false;
         g_autofree char *text = files->read(files, manifest, &newer);
-        json_t *json = text && !newer && strchr(text, '{') ? json_loads(strchr(text, '{'), 0, NULL) : NULL;
-        recording_add_package(recording, (Package){folder, g_strrstr(name, PACKAGES) + strlen(PACKAGES),
-                                                   .version = json_string_value(json_object_get(json, "version"))});
+        json_t *json =
+            text && !newer && strchr(text, '{') ? json_loads(strchr(text, '{'), 0, NULL) : NULL;
+        recording_add_package(
+            recording, (Package){folder, g_strrstr(name, PACKAGES) + strlen(PACKAGES),
+                                 .version = json_string_value(json_object_get(json, "version"))});
         json_decref(json);
     }
 }
@@ -112,17 +121,22 @@ static const LanguageHint HINTS[] = {
     {"starting a process", .functions = "node::SyncProcessRunner::* uv_spawn"},
     {"throwing exceptions", .functions = "v8::internal::Isolate::CaptureAndSetErrorStack "
                                          "v8::internal::Isolate::UnwindAndFindHandler"},
-    {"compiling a regex", .functions = "v8::internal::RegExp::Compile v8::internal::RegExpImpl::Compile*"},
+    {"compiling a regex",
+     .functions = "v8::internal::RegExp::Compile v8::internal::RegExpImpl::Compile*"},
     {"matching a regex", .functions = "(regular?expression) Builtins_RegExp*"},
     {"logging", .functions = "node:internal/console/*"},
-    {"reading or writing JSON", .functions = "v8::internal::Json* v8::internal::Builtin_Json* Builtins_Json*"},
+    {"reading or writing JSON",
+     .functions = "v8::internal::Json* v8::internal::Builtin_Json* Builtins_Json*"},
     {"sorting", .functions = "Builtins_ArrayTimSort Builtins_ArrayPrototypeSort toSorted"},
-    {"converting dates and times", .functions = "v8::internal::Builtin_Date* v8::internal::JSDateTimeFormat::*"},
-    {"copying a container", .functions = "Builtins_ArrayPrototypeSlice Builtins_CloneFastJSArray* "
-                                         "v8::internal::Builtin_ArrayConcat Builtins_CopyDataProperties "
-                                         "v8::internal::JSReceiver::SetOrCopyDataProperties"},
+    {"converting dates and times",
+     .functions = "v8::internal::Builtin_Date* v8::internal::JSDateTimeFormat::*"},
+    {"copying a container", .functions =
+                                "Builtins_ArrayPrototypeSlice Builtins_CloneFastJSArray* "
+                                "v8::internal::Builtin_ArrayConcat Builtins_CopyDataProperties "
+                                "v8::internal::JSReceiver::SetOrCopyDataProperties"},
     {"shifting the elements of an array",
-     .functions = "v8::internal::Builtin_Array*hift Builtins_ArrayPrototype*hift Builtins_ArrayPrototypeSplice"},
+     .functions = "v8::internal::Builtin_Array*hift Builtins_ArrayPrototype*hift "
+                  "Builtins_ArrayPrototypeSplice"},
     {"searching a list one by one",
      .functions = "Builtins_ArrayIndexOf* Builtins_ArrayIncludes* Builtins_ArrayPrototypeFind* "
                   "v8::internal::ArrayIndexOfIncludes* v8::internal::Runtime_ArrayIn*"},

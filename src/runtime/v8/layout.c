@@ -4,12 +4,16 @@
 
 #include <string.h>
 
-/* What the metadata leaves out was checked on each of these, which are Node 18, 20, 22 and 24 to 26. */
+/* What the metadata leaves out was checked on each of these, which are Node 18, 20, 22 and 24
+ * to 26. */
 static const struct {
     int major, minor;
 } VERSIONS[] = {{10, 2}, {11, 3}, {12, 4}, {13, 6}, {14, 1}, {14, 6}};
 
-#define NAMED(member, name) {offsetof(V8Layout, member), name}
+#define NAMED(member, name)                                                                        \
+    {                                                                                              \
+        offsetof(V8Layout, member), name                                                           \
+    }
 
 /* A field's symbol ends with its type, which is left out here. */
 static const struct {
@@ -69,7 +73,7 @@ static int constant(const V8Symbols *symbols, const char *name, int otherwise)
 {
     uint64_t address = GPOINTER_TO_SIZE(g_hash_table_lookup(symbols->addresses, name));
     int32_t value;
-    return !address ? otherwise
+    return !address                                                              ? otherwise
            : read_data(symbols->fd, symbols->elf, address, &value, sizeof value) ? value
                                                                                  : 0;
 }
@@ -79,8 +83,10 @@ static void read_code_layout(const V8Symbols *symbols, V8Layout *layout)
 {
     int major = layout->major;
     layout->stream_type = constant(symbols, "type_InstructionStream", layout->code_type);
-    layout->stream_header = constant(
-        symbols, major < 11 ? "class_Code__instruction_start" : "class_InstructionStream__instruction_start", 0);
+    layout->stream_header = constant(symbols,
+                                     major < 11 ? "class_Code__instruction_start"
+                                                : "class_InstructionStream__instruction_start",
+                                     0);
     layout->code_deopt = major < 12 ? 16 : 8;
     layout->code_table = layout->code_deopt + V8_WORD;
     layout->code_start = major < 11 ? 0 : constant(symbols, "class_Code__instruction_start", 40);
@@ -96,15 +102,14 @@ static void read_code_layout(const V8Symbols *symbols, V8Layout *layout)
 
 static bool read_layout(const V8Symbols *symbols, V8Layout *layout)
 {
-    static const char *const EXITS[MAX_EXIT_KINDS] = {
-        "frametype_ExitFrame",
-        "frametype_BuiltinExitFrame",
-        "frametype_ApiCallbackExitFrame",
-        "frametype_ApiAccessorExitFrame",
-        "frametype_ApiConstructExitFrame",
-        "frametype_ApiNamedAccessorExitFrame",
-        "frametype_ApiIndexedAccessorExitFrame",
-        "frametype_WasmExitFrame"};
+    static const char *const EXITS[MAX_EXIT_KINDS] = {"frametype_ExitFrame",
+                                                      "frametype_BuiltinExitFrame",
+                                                      "frametype_ApiCallbackExitFrame",
+                                                      "frametype_ApiAccessorExitFrame",
+                                                      "frametype_ApiConstructExitFrame",
+                                                      "frametype_ApiNamedAccessorExitFrame",
+                                                      "frametype_ApiIndexedAccessorExitFrame",
+                                                      "frametype_WasmExitFrame"};
     bool whole = true;
     for (size_t i = 0; i < G_N_ELEMENTS(NEEDED); i++) {
         int value = constant(symbols, NEEDED[i].name, -1);
@@ -119,7 +124,8 @@ static bool read_layout(const V8Symbols *symbols, V8Layout *layout)
     read_code_layout(symbols, layout);
     size_t size = symbols->sizes.st_size;
     if (size <= sizeof layout->opcode_sizes &&
-        read_data(symbols->fd, symbols->elf, symbols->sizes.st_value, layout->opcode_sizes, (ssize_t)size))
+        read_data(symbols->fd, symbols->elf, symbols->sizes.st_value, layout->opcode_sizes,
+                  (ssize_t)size))
         layout->opcode_count = size / OPERAND_SCALES;
     return whole;
 }
@@ -149,6 +155,8 @@ void *v8_detect(const Mapping *first)
                    "This is V8 %d.%d%s, so only native frames are shown. JavaScript frames need a "
                    "regular build of Node 18, 20, 22 or 24 to 26.",
                    layout->major, minor,
-                   compresses ? " with compressed pointers" : known ? " without its metadata" : "");
+                   compresses ? " with compressed pointers"
+                   : known    ? " without its metadata"
+                              : "");
     return layout;
 }

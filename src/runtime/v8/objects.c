@@ -22,7 +22,9 @@ enum { STRING_LENGTH = 12, FIRST = 16, SECOND = 24, ARRAY_LENGTH = 24, MAX_PIECE
 static int type_by_map(const V8Process *v8, uint64_t map)
 {
     uint16_t type;
-    return v8_is_object(map) && peek(v8->peeker, map - 1 + v8->layout->map_type, &type, sizeof type) ? type : -1;
+    return v8_is_object(map) && peek(v8->peeker, map - 1 + v8->layout->map_type, &type, sizeof type)
+               ? type
+               : -1;
 }
 
 int v8_type(const V8Process *v8, uint64_t object)
@@ -41,10 +43,12 @@ typedef struct {
     size_t start, count;
 } StringPiece;
 
-static bool append_units(const V8Process *v8, uint64_t data, int type, StringPiece piece, GArray *units)
+static bool append_units(const V8Process *v8, uint64_t data, int type, StringPiece piece,
+                         GArray *units)
 {
     size_t unit = type & ONE_BYTE ? 1 : 2, before = units->len;
-    gunichar2 *out = &g_array_index(g_array_set_size(units, before + piece.count), gunichar2, before);
+    gunichar2 *out =
+        &g_array_index(g_array_set_size(units, before + piece.count), gunichar2, before);
     if (!peek_now(v8->peeker, data + piece.start * unit, out, piece.count * unit))
         return false;
     for (size_t i = piece.count; unit == 1 && i-- > 0;)
@@ -57,7 +61,8 @@ static bool read_piece(const V8Process *v8, StringPiece piece, GArray *pending, 
 {
     int type = v8_type(v8, piece.string);
     if (type < 0 || type >= v8->layout->first_nonstring ||
-        piece.start + piece.count > (uint32_t)peek_int(v8->peeker, piece.string - 1 + STRING_LENGTH))
+        piece.start + piece.count >
+            (uint32_t)peek_int(v8->peeker, piece.string - 1 + STRING_LENGTH))
         return false;
     if ((type & REPRESENTATION) == SEQUENTIAL)
         return append_units(v8, piece.string - 1 + FIRST, type, piece, units);
@@ -65,7 +70,8 @@ static bool read_piece(const V8Process *v8, StringPiece piece, GArray *pending, 
     size_t skip = 0, in_first = piece.start + piece.count;
     switch (type & REPRESENTATION) {
     case EXTERNAL:
-        return !(type & UNCACHED) && append_units(v8, v8_field(v8, piece.string, SECOND), type, piece, units);
+        return !(type & UNCACHED) &&
+               append_units(v8, v8_field(v8, piece.string, SECOND), type, piece, units);
     case SLICED:
         skip = (uint32_t)v8_small_number(v8_field(v8, piece.string, SECOND));
         break;
@@ -73,7 +79,10 @@ static bool read_piece(const V8Process *v8, StringPiece piece, GArray *pending, 
         in_first = MIN(in_first, (uint32_t)peek_int(v8->peeker, first - 1 + STRING_LENGTH));
         size_t start = MAX(piece.start, in_first), end = piece.start + piece.count;
         if (start < end)
-            g_array_append_vals(pending, &(StringPiece){v8_field(v8, piece.string, SECOND), start - in_first, end - start}, 1);
+            g_array_append_vals(
+                pending,
+                &(StringPiece){v8_field(v8, piece.string, SECOND), start - in_first, end - start},
+                1);
         break;
     case THIN:
         break;
@@ -81,7 +90,8 @@ static bool read_piece(const V8Process *v8, StringPiece piece, GArray *pending, 
         return false;
     }
     if (in_first > piece.start)
-        g_array_append_vals(pending, &(StringPiece){first, piece.start + skip, in_first - piece.start}, 1);
+        g_array_append_vals(pending,
+                            &(StringPiece){first, piece.start + skip, in_first - piece.start}, 1);
     return true;
 }
 
@@ -97,7 +107,8 @@ GArray *v8_units(const V8Process *v8, uint64_t string, size_t limit, size_t *len
         g_array_append_vals(pending, &(StringPiece){string, 0, MIN(*length, limit)}, 1);
     for (int i = 0; pending->len > 0; i++) {
         StringPiece piece = g_array_index(pending, StringPiece, pending->len - 1);
-        if (i == MAX_PIECES || !read_piece(v8, piece, g_array_set_size(pending, pending->len - 1), units))
+        if (i == MAX_PIECES ||
+            !read_piece(v8, piece, g_array_set_size(pending, pending->len - 1), units))
             return NULL;
     }
     return g_steal_pointer(&units);
@@ -107,8 +118,9 @@ GArray *v8_units(const V8Process *v8, uint64_t string, size_t limit, size_t *len
 static char *in_utf8(const GArray *units)
 {
     long read = 0;
-    char *text = units->len ? g_utf16_to_utf8((const gunichar2 *)units->data, units->len, &read, NULL, NULL)
-                            : g_strdup("");
+    char *text =
+        units->len ? g_utf16_to_utf8((const gunichar2 *)units->data, units->len, &read, NULL, NULL)
+                   : g_strdup("");
     if (read != (long)units->len)
         g_clear_pointer(&text, g_free);
     return text;
@@ -129,7 +141,8 @@ GBytes *v8_bytes(const V8Process *v8, uint64_t array, int64_t data_offset)
                     v8_type(v8, array) != v8->layout->oddball_type;
     size_t size = is_array ? (uint32_t)v8_small_number(v8_field(v8, array, V8_WORD)) : 0;
     void *bytes = g_malloc(size <= LARGEST ? size : 0);
-    return g_bytes_new_take(bytes, bytes && peek_now(v8->peeker, array - 1 + data_offset, bytes, size) ? size : 0);
+    return g_bytes_new_take(
+        bytes, bytes && peek_now(v8->peeker, array - 1 + data_offset, bytes, size) ? size : 0);
 }
 
 static const char *keep(GPtrArray *texts, char *text)
@@ -147,8 +160,10 @@ static Value read_string(const V8Process *v8, uint64_t string, size_t limit, GPt
         return (Value){0};
     GString *escaped = g_string_new(NULL);
     text_append_escaped(escaped, text, strlen(text));
-    return (Value){.kind = VALUE_TEXT, .text = keep(texts, g_string_free(escaped, FALSE)),
-                   .whole = length <= limit, .cut = length > limit};
+    return (Value){.kind = VALUE_TEXT,
+                   .text = keep(texts, g_string_free(escaped, FALSE)),
+                   .whole = length <= limit,
+                   .cut = length > limit};
 }
 
 static Value read_number(const V8Process *v8, uint64_t object, GPtrArray *texts)
@@ -167,11 +182,13 @@ static Value read_oddball(const V8Process *v8, uint64_t object, GPtrArray *texts
 {
     static const char *const WORDS[] = {"false", "true", "null", "undefined", NULL};
     const char *text = keep(texts, v8_text(v8, v8_field(v8, object, FIRST)));
-    return text && g_strv_contains(WORDS, text) ? (Value){.kind = VALUE_CONSTANT, .text = text, .whole = true}
-                                                : (Value){0};
+    return text && g_strv_contains(WORDS, text)
+               ? (Value){.kind = VALUE_CONSTANT, .text = text, .whole = true}
+               : (Value){0};
 }
 
-/* The collector updates the slot when it moves an object, so one that is still there is the same. */
+/* The collector updates the slot when it moves an object, so one that is still there is the same.
+ */
 Value v8_argument(const V8Process *v8, const Walker *walker, uint64_t slot, size_t text_limit,
                   GPtrArray *texts)
 {
@@ -180,7 +197,8 @@ Value v8_argument(const V8Process *v8, const Walker *walker, uint64_t slot, size
     if (!walker_holds(walker, slot))
         return (Value){0};
     if ((uint32_t)word == 0)
-        return (Value){.kind = VALUE_INTEGER, .whole = true,
+        return (Value){.kind = VALUE_INTEGER,
+                       .whole = true,
                        .text = keep(texts, g_strdup_printf("%d", v8_small_number(word)))};
     int type = v8_is_object(word) ? type_by_map(v8, peek_word_now(v8->peeker, word - 1)) : -1;
     Value value = {0};
@@ -188,7 +206,8 @@ Value v8_argument(const V8Process *v8, const Walker *walker, uint64_t slot, size
         return read_oddball(v8, word, texts);
     if (type < 0 || peek_word_now(v8->peeker, slot) != word)
         return value;
-    uint64_t length = type == layout->array_type ? peek_word_now(v8->peeker, word - 1 + ARRAY_LENGTH) : 1;
+    uint64_t length =
+        type == layout->array_type ? peek_word_now(v8->peeker, word - 1 + ARRAY_LENGTH) : 1;
     if (type < layout->first_nonstring)
         value = read_string(v8, word, text_limit, texts);
     else if (type == layout->number_type)

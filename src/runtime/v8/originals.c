@@ -12,16 +12,20 @@ static SourceMap *load_map(Weave *weave, const char *file)
     bool newer = false, map_is_newer = false;
     g_autofree char *text = files->read(files, file, &newer);
     char *comment = text ? g_strrstr(text, COMMENT) : NULL;
-    char *url = comment && (comment == text || strchr("\n; ", comment[-1])) ? comment + strlen(COMMENT) : NULL;
+    char *url = comment && (comment == text || strchr("\n; ", comment[-1]))
+                    ? comment + strlen(COMMENT)
+                    : NULL;
     if (url)
         url[strcspn(url, "\r\n ")] = '\0';
     bool is_inline = url && g_str_has_prefix(url, "data:") && strstr(url, INLINE);
     g_autofree char *folder = g_path_get_dirname(file), *json = NULL;
     g_autofree char *name = url && !is_inline ? g_uri_unescape_string(url, NULL) : NULL;
-    g_autofree char *path = name ? g_canonicalize_filename(name, folder) : g_strconcat(file, ".map", NULL);
+    g_autofree char *path =
+        name ? g_canonicalize_filename(name, folder) : g_strconcat(file, ".map", NULL);
     if (is_inline) {
         gsize size;
-        g_autofree char *bytes = (char *)g_base64_decode(strstr(url, INLINE) + strlen(INLINE), &size);
+        g_autofree char *bytes =
+            (char *)g_base64_decode(strstr(url, INLINE) + strlen(INLINE), &size);
         json = g_strndup(bytes, size);
     } else {
         json = files->read(files, path, &map_is_newer);
@@ -70,14 +74,17 @@ static void quote_content(Weave *weave, const MappedPlace *place)
 void v8_follow_source_map(Weave *weave, TrailFrame *frame)
 {
     Location *at = &frame->location;
-    const SourceMap *map = weave->files && at->line && at->file && *at->file == '/' ? map_of(weave, at->file) : NULL;
+    const SourceMap *map =
+        weave->files && at->line && at->file && *at->file == '/' ? map_of(weave, at->file) : NULL;
     MappedPlace place = map ? source_map_find(map, at->line, frame->column) : (MappedPlace){0};
     if (!place.file)
         return;
     /* A function starts at its parameters, just after the name that a minifier may have changed. */
     const char *name = source_map_find(map, at->function_line, frame->function_column - 1).name;
     int start = line_in(map, place.file, at->function_line, frame->function_column);
-    int end = at->function_end > at->function_line ? line_in(map, place.file, at->function_end, INT_MAX) : 0;
+    int end = at->function_end > at->function_line
+                  ? line_in(map, place.file, at->function_end, INT_MAX)
+                  : 0;
     if (name && at->function && *at->function != '(' && !strchr(at->function, '.'))
         at->function = name;
     at->file = place.file;
@@ -87,7 +94,8 @@ void v8_follow_source_map(Weave *weave, TrailFrame *frame)
     unsigned kept = 0;
     for (unsigned i = 0; i < frame->loop_count; i++) {
         Loop loop = frame->loops[i];
-        int last = loop.last_line > loop.line ? line_in(map, place.file, loop.last_line, INT_MAX) : 0;
+        int last =
+            loop.last_line > loop.line ? line_in(map, place.file, loop.last_line, INT_MAX) : 0;
         loop.line = line_in(map, place.file, loop.line, frame->loop_columns[i]);
         loop.last_line = MAX(last, place.line);
         if (loop.line > 0 && loop.line <= place.line)

@@ -16,12 +16,14 @@ JsScript *js_script_new(const GArray *units)
 {
     enum { LINE_SEPARATOR = 0x2028, PARAGRAPH_SEPARATOR, FOREIGN = 0x80 };
     JsScript *script = g_new(JsScript, 1);
-    *script = (JsScript){g_malloc0(units->len + 2), (int)units->len, g_array_new(FALSE, FALSE, sizeof(int)),
+    *script = (JsScript){g_malloc0(units->len + 2), (int)units->len,
+                         g_array_new(FALSE, FALSE, sizeof(int)),
                          g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
     const gunichar2 *all = (const gunichar2 *)units->data;
     g_array_append_vals(script->line_starts, &(int){0}, 1);
     for (int i = 0; i < script->length; i++) {
-        bool ends_line = all[i] == '\n' || all[i] == LINE_SEPARATOR || all[i] == PARAGRAPH_SEPARATOR ||
+        bool ends_line = all[i] == '\n' || all[i] == LINE_SEPARATOR ||
+                         all[i] == PARAGRAPH_SEPARATOR ||
                          (all[i] == '\r' && (i + 1 == script->length || all[i + 1] != '\n'));
         script->text[i] = (char)(ends_line ? '\n' : !all[i] ? ' ' : MIN(all[i], FOREIGN));
         if (ends_line)
@@ -71,7 +73,9 @@ static bool in_word(char c)
 static const JsToken *token_at(const JsTokens *all, int index)
 {
     static const JsToken NONE;
-    return index >= 0 && (unsigned)index < all->tokens->len ? &g_array_index(all->tokens, JsToken, index) : &NONE;
+    return index >= 0 && (unsigned)index < all->tokens->len
+               ? &g_array_index(all->tokens, JsToken, index)
+               : &NONE;
 }
 
 static bool token_is(const JsTokens *all, int index, const char *text)
@@ -84,13 +88,15 @@ static bool token_is(const JsTokens *all, int index, const char *text)
 /* After a value, a slash divides. */
 static bool ends_value(const JsTokens *all, int index)
 {
-    static const char *const KEYWORDS[] = {"return", "typeof", "case", "in", "of", "else", "yield", "await", "do"};
+    static const char *const KEYWORDS[] = {"return", "typeof", "case",  "in", "of",
+                                           "else",   "yield",  "await", "do"};
     const JsToken *token = token_at(all, index);
     for (size_t i = 0; i < G_N_ELEMENTS(KEYWORDS); i++)
         if (token_is(all, index, KEYWORDS[i]))
             return false;
     char last = token->end > 0 ? all->text[token->end - 1] : ';';
-    return in_word(last) || strchr(")]\"'`", last) || token_is(all, index, "++") || token_is(all, index, "--");
+    return in_word(last) || strchr(")]\"'`", last) || token_is(all, index, "++") ||
+           token_is(all, index, "--");
 }
 
 /* Past a string or a regex, or a template's text up to its end or next `${`. */
@@ -112,7 +118,8 @@ static int skip_literal(const char *text, int at, int end, char quote)
 static int skip_space(const char *text, int at, int end, bool *new_line)
 {
     while (at < end) {
-        const char *close = text[at] == '/' && text[at + 1] == '*' ? strstr(text + at + 2, "*/") : NULL;
+        const char *close =
+            text[at] == '/' && text[at + 1] == '*' ? strstr(text + at + 2, "*/") : NULL;
         *new_line |= text[at] == '\n';
         if (text[at] == '/' && text[at + 1] == '/')
             at = (int)(strchrnul(text + at, '\n') - text);
@@ -146,9 +153,12 @@ static JsTokens tokenize(const JsScript *script, int at, int end, bool one_group
     JsTokens all = {script->text, g_array_new(FALSE, FALSE, sizeof(JsToken))};
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(int));
     end = MIN(end, script->length);
-    for (JsToken token = {0}; at >= 0 && (token.start = skip_space(all.text, at, end, &token.starts_line)) < end;
+    for (JsToken token = {0};
+         at >= 0 && (token.start = skip_space(all.text, at, end, &token.starts_line)) < end;
          at = token.end, token = (JsToken){0}) {
-        JsToken *opener = open->len ? &g_array_index(all.tokens, JsToken, g_array_index(open, int, open->len - 1)) : NULL;
+        JsToken *opener =
+            open->len ? &g_array_index(all.tokens, JsToken, g_array_index(open, int, open->len - 1))
+                      : NULL;
         token.end = token_end(&all, token.start, end, opener && opener->end - opener->start > 1);
         char first = all.text[token.start], last = all.text[token.end - 1];
         if (opener && strchr(")]}", first)) {
@@ -176,7 +186,8 @@ static int group_end(const JsTokens *all, int index)
 
 static bool starts_loop(const JsTokens *all, int index)
 {
-    return (token_is(all, index, "for") || token_is(all, index, "while")) && !token_is(all, index - 1, ".");
+    return (token_is(all, index, "for") || token_is(all, index, "while")) &&
+           !token_is(all, index - 1, ".");
 }
 
 static int head_of(const JsTokens *all, int keyword)
@@ -207,8 +218,10 @@ static int statement_end(const JsTokens *all, int index, unsigned depth)
 static JsLoop describe_loop(const JsTokens *all, int keyword)
 {
     int head = head_of(all, keyword), close = group_end(all, head);
-    JsLoop loop = {token_at(all, keyword)->start, token_at(all, statement_end(all, close + 1, 0))->end,
-                   .endless = close == head + 2 && (token_is(all, head + 1, "true") || token_is(all, head + 1, "1"))};
+    JsLoop loop = {token_at(all, keyword)->start,
+                   token_at(all, statement_end(all, close + 1, 0))->end,
+                   .endless = close == head + 2 &&
+                              (token_is(all, head + 1, "true") || token_is(all, head + 1, "1"))};
     for (int i = head + 1; i < close && token_is(all, keyword, "for"); i = group_end(all, i) + 1) {
         bool counts = token_is(all, i, ";");
         if (!counts && !token_is(all, i, "of") && !token_is(all, i, "in"))
@@ -231,11 +244,13 @@ const GArray *js_loops(JsScript *script, int start, int end)
     JsTokens all = tokenize(script, start, end, false);
     g_autoptr(GHashTable) tails = g_hash_table_new(NULL, NULL);
     for (int i = 0; (unsigned)i < all.tokens->len; i++) {
-        int tail = token_is(&all, i, "do") && token_is(&all, i + 1, "{") ? group_end(&all, i + 1) + 1 : 0;
+        int tail =
+            token_is(&all, i, "do") && token_is(&all, i + 1, "{") ? group_end(&all, i + 1) + 1 : 0;
         JsLoop loop = {0};
         if (tail && token_is(&all, tail, "while") && g_hash_table_add(tails, GINT_TO_POINTER(tail)))
-            loop = (JsLoop){token_at(&all, i)->start, token_at(&all, group_end(&all, tail + 1))->end,
-                            .endless = token_is(&all, tail + 2, "true")};
+            loop =
+                (JsLoop){token_at(&all, i)->start, token_at(&all, group_end(&all, tail + 1))->end,
+                         .endless = token_is(&all, tail + 2, "true")};
         else if (starts_loop(&all, i) && token_is(&all, head_of(&all, i), "(") &&
                  !g_hash_table_contains(tails, GINT_TO_POINTER(i)))
             loop = describe_loop(&all, i);

@@ -16,8 +16,8 @@ typedef struct {
 JsPlace js_place(const JsScript *script, int position);
 
 typedef struct {
-    int start, end;        /* positions */
-    int once, once_end;    /* the part of its head that runs before the first pass */
+    int start, end;     /* positions */
+    int once, once_end; /* the part of its head that runs before the first pass */
     bool endless;
 } JsLoop;
 

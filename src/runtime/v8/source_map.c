@@ -16,7 +16,8 @@ struct SourceMap {
     GArray *line_starts; /* the index of each line's first segment, and then the end */
 };
 
-/* Digits of base 64, lowest first, each with a bit for "more". The lowest bit of all is the sign. */
+/* Digits of base 64, lowest first, each with a bit for "more". The lowest bit of all is the sign.
+ */
 static bool take_number(const char **text, int64_t *number)
 {
     static const char DIGITS[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+/";
@@ -64,10 +65,12 @@ static bool read_segments(SourceMap *map, const char *text)
 /* A bundler may name its sources "webpack://project/./src/a.ts", which tells no folder. */
 static char *source_path(const char *folder, const char *root, const char *source)
 {
-    g_autofree char *joined = *root && !strstr(source, "://") ? g_build_path("/", root, source, NULL) : g_strdup(source);
+    g_autofree char *joined =
+        *root && !strstr(source, "://") ? g_build_path("/", root, source, NULL) : g_strdup(source);
     if (g_str_has_prefix(joined, "file://"))
         return g_filename_from_uri(joined, NULL, NULL) ?: g_steal_pointer(&joined);
-    return strstr(joined, "://") ? g_steal_pointer(&joined) : g_canonicalize_filename(joined, folder);
+    return strstr(joined, "://") ? g_steal_pointer(&joined)
+                                 : g_canonicalize_filename(joined, folder);
 }
 
 SourceMap *source_map_parse(const char *json, const char *folder)
@@ -75,8 +78,9 @@ SourceMap *source_map_parse(const char *json, const char *folder)
     static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
     json += g_str_has_prefix(json, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     SourceMap *map = g_new(SourceMap, 1);
-    *map = (SourceMap){json_loads(json, JSON_ALLOW_NUL, NULL), g_ptr_array_new_with_free_func(g_free),
-                       g_array_new(FALSE, FALSE, sizeof(MapSegment)), g_array_new(FALSE, FALSE, sizeof(unsigned))};
+    *map = (SourceMap){
+        json_loads(json, JSON_ALLOW_NUL, NULL), g_ptr_array_new_with_free_func(g_free),
+        g_array_new(FALSE, FALSE, sizeof(MapSegment)), g_array_new(FALSE, FALSE, sizeof(unsigned))};
     const char *root = json_string_value(json_object_get(map->json, "sourceRoot")) ?: "";
     const char *mappings = json_string_value(json_object_get(map->json, "mappings"));
     json_t *sources = json_object_get(map->json, "sources");
@@ -102,7 +106,8 @@ void source_map_free(SourceMap *map)
 
 static const char *text_in(const SourceMap *map, const char *list, int index)
 {
-    return index < 0 ? NULL : json_string_value(json_array_get(json_object_get(map->json, list), index));
+    return index < 0 ? NULL
+                     : json_string_value(json_array_get(json_object_get(map->json, list), index));
 }
 
 MappedPlace source_map_find(const SourceMap *map, int line, int column)

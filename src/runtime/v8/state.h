@@ -88,13 +88,15 @@ typedef struct {
     uint64_t object, start;
     uint64_t shared;   /* of optimized code; or 0 */
     uint64_t bytecode; /* of baseline code; or 0 */
+    bool by_maglev;
 } JsCode;
 
 bool v8_find_code(V8Process *v8, uint64_t pc, JsCode *code);
 uint64_t v8_bytecode_of(const V8Process *v8, uint64_t shared); /* or 0 */
 int v8_bytecode_position(const V8Process *v8, uint64_t bytecode, int64_t offset);
 /* Appends the JsSpots of the instruction at `pc`, innermost first. */
-void v8_code_spots(const V8Process *v8, const JsCode *code, uint64_t shared, uint64_t pc, GArray *spots);
+void v8_code_spots(const V8Process *v8, const JsCode *code, uint64_t shared, uint64_t pc,
+                   GArray *spots);
 
 /* ---- functions.c ---- */
 

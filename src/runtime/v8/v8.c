@@ -44,21 +44,25 @@ static bool is_engine(const FrameGroup *group, const char *file)
     const Location *at = group->location;
     if (!at->module)
         return group->waypoint;
-    return (strcmp(at->module, file) == 0 && (group->waypoint || starts_with_any(at->function, NAMES))) ||
-           (starts_with_any(base_name(at->module), ONLY_NODE) && starts_with_any(base_name(file), ONLY_NODE) &&
+    return (strcmp(at->module, file) == 0 &&
+            (group->waypoint || starts_with_any(at->function, NAMES))) ||
+           (starts_with_any(base_name(at->module), ONLY_NODE) &&
+            starts_with_any(base_name(file), ONLY_NODE) &&
             !g_str_has_suffix(at->module, ".node")) ||
            g_str_has_prefix(base_name(at->module), "libuv.");
 }
 
-/* Of a thread that runs no JavaScript. NULL for an event loop, and for work that one has asked for. */
+/* Of a thread that runs no JavaScript. NULL for an event loop, and for work that one has asked for.
+ */
 static const char *job_of(const Weave *weave)
 {
-    static const char *const COLLECTING[] = {"Scavenge", "Marking", "MarkCompact", "Sweep",
-                                             "Evacuat",  "v8::internal::Heap::", "PointersUpdating", NULL};
-    static const char *const COMPILING[] = {"compiler::", "maglev::", "CompileDispatcher",
+    static const char *const COLLECTING[] = {
+        "Scavenge",         "Marking", "MarkCompact", "Sweep", "Evacuat", "v8::internal::Heap::",
+        "PointersUpdating", NULL};
+    static const char *const COMPILING[] = {"compiler::",     "maglev::",   "CompileDispatcher",
                                             "CompilationJob", "baseline::", NULL};
-    static const char *const WAITING[] = {"uv_cond_wait", "uv_sem_wait", "uv__sem_wait", "sem_wait",
-                                          "DelayedTaskScheduler", NULL};
+    static const char *const WAITING[] = {"uv_cond_wait", "uv_sem_wait",          "uv__sem_wait",
+                                          "sem_wait",     "DelayedTaskScheduler", NULL};
     const ThreadFacts *facts = &weave->thread->facts;
     bool is_main = facts->tid == weave->thread->image->pid;
     for (unsigned i = weave->group_count; i-- > 0;) {
@@ -77,10 +81,12 @@ static void v8_weave(Weave *weave, Cursor file)
 {
     bool has_javascript = false;
     for (unsigned i = 0; i < weave->group_count; i++)
-        has_javascript |= is_javascript(((const Frame *)weave->groups[i].frames->pdata[0])->location);
+        has_javascript |=
+            is_javascript(((const Frame *)weave->groups[i].frames->pdata[0])->location);
     const char *job = has_javascript ? NULL : job_of(weave);
     if (job)
-        weave_add_frame(weave, weave->beyond, (Location){job, .language = JAVASCRIPT_LANGUAGE.name});
+        weave_add_frame(weave, weave->beyond,
+                        (Location){job, .language = JAVASCRIPT_LANGUAGE.name});
     for (unsigned i = 0; (job || has_javascript) && i < weave->group_count; i++)
         if (is_engine(&weave->groups[i], (const char *)file.next))
             weave_hide(weave, &weave->groups[i]);

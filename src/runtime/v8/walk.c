@@ -28,7 +28,8 @@ static const Mapping *code_mapping(const JsWalk *walk, uint64_t pc)
 /* A page of code may have come since the mappings were read, or be writable for a moment. */
 static bool is_generated(const JsWalk *walk, uint64_t pc, bool is_surely_code)
 {
-    const Mapping *mapping = is_surely_code ? maps_find(walk->v8->mappings, pc) : code_mapping(walk, pc);
+    const Mapping *mapping =
+        is_surely_code ? maps_find(walk->v8->mappings, pc) : code_mapping(walk, pc);
     return mapping ? !mapping->inode && mapping->start != walk->v8->vdso : is_surely_code;
 }
 
@@ -67,7 +68,8 @@ static bool is_exit(const JsWalk *walk, uint64_t fp)
 
 static bool leads_out(const JsWalk *walk, uint64_t fp)
 {
-    return walker_holds(walk->walker, fp) && walk->leads_out[(fp - walk->walker->stack.address) / V8_WORD];
+    return walker_holds(walk->walker, fp) &&
+           walk->leads_out[(fp - walk->walker->stack.address) / V8_WORD];
 }
 
 static void find_frames(JsWalk *walk)
@@ -76,10 +78,12 @@ static void find_frames(JsWalk *walk)
     uint64_t end = stack->address + stack->size;
     for (size_t i = stack->size / V8_WORD; i-- > 0;) {
         uint64_t fp = stack->address + i * V8_WORD, caller = walker_word(walk->walker, fp);
-        bool beyond = walk->walker->thread->facts.stack_cut && caller - end < MAX_SEARCHED * V8_WORD;
-        walk->leads_out[i] = (kind_of(walk, fp) > 0 || has_function(walk, fp)) &&
-                             (is_entry(walk, fp) || beyond || (caller > fp && leads_out(walk, caller))) &&
-                             code_mapping(walk, walker_word(walk->walker, fp + V8_WORD));
+        bool beyond =
+            walk->walker->thread->facts.stack_cut && caller - end < MAX_SEARCHED * V8_WORD;
+        walk->leads_out[i] =
+            (kind_of(walk, fp) > 0 || has_function(walk, fp)) &&
+            (is_entry(walk, fp) || beyond || (caller > fp && leads_out(walk, caller))) &&
+            code_mapping(walk, walker_word(walk->walker, fp + V8_WORD));
     }
 }
 
@@ -88,7 +92,8 @@ static uint64_t shared_in(const JsWalk *walk, uint64_t fp)
 {
     enum { FUNCTION_TYPES = 17 }; /* classes and built-in constructors have their own */
     const V8Process *v8 = walk->v8;
-    uint64_t function = has_function(walk, fp) ? v8_follow_move(v8, walker_word(walk->walker, fp - FUNCTION)) : 0;
+    uint64_t function =
+        has_function(walk, fp) ? v8_follow_move(v8, walker_word(walk->walker, fp - FUNCTION)) : 0;
     uint64_t shared = (unsigned)(v8_type(v8, function) - v8->layout->function_type) < FUNCTION_TYPES
                           ? v8_follow_move(v8, v8_field(v8, function, v8->layout->function_shared))
                           : 0;
@@ -99,7 +104,8 @@ static uint64_t shared_in(const JsWalk *walk, uint64_t fp)
 static bool is_code_of(const JsWalk *walk, uint64_t pc, uint64_t shared, JsCode *code)
 {
     return shared && v8_find_code(walk->v8, pc, code) &&
-           (code->shared == shared || (code->bytecode && code->bytecode == v8_bytecode_of(walk->v8, shared)));
+           (code->shared == shared ||
+            (code->bytecode && code->bytecode == v8_bytecode_of(walk->v8, shared)));
 }
 
 static bool is_builtin(const JsWalk *walk, uint64_t shared)
@@ -118,7 +124,8 @@ static bool find_interpreted(const JsWalk *walk, uint64_t fp, JsSpot *spot)
     if (!bytecode || bytecode != v8_bytecode_of(v8, spot->shared))
         return false;
     if ((uint32_t)offset == 0)
-        spot->position = v8_bytecode_position(v8, bytecode, v8_small_number(offset) + 1 - v8->layout->bytecode_data);
+        spot->position = v8_bytecode_position(
+            v8, bytecode, v8_small_number(offset) + 1 - v8->layout->bytecode_data);
     return true;
 }
 
@@ -144,23 +151,30 @@ static void describe(JsWalk *walk, const Waypoint *at, uint64_t pc, bool between
         spot.shared = code.shared; /* a closure is young, and moves often */
     if (generated && is_code_of(walk, pc, spot.shared, &code))
         v8_code_spots(v8, &code, spot.shared, pc, spots);
-    else if (spot.shared && (is_builtin(walk, spot.shared) || find_interpreted(walk, at->fp, &spot) ||
-                             !walker_is_late(walk->walker, at->fp - FUNCTION)))
+    else if (spot.shared &&
+             (is_builtin(walk, spot.shared) || find_interpreted(walk, at->fp, &spot) ||
+              !walker_is_late(walk->walker, at->fp - FUNCTION)))
         g_array_append_val(spots, spot);
     else if (generated || spot.shared ||
              v8_type(v8, walker_word(walk->walker, at->fp - BYTECODE)) == v8->layout->bytecode_type)
         add_named(walk, NULL);
     bool guessed = walker_is_late(walk->walker, at->fp - FUNCTION);
     for (unsigned i = 0; i < spots->len; i++)
-        v8_add_frame(v8, walk->walker, g_array_index(spots, JsSpot, i), i + 1 < spots->len ? 0 : at->fp, guessed);
+        v8_add_frame(v8, walk->walker, g_array_index(spots, JsSpot, i),
+                     i + 1 < spots->len ? 0 : at->fp, guessed);
 }
 
 static Waypoint frame_at(const JsWalk *walk, uint64_t pc, uint64_t sp, uint64_t fp)
 {
     const Walker *walker = walk->walker;
     bool whole = walker_holds(walker, fp + V8_WORD);
-    return (Waypoint){pc, sp, fp, walker_word(walker, fp + V8_WORD), fp + 2 * (uint64_t)V8_WORD,
-                      walker_word(walker, fp), .way = whole ? WAY_RETURNS : WAY_LOST};
+    return (Waypoint){pc,
+                      sp,
+                      fp,
+                      walker_word(walker, fp + V8_WORD),
+                      fp + 2 * (uint64_t)V8_WORD,
+                      walker_word(walker, fp),
+                      .way = whole ? WAY_RETURNS : WAY_LOST};
 }
 
 static void walk_from(JsWalk *walk, Waypoint at, bool interrupted, bool between_calls)
@@ -190,8 +204,9 @@ static void walk_from_innermost(JsWalk *walk, const Registers *registers)
         return;
     }
     uint64_t slot = sp;
-    while (slot < fp - FUNCTION && !(is_generated(walk, walker_word(walk->walker, slot), false) &&
-                                     is_code_of(walk, walker_word(walk->walker, slot), shared, &code)))
+    while (slot < fp - FUNCTION &&
+           !(is_generated(walk, walker_word(walk->walker, slot), false) &&
+             is_code_of(walk, walker_word(walk->walker, slot), shared, &code)))
         slot += V8_WORD;
     bool found = slot < fp - FUNCTION;
     Waypoint caller = frame_at(walk, found ? walker_word(walk->walker, slot) : pc + 1,
@@ -199,7 +214,8 @@ static void walk_from_innermost(JsWalk *walk, const Registers *registers)
     trail_add_waypoint(walk->walker->trail,
                        (Waypoint){pc, sp, fp, caller.pc, caller.sp, fp, .way = WAY_RETURNS});
     if (is_generated(walk, pc, true) && v8_find_code(walk->v8, pc, &code) && code.shared)
-        v8_add_frame(walk->v8, walk->walker, (JsSpot){code.shared, -1, true}, 0, walker_is_late(walk->walker, 0));
+        v8_add_frame(walk->v8, walk->walker, (JsSpot){code.shared, -1, true}, 0,
+                     walker_is_late(walk->walker, 0));
     walk_from(walk, caller, false, !found);
 }
 
@@ -214,7 +230,8 @@ static void walk_from_candidates(JsWalk *walk)
         uint64_t saved_fp = walker_word(walker, slot - V8_WORD);
         unsigned before = walker->trail->waypoints->len;
         if (leads_out(walk, slot) && is_exit(walk, slot) && exit_sp > first && exit_sp < slot)
-            walk_from(walk, frame_at(walk, walker_word(walker, exit_sp - V8_WORD), exit_sp, slot), false, false);
+            walk_from(walk, frame_at(walk, walker_word(walker, exit_sp - V8_WORD), exit_sp, slot),
+                      false, false);
         if (starts == MAX_STARTS || !is_of_v8(walk, word) || leads_out(walk, slot - V8_WORD))
             continue;
         if (saved_fp > slot && leads_out(walk, saved_fp)) {

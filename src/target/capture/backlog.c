@@ -56,7 +56,8 @@ const PerfRequest *backlog_add(Backlog *backlog, const Perf *perf, ThreadSnapsho
         perf_request(&request, perf, thread->facts.tid) != PERF_AWAITED)
         return NULL;
     Awaited *awaited = g_new(Awaited, 1);
-    *awaited = (Awaited){request, clock_ns(), g_array_ref((GArray *)plan->mappings), runtimes_ref(plan->runtimes), g_ptr_array_new()};
+    *awaited = (Awaited){request, clock_ns(), g_array_ref((GArray *)plan->mappings),
+                         runtimes_ref(plan->runtimes), g_ptr_array_new()};
     g_ptr_array_add(awaited->samples, thread);
     g_hash_table_insert(backlog->awaited, key_of(thread), awaited);
     thread->facts.method = CAPTURED_LATER;

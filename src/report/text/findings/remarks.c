@@ -44,6 +44,20 @@ static void write_event(Page *page, const Recording *recording, unsigned max_lin
                   thing, recording->events);
 }
 
+static void write_unread(Page *page, const Analysis *analysis, unsigned max_lines)
+{
+    if (analysis->unread)
+        page_flow(
+            page, WARNING, MAX(max_lines, 3),
+            "This is %s, whose script frames pausesample cannot read: the frames below are the "
+            "interpreter's own. To see the script's lines, use %s.",
+            analysis->unread->title, analysis->unread->tools);
+    else if (analysis->in_jit && analysis->samples.with_lines * 2 < analysis->samples.counted)
+        page_flow(page, WARNING, MAX(max_lines, 3),
+                  "This code was generated at run time, so it has no debug info. Its runtime can "
+                  "name it by writing /tmp/perf-PID.map.");
+}
+
 void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
 {
     const Recording *recording = analysis->recording;
@@ -85,6 +99,7 @@ void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
                   "The program was stopped by a signal in %u sample%s; those show where it stood.",
                   analysis->samples.stopped, plural(analysis->samples.stopped));
     write_event(page, recording, max_lines);
+    write_unread(page, analysis, max_lines);
     write_busy_children(page, analysis);
     write_cpu_wait(page, analysis, 0, max_lines);
     write_notes(page, recording->notes, max_lines);

@@ -151,8 +151,9 @@ static char *allocators_label(const Finding *finding)
         const Allocator *line = &finding->allocators[i];
         g_autofree char *place = short_place(line->location);
         g_autofree char *function = short_function(line->location);
-        g_string_append_printf(out, "%s%s in %s (%u pause%s)", i ? ", " : "seen allocating: ", place,
-                               function, line->seen, plural(line->seen));
+        g_string_append_printf(out, "%s%s in %s (%u pause%s)",
+                               i ? ", " : "seen allocating: ", place, function, line->seen,
+                               plural(line->seen));
     }
     if (out->len == 0)
         g_string_append(out, "no line was seen allocating. More pauses (-n) may show one.");
