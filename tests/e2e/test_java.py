@@ -43,6 +43,7 @@ def test_every_stack_is_as_in_jstack(java, tier, modes, start):
               for text in dump.split("\n\n") if "\tat " in text}
     assert len(theirs) >= 4 and theirs <= ours
     assert threads_in(result, "Modes.pause")[-1]["complete"]
+    assert frames_of(result, "Modes.inner")[-1]["inlined"] == (tier != "interpreted")
     assert top_line(sample(target)) == line("sleeps")
 
 
@@ -57,8 +58,6 @@ def test_a_loop_in_a_loop(tier, stops, modes, build, start):
     busy = [thread for thread in threads(result) if thread["state"] == "running"]
     assert sum(("Modes.dedupe", line("nested")) in places(thread, "java") and thread["complete"]
                for thread in busy) > 0.7 * len(busy)
-    assert any(frame["inlined"] for thread in busy for frame in thread["frames"]) == (
-        tier != "interpreted")
     finding = result["findings"][0]
     assert finding["file"] == str(TARGETS / "java/Modes.java")
     assert [loop["line"] for loop in finding["loops"]][-2:] == [line("outer loop"),

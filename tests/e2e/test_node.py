@@ -55,9 +55,10 @@ def test_the_stack_is_as_in_v8s_own_trace(node, tier, start, tmp_path):
 @pytest.mark.parametrize("stops", [False, True], ids=["as it comes", "in a stop"])
 @judges_shares
 def test_a_loop_in_a_loop(node, mode, stops, build, start):
-    target = start(node, MODES, mode)
+    target = start(node, *known_flags(node, ["--no-maglev"]), MODES, mode)
     result = sample(target, "--delay", "300ms", n=30, **without_perf(build) if stops else {})
-    assert ("dedupe", line("nested")) in places(threads_in(result, "contains")[-1], "javascript")
+    assert all(("dedupe", line("nested")) in places(thread, "javascript")
+               for thread in threads_in(result, "contains")[::10])
     assert [loop["line"] for loop in result["findings"][0]["loops"]][-2:] == [
         line("outer loop"), line("inner loop")]
 
@@ -109,8 +110,8 @@ def test_an_idle_server_has_no_finding(node, start):
 @judges_shares
 def test_a_source_map_leads_to_the_typescript(node, option, start, tmp_path):
     shutil.copy(TARGETS / "node/mapped.ts", tmp_path)
-    subprocess.run(["tsc", option, "--types", "", "--outDir", "dist", "mapped.ts"], cwd=tmp_path,
-                   stdout=subprocess.DEVNULL)
+    subprocess.run(["tsc", option, "--typeRoots", "none", "--outDir", "dist", "mapped.ts"],
+                   cwd=tmp_path, check=True)
     target = start(node, tmp_path / "dist/mapped.js")
     finding = sample(target, "--delay", "200ms", n=20)["findings"][0]
     assert (finding["file"], finding["line"]) == (str(tmp_path / "mapped.ts"),
@@ -162,10 +163,11 @@ def test_require_and_import_are_imports(node, main, text, modules, tmp_path):
     assert [entry["module"] for entry in imports if entry["seen"] > 8] == modules
 
 
-def test_an_unknown_version_is_said_plainly(start, tmp_path):
+def test_an_unknown_layout_is_said_plainly(start, tmp_path):
+    """V8 checks its own version at the start, but never reads its metadata."""
     node = shutil.which("node")
     symbols = subprocess.check_output(["nm", "-D", node], text=True)
-    found = re.search(r"^(\w+) . _ZN2v88internal7Version6minor_E", symbols, re.M)
+    found = re.search(r"^(\w+) . v8dbg_TaggedSize$", symbols, re.M)
     if not found:
         pytest.skip("V8 is not in the program itself")
     segments = subprocess.check_output(["readelf", "-lW", node], text=True)
@@ -174,7 +176,7 @@ def test_an_unknown_version_is_said_plainly(start, tmp_path):
               if int(address, 16) <= int(found[1], 16)][-1]
     with open(shutil.copy(node, tmp_path), "r+b") as copy:
         copy.seek(offset)
-        copy.write(b"\x63")
+        copy.write(b"\4")
     text = words_of(report(start(tmp_path / "node", MODES, "nested")))
-    assert ".99, so only native frames are shown" in text
+    assert "with compressed pointers, so only native frames are shown" in text
     assert "modes.js:" not in text and "Build with -g" not in text

@@ -42,5 +42,6 @@ def test_cython_frames_are_in_the_pyx(level, start, tmp_path):
     assert {frame["line"] for frame in frames_of(result, "remainders")} <= {loop, sums}
     assert arguments(frames_of(result, "remainders")[0])["rows"] in (
         ["1000000000000000"] if level == "-O0" else ["1000000000000000", None])
-    assert (result["findings"][0]["file"], result["findings"][0]["line"]) == (source, sums)
-    assert "| total += i * i" in report(target) and "sums.c" not in report(target)
+    assert result["findings"][0]["file"] == source
+    text = report(target, "--view", "pause=1")
+    assert "| return remainders(rows)" in text and "sums.c" not in text

@@ -88,7 +88,7 @@ def test_javac_beside_its_line_tables(java, tmp_path):
     ours = [place for thread in stacks for place in places(thread, "java")
             if place[1] and place[0].startswith("com.sun.tools.") and "<" not in place[0]]
     classes = {function.rpartition(".")[0] for function, _ in ours}
-    listing = subprocess.check_output([Path(java).with_name("javap"), "-p", "-l", *classes],
+    listing = subprocess.check_output([Path(java).with_name("javap"), "-p", "-c", "-l", *classes],
                                       text=True)
     theirs, owner, method = set(), None, None
     for text in listing.splitlines():

@@ -122,7 +122,7 @@ LIBCXX = FOLDER / "libcxx"
 def test_libcxx_types_read_the_same(build, start, flags):
     program = build("values_library.cpp", "-std=c++17", "-g", *flags, "-stdlib=libc++",
                     "-nostdinc++", f"-isystem{LIBCXX}/include/c++/v1", f"-L{LIBCXX}/lib",
-                    f"-Wl,-rpath,{LIBCXX}/lib", cc="clang++")
+                    f"-Wl,-rpath,{LIBCXX}/lib", "-lc++abi", cc="clang++")
     assert "_M_start" not in debug_info(program)
     result = sample(start(program), n=5)
     assert arguments(frames_of(result, "show")[-1]) == LIBRARY_CPP

@@ -58,11 +58,11 @@ static void judge(GoProcess *go, const GArray *calls, GoroutineGroup *group)
     group->of_runtime = true;
     for (unsigned i = 0; i < calls->len; i++) {
         const GoSite *site = go_site(go, g_array_index(calls, uint64_t, i) - 1);
-        CodeRole role = go_role(site->name, site->file);
+        CodeRole role = go_role(site->name, site->own_file), inlined = go_role(NULL, site->file);
         const GoWait *wait = go_wait_in(site->name);
         if (wait && !group->wait)
             group->wait = wait->wait;
-        in_library |= role == CODE_LIBRARY && !has_users;
+        in_library |= (role == CODE_LIBRARY || inlined == CODE_LIBRARY) && !has_users;
         has_users |= role == CODE_USERS;
         group->of_runtime &= role == CODE_PLUMBING;
     }

@@ -52,6 +52,7 @@ typedef struct {
 /* What a walk needs of the function at an address. */
 typedef struct {
     const char *name, *file; /* NULL outside Go's code */
+    const char *own_file;    /* the function's, where `file` is that of an inlined call */
     int frame_size;          /* -1 if unknown */
     unsigned flags;
 } GoSite;

@@ -30,6 +30,7 @@ const GoSite *go_site(GoProcess *go, uint64_t address)
     GoSite *site = g_new(GoSite, 1);
     *site =
         (GoSite){function.name, go_file(table, &function, go_run_value(files, address - go->bias)),
+                 go_file(table, &function, go_run_value(files, function.start)),
                  go_run_value(sizes, address - go->bias), function.flags};
     g_hash_table_insert(go->sites, GSIZE_TO_POINTER(address), site);
     return site;
@@ -42,14 +43,21 @@ static uint64_t stack_word(GoWalk *walk, uint64_t address)
     return walk->ran_out ? 0 : word;
 }
 
-static Waypoint resumption(const Goroutine *current)
+/* Before 1.21, a goroutine that has switched stacks pretends to return to this function's entry. */
+static uint64_t as_return_address(GoProcess *go, uint64_t pc)
+{
+    const char *name = go_site(go, pc)->name;
+    return pc + (g_strcmp0(name, "runtime.systemstack_switch") == 0 && go_site(go, pc - 1)->name != name);
+}
+
+static Waypoint resumption(GoProcess *go, const Goroutine *current)
 {
     if (current->status == COPYING_STACK)
         return (Waypoint){0};
     if (stack_holds(current->stack, current->call_sp))
         return (Waypoint){current->call_pc, current->call_sp, .way = WAY_LOST};
     return stack_holds(current->stack, current->sp)
-               ? (Waypoint){current->pc, current->sp, .way = WAY_LOST}
+               ? (Waypoint){as_return_address(go, current->pc), current->sp, .way = WAY_LOST}
                : (Waypoint){0};
 }
 
@@ -57,7 +65,7 @@ static void catch_up(GoWalk *walk, uint64_t switch_sp)
 {
     if (walk->may_catch_up && go_catch_up(walk->go, walk->thread, switch_sp)) {
         walk->sight = walk->go->sight;
-        walk->resume = switch_sp ? (Waypoint){0} : resumption(&walk->sight.current);
+        walk->resume = switch_sp ? (Waypoint){0} : resumption(walk->go, &walk->sight.current);
         walk->late = true;
     }
     walk->may_catch_up = false;
@@ -74,7 +82,7 @@ static void return_from(GoWalk *walk, Waypoint *at, const GoSite *site, uint64_t
     if (site->frame_size < 0)
         return;
     uint64_t slot = sp + site->frame_size;
-    at->caller_pc = stack_word(walk, slot);
+    at->caller_pc = as_return_address(walk->go, stack_word(walk, slot));
     at->caller_sp = slot + WORD;
     if (at->caller_pc && !go_site(walk->go, at->caller_pc - 1)->name && site->frame_size >= WORD)
         at->caller_fp = stack_word(walk, slot - WORD);
@@ -177,7 +185,7 @@ void go_walk(void *state, ThreadSnapshot *thread, Trail *trail)
         walk.sight.current.stack = (GoStack){stack.address, stack.address + stack.size};
     }
     if (!stack_holds(walk.sight.current.stack, facts->registers.sp))
-        walk.resume = resumption(&walk.sight.current);
+        walk.resume = resumption(go, &walk.sight.current);
     Waypoint at = {facts->registers.pc, facts->registers.sp, .way = WAY_LOST};
     bool exact_pc = facts->method != CAPTURED_TASKS;
     for (unsigned depth = 0; at.pc && depth < MAX_FRAMES; depth++) {

@@ -162,8 +162,8 @@ void v8_code_spots(const V8Process *v8, const JsCode *code, uint64_t shared, uin
     bool is_last;
     uint64_t source = look_up(v8, v8_field(v8, code->object, layout->code_table),
                               (int64_t)(pc - code->start), &is_last);
-    /* Calls in code that was given up return to its very end, for which Maglev notes no position.
-     */
+    /* Maglev's positions lag in some loops. It notes none for its code's very end, to which calls
+     * return once the code has been given up. */
     source = is_last && code->by_maglev ? 0 : source;
     /* Each inlined call is its position, and the number of its function among the literals. */
     for (int64_t call; (call = (int64_t)(source >> 31 & UINT16_MAX) - 1) >= 0;) {
@@ -179,8 +179,8 @@ void v8_code_spots(const V8Process *v8, const JsCode *code, uint64_t shared, uin
             source = 0;
             break;
         }
-        g_array_append_vals(spots, &(JsSpot){callee, position_of(source), false}, 1);
+        g_array_append_vals(spots, &(JsSpot){callee, position_of(source), code->by_maglev}, 1);
         source = v8_field(v8, calls, entry);
     }
-    g_array_append_vals(spots, &(JsSpot){shared, position_of(source), false}, 1);
+    g_array_append_vals(spots, &(JsSpot){shared, position_of(source), code->by_maglev}, 1);
 }

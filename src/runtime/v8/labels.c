@@ -72,7 +72,7 @@ static void label_stack(G_GNUC_UNUSED const Recording *raw, const Sample *sample
         out->phase = outermost->function;
         out->collects = g_str_equal(out->phase, PHASE_COLLECTING);
         out->assists = true;
-        out->idle = sample->state == THREAD_WAITING;
+        out->idle = sample->state == THREAD_WAITING || g_str_equal(out->phase, JS_HELPERS);
         return;
     }
     out->allocates = allocates || collects;

@@ -63,15 +63,14 @@ static const char *job_of(const Weave *weave)
                                             "CompilationJob", "baseline::", NULL};
     static const char *const WAITING[] = {"uv_cond_wait", "uv_sem_wait",          "uv__sem_wait",
                                           "sem_wait",     "DelayedTaskScheduler", NULL};
-    const ThreadFacts *facts = &weave->thread->facts;
-    bool is_main = facts->tid == weave->thread->image->pid;
+    bool is_main = weave->thread->facts.tid == weave->thread->image->pid;
     for (unsigned i = weave->group_count; i-- > 0;) {
         const char *function = weave->groups[i].location->function;
         if (contains_any(function, COLLECTING))
             return PHASE_COLLECTING;
         if (contains_any(function, COMPILING))
             return PHASE_COMPILING;
-        if (!is_main && facts->state == SEEN_ASLEEP && contains_any(function, WAITING))
+        if (!is_main && contains_any(function, WAITING))
             return JS_HELPERS;
     }
     return NULL;

@@ -52,7 +52,7 @@ const jobs = {
     nested: () => dedupe(ids),
     json: () => encode(rows),
     regex: () => match('ab'.repeat(18)),
-    search: () => search(names, sink++ % 1000 + 2000),
+    search: () => (sink = search(names, (sink + 1) % 1000 + 2000)),
     garbage: () => allocate([]),
     churn,
 };
