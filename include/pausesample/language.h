@@ -92,8 +92,9 @@ typedef struct {
     char *(*qualified_name)(const char *file, const char *function); /* with its package */
     /* After the pauses: adds the Packages that it knows for these files and modules. */
     void (*find_packages)(Recording *recording, const GPtrArray *paths, TargetFiles *files);
-    const char *package_file; /* every package has one of this name */
-    const char *gil_symbol;   /* a futex whose name starts so is part of the global lock */
+    const char *activities[ACTIVITY_COUNT]; /* its own words for some, in full */
+    const char *package_file;               /* every package has one of this name */
+    const char *gil_symbol; /* a futex whose name starts so is part of the global lock */
     bool indents_blocks;
     bool compiled;             /* its frames are machine code in a file, as native ones are */
     bool qualifies_names;      /* a function's name has its package, so hints may match it */

@@ -119,7 +119,6 @@ enum { THREAD_NAME_SIZE = 16 };
 /* The part of a ThreadSnapshot that holds no pointer. */
 typedef struct {
     pid_t tid;
-    pid_t inner_tid; /* in its own pid namespace; only if its process has a runtime */
     char name[THREAD_NAME_SIZE];
     SeenState state;
     CaptureMethod method;
@@ -132,6 +131,7 @@ typedef struct {
     bool cut_call_short;     /* our stop made a transfer return a short count */
     bool fd_connected;       /* fd_path names a socket that has a peer */
     pid_t holder;            /* of the mutex that it waits for, or 0 */
+    pid_t inner_tid;         /* in its own pid namespace; only if its process has a runtime */
     uint32_t wakeups;
     /* Since the thread began: on a CPU, and waiting for one. 0 if the kernel does not count. */
     uint64_t cpu_ns, queued_ns;

@@ -52,6 +52,7 @@ typedef enum {
     TASK_SOCKET,
     TASK_FUTURE, /* something that a library will deliver */
     TASK_LOCKED, /* a mutex that another task holds */
+    TASK_HELD,   /* the garbage collector */
 } TaskWait;
 
 /* Of a thread that runs an event loop. */

@@ -317,6 +317,13 @@ static bool is_runtimes_code(const StackWalk *walk, const NativeFrame *frame)
     return (mapping && !*mapping->path) || space_in_code_table(walk->space, address);
 }
 
+static bool is_near_end_of_copy(const StackWalk *walk, const NativeFrame *frame)
+{
+    uint64_t word;
+    return walk->thread->facts.stack_cut &&
+           !stack_word(walk, frame->registers.sp + SMALLEST_PAGE, &word);
+}
+
 static bool step(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
 {
     walk->recovered = false;
@@ -326,7 +333,7 @@ static bool step(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
         return end_walk(walk, NULL);
     if (way == WAY_LOST)
         return waypoints_rejoin(walk->waypoints, caller) ||
-               end_walk(walk, walk->thread->facts.stack_cut ? NOT_COPIED : LOST);
+               end_walk(walk, is_near_end_of_copy(walk, frame) ? NOT_COPIED : LOST);
     if (way != WAY_NATIVE) {
         waypoint_step(frame, caller);
         return true;

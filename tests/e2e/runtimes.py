@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -62,3 +63,23 @@ def places(thread, language):
 def without_perf(build):
     """Options for `run` under which every thread is read in a stop."""
     return {"command": (build("deny.c"), "perf", PAUSESAMPLE)}
+
+
+def node_of_unknown_layout(folder):
+    """The system's Node, with metadata that speaks of compressed pointers. V8 never reads that."""
+    node = shutil.copy(shutil.which("node"), folder)
+    library = re.search(r"=> (\S+/libnode\S+)", subprocess.check_output(["ldd", node], text=True))
+    holder = shutil.copy(library[1], folder) if library else node
+    symbols = subprocess.check_output(["nm", "-D", holder], text=True)
+    address = int(re.search(r"^(\w+) . v8dbg_TaggedSize$", symbols, re.M)[1], 16)
+    segments = subprocess.check_output(["readelf", "-lW", holder], text=True)
+    offset = [address - int(start, 16) + int(place, 16)
+              for place, start in re.findall(r"LOAD +(\S+) (\S+)", segments)
+              if int(start, 16) <= address][-1]
+    with open(holder, "r+b") as file:
+        file.seek(offset)
+        file.write(b"\4")
+    wrapper = folder / "odd-node"
+    wrapper.write_text(f'#!/bin/sh\nLD_LIBRARY_PATH={folder} exec {node} "$@"\n')
+    wrapper.chmod(0o755)
+    return wrapper

@@ -13,6 +13,7 @@ import pytest
 
 from harness import (PAUSESAMPLE, children_of, functions, needs_root, report, sample, threads,
                      wait_for_line, wait_for_pauses, wait_until, wait_until_settled)
+from runtimes import node_of_unknown_layout
 from test_frames import OPTIMISED, SOURCE, own_frames, stacks, tool, words
 
 
@@ -151,7 +152,7 @@ def node(start, tmp_path):
     (tmp_path / "fib.js").write_text(
         "function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }\n"
         "fib(32); console.log('ready');\nfor (;;) fib(30);\n")
-    process = start("node", "--perf-basic-prof", "fib.js", cwd=tmp_path)
+    process = start(node_of_unknown_layout(tmp_path), "--perf-basic-prof", "fib.js", cwd=tmp_path)
     yield process
     Path(f"/tmp/perf-{process.pid}.map").unlink()
 

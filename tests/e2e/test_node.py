@@ -9,7 +9,7 @@ import pytest
 
 from harness import (TARGETS, arguments, frames_of, functions, judges_shares, marked_lines, report,
                      run, sample, threads, threads_in, top_line, wait_until_asleep, words_of)
-from runtimes import each_node, places, without_perf
+from runtimes import each_node, node_of_unknown_layout, places, without_perf
 
 MODES = TARGETS / "node/modes.js"
 TIERS = {"interpreted": ["--max-optimized-bytecode-size=0", "--no-maglev", "--no-sparkplug"],
@@ -164,19 +164,6 @@ def test_require_and_import_are_imports(node, main, text, modules, tmp_path):
 
 
 def test_an_unknown_layout_is_said_plainly(start, tmp_path):
-    """V8 checks its own version at the start, but never reads its metadata."""
-    node = shutil.which("node")
-    symbols = subprocess.check_output(["nm", "-D", node], text=True)
-    found = re.search(r"^(\w+) . v8dbg_TaggedSize$", symbols, re.M)
-    if not found:
-        pytest.skip("V8 is not in the program itself")
-    segments = subprocess.check_output(["readelf", "-lW", node], text=True)
-    offset = [int(found[1], 16) - int(address, 16) + int(place, 16)
-              for place, address in re.findall(r"LOAD +(\S+) (\S+)", segments)
-              if int(address, 16) <= int(found[1], 16)][-1]
-    with open(shutil.copy(node, tmp_path), "r+b") as copy:
-        copy.seek(offset)
-        copy.write(b"\4")
-    text = words_of(report(start(tmp_path / "node", MODES, "nested")))
+    text = words_of(report(start(node_of_unknown_layout(tmp_path), MODES, "nested")))
     assert "with compressed pointers, so only native frames are shown" in text
     assert "modes.js:" not in text and "Build with -g" not in text

@@ -47,7 +47,7 @@ static void count_awaited(const Threads *threads, const Pause *pause, uint8_t *r
     const Sample *best = NULL;
     for (unsigned s = 0; s < pause->sample_count; s++) {
         const Sample *sample = &pause->samples[s];
-        if (roles[s] == ROLE_LEFT_OUT)
+        if (roles[s] == ROLE_LEFT_OUT || (roles[s] == ROLE_IDLE && folded_of(sample)->labels.idle))
             continue;
         if (roles[s] != ROLE_IDLE || rank_of_wait(sample) == 0)
             return;

@@ -142,7 +142,9 @@ static SampleRole role_of(const Sample *sample, const ThreadSummary *thread, con
     if ((sample->call && sample->call->for_gil) || is_starved_of_gil(sample, thread, scene))
         return ROLE_GIL;
     if (sample->tasks) /* idle until tasks_assign_roles has seen them all */
-        return wait == WAIT_LOCK ? ROLE_LOCKED : ROLE_IDLE;
+        return wait == WAIT_LOCK                ? ROLE_LOCKED
+               : sample->task_wait == TASK_HELD ? ROLE_WORKING
+                                                : ROLE_IDLE;
     if (folded_of(sample)->labels.idle)
         return ROLE_IDLE;
     if (wait == WAIT_NONE || thread->asleep == 0) /* a wait that never blocks is a spin */

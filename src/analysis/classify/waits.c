@@ -31,7 +31,7 @@ static const Rule CALLS[] = {
 static const Wait TASK_WAITS[] = {
     [TASK_NONE] = WAIT_PEER,    [TASK_IDLE] = WAIT_PEER,    [TASK_TICKS] = WAIT_SLEEP,
     [TASK_SLEEPS] = WAIT_SLEEP, [TASK_SOCKET] = WAIT_INPUT, [TASK_FUTURE] = WAIT_INPUT,
-    [TASK_LOCKED] = WAIT_LOCK};
+    [TASK_LOCKED] = WAIT_LOCK,  [TASK_HELD] = WAIT_NONE};
 
 /* Calls that serve many purposes. */
 static const char *const VAGUE_CALLS[] = {"futex", "futex_waitv", "restart_syscall", NULL};

@@ -131,7 +131,7 @@ static json_t *imports_json(HtmlTables *tables, const Analysis *analysis)
     json_t *list = json_array();
     for (unsigned i = 0; i < analysis->imports->len; i++) {
         const Import *import = analysis->imports->pdata[i];
-        g_autofree char *hint = activities_label(import->activities, false);
+        g_autofree char *hint = activities_label(import->activities, NULL);
         json_array_append_new(list,
                               json_pack("{s:i, s:s, s:s, s:i, s:i, s:s?}", "location",
                                         html_location(tables, NULL, import->location), "module",

@@ -53,7 +53,7 @@ static void write_row(Page *page, const ImportRow *row, unsigned place_at, unsig
     g_autofree char *place = imported_at(import);
     page_put(page, PLACE, "%s  ", place);
     page_move_to(page, doing_at);
-    g_autofree char *hint = activities_label(import->activities, false);
+    g_autofree char *hint = activities_label(import->activities, NULL);
     page_flow(page, PLAIN, UNLIMITED, "%s", hint);
 }
 
@@ -83,16 +83,13 @@ void view_imports(Page *page, const Analysis *analysis, const char *argument G_G
     write_heading(page, analysis, UNLIMITED);
     page_end_line(page);
     if (analysis->imports->len == 0) {
-        g_autoptr(GString) titles = g_string_new(NULL);
-        for (unsigned i = 0; language_at(i); i++)
-            g_string_append_printf(titles, "%s%s", i ? " or " : "", language_at(i)->title);
         page_flow(page, PLAIN, UNLIMITED,
-                  "No pause was inside a %s import. To see a program's imports, sample it "
-                  "from its start: pausesample --view imports -- COMMAND",
-                  titles->str);
+                  "No pause was inside an import. To see a program's imports, sample it from its "
+                  "start: pausesample --view imports -- COMMAND");
         return;
     }
-    g_autofree char *hint = activities_label(analysis->importing.activities, true);
+    g_autofree char *hint = activities_label(
+        analysis->importing.activities, ((const Import *)analysis->imports->pdata[0])->location);
     page_flow(page, PLAIN, UNLIMITED, "%u of %u pauses were in imports: %s.",
               analysis->importing.seen, analysis->usable, hint);
     page_end_line(page);

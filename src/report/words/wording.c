@@ -166,15 +166,12 @@ char *step_label(const Step *step)
     return g_string_free(out, FALSE);
 }
 
-char *activities_label(const unsigned counts[ACTIVITY_COUNT], bool in_full)
+char *activities_label(const unsigned counts[ACTIVITY_COUNT], const Location *import)
 {
     static const char *const PHRASES[ACTIVITY_COUNT] = {
-        [ACTIVITY_SEARCHING] = "searching the path",
-        [ACTIVITY_READING] = "reading",
-        [ACTIVITY_COMPILING] = "compiling (no usable .pyc)",
-        [ACTIVITY_EXTENSION] = "loading an extension",
-        [ACTIVITY_RUNNING] = "running module code",
-        [ACTIVITY_OTHER] = "importlib's bookkeeping",
+        [ACTIVITY_SEARCHING] = "searching the path", [ACTIVITY_READING] = "reading",
+        [ACTIVITY_COMPILING] = "compiling",          [ACTIVITY_EXTENSION] = "loading an extension",
+        [ACTIVITY_RUNNING] = "running module code",  [ACTIVITY_OTHER] = "the loader's bookkeeping",
     };
     unsigned left[ACTIVITY_COUNT];
     memcpy(left, counts, sizeof left);
@@ -186,8 +183,10 @@ char *activities_label(const unsigned counts[ACTIVITY_COUNT], bool in_full)
         if (left[most] == 0)
             return g_string_free(out, FALSE);
         append_separator(out, ", ");
+        const Language *language = import ? language_of(import) : NULL;
+        const char *own = language ? language->activities[most] : NULL;
         g_string_append_printf(out, "%ux %s", left[most],
-                               in_full ? PHRASES[most] : activity_name(most));
+                               import ? own ?: PHRASES[most] : activity_name(most));
         left[most] = 0;
     }
 }

@@ -71,7 +71,8 @@ void append_marks(GString *out, const char *marks);
 double progress_rate(const FileProgress *file);
 
 /* "3x running, 1x reading", largest first; or `in_full`, "3x running module code, ...". */
-char *activities_label(const unsigned counts[ACTIVITY_COUNT], bool in_full);
+/* With an `import`, in full and in its language's words. */
+char *activities_label(const unsigned counts[ACTIVITY_COUNT], const Location *import);
 
 /* "a > b > c" for Steps, outermost first, with names left out of the middle until it fits. */
 char *chain_label(const GPtrArray *steps, unsigned columns);

@@ -25,9 +25,10 @@ static const GoWait WAITS[] = {
     {"internal/sync.runtime_SemacquireMutex", TASK_LOCKED, "a mutex"},
     {"sync.(*WaitGroup).Wait", TASK_IDLE, "a WaitGroup"},
     {"sync.(*Cond).Wait", TASK_IDLE, "a condition"},
-    {"runtime.gcParkAssist", TASK_IDLE, "the garbage collector"},
-    {"runtime.gcStart", TASK_IDLE, "the garbage collector"},
-    {"runtime.GC", TASK_IDLE, "the garbage collector"},
+    {"runtime.gcStart", TASK_HELD, "the garbage collector"},
+    {"runtime.gcMarkDone", TASK_HELD, "the garbage collector"},
+    {"runtime.gcAssistAlloc", TASK_HELD, "the garbage collector"},
+    {"runtime.GC", TASK_HELD, "the garbage collector"},
 };
 
 const GoWait *go_wait_in(const char *function)
@@ -229,6 +230,7 @@ const Language GO_LANGUAGE = {
     .label_stack = label_stack,
     .short_name = short_name,
     .find_packages = go_find_packages,
+    .activities = {[ACTIVITY_RUNNING] = "running init"},
     .compiled = true,
     .qualifies_names = true,
     .hints = HINTS,

@@ -47,7 +47,8 @@ static uint64_t stack_word(GoWalk *walk, uint64_t address)
 static uint64_t as_return_address(GoProcess *go, uint64_t pc)
 {
     const char *name = go_site(go, pc)->name;
-    return pc + (g_strcmp0(name, "runtime.systemstack_switch") == 0 && go_site(go, pc - 1)->name != name);
+    return pc + (g_strcmp0(name, "runtime.systemstack_switch") == 0 &&
+                 go_site(go, pc - 1)->name != name);
 }
 
 static Waypoint resumption(GoProcess *go, const Goroutine *current)

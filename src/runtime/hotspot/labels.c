@@ -184,6 +184,9 @@ const Language JAVA_LANGUAGE = {
     .label_stack = label_stack,
     .short_name = short_name,
     .find_packages = find_packages,
+    .activities = {[ACTIVITY_SEARCHING] = "searching for a class",
+                   [ACTIVITY_COMPILING] = "defining a class",
+                   [ACTIVITY_RUNNING] = "running a static initializer"},
     .qualifies_names = true,
     .hints = HINTS,
 };

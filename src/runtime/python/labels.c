@@ -307,6 +307,8 @@ const Language PYTHON_LANGUAGE = {
     .short_name = short_name,
     .qualified_name = qualified_name,
     .find_packages = python_find_packages,
+    .activities = {[ACTIVITY_COMPILING] = "compiling (no usable .pyc)",
+                   [ACTIVITY_OTHER] = "importlib's bookkeeping"},
     .package_file = "__init__.py",
     /* Handing the GIL over takes two more mutexes and a condition, which lie beside it. The
      * interpreter's other locks are on the heap. */

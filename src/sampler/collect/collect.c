@@ -5,6 +5,8 @@
 #include "sampler/schedule.h"
 #include "thinning.h"
 
+#include <string.h>
+
 /* What is kept of a thread that may be "as before" on the next pause. */
 typedef struct {
     ThreadSnapshot *thread;
@@ -65,7 +67,8 @@ static void note_capture(Recording *recording, const ThreadFacts *facts, const S
         recording_add_note(recording,
                            "perf may not see time in the kernel here, so those samples have no "
                            "stack. Run as root, or set kernel.perf_event_paranoid to 1.");
-    if (facts->method == CAPTURED_BY_PERF && facts->stack_cut && stack->cut)
+    if (facts->method == CAPTURED_BY_PERF && facts->stack_cut && stack->cut &&
+        strstr(stack->cut, "not copied"))
         recording_add_note(recording, "Without a stop the kernel copies a stack only up to 64 KiB "
                                       "or an unused page, so some stacks lack their outer frames.");
 }

@@ -211,7 +211,7 @@ static const SchemaField THREAD[] = {
     FIELD(Sample, busy_children, INT, .limit = INT_MAX),
     FIELD(Sample, event_loop, ENUM, .limit = EVENT_LOOP_RUNS, .unknown = EVENT_LOOP_NONE),
     FIELD(Sample, ready_tasks, INT, .limit = INT_MAX),
-    FIELD(Sample, task_wait, ENUM, .limit = TASK_LOCKED, .unknown = TASK_IDLE),
+    FIELD(Sample, task_wait, ENUM, .limit = TASK_HELD, .unknown = TASK_IDLE),
     FIELD(Sample, tasks, INT, .limit = INT_MAX),
     {0},
 };

@@ -36,6 +36,6 @@ func descend(left int) {
 }
 
 func main() {
-	runtime.LockOSThread()
+	runtime.GOMAXPROCS(1) // so the goroutine keeps its thread
 	descend(30)
 }

@@ -243,7 +243,7 @@ static void write_names(Page *page, const char *title, const GArray *names, unsi
 
 static void write_import(Page *page, const Finding *finding, unsigned rows)
 {
-    g_autofree char *hint = activities_label(finding->activities, true);
+    g_autofree char *hint = activities_label(finding->activities, finding->step.location);
     start_row(page, "Doing");
     page_flow(page, PLAIN, MIN(rows, 2), "%s", hint);
     if (finding->packages->len > 1)
