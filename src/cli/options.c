@@ -81,7 +81,7 @@ static const Option table[] = {
     {THREAD, REPORTS, "thread", "PATTERN", "only threads with this name or id"},
     {IDLE, REPORTS, "idle", NULL, "count idle threads too"},
     {GIL, REPORTS, "gil", NULL, "count only the thread that holds the GIL"},
-    {NATIVE, REPORTS, "native", NULL, "show the Python interpreter's own C frames"},
+    {NATIVE, REPORTS, "native", NULL, "show the native frames of Python, Node or the JVM"},
     {DEBUG_DIR, REPORTS, "debug-dir", "DIR", "debug files or unstripped programs, by build id"},
     {SOURCE_MAP, REPORTS, "source-map", "OLD=NEW", "the sources that were in OLD are now in NEW"},
     {SEED, SAMPLING, "seed", "N", "repeat the same random moments"},

@@ -33,7 +33,7 @@ _arguments -s \
     '*--thread=[only these threads]:name or id' \
     '--idle[count idle threads too]' \
     '--gil[count only the holder of the GIL]' \
-    '--native[show the C frames of the Python interpreter]' \
+    '--native[show the native frames of Python, Node or the JVM]' \
     '*--debug-dir=[a folder with debug files]:folder:_files -/' \
     '*--source-map=[where the sources are now]:OLD=NEW' \
     '--seed=[repeat the same random moments]:number' \

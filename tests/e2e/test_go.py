@@ -54,7 +54,8 @@ def test_goroutines_are_as_in_the_runtimes_own_dump(go, flags, built, start, tmp
                    if not re.match(r"runtime\.|main\.block\.", place[0]))] += task["count"]
     theirs = Counter(
         tuple((function, int(number))
-              for function, number in re.findall(r"^(?!created)(\S+)\(.*\)\n\t.*:(\d+)", text, re.M))
+              for function, number in
+              re.findall(r"^(?!created)(\S+)\(.*\)\n\t.*:(\d+)", text, re.M))
         for text in (tmp_path / "dump").read_text().split("\n\n")[1:])
     assert theirs.total() == 7 and not theirs - ours
 

@@ -56,7 +56,8 @@ def test_gofmt_beside_pprof(go, built, tmp_path):
 def test_tsc_beside_cpu_prof(node, tmp_path):
     (tmp_path / "a.ts").write_text("export const a: number = 1;")
     result = launch(tmp_path, node, "--cpu-prof", "--cpu-prof-interval=200", "--cpu-prof-name=p",
-                    os.path.realpath(shutil.which("tsc")), "--noEmit", "--lib", "es2020,dom", "a.ts")
+                    os.path.realpath(shutil.which("tsc")), "--noEmit", "--lib", "es2020,dom",
+                    "a.ts")
     nodes = {node["id"]: node for node in json.loads((tmp_path / "p").read_text())["nodes"]}
 
     def name(text):
@@ -78,9 +79,10 @@ def test_tsc_beside_cpu_prof(node, tmp_path):
 @each_java
 @judges_shares
 def test_javac_beside_its_line_tables(java, tmp_path):
-    """jstack sees other moments, so each line is checked against what javap lists for its method."""
+    """jstack sees other moments, so each line is checked against its method in javap."""
     methods = "".join(f"int m{i}(java.util.List<String> all) {{ return all.stream()"
-                      f".map(s -> s + {i}).mapToInt(String::length).sum(); }}\n" for i in range(500))
+                      f".map(s -> s + {i}).mapToInt(String::length).sum(); }}\n"
+                      for i in range(500))
     (tmp_path / "A.java").write_text(f"class A {{ {methods} }}")
     result = launch(tmp_path, Path(java).with_name("javac"), "A.java")
     assert "the JIT compiler" in [found["function"] for found in result["findings"][1:]]

@@ -23,7 +23,8 @@ MAY_INCLUDE = {
     "values": "arch dies model snapshot symbols expression unwind",
     "flow": "arch model snapshot symbols",
     "resolve": "arch flow model snapshot symbols unwind values runtime language source rename",
-    "sampler": "arch flow language model snapshot runtime target symbols resolve source counter spawn",
+    "sampler": "arch flow language model snapshot runtime target symbols resolve source counter "
+               "spawn",
     "store": "model language",
     "analysis": "model profile diff language",
     "report": "model analysis profile diff diff_report",

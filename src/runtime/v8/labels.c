@@ -68,7 +68,7 @@ static void label_stack(G_GNUC_UNUSED const Recording *raw, const Sample *sample
     }
     if (!outermost)
         return;
-    if (!outermost->file && g_strv_contains(JOBS, outermost->function ?: "")) {
+    if (!outermost->file && outermost->function && g_strv_contains(JOBS, outermost->function)) {
         out->phase = outermost->function;
         out->collects = g_str_equal(out->phase, PHASE_COLLECTING);
         out->assists = true;
