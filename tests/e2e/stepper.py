@@ -16,12 +16,13 @@ def ptrace(request, pid, data=0):
     assert LIBC.ptrace(request, pid, None, ctypes.c_void_p(data)) == 0, ctypes.get_errno()
 
 
-def step_to(pid, is_wanted, limit=2_000_000):
+def step_to(pid, is_wanted, limit=30_000):
     """Runs the main thread until is_wanted(pc). Gives that pc, or None after `limit` steps."""
     registers = (ctypes.c_uint64 * 27)()
     ptrace(SEIZE, pid)
     ptrace(INTERRUPT, pid)
     os.waitpid(pid, ALL_THREADS)
+    os.kill(pid, signal.SIGCONT)  # it may come to wait for another thread
     for steps_left in range(limit, -100, -1):
         ptrace(SINGLESTEP, pid)
         if os.waitpid(pid, ALL_THREADS)[1] >> 8 != signal.SIGTRAP:

@@ -42,8 +42,7 @@ def test_every_instruction_gives_the_right_value_or_none(go, flags, built, start
     code, visited = code_of(program), set()
     target = start(program, env={"GOGC": "off", "GODEBUG": "asyncpreemptoff=1"})
     seen, shown = Counter(), Counter()
-    while pc := step_to(target.pid, lambda pc: pc not in visited and any(pc in c for c in code),
-                        limit=5000):
+    while pc := step_to(target.pid, lambda pc: pc not in visited and any(pc in c for c in code)):
         visited.add(pc)
         main, = [thread for thread in threads(sample(target, "--no-second-look", n=1,
                                                      duration="1ms"))

@@ -69,9 +69,10 @@ def test_a_loop_in_a_loop(node, mode, stops, build, start):
                                                   ("search", "searches", "searching a list")])
 @judges_shares
 def test_built_in_work_goes_to_its_line(node, mode, mark, activity, start):
-    result = sample(start(node, MODES, mode), n=30, duration="500ms")
+    target = start(node, *known_flags(node, ["--no-maglev"]), MODES, mode)
+    result = sample(target, n=30, duration="500ms")
     assert top_line(result) == line(mark)
-    has_names = "libnode.so.108" not in json.dumps(result)  # Debian strips those of built-ins
+    has_names = "Builtins_" in report(target, "--native", "-f", "folded")  # Debian strips them
     assert not has_names or result["findings"][0]["activity"].startswith(activity)
 
 
@@ -112,7 +113,7 @@ def test_a_source_map_leads_to_the_typescript(node, option, start, tmp_path):
     shutil.copy(TARGETS / "node/mapped.ts", tmp_path)
     subprocess.run(["tsc", option, "--typeRoots", "none", "--outDir", "dist", "mapped.ts"],
                    cwd=tmp_path, check=True)
-    target = start(node, tmp_path / "dist/mapped.js")
+    target = start(node, *known_flags(node, ["--no-maglev"]), tmp_path / "dist/mapped.js")
     finding = sample(target, "--delay", "200ms", n=20)["findings"][0]
     assert (finding["file"], finding["line"]) == (str(tmp_path / "mapped.ts"),
                                                   line("sums", "mapped.ts"))
