@@ -39,7 +39,8 @@ def go_build(folder, go, source, *flags):
     is_module = path.is_dir()
     environment = {**os.environ, "CC": "gcc", "CGO_ENABLED": "1", "GOFLAGS": "-buildvcs=false",
                    "GOPROXY": "off", "GOTOOLCHAIN": "local", "GOCACHE": str(FOLDER / "cache")}
-    environment.pop("GOROOT", None)
+    for name in ("GOROOT", "CFLAGS", "LDFLAGS"):  # conda-forge's Go heeds the last two
+        environment.pop(name, None)
     subprocess.run([go, "build", "-o", program, *flags,
                     "." if is_module else path if path.exists() else source],
                    cwd=path if is_module else folder, env=environment, check=True)

@@ -92,5 +92,5 @@ def test_code_that_is_rewritten_during_the_run(build, start):
 def test_node_with_large_pages(start):
     process = start("node", "--use-largepages=silent", "-e",
                     "console.log('ready'); for (;;) JSON.parse('[1]')")
-    names = [name for thread in stacks(process) for name in functions(thread)]
+    names = [name for thread in threads(sample(process, "--native")) for name in functions(thread)]
     assert "node::Start" in names

@@ -45,8 +45,9 @@ static bool starts_with_standard(const char *path, const char *separators)
     return path[strlen(first)] && g_strv_contains(STANDARD, first);
 }
 
-/* What follows GOROOT/src/, or NULL. A project may have a src/log too. A closure that was inlined
- * is named after its caller, so the function alone does not tell either. */
+/* What follows GOROOT/src/, or NULL. A project may have its own "log" under such a folder. A
+ * closure that was inlined is named after its caller, so the function alone does not tell either.
+ */
 static const char *standard_path(const char *function, const char *file)
 {
     const char *root = *file == '/' ? g_strrstr(file, "/src/") : NULL;

@@ -25,8 +25,8 @@ static char *find_source(const Weave *weave, const char *file)
 {
     static const char *const ROOTS[] = {".",
                                         "src",
-                                        "src/main/java",
-                                        "src/test/java",
+                                        "./src/main/java",
+                                        "./src/test/java",
                                         "../src",
                                         "../src/main/java",
                                         "../../src/main/java",
