@@ -23,7 +23,7 @@ KNOWN = {
                      "f": text("orders"), "ratio": "2.5", "pair": "{8, 9}", "m": "{size=2}"},
     "main.escapes": {"count": "31", "last": "65000"},
     "main.generic": {"value": "21", "rows": "4001"},
-    "main.(*table": {"t": "", "rows": "4002"},
+    "main.(*table": {"t": "&{first=0}", "rows": "4002"},
 }
 
 
