@@ -29,7 +29,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 # Expanded when first used, which is after `make deps` has run.
 LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))))$(LIBRARY_FLAGS)
-COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc -I$(BUILD)/generated $(LIBRARY_FLAGS) $(WARNINGS)
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc $(LIBRARY_FLAGS) $(WARNINGS)
 LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -ldl -lm -pthread
 
 SOURCES := $(sort $(shell find src -name "*.c" -not -path "src/learn/lessons/*"))
@@ -37,8 +37,10 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/src/cli/main.o
 ARCHIVE := $(BUILD)/libpausesample.a
 PROGRAM := $(BUILD)/pausesample
-GENERATED := $(BUILD)/generated/syscall_names.inc
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+# Two of them read their own x86-64 registers.
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter-out \
+	$(if $(filter x86_64,$(shell uname -m)),,tests/unit/test_unwind.c tests/unit/test_unwind_steps.c), \
+	$(wildcard tests/unit/test_*.c)))
 
 .PHONY: all deps libraries demo test unit e2e pythons servers runtimes test-runtimes bench sanitize lint format clean
 .DELETE_ON_ERROR:
@@ -53,18 +55,13 @@ $(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-$(BUILD)/%.o: %.c | libraries $(GENERATED)
+$(BUILD)/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # The compiler's own list of prerequisites misses what .incbin embeds.
 $(BUILD)/src/report/html/html_page.o: $(wildcard src/report/html/assets/*)
-
-$(BUILD)/generated/syscall_names.inc: | libraries
-	@mkdir -p $(@D)
-	@echo '#include <asm/unistd_64.h>' | $(CC) -E -dM - | \
-		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' | sort > $@
 
 libraries: | $(filter deps,$(MAKECMDGOALS))
 	@{ $(PKG_CONFIG) --exists $(LIBRARIES) capstone && \
@@ -193,6 +190,37 @@ sanitize: | libraries
 	G_SLICE=always-malloc $(MAKE) test BUILD=$(BUILD)/sanitize \
 		CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
 
+# ---- Other machines; docs/platforms.md explains ----
+
+# Debian's cross gcc cannot be installed beside gcc-multilib.
+ARM := $(abspath build/aarch64)
+ARM_PACKAGES := clang lld mmdebstrap
+ARM_LIBRARIES := libc6-dev libgcc-12-dev $(filter lib%-dev zlib%,$(BUILD_PACKAGES))
+ARM_GUEST := base-files bash dash coreutils findutils grep sed util-linux mount iproute2 libdw1 \
+	libunwind8 libglib2.0-0 libjansson4 libcapstone4 gcc g++ libc6-dev libc6-dbg python3 \
+	python3-pytest golang-go nodejs openjdk-17-jdk-headless gdb xz-utils gzip sqlite3 musl-tools
+ARM_KERNEL ?= linux-image-arm64-16k
+
+.PHONY: aarch64 test-aarch64 test-debian13
+aarch64: $(ARM)/sysroot
+	PKG_CONFIG_SYSROOT_DIR=$< PKG_CONFIG_LIBDIR=$</usr/lib/aarch64-linux-gnu/pkgconfig \
+		$(MAKE) $(ARM)/pausesample BUILD=$(ARM) CFLAGS='$(CFLAGS) -Werror' LDFLAGS=-fuse-ld=lld \
+		CC='clang --target=aarch64-linux-gnu --sysroot=$<'
+
+$(ARM)/sysroot: | libraries
+	@tests/tools/install-packages $(ARM_PACKAGES)
+	@tests/aarch64/unpack $@ bookworm $(ARM_LIBRARIES)
+
+$(ARM)/root: | $(ARM)/sysroot
+	@tests/aarch64/unpack $@ bookworm $(ARM_GUEST)
+
+$(ARM)/$(ARM_KERNEL): | $(ARM)/root
+	@tests/tools/install-packages qemu-system-arm cpio e2fsprogs kmod
+	@tests/aarch64/unpack $@ trixie $(ARM_KERNEL) busybox-static
+
+test-aarch64: all aarch64 $(ARM)/$(ARM_KERNEL)
+	tests/aarch64/boot $(ARM) $(ARM)/$(ARM_KERNEL) tests/aarch64/run-tests $(PYTEST_FLAGS)
+
 # ---- Accuracy ----
 
 # docs/accuracy.md explains the variables.
@@ -260,7 +288,7 @@ lint-scripts:
 	NODE_PATH=/usr/share/nodejs eslint -f unix src/report/html/assets
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 src/report/html/assets/*.js
 
-tidy/%: | libraries $(GENERATED)
+tidy/%: | libraries
 	@echo "TIDY $*"
 	@$(CC) $(COMPILE_FLAGS) -Werror -O2 -S -o /dev/null $*
 	@out=$$(clang-tidy --quiet $* -- $(COMPILE_FLAGS) 2>&1) || { echo "$$out"; exit 1; }

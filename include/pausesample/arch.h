@@ -99,13 +99,36 @@ typedef struct {
     CallTraits traits;
     char name[SYSCALL_NAME_SIZE];
     uint64_t args[SYSCALL_ARG_COUNT];
-    uint64_t size; /* the bytes that it asks to move; 0 if its arguments do not say */
+    uint64_t size;    /* the bytes that it asks to move; 0 if its arguments do not say */
+    bool narrow_time; /* its seconds take 32 bits */
 } Syscall;
 
+#define ARGUMENT_UNKNOWN UINT64_MAX
+
+/* Both work like memory_read. */
+typedef struct {
+    size_t (*code)(void *context, uint64_t address, void *out, size_t size);
+    size_t (*stack)(void *context, uint64_t address, void *out, size_t size);
+    void *context;
+} FrameReader;
+
 Syscall syscall_named(const char *name, const uint64_t args[static SYSCALL_ARG_COUNT]);
-/* A negative number is no call. */
+/* A negative number is no call. Some calls keep their arguments in `memory`, which may be NULL. */
 Syscall syscall_numbered(const Arch *arch, int64_t number,
-                         const uint64_t args[static SYSCALL_ARG_COUNT]);
+                         const uint64_t args[static SYSCALL_ARG_COUNT], const FrameReader *memory);
+/* By the registers of a thread that is entering it. */
+Syscall syscall_in(const Arch *arch, int64_t number, const Registers *registers,
+                   const FrameReader *memory);
+
+enum { MAX_TIME_SIZE = 16 };
+
+/* A timespec among the call's arguments. */
+static inline size_t syscall_time_size(const Syscall *call)
+{
+    return call->narrow_time ? MAX_TIME_SIZE / 2 : MAX_TIME_SIZE;
+}
+
+struct timespec syscall_time(const Syscall *call, const void *bytes);
 
 /* ---- Machine code. It is untrusted, and every answer may be "unknown". ---- */
 
@@ -124,16 +147,19 @@ typedef struct {
     uint64_t target;    /* of a call, branch or jump; 0 if it is indirect */
     uint64_t reference; /* a fixed address that it reads, writes, computes or indexes; or 0 */
     bool padding;
+    bool takes_page; /* it computes only the upper part of an address; a later one adds the rest */
 } Instruction;
 
-/* The number base + index * (some scale) + offset, or the memory there. With REGISTER_PC as its
- * base, `offset` is an address as the instruction's own is counted. */
+/* The number base + (index << shift) + offset, or the memory there. With REGISTER_PC as its base,
+ * `offset` is an address as the instruction's own is counted. */
 typedef struct {
     int64_t offset;
     int8_t base, index;
     uint8_t size; /* in bytes; 0 if there is no such operand */
     bool in_memory;
     bool opaque; /* it involves other registers than the general ones */
+    uint8_t shift;
+    bool signed_index;
 } CodeOperand;
 
 /* Flipping the lowest bit gives the opposite. Signed and unsigned are not told apart. */
@@ -155,11 +181,13 @@ typedef struct {
         OPERATION_SUBTRACT,
         OPERATION_AND,
         OPERATION_COMPARE, /* of `to` with `from` */
+        OPERATION_INSERT,  /* the constant `from` replaces 16 bits of `to`, from its shift on */
     } kind;
     CodeOperand to, from;
     RegisterSet written;       /* `to` included; for a call, what the instruction itself writes */
     BranchCondition condition; /* of a branch, on the last comparison or sum; 0 if it is another */
-    int8_t stack_change;       /* by a push or pop, after all else */
+    int8_t stepped;            /* a register to which a load or store adds `step`, after all else */
+    int16_t step;
     bool sets_flags;
     bool packed; /* it works on several numbers at once */
 } Operation;
@@ -186,12 +214,15 @@ typedef enum {
     CODE_LEAVES_FRAME = 1 << 6,
 } CodeTraits;
 
-/* Both work like memory_read. */
-typedef struct {
-    size_t (*code)(void *context, uint64_t address, void *out, size_t size);
-    size_t (*stack)(void *context, uint64_t address, void *out, size_t size);
-    void *context;
-} FrameReader;
+/* How far the frame pointer lies above the stack pointer when the function in `code` is about to
+ * run the instruction at offset `pc`. Fails unless that is the same on every path. */
+bool arch_frame_size(const Arch *arch, const uint8_t *code, size_t size, size_t pc,
+                     uint64_t *frame_size);
+
+/* Follows the code from a frame's pc to a return, which needs neither a table nor the function's
+ * start, and gives the registers after that return. */
+bool arch_follow_to_return(const Arch *arch, const FrameReader *reader, const Registers *frame,
+                           bool after_call, Registers *caller);
 
 /* ---- The description ---- */
 
@@ -203,62 +234,104 @@ typedef struct {
     int64_t result; /* of that call */
 } ThreadStatus;
 
+/* Results that only a tracer or a core shows. All make the call again, but unlike the first two,
+ * the last two still become EINTR if a signal handler runs. */
+enum { ERESTARTSYS = 512, ERESTARTNOINTR = 513, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
+
+/* Whether the thread was woken from a call. */
+bool status_is_interrupted(const ThreadStatus *status);
+
+/* For a kernel that winds an interrupted call back before it shows the thread, and then no longer
+ * says that there was one. Its result is ERESTARTSYS. Any other call has lost its first argument.
+ */
+typedef struct {
+    unsigned number_set; /* the register set that holds the call's number */
+    unsigned call_size;  /* of the instruction */
+    /* Changes pc and that argument in an NT_PRSTATUS register set. */
+    void (*move)(uint64_t *prstatus, uint64_t pc, uint64_t first_argument);
+    /* Whether running this instruction would leave all but pc as it is. */
+    bool (*is_idle)(const uint8_t *code, const Registers *registers);
+} Rewinding;
+
+/* Where a JVM keeps things, as words below a frame pointer. */
+typedef struct {
+    int bytecode_register; /* the interpreter's place */
+    unsigned locals, call_wrapper;
+} JvmConvention;
+
+typedef struct InstructionEffect InstructionEffect;
+
 struct Arch {
     const char *name;
     unsigned elf_class, elf_machine;
     unsigned got_relocation; /* the type that fills a GOT slot with a variable's address */
     unsigned word_size;
+    const Arch *compatible; /* the 32-bit CPU whose programs it runs too; or NULL */
 
     /* The calling convention. */
     int register_count;
     const uint8_t *dwarf_numbers; /* of each general register */
     unsigned first_vector;        /* DWARF's number for it */
     RegisterSet callee_saved;
-    int arguments[SYSCALL_ARG_COUNT]; /* the registers of a function's first integers and pointers
-                                       */
+    int arguments[SYSCALL_ARG_COUNT]; /* for a function's first integers; or REGISTER_NONE */
     const int *go_arguments;          /* the same for Go, up to REGISTER_NONE */
     unsigned go_vectors;              /* how many floating-point arguments it passes in registers */
-    int jvm_bytecode;        /* the register in which HotSpot's interpreter has its place */
+    JvmConvention jvm;
     unsigned red_zone;       /* bytes below the stack pointer that a leaf function may use */
     unsigned pushed_by_call; /* bytes */
+    /* Where a call leaves the return address instead, or REGISTER_NONE. A function then saves it
+     * beside the frame pointer, anywhere in its frame, and may sign it in its upper bits. */
+    int link_register;
 
     /* System calls. */
     unsigned audit_arch;              /* the kernel's name for this table of calls */
     const char *const *syscall_names; /* by number; there are gaps */
     size_t syscall_count;
     int syscall_arguments[SYSCALL_ARG_COUNT], syscall_number, syscall_result; /* registers */
-    size_t result_offset; /* for PTRACE_POKEUSER */
+    size_t result_offset;       /* for PTRACE_POKEUSER */
+    const Rewinding *rewinding; /* instead; or NULL */
+    /* Gives a call its usual name and arguments. NULL if all have them. */
+    Syscall (*translate_call)(const char *name, const uint64_t *args, const FrameReader *memory);
     /* Whether the code ends in a call from this table. Its number is that which the code has just
      * loaded, or -1: good enough to be careful by, not to show. */
     bool (*ends_in_syscall)(const uint8_t code[static SYSCALL_CODE_SIZE], int64_t *number);
 
     /* The kernel's layouts. read_status fails for a thread that runs another CPU's code. */
-    bool (*read_status)(Cursor prstatus, ThreadStatus *status);
-    void (*read_vectors)(Cursor prfpreg, VectorRegisters *vectors);
+    bool (*read_status)(Cursor prstatus, const FrameReader *memory, ThreadStatus *status);
+    unsigned thread_pointer_set; /* the register set that starts with it; 0 if that is the same */
+    unsigned vector_set;
+    void (*read_vectors)(Cursor set, VectorRegisters *vectors);
     uint64_t perf_mask; /* for sample_regs_user */
     Registers (*read_perf_sample)(Cursor *sample);
-    /* From the signal frame of a trampoline whose stack pointer is `sp`. */
+    /* From the signal frame of a trampoline that has no table, and whose stack pointer is `sp`. */
     bool (*read_signal_frame)(const FrameReader *reader, uint64_t sp, Registers *interrupted);
     /* If the stack at `address` is an alternate signal stack: the stack pointer of the code that
      * the signal interrupted. Otherwise 0. */
     uint64_t (*interrupted_sp)(const void *stack, size_t size, uint64_t address);
 
     /* The instruction at the start of `code`, which is loaded at `address`. */
-    bool (*decode)(const uint8_t *code, size_t size, uint64_t address, Instruction *instruction);
     bool (*decode_operation)(const uint8_t *code, size_t size, uint64_t address,
                              Instruction *instruction, Operation *operation);
     /* Appends to `targets` the uint64_t that calls and loads of an address seem to refer to. It is
      * quick, does not know where instructions start, and is good only for counting. */
     void (*skim)(const uint8_t *code, size_t size, uint64_t address, GArray *targets);
     CodeTraits (*recognize)(const CodeWindow *window);
-    /* How far the frame pointer lies above the stack pointer when the function in `code` is about
-     * to run the instruction at offset `pc`. Fails unless that is the same on every path. */
-    bool (*frame_size)(const uint8_t *code, size_t size, size_t pc, uint64_t *frame_size);
-    /* Follows the code from a frame's pc to a return, which needs neither a table nor the
-     * function's start, and gives the registers after that return. */
-    bool (*follow_to_return)(const FrameReader *reader, const Registers *frame, bool after_call,
-                             Registers *caller);
+    /* The slot that the code jumps through, if it does nothing else, as a PLT entry; or 0. */
+    uint64_t (*stub_slot)(const uint8_t *code, size_t size, uint64_t address, uint64_t got);
+    bool (*effect)(const uint8_t *code, size_t size, uint64_t address, InstructionEffect *effect);
 };
+
+static inline bool arch_has_link(const Arch *arch)
+{
+    return arch->link_register != REGISTER_NONE;
+}
+
+static inline bool arch_decode(const Arch *arch, const uint8_t *code, size_t size, uint64_t address,
+                               Instruction *instruction)
+{
+    Operation operation;
+    return arch->decode_operation(code, size, address, instruction, &operation);
+}
 
 /* By the first bytes of an ELF file. NULL if its CPU has no description. */
 const Arch *arch_of_elf(const void *header, size_t size);

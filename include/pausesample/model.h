@@ -132,6 +132,7 @@ typedef struct {
     /* What the analysis needs to know of a command that was left out. */
     const char *definitions; /* what each language notes of the functions defined in it */
     unsigned variant;        /* tells processes apart that differed only there */
+    bool in_core;            /* a core file shows it: all its threads at one instant */
 } Process;
 
 /* Whether a waiting thread is idle is for the analysis to say. */

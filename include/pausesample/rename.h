@@ -7,6 +7,7 @@
 typedef struct {
     const char *const *debug_folders, *const *source_maps;
     bool (*download)(const char *module, int64_t done, int64_t total);
+    int root_fd; /* under which the modules' paths are; AT_FDCWD for our own root */
 } RenameOptions;
 
 /* Gives frames without lines their names, lines, inlined calls, loops and source, as far as those

@@ -1,7 +1,7 @@
 /* A whole run: from running processes to a Recording. */
 #pragma once
 
-#include "pausesample/model.h"
+#include "pausesample/core.h"
 
 #include <sys/types.h>
 
@@ -40,3 +40,7 @@ typedef struct {
  * what a shell would give for it. If finish_fd leaves it running, that is as for SIGTERM.
  * After a failure of ours in mid-run, the pauses so far are returned, and *error is set too. */
 Recording *sampler_run(const SamplerOptions *options, int *status, GError **error);
+
+/* A core file as one pause. Of the SamplerOptions, only those for resolving count. */
+Recording *sampler_read_core(int fd, const char *name, const CoreOptions *core,
+                             const SamplerOptions *options, GError **error);

@@ -26,10 +26,15 @@ typedef struct {
 /* Parses the text of /proc/PID/maps into Mappings, by address. Paths go into `paths`. */
 GArray *maps_parse(const char *text, GStringChunk *paths);
 const Mapping *maps_find(const GArray *mappings, uint64_t address);
+/* Where the stack that `sp` points into ends; 0 if it points at nothing. */
+uint64_t stack_top(const GArray *mappings, uint64_t sp, uint64_t thread_pointer);
+/* The bits of a return address that are left without its signature. */
+uint64_t return_address_mask(const Arch *arch, const GArray *mappings);
 
 /* A process and the code in it. A new Image replaces it whenever that code changes. */
 typedef struct {
     const Arch *arch;
+    bool is_past; /* as in a core file: whatever has its pid now is a stranger */
     pid_t pid;
     pid_t inner_pid; /* the id that it has in its own pid namespace */
     uid_t uid;
@@ -164,8 +169,9 @@ typedef struct {
     uint64_t pc, sp, fp; /* it is known by its pc and one of the others; 0 if unknown */
     uint64_t caller_pc, caller_sp, caller_fp;
     WayOut way;
-    bool anchor; /* a walk that is stuck after the one before goes on from here */
-    bool late;   /* its callers are less sure: read late, or found by a search */
+    bool anchor;       /* a walk that is stuck after the one before goes on from here */
+    bool late;         /* its callers are less sure: read late, or found by a search */
+    bool guesses_call; /* its caller is sure, but not which of its calls this is */
 } Waypoint;
 
 typedef struct {
@@ -186,6 +192,12 @@ ThreadSnapshot *thread_snapshot_copy(const ThreadSnapshot *thread);
 uint64_t link_socket(const char *link);
 void thread_snapshot_free(ThreadSnapshot *thread);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadSnapshot, thread_snapshot_free)
+
+/* Locks that record their owner. The thread that holds the one which this thread waits for, by
+ * the id that it has in its own namespace; or 0. The lock's bytes are read now. */
+pid_t lock_owner(const Arch *arch, const ThreadFacts *waiter, const FrameReader *memory);
+/* Whether it waits on a futex with no timeout, which no other process can wake. */
+bool lock_is_sealed(const ThreadFacts *waiter, const GArray *mappings);
 
 typedef struct {
     pid_t pid;

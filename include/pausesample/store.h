@@ -9,6 +9,9 @@ void store_write(const Recording *recording, FILE *out);
 typedef struct {
     bool no_values;                   /* as by store_merge */
     void (*warn)(const char *notice); /* told of a file that is cut off; may be NULL */
+    /* For a file that starts as ELF files do, which it may read anywhere; may be NULL. */
+    Recording *(*read_core)(int fd, const char *name, void *context, GError **error);
+    void *context;
 } LoadOptions;
 
 /* Reads the files as one Recording, which has at least one pause. "-" is standard input. */

@@ -23,7 +23,8 @@ void module_cache_search(ModuleCache *cache, const char *const *folders);
 /* Likewise: names and lines come from a module's CodeTable, if it has one. */
 void module_cache_use_tables(ModuleCache *cache, CodeTableOpener *open);
 /* For a Mapping that stands in: a descriptor that lives as long as the cache, or -1. */
-int module_cache_open_build(ModuleCache *cache, const char *path, const char *build_id);
+int module_cache_open_build(ModuleCache *cache, int root_fd, const char *path,
+                            const char *build_id);
 
 /* Of char *: sentences on debug info that exists but could not be used. */
 const GPtrArray *module_cache_notes(const ModuleCache *cache);
@@ -148,6 +149,9 @@ bool space_starts_function(Space *space, uint64_t address);
  * it, or else 0. *name is the symbol's linkage name, or NULL. */
 uint64_t space_slot_target(Space *space, uint64_t slot, const char **name);
 
+/* The slot that the code there jumps through, if it does nothing else, as a PLT entry; or 0. */
+uint64_t space_stub_slot(Space *space, uint64_t address);
+
 /* Where a process would start in the module at `address`; 0 if nowhere. */
 uint64_t space_entry_point(Space *space, uint64_t address);
 
@@ -160,6 +164,9 @@ Elf *space_elf(Space *space, const Mapping *mapping);
 /* NULL if it is no ELF file, or its CPU has no description. */
 const Arch *elf_arch(Elf *elf);
 
+/* In hex; NULL if it has none. The caller frees it. */
+char *elf_build_id(Elf *elf);
+
 /* When the file that holds `address` was last written, in seconds since 1970; 0 if unknown. */
 int64_t space_module_time(Space *space, uint64_t address);
 
@@ -169,6 +176,15 @@ int64_t space_module_time(Space *space, uint64_t address);
  * leads out of `root_fd`. AT_FDCWD stands for our own root. */
 int open_regular_file(int root_fd, const char *path);
 int open_folder(int root_fd, const char *path); /* likewise */
+
+/* The files under the folders of --debug-dir, by build id. */
+typedef struct DebugFolders DebugFolders;
+
+DebugFolders *debug_folders_new(const char *const *paths);
+void debug_folders_free(DebugFolders *folders);
+/* Opens the program or library itself, not a debug file without its code; or gives -1. `folders`
+ * may be NULL. */
+int debug_folders_open_code(DebugFolders *folders, const char *build_id);
 
 /* Call it when reading `what` has failed: it remembers an errno that says that descriptors or
  * memory ran out, which must not pass for a missing file. open_regular_file does so itself. */

@@ -1,6 +1,7 @@
 /* What Linux's system calls do, on any CPU. */
 #include "pausesample/arch.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -94,13 +95,42 @@ Syscall syscall_named(const char *name, const uint64_t args[static SYSCALL_ARG_C
 }
 
 Syscall syscall_numbered(const Arch *arch, int64_t number,
-                         const uint64_t args[static SYSCALL_ARG_COUNT])
+                         const uint64_t args[static SYSCALL_ARG_COUNT], const FrameReader *memory)
 {
     if (number < 0)
         return (Syscall){0};
-    if ((uint64_t)number < arch->syscall_count && arch->syscall_names[number])
-        return syscall_named(arch->syscall_names[number], args);
+    const char *known = (uint64_t)number < arch->syscall_count ? arch->syscall_names[number] : NULL;
+    if (known)
+        return arch->translate_call ? arch->translate_call(known, args, memory)
+                                    : syscall_named(known, args);
     char name[SYSCALL_NAME_SIZE];
     snprintf(name, sizeof name, "syscall_%d", (int)number);
     return syscall_named(name, args);
+}
+
+Syscall syscall_in(const Arch *arch, int64_t number, const Registers *registers,
+                   const FrameReader *memory)
+{
+    uint64_t args[SYSCALL_ARG_COUNT];
+    for (unsigned i = 0; i < SYSCALL_ARG_COUNT; i++)
+        args[i] = registers->value[arch->syscall_arguments[i]];
+    return syscall_numbered(arch, number, args, memory);
+}
+
+/* A 32-bit program may leave anything in the upper half of its nanoseconds. */
+struct timespec syscall_time(const Syscall *call, const void *bytes)
+{
+    int32_t parts[MAX_TIME_SIZE / sizeof(int32_t)];
+    int64_t seconds;
+    memcpy(parts, bytes, syscall_time_size(call));
+    memcpy(&seconds, bytes, sizeof seconds);
+    return call->narrow_time ? (struct timespec){parts[0], parts[1]}
+                             : (struct timespec){seconds, parts[2]};
+}
+
+bool status_is_interrupted(const ThreadStatus *status)
+{
+    int64_t result = status->result;
+    return status->call.id != SYSCALL_NONE &&
+           (result == -EINTR || (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK));
 }

@@ -1,7 +1,6 @@
-#include "options.h"
+#include "inputs.h"
 #include "pausesample/diff_report.h"
 #include "pausesample/learn.h"
-#include "pausesample/rename.h"
 #include "pausesample/store.h"
 #include "terminal.h"
 
@@ -33,17 +32,12 @@ static ReportOptions report_options(const Options *options)
     };
 }
 
-static const char *const *patterns(const GPtrArray *list)
-{
-    return list->len > 0 ? (const char *const *)list->pdata : NULL;
-}
-
 static AnalysisOptions analysis_options(const Options *options)
 {
     return (AnalysisOptions){
-        .mine = patterns(options->mine),
-        .not_mine = patterns(options->not_mine),
-        .threads = patterns(options->threads),
+        .mine = list_or_null(options->mine),
+        .not_mine = list_or_null(options->not_mine),
+        .threads = list_or_null(options->threads),
         .count_idle = options->idle,
         .gil_only = options->gil,
         .native = options->native,
@@ -69,20 +63,6 @@ static unsigned top_lines(Recording *recording, const void *options,
     return count;
 }
 
-static bool is_quiet(const Options *options)
-{
-    return options->quiet || options->command; /* the terminal is the command's */
-}
-
-static RenameOptions debug_info_options(const Options *options)
-{
-    const char *servers = g_getenv("DEBUGINFOD_URLS");
-    return (RenameOptions){patterns(options->debug_folders), patterns(options->source_maps),
-                           !servers || !*servers ? NULL
-                           : is_quiet(options)   ? download_quietly
-                                                 : download_show};
-}
-
 static Recording *record(const Options *options, int *status, GError **error)
 {
     RenameOptions debug_info = debug_info_options(options);
@@ -98,7 +78,7 @@ static Recording *record(const Options *options, int *status, GError **error)
         .enough = options->until_sure && !options->command ? is_enough : NULL,
         .top_lines = options->no_second_look || options->event ? NULL : top_lines,
         .context = options,
-        .counted = patterns(options->counted),
+        .counted = list_or_null(options->counted),
         .duration_ns = options->duration_ns,
         .delay_ns = options->delay_ns,
         .seed = options->seed,
@@ -109,7 +89,7 @@ static Recording *record(const Options *options, int *status, GError **error)
         .download = debug_info.download,
         .debug_folders = debug_info.debug_folders,
         .finish_fd = options->command ? finish_beside_command() : finish_on_interrupt(),
-        .progress = is_quiet(options) ? NULL : progress_show,
+        .progress = options_are_quiet(options) ? NULL : progress_show,
     };
     if (sampler.finish_fd < 0) {
         fail(error, "cannot start: %s. Raise `ulimit -n`.", g_strerror(errno));
@@ -122,24 +102,6 @@ static Recording *record(const Options *options, int *status, GError **error)
         return recording;
     g_autoptr(Recording) with_values = recording;
     return store_merge(&with_values, 1, true);
-}
-
-static void warn(const char *notice)
-{
-    fprintf(stderr, "pausesample: warning: %s\n", notice);
-}
-
-static Recording *load(const Options *options, unsigned first, unsigned count, GError **error)
-{
-    Recording *recording = store_load((const char *const *)options->files->pdata + first, count,
-                                      &(LoadOptions){options->no_args, warn}, error);
-    RenameOptions debug_info = debug_info_options(options);
-    if (recording && recording_rename(recording, &debug_info) == 0 && debug_info.debug_folders)
-        warn("--debug-dir has added no name: no file there has the build id of a module that lacks "
-             "lines.");
-    if (debug_info.download == download_show)
-        progress_erase();
-    return recording;
 }
 
 /* For refusing --view pause=N before the work begins. */
@@ -180,7 +142,7 @@ static bool examine(const Options *options, FILE *stream, int *status, GError **
     if (options->save && !saved)
         return false;
     g_autoptr(Recording) recording = options->action == ACTION_REPORT
-                                         ? load(options, 0, options->files->len, error)
+                                         ? inputs_load(options, 0, options->files->len, error)
                                          : record(options, status, error);
     if (!recording)
         return false;
@@ -202,8 +164,8 @@ static bool compare(const Options *options, GError **error)
     if (!diff_report_check(&report, error))
         return false;
     g_autoptr(Outfile) out = outfile_open(options->output, stdout, 0666, error);
-    g_autoptr(Recording) earlier = out ? load(options, BEFORE, 1, error) : NULL;
-    g_autoptr(Recording) later = earlier ? load(options, AFTER, 1, error) : NULL;
+    g_autoptr(Recording) earlier = out ? inputs_load(options, BEFORE, 1, error) : NULL;
+    g_autoptr(Recording) later = earlier ? inputs_load(options, AFTER, 1, error) : NULL;
     if (later && (earlier->event || later->event))
         return fail(error, "diff compares time, and a recording made with --event holds none. Use "
                            "`pausesample report` on each, or record without --event.");

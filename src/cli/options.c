@@ -31,6 +31,7 @@ enum {
     NATIVE,
     NO_ARGS,
     DEBUG_DIR,
+    SYSROOT,
     SOURCE_MAP,
     SEED,
     COLOR,
@@ -43,6 +44,7 @@ enum {
     SAMPLING = 1 << ACTION_SAMPLE,
     ONE_RUN = SAMPLING | 1 << ACTION_REPORT,
     REPORTS = ONE_RUN | 1 << ACTION_DIFF,
+    READING = REPORTS & ~SAMPLING,
     LEARNING = 1 << ACTION_LEARN,
     ALWAYS = REPORTS | LEARNING,
 };
@@ -60,8 +62,8 @@ static const Option table[] = {
     {'n', SAMPLING, "pauses", "N", "how many pauses (default 20)"},
     {'d', SAMPLING, "duration", "T", "over how long: 500ms, 3m (default 2s, or the command)"},
     {DELAY, SAMPLING, "delay", "T", "wait before starting"},
-    {CHILDREN, SAMPLING, "children", NULL, "sample descendants too (default for a command)"},
-    {NO_CHILDREN, SAMPLING, "no-children", NULL, "sample the command's own process only"},
+    {CHILDREN, SAMPLING, "children", NULL, "descendants too; a command's unless --no-children"},
+    {NO_CHILDREN, SAMPLING, "no-children", NULL, NULL},
     {UNTIL_SURE, SAMPLING, "until-sure", NULL, "add pauses until the top finding is sure"},
     {COUNT, SAMPLING, "count", "FUNCTION", "count its real calls; up to four functions"},
     {EVENT, SAMPLING, "event", "NAME", "pause at a perf event, such as page-faults"},
@@ -83,6 +85,7 @@ static const Option table[] = {
     {GIL, REPORTS, "gil", NULL, "count only the thread that holds the GIL"},
     {NATIVE, REPORTS, "native", NULL, "show the native frames of Python, Node or the JVM"},
     {DEBUG_DIR, REPORTS, "debug-dir", "DIR", "debug files or unstripped programs, by build id"},
+    {SYSROOT, READING, "sysroot", "DIR", "a copy of the root that a core's program ran in"},
     {SOURCE_MAP, REPORTS, "source-map", "OLD=NEW", "the sources that were in OLD are now in NEW"},
     {SEED, SAMPLING, "seed", "N", "repeat the same random moments"},
     {LIST, LEARNING, "list", NULL, NULL},
@@ -101,12 +104,12 @@ void options_print_help(FILE *out)
           "  pausesample -n 10 -p 4711          ten pauses of a running process\n"
           "  pausesample -- COMMAND [ARG...]    run it, and report on standard error\n"
           "  pausesample -o r.html -p 4711      every view, in one page\n"
-          "  pausesample report FILE...         on recordings or gdb stacks; - is stdin\n"
+          "  pausesample report FILE...         on recordings, cores or gdb stacks\n"
           "  pausesample diff BEFORE AFTER      did the fix work?\n"
           "  pausesample learn [LESSON]         a course; or its --list, or --copy DIR\n\n",
           out);
     for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {
-        if (!option->help) /* the examples tell of it */
+        if (!option->help) /* another line tells of it */
             continue;
         g_autofree char *usage =
             g_strdup_printf("--%s %s", option->name, option->value ? option->value : "");
@@ -125,6 +128,14 @@ static bool parse_color(const char *text, ColorChoice *choice, GError **error)
         if (strcmp(text, names[*choice]) == 0)
             return true;
     return fail_usage(error, "--color takes auto, always or never, not '%s'.", text);
+}
+
+static bool check_folder(const char *option, const char *path, const char *contents, GError **error)
+{
+    return (g_file_test(path, G_FILE_TEST_IS_DIR) && access(path, R_OK | X_OK) == 0) ||
+           fail_usage(error,
+                      "%s takes a folder that you can read, not '%s'. Name the one that holds %s.",
+                      option, path, contents);
 }
 
 static bool apply(Options *options, int key, char *value, GError **error)
@@ -191,11 +202,10 @@ static bool apply(Options *options, int key, char *value, GError **error)
         break;
     case DEBUG_DIR:
         g_ptr_array_add(options->debug_folders, value);
-        return (g_file_test(value, G_FILE_TEST_IS_DIR) && access(value, R_OK | X_OK) == 0) ||
-               fail_usage(error,
-                          "--debug-dir takes a folder that you can read, not '%s'. Name the one "
-                          "that holds the debug files.",
-                          value);
+        return check_folder("--debug-dir", value, "the debug files", error);
+    case SYSROOT:
+        options->sysroot = value;
+        return check_folder("--sysroot", value, "the other system's usr and lib", error);
     case SOURCE_MAP:
         ok = (*value != '=' && strchr(value, '=') && !g_str_has_suffix(value, "=")) ||
              fail_usage(error, "--source-map takes two folders, as in /build/app=src, not '%s'.",
@@ -255,6 +265,11 @@ static bool check_fits(Action action, int key, GError **error)
     if (action == ACTION_LEARN || option->actions == LEARNING)
         return fail_usage(error, "--%s is %s `pausesample learn`. Leave it out.", option->name,
                           action == ACTION_LEARN ? "not for" : "only for");
+    if (option->actions == READING)
+        return fail_usage(error,
+                          "--%s is for `pausesample report`. A running process shows where its own "
+                          "files are, so leave it out.",
+                          option->name);
     if (option->actions == SAMPLING)
         return fail_usage(error,
                           "--%s is for sampling, and these pauses are taken already. Leave it out, "

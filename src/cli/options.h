@@ -24,7 +24,7 @@ typedef struct {
     bool children, no_children, no_stop, no_second_look, no_args, until_sure, idle, gil, native,
         quiet, list;
     ColorChoice color;
-    const char *format, *output, *save, *view, *copy, *event;
+    const char *format, *output, *save, *view, *copy, *event, *sysroot;
     GPtrArray *files; /* to report on or compare, or the lesson */
     GPtrArray *mine, *not_mine, *threads, *counted, *source_maps,
         *debug_folders; /* NULL-terminated */
@@ -34,6 +34,17 @@ typedef struct {
 bool options_parse(Options *options, int argc, char **argv, GError **error);
 void options_clear(Options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+/* One of the NULL-terminated lists, unless it is empty. */
+static inline const char *const *list_or_null(const GPtrArray *list)
+{
+    return list->len > 0 ? (const char *const *)list->pdata : NULL;
+}
+
+static inline bool options_are_quiet(const Options *options)
+{
+    return options->quiet || options->command; /* the terminal is the command's */
+}
 
 void options_print_help(FILE *out);
 

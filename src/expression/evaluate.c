@@ -90,7 +90,7 @@ static bool push_stack_address(Evaluation *run, uint64_t base, uint64_t offset)
 /* A linker gives what it has dropped the address 0, 1, -1 or -2. */
 static bool push_address(Evaluation *run, uint64_t address)
 {
-    return address > 1 && address < UINT64_MAX - 1 &&
+    return address > 1 && address < generic(run, UINT64_MAX - 1).bits &&
            push(run, generic(run, address + run->machine->bias));
 }
 

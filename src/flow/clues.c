@@ -91,7 +91,12 @@ static bool looks_like_name(const char *quoted)
 static uint64_t address_taken(const Decoded *at, bool absolute)
 {
     const CodeOperand *from = &at->operation.from;
-    bool fixed = from->base == REGISTER_PC || (absolute && from->base == REGISTER_NONE);
+    bool fixed = (from->base == REGISTER_PC && !at->instruction.takes_page) ||
+                 (absolute && from->base == REGISTER_NONE);
+    bool completes_page = at->instruction.reference && !from->in_memory &&
+                          !at->operation.to.in_memory && from->index == REGISTER_NONE;
+    if (completes_page)
+        return at->instruction.reference;
     return at->operation.kind == OPERATION_COPY && !from->in_memory && !from->opaque &&
                    from->index == REGISTER_NONE && fixed
                ? from->offset
@@ -167,7 +172,7 @@ static GArray *read_with_cold_part(const ModuleCode *module, uint64_t start, uin
                  last;
         if (!target || target - start < end - start ||
             !module->bounds(module, target, &first, &last) ||
-            module->starts_function(module, first) || code_is_stub(module, target))
+            module->starts_function(module, first) || module->stub_slot(module, target))
             continue;
         g_autoptr(GArray) cold = code_read_start(module, first, last);
         return g_array_append_vals(code, cold->data, cold->len);

@@ -5,6 +5,21 @@
 
 enum { MAX_PIECES = 16, MAX_CALLEE_BYTES = 4096, STUB_BYTES = 16 };
 
+/* Gives an instruction that completes an address its reference. `pages` has, for each register,
+ * the upper part that the code above has left in it. */
+static void join_address(Decoded *at, uint64_t pages[static MAX_REGISTERS])
+{
+    const Operation *operation = &at->operation;
+    const CodeOperand *from = &operation->from;
+    bool adds = operation->kind == OPERATION_ADD && from->base == REGISTER_NONE && !from->in_memory;
+    int base = adds ? operation->to.base : from->base;
+    if (base > REGISTER_PC && pages[base] && from->index == REGISTER_NONE &&
+        (adds || from->in_memory || (operation->kind == OPERATION_COPY && from->offset)))
+        at->instruction.reference = pages[base] + from->offset;
+    for (RegisterSet rest = operation->written; rest; rest &= rest - 1)
+        pages[__builtin_ctzll(rest)] = at->instruction.takes_page ? from->offset : 0;
+}
+
 /* Decodes from `start` to `end`, or up to the first instruction that is `enough`. */
 static bool sweep(const ModuleCode *module, uint64_t start, uint64_t end, GArray *code,
                   bool (*enough)(const Decoded *))
@@ -14,10 +29,12 @@ static bool sweep(const ModuleCode *module, uint64_t start, uint64_t end, GArray
     g_autofree uint8_t *bytes = g_malloc(end - start);
     if (module->read(module, start, bytes, end - start) < end - start)
         return false;
+    uint64_t pages[MAX_REGISTERS] = {0};
     for (Decoded at = {.address = start}; at.address < end; at.address += at.instruction.size) {
         if (!module->arch->decode_operation(bytes + (at.address - start), end - at.address,
                                             at.address, &at.instruction, &at.operation))
             return false;
+        join_address(&at, pages);
         g_array_append_val(code, at);
         if (enough && enough(&at))
             break;
@@ -188,7 +205,8 @@ static uint64_t final_target(const ModuleCode *module, uint64_t target, uint64_t
                              const char **name)
 {
     g_autoptr(GArray) stub = code_new();
-    if (target && sweep(module, target, target + STUB_BYTES, stub, changes_flow)) {
+    slot = target ? module->stub_slot(module, target) : slot;
+    if (target && !slot && sweep(module, target, target + STUB_BYTES, stub, changes_flow)) {
         const Decoded *last = &g_array_index(stub, Decoded, stub->len - 1);
         slot = last->instruction.flow == FLOW_JUMP ? slot_of(last) : 0;
     }
@@ -196,24 +214,12 @@ static uint64_t final_target(const ModuleCode *module, uint64_t target, uint64_t
     return slot ? module->slot_target(module, slot, name) : target;
 }
 
-/* A short function that ends in such a jump may change arguments first. */
-bool code_is_stub(const ModuleCode *module, uint64_t address)
-{
-    g_autoptr(GArray) code = code_new();
-    if (!sweep(module, address, address + STUB_BYTES, code, changes_flow))
-        return false;
-    for (unsigned i = 0; i < code->len; i++)
-        if (g_array_index(code, Decoded, i).operation.written)
-            return false;
-    const Decoded *last = &g_array_index(code, Decoded, code->len - 1);
-    return last->instruction.flow == FLOW_JUMP && slot_of(last);
-}
-
+/* A short function that only ends in a jump through a slot may change arguments first. */
 const char *code_callee_name(const ModuleCode *module, const Decoded *call)
 {
     uint64_t target = call->instruction.target;
     const char *name = target && module->name_at ? module->name_at(module, target) : NULL;
-    if (!name && (!target || code_is_stub(module, target)))
+    if (!name && (!target || module->stub_slot(module, target)))
         final_target(module, target, slot_of(call), &name);
     return name;
 }

@@ -165,7 +165,7 @@ static bool read_variable(const CounterReader *reader, unsigned variable, unsign
     bool late = false;
     *value = 0;
     return width <= layout->slots[slot].size && layout->slots[slot].offset < layout->exposed &&
-           read_symbol(reader, SYMBOL_STACK, sizeof stack, &stack) &&
+           read_symbol(reader, SYMBOL_STACK, layout->graph->arch->word_size, &stack) &&
            memory->read(memory, stack + layout->slots[slot].offset, value, width, &late) == width &&
            !late;
 }

@@ -50,6 +50,13 @@ static uint64_t slot_target(const ModuleCode *code, uint64_t slot, const char **
     return target ? target - module->bias : 0;
 }
 
+static uint64_t stub_slot(const ModuleCode *code, uint64_t address)
+{
+    const ModuleFlows *module = (const ModuleFlows *)code;
+    uint64_t slot = space_stub_slot(module->space, address + module->bias);
+    return slot ? slot - module->bias : 0;
+}
+
 static const char *name_at(const ModuleCode *code, uint64_t entry)
 {
     const ModuleFlows *module = (const ModuleFlows *)code;
@@ -109,7 +116,7 @@ ModuleFlows *module_at(Flows *flows, Space *space, uint64_t address)
     if (!module) {
         module = g_new(ModuleFlows, 1);
         *module = (ModuleFlows){
-            {space_arch(space), read_code, find_bounds, starts_function, slot_target,
+            {space_arch(space), read_code, find_bounds, starts_function, slot_target, stub_slot,
              g_hash_table_new(NULL, NULL), name_at},
             .graphs = g_hash_table_new_full(NULL, NULL, NULL, forget_graph),
             .sites = g_hash_table_new_full(NULL, NULL, NULL, loop_site_free),

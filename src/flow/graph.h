@@ -14,6 +14,7 @@ typedef struct ModuleCode {
     bool (*bounds)(const struct ModuleCode *self, uint64_t address, uint64_t *start, uint64_t *end);
     bool (*starts_function)(const struct ModuleCode *self, uint64_t address);
     uint64_t (*slot_target)(const struct ModuleCode *self, uint64_t slot, const char **name);
+    uint64_t (*stub_slot)(const struct ModuleCode *self, uint64_t address);
     GHashTable *callees; /* address -> CallOutcome */
     const char *(*name_at)(const struct ModuleCode *self, uint64_t entry); /* may be NULL */
 } ModuleCode;
@@ -83,8 +84,6 @@ GArray *code_read_function(const ModuleCode *module, uint64_t entry, uint64_t co
 
 /* As much of the code from `start` on as makes sense and is allowed, as Decoded. */
 GArray *code_read_start(const ModuleCode *module, uint64_t start, uint64_t end);
-/* Whether the code there does nothing but jump through a slot, as a PLT entry does. */
-bool code_is_stub(const ModuleCode *module, uint64_t address);
 /* The linkage name of what a call or jump leads to, through a stub or a slot too; or NULL. */
 const char *code_callee_name(const ModuleCode *module, const Decoded *call);
 

@@ -12,7 +12,7 @@ static Linear plus(Linear value, uint64_t amount, unsigned width)
 
 static bool is_on_stack(Linear value)
 {
-    return value.width == WHOLE && value.symbol == SYMBOL_STACK;
+    return value.width && value.symbol == SYMBOL_STACK;
 }
 
 /* Leaves out the index. */
@@ -59,6 +59,10 @@ static Linear result_of(StackLayout *layout, const LinearState *state, const Dec
                                                   : value_of(layout, state, at, &operation->to);
     if (operation->kind == OPERATION_COPY)
         return plus(from, 0, operation->to.size);
+    if (operation->kind == OPERATION_INSERT && to.symbol == SYMBOL_ZERO) {
+        to.offset &= (int64_t) ~((uint64_t)UINT16_MAX << operation->from.shift);
+        return plus(to, operation->from.offset, WHOLE);
+    }
     bool adds = operation->kind == OPERATION_ADD;
     if ((!adds && operation->kind != OPERATION_SUBTRACT) || from.symbol != SYMBOL_ZERO)
         return (Linear){0};
@@ -71,9 +75,9 @@ static void note_exposure(StackLayout *layout, const LinearState *state, const O
 {
     const CodeOperand *to = &operation->to, *from = &operation->from;
     Linear source = address_of(state, from), destination = address_of(state, to);
+    bool is_record = arch_has_link(layout->graph->arch) || source.offset == -(int64_t)to->size;
     bool moves_frame =
-        !to->in_memory && (to->base == REGISTER_SP ||
-                           (to->base == REGISTER_FP && source.offset == -(int64_t)to->size));
+        !to->in_memory && (to->base == REGISTER_SP || (to->base == REGISTER_FP && is_record));
     if (is_on_stack(source) && (from->in_memory ? from->index != REGISTER_NONE : !moves_frame))
         layout->exposed = MIN(layout->exposed, source.offset);
     if (is_on_stack(destination) && to->index != REGISTER_NONE)
@@ -108,6 +112,8 @@ static void execute(StackLayout *layout, LinearState *state, const Decoded *at)
     const CodeOperand *to = &operation->to;
     state->worked |= does_work(state, at);
     Linear result = result_of(layout, state, at), *variables = state->variables;
+    if (operation->kind == OPERATION_COMPARE && operation->written)
+        variables[__builtin_ctzll(operation->written)] = (Linear){0}; /* it keeps the difference */
     if (operation->kind == OPERATION_COMPARE || at->instruction.padding)
         return;
     note_exposure(layout, state, operation);
@@ -125,7 +131,8 @@ static void execute(StackLayout *layout, LinearState *state, const Decoded *at)
         result = (Linear){(uint32_t)result.offset, SYMBOL_ZERO, WHOLE};
     if (!to->in_memory && to->base > REGISTER_PC && register_in(lost, to->base))
         variables[to->base] = result;
-    variables[REGISTER_SP] = plus(variables[REGISTER_SP], operation->stack_change, WHOLE);
+    if (operation->step)
+        variables[operation->stepped] = plus(variables[operation->stepped], operation->step, WHOLE);
 }
 
 LinearState linear_state_at(const LinearRun *run, const BasicBlock *block, const Decoded *end)
@@ -158,7 +165,9 @@ static ExitTest branch_test(const LinearRun *run, const BasicBlock *block)
     while (at > block->first && !at->operation.sets_flags)
         at--;
     LinearState state = linear_state_at(run, block, at);
-    if (at->operation.kind == OPERATION_COMPARE) {
+    bool subtracts = at->operation.kind == OPERATION_SUBTRACT && at->operation.sets_flags &&
+                     (test.condition > IF_UNEQUAL || at->operation.from.base != REGISTER_NONE);
+    if (at->operation.kind == OPERATION_COMPARE || subtracts) {
         test.left = value_of(run->layout, &state, at, &at->operation.to);
         test.right = value_of(run->layout, &state, at, &at->operation.from);
     } else if (at->operation.sets_flags && test.condition <= IF_UNEQUAL) {

@@ -11,8 +11,13 @@ typedef struct {
 static RegisterSet changed_by(const Arch *arch, const Decoded *at)
 {
     RegisterSet kept = arch->callee_saved | REGISTER_BIT(REGISTER_SP);
-    return at->operation.written | (at->operation.stack_change ? REGISTER_BIT(REGISTER_SP) : 0) |
+    return at->operation.written | (at->operation.step ? REGISTER_BIT(at->operation.stepped) : 0) |
            (at->instruction.flow == FLOW_CALL ? ~kept : 0);
+}
+
+static bool takes_registers(const Arch *arch)
+{
+    return arch->arguments[0] != REGISTER_NONE;
 }
 
 /* A register gets a constant, or another register plus a constant. */
@@ -35,6 +40,16 @@ static bool has_all_edges(const FlowGraph *graph)
     return true;
 }
 
+/* Adding a constant to a register is a copy too. */
+static Operation as_copy(Operation operation)
+{
+    if (operation.kind == OPERATION_ADD && operation.from.base == REGISTER_NONE) {
+        operation.kind = OPERATION_COPY;
+        operation.from.base = operation.to.base;
+    }
+    return operation;
+}
+
 static uint8_t copied_size(const Operation *operation)
 {
     bool from_register = operation->from.base > REGISTER_PC;
@@ -48,7 +63,7 @@ static ArgumentPlace trace_back(const FlowGraph *graph, const Decoded *call, int
     ArgumentPlace place = {(int8_t)index, arch->word_size, 0};
     RegisterSet lasting = arch->callee_saved | REGISTER_BIT(REGISTER_SP);
     for (const Decoded *at = call; at-- > call->block->first;) {
-        const Operation *operation = &at->operation;
+        const Operation copy = as_copy(at->operation), *operation = &copy;
         if (register_in(changed_by(arch, at), place.base)) {
             if (!is_plain_copy(operation) || operation->to.base != place.base)
                 break;
@@ -73,7 +88,7 @@ static ArgumentPlace trace_back(const FlowGraph *graph, const Decoded *call, int
 void passing_before_call(const FlowGraph *graph, const Decoded *call,
                          ArgumentPlace places[static SYSCALL_ARG_COUNT])
 {
-    bool sound = has_all_edges(graph);
+    bool sound = takes_registers(graph->arch) && has_all_edges(graph);
     for (unsigned i = 0; i < SYSCALL_ARG_COUNT; i++)
         places[i] = sound ? trace_back(graph, call, graph->arch->arguments[i]) : (ArgumentPlace){0};
 }
@@ -117,7 +132,7 @@ void passing_since_entry(const FlowGraph *graph, const Decoded *at,
 {
     const Arch *arch = graph->arch;
     memset(places, 0, SYSCALL_ARG_COUNT * sizeof *places);
-    if (!has_all_edges(graph) || !at->block->reached)
+    if (!takes_registers(arch) || !has_all_edges(graph) || !at->block->reached)
         return;
     g_autofree Holdings *before = g_new0(Holdings, graph->block_count);
     g_autoptr(GPtrArray) pending = g_ptr_array_new();

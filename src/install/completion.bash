@@ -5,7 +5,7 @@ _pausesample() {
     local options='--pid --pauses --duration --delay --children --no-children --until-sure --count
         --event --no-stop --no-second-look --gil
         --no-args --format --output --save --view --mine --not-mine --thread --idle
-        --native --debug-dir --source-map --seed --list --copy --color --quiet --help --version'
+        --native --debug-dir --sysroot --source-map --seed --list --copy --color --quiet --help --version'
     for ((i = 1; i < COMP_CWORD; i++)); do
         if [[ ${COMP_WORDS[i]} == -- ]]; then
             ((i + 1 == COMP_CWORD)) && mapfile -t COMPREPLY < <(compgen -c -- "$word")

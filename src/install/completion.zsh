@@ -35,6 +35,7 @@ _arguments -s \
     '--gil[count only the holder of the GIL]' \
     '--native[show the native frames of Python, Node or the JVM]' \
     '*--debug-dir=[a folder with debug files]:folder:_files -/' \
+    '--sysroot=[a copy of the root that a core ran in]:folder:_files -/' \
     '*--source-map=[where the sources are now]:OLD=NEW' \
     '--seed=[repeat the same random moments]:number' \
     '--list[name the lessons]' \

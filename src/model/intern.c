@@ -234,5 +234,6 @@ const Process *recording_process(Recording *recording, const Process *process)
     own.command = recording_text(recording, process->command);
     own.definitions = recording_text(recording, process->definitions);
     own.variant = process->variant;
+    own.in_core = process->in_core;
     return intern(recording, &own, sizeof own);
 }

@@ -20,7 +20,7 @@ struct Calls {
     GHashTable *sockets; /* "socket:[inode]" -> its Descriptor */
 };
 
-typedef enum { PATH, SLEEP, TIMEOUT_MS, CHILD, CHILD_BY_KIND } Meaning;
+typedef enum { PATH, SLEEP, TIMEOUT, TIMEOUT_MS, CHILD, CHILD_BY_KIND } Meaning;
 
 /* The argument that says most about a call, beyond its descriptor and size. */
 static const struct {
@@ -34,6 +34,7 @@ static const struct {
     {" nanosleep ", SLEEP, 0},
     {" clock_nanosleep ", SLEEP, 2},
     {" poll ", TIMEOUT_MS, 2},
+    {" ppoll ", TIMEOUT, 2},
     {" epoll_wait epoll_pwait ", TIMEOUT_MS, 3},
     {" wait4 ", CHILD, 0},
     {" waitid ", CHILD_BY_KIND, 1},
@@ -102,17 +103,29 @@ static void set_time(Call *call, Timing timing, struct timespec time)
     call->nanoseconds = time.tv_nsec;
 }
 
+static void read_time(const ThreadReader *thread, const Syscall *syscall, uint64_t address,
+                      Timing timing, Call *call)
+{
+    uint8_t bytes[MAX_TIME_SIZE];
+    if (address && read_exactly(thread, address, bytes, syscall_time_size(syscall)))
+        set_time(call, timing, syscall_time(syscall, bytes));
+}
+
+/* The kernel then notes the time left, and may do so in place. */
+static bool was_stopped(const ThreadReader *thread)
+{
+    return thread->thread->facts.method == CAPTURED_STOPPED;
+}
+
 static void read_sleep(const ThreadReader *thread, const Syscall *syscall, unsigned index,
                        Call *call)
 {
-    /* When it is stopped, the kernel notes the time left, and may be told to do so in place. */
-    bool overwritten = syscall->args[index + 1] == syscall->args[index] &&
-                       thread->thread->facts.method == CAPTURED_STOPPED;
-    struct timespec length;
+    bool overwritten = syscall->args[index + 1] == syscall->args[index] && was_stopped(thread);
     if (index > 0 && syscall->args[1] & TIMER_ABSTIME)
         call->timing = TIMING_DEADLINE;
-    else if (read_exactly(thread, syscall->args[index], &length, sizeof length))
-        set_time(call, overwritten ? TIMING_LEFT : TIMING_LENGTH, length);
+    else
+        read_time(thread, syscall, syscall->args[index], overwritten ? TIMING_LEFT : TIMING_LENGTH,
+                  call);
 }
 
 static char *child_words(bool by_id, int id)
@@ -135,12 +148,19 @@ static char *decode(const ThreadReader *thread, Call *call)
         case SLEEP:
             read_sleep(thread, syscall, TELLING[i].index, call);
             break;
+        case TIMEOUT:
+            read_time(thread, syscall, syscall->args[TELLING[i].index],
+                      was_stopped(thread) ? TIMING_LEFT : TIMING_TIMEOUT, call);
+            break;
         case TIMEOUT_MS:
             set_time(call, TIMING_TIMEOUT,
                      (struct timespec){value / 1000, value % 1000 * NS_PER_MS});
             break;
         case CHILD:
-            return child_words(value > 0, value);
+            return syscall->args[0] == ARGUMENT_UNKNOWN &&
+                           thread->thread->facts.state == SEEN_RUNNING
+                       ? NULL
+                       : child_words(value > 0, value);
         case CHILD_BY_KIND:
             return child_words((int)syscall->args[0] == P_PID, value);
         }
@@ -155,17 +175,22 @@ static char *variable_at(Space *space, uint64_t address)
     return name && offset ? g_strdup_printf("%s+%" PRIu64, name, offset) : g_strdup(name);
 }
 
+static bool has_timeout(const Call *call)
+{
+    return call->timing == TIMING_TIMEOUT || call->timing == TIMING_LEFT;
+}
+
 /* With a short timeout it is polling. */
 static bool is_patient(const Call *call)
 {
-    return call->timing != TIMING_TIMEOUT || call->seconds > 0 ||
+    return !has_timeout(call) || call->seconds > 0 ||
            call->nanoseconds >= PATIENT_TIMEOUT_MS * NS_PER_MS;
 }
 
 /* Database and HTTP clients wait for a reply in this way. */
 static bool polls_peer(const Syscall *syscall, Descriptor descriptor)
 {
-    return syscall->id == SYSCALL_POLL && descriptor.connected;
+    return (syscall->id == SYSCALL_POLL || syscall->id == SYSCALL_PPOLL) && descriptor.connected;
 }
 
 const Call *calls_describe(Calls *calls, const ThreadReader *thread, bool for_gil)
@@ -206,7 +231,7 @@ const Call *call_with_end(Recording *recording, const Call *call, const ThreadSn
     }
     if (own.end.need && starts_with_any(own.name, SETS))
         own.for_peer = own.end.need == NEED_ANSWER
-                           ? own.timing != TIMING_TIMEOUT || own.seconds || own.nanoseconds
+                           ? !has_timeout(&own) || own.seconds || own.nanoseconds
                            : own.end.need == NEED_DATA && is_patient(&own);
     return recording_call(recording, &own);
 }

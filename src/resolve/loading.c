@@ -79,9 +79,10 @@ static uint64_t dlopen_argument(const LoaderWalk *walk, unsigned index)
         if (count > MAX_DLOPEN_WORDS ||
             memory_read(&walk->thread->memory, sp + i * size, &words[i], size) != size)
             return 0;
+    uint64_t mask = return_address_mask(arch, walk->thread->image->mappings);
     for (unsigned gap = 3; gap >= 2; gap--)
         for (unsigned i = 0; i + gap < count; i++)
-            if (words[i + gap] == caller->pc && is_dlopen_mode(words[i + 1]))
+            if ((words[i + gap] & mask) == caller->pc && is_dlopen_mode(words[i + 1]))
                 return words[i];
     return 0;
 }
@@ -115,7 +116,8 @@ static const char *owner_of_table(const LoaderWalk *walk, uint64_t address)
     for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         if (gelf_getshdr(section, &header) &&
-            (header.sh_type == SHT_RELA || header.sh_type == SHT_INIT_ARRAY) &&
+            (header.sh_type == SHT_RELA || header.sh_type == SHT_REL ||
+             header.sh_type == SHT_INIT_ARRAY) &&
             address - mapping->start + mapping->offset - header.sh_offset <= header.sh_size)
             return mapping->path;
     }

@@ -58,9 +58,10 @@ static ProcessSymbols *program_new(Resolver *resolver, Image *image, unsigned ea
 {
     ProcessSymbols *program = g_new(ProcessSymbols, 1);
     program->space = space_new(resolver->cache, image);
-    program->unwinder = unwinder_new(program->space, earlier_images < MAX_IMAGES_FOR_LIBUNWIND
-                                                         ? UNWIND_WITH_ALL
-                                                         : UNWIND_WITHOUT_LIBUNWIND);
+    program->unwinder =
+        unwinder_new(program->space, earlier_images < MAX_IMAGES_FOR_LIBUNWIND && !image->is_past
+                                         ? UNWIND_WITH_ALL
+                                         : UNWIND_WITHOUT_LIBUNWIND);
     program->earlier_images = earlier_images;
     program->sites =
         call_sites_new(resolver->recording, resolver->sources, resolver->flows, program->space);
@@ -193,7 +194,8 @@ static void add_frames(Resolver *resolver, CallSites *sites, const Activations *
                        .tail_call = thread->frames[index].reached_by == STEP_TAIL_CALL,
                        .loop = read_loops(resolver, sites, thread, index, site, scope)};
         /* Not cached: such code is replaced all the time. */
-        if (!frame.location->function && !thread->frames[index].waypoint)
+        if (!frame.location->function && !thread->frames[index].waypoint &&
+            !space_image(thread->space)->is_past)
             frame.location =
                 jit_names_find(resolver->jit, space_image(thread->space), site->address)
                     ?: frame.location;

@@ -8,6 +8,11 @@ Elf *open_elf(int fd)
     return elf_begin(fd, ELF_C_READ, NULL);
 }
 
+bool is_32_bit(Elf *elf)
+{
+    return gelf_fsize(elf, ELF_T_ADDR, 1, EV_CURRENT) == sizeof(uint32_t);
+}
+
 Elf_Scn *find_table(Elf *elf, GElf_Word type, GElf_Shdr *header)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)

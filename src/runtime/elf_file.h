@@ -9,6 +9,9 @@
 Elf *open_elf(int fd);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
+/* Every runtime's layouts are those of 64-bit builds. */
+bool is_32_bit(Elf *elf);
+
 Elf_Scn *find_table(Elf *elf, GElf_Word type, GElf_Shdr *header);
 Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header);
 /* The first loaded one that ends above `address`. */

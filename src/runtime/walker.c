@@ -18,14 +18,14 @@ bool walker_is_late(const Walker *walker, uint64_t slot)
 }
 
 void walker_run(Peeker *peeker, const ThreadSnapshot *thread, Trail *trail,
-                void (*walk)(Walker *walker, void *state), void *state, pid_t reader)
+                void (*walk)(Walker *walker, void *state), void *state, WalkedProcess process)
 {
     TrailMark start = trail_mark(trail);
     g_autoptr(GBytes) earlier = NULL;
     for (int i = 0; i < MAX_TRIES; i++) {
         g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
-        peeker_begin(peeker, reader);
-        walk(&(Walker){thread, first_stack(thread), peeker, trail, visited}, state);
+        peeker_begin(peeker, process.reader);
+        walk(&(Walker){process, thread, first_stack(thread), peeker, trail, visited}, state);
         if (peeker_check(peeker))
             return;
         /* Leftovers on the stack may point at memory that never keeps still. */

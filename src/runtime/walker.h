@@ -6,7 +6,21 @@
 #include "interface.h"
 #include "peeker.h"
 
+/* What a walk needs of its process. */
 typedef struct {
+    const Arch *arch;
+    uint64_t return_mask; /* see return_address_mask */
+    pid_t reader;
+} WalkedProcess;
+
+static inline WalkedProcess walked_process(const ProcessView *view)
+{
+    const Arch *arch = view->image->arch;
+    return (WalkedProcess){arch, return_address_mask(arch, view->mappings), view->tid};
+}
+
+typedef struct {
+    WalkedProcess process;
     const ThreadSnapshot *thread;
     Fetch stack;
     Peeker *peeker;
@@ -17,6 +31,19 @@ typedef struct {
 static inline uint64_t walker_word(const Walker *walker, uint64_t address)
 {
     return fetched_word(&walker->stack, address - walker->stack.address);
+}
+
+static inline uint64_t walker_return_address(const Walker *walker, uint64_t slot)
+{
+    return walker_word(walker, slot) & walker->process.return_mask;
+}
+
+/* The return address in the thread's link register, which may be stale; 0 without one. */
+static inline uint64_t walker_link(const Walker *walker)
+{
+    uint64_t link = 0;
+    registers_get(&walker->thread->facts.registers, walker->process.arch->link_register, &link);
+    return link & walker->process.return_mask;
 }
 
 /* Whether this could be the address of one of the stack's words. */
@@ -41,4 +68,4 @@ static inline void walker_start_frame(const Walker *walker)
 /* Runs `walk` until all that it has read still holds, or gives the same frames twice. If neither
  * happens, there is no trail. */
 void walker_run(Peeker *peeker, const ThreadSnapshot *thread, Trail *trail,
-                void (*walk)(Walker *walker, void *state), void *state, pid_t reader);
+                void (*walk)(Walker *walker, void *state), void *state, WalkedProcess process);

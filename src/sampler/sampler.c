@@ -108,3 +108,20 @@ Recording *sampler_run(const SamplerOptions *options, int *status, GError **erro
         fail_without_pauses(options, recording->ending, error);
     return has_pauses ? g_steal_pointer(&recording) : NULL;
 }
+
+Recording *sampler_read_core(int fd, const char *name, const CoreOptions *core,
+                             const SamplerOptions *options, GError **error)
+{
+    SnapshotSource *source = core_source_new(fd, name, core, error);
+    if (!source)
+        return NULL;
+    SamplerOptions one_pause = *options;
+    one_pause.pauses = 1;
+    one_pause.duration_ns = 1; /* a fixed schedule, with nothing to thin out */
+    GError *failure = NULL;
+    g_autoptr(Recording) recording = collect_pauses(source, &one_pause, NULL, &failure);
+    core_source_free(source);
+    if (failure)
+        g_propagate_error(error, failure);
+    return failure ? NULL : g_steal_pointer(&recording);
+}

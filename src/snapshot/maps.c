@@ -87,3 +87,23 @@ const Mapping *maps_find(const GArray *mappings, uint64_t address)
         return NULL;
     return bsearch(&address, mappings->data, mappings->len, sizeof(Mapping), compare_address);
 }
+
+uint64_t stack_top(const GArray *mappings, uint64_t sp, uint64_t thread_pointer)
+{
+    const Mapping *mapping = maps_find(mappings, sp);
+    if (!mapping)
+        return 0;
+    /* The C library keeps a thread's own data just above its stack. */
+    if (thread_pointer > sp && thread_pointer < mapping->end && mapping->path[0] != '[')
+        return thread_pointer;
+    return mapping->end;
+}
+
+/* A signature takes the bits above the address space, whose size differs from kernel to kernel. */
+uint64_t return_address_mask(const Arch *arch, const GArray *mappings)
+{
+    if (!arch_has_link(arch) || mappings->len == 0)
+        return UINT64_MAX;
+    uint64_t highest = g_array_index(mappings, Mapping, mappings->len - 1).end - 1;
+    return UINT64_MAX >> (64 - g_bit_storage(highest));
+}

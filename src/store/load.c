@@ -3,6 +3,7 @@
 
 #include "store/dumps/dump.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -54,6 +55,19 @@ static const InputKind *recognize(const Input *input, const GString *start, GErr
              input->name);
         return NULL;
     }
+    /* ELF, and what systemd packs cores with: zstd, LZ4 and xz. */
+    static const char *const PACKED[] = {ELFMAG, "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18",
+                                         "\xfd"
+                                         "7zXZ",
+                                         NULL};
+    if (starts_with_any(start->str, PACKED)) {
+        fail(
+            error,
+            "%s is compressed, or a core in a pipe. A core must be a plain file: unpack or save it "
+            "first, as `coredumpctl dump -o FILE` does.",
+            input->name);
+        return NULL;
+    }
     bool is_binary = strlen(start->str) < MIN(start->len, 32);
     for (size_t i = 0; i < G_N_ELEMENTS(KINDS) && !is_binary; i++)
         if (KINDS[i].recognize(start->str))
@@ -74,18 +88,33 @@ static bool read_stream(gzFile file, Input *input, Recording *recording, GError 
     return kind && size == 0 && kind->read(input, recording, error);
 }
 
-static bool read_path(const char *path, Input *input, Recording *recording, GError **error)
+static bool starts_as_elf(int fd)
+{
+    char start[SELFMAG];
+    return pread(fd, start, sizeof start, 0) == sizeof start && memcmp(start, ELFMAG, SELFMAG) == 0;
+}
+
+static Recording *read_path(const char *path, Input *input, const LoadOptions *options,
+                            GError **error)
 {
     int fd = g_str_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                     : open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return fail(error, "cannot read %s: %s. %s", input->name, g_strerror(errno),
-                    errno == EACCES ? "Only its owner may read a recording: ask for a copy."
-                                    : "Give a recording or a stack dump.");
+    if (fd < 0) {
+        fail(error, "cannot read %s: %s. %s", input->name, g_strerror(errno),
+             errno == EACCES ? "Only its owner may read a recording: ask for a copy."
+                             : "Give a recording or a stack dump.");
+        return NULL;
+    }
+    if (options->read_core && starts_as_elf(fd)) {
+        Recording *core = options->read_core(fd, input->name, options->context, error);
+        close(fd);
+        return core;
+    }
+    g_autoptr(Recording) recording = recording_new();
     gzFile file = gzdopen(fd, "r");
     bool ok = read_stream(file, input, recording, error);
     gzclose(file);
-    return ok;
+    return ok ? g_steal_pointer(&recording) : NULL;
 }
 
 /* What is left no longer stands for the whole run. */
@@ -108,9 +137,9 @@ static Recording *load_one(const char *path, Spent *spent, const LoadOptions *op
                            GError **error)
 {
     g_autofree char *name = text_printable(g_str_equal(path, "-") ? "standard input" : path);
-    g_autoptr(Recording) recording = recording_new();
     Input input = {.name = name, .spent = spent};
-    if (!read_path(path, &input, recording, error))
+    g_autoptr(Recording) recording = read_path(path, &input, options, error);
+    if (!recording)
         return NULL;
     if (recording->pauses->len == 0) {
         fail(error, "%s %s. Copy or record it again.", name,

@@ -23,12 +23,11 @@ char *build_id_text(const void *id, ssize_t size)
     return g_string_free(hex, hex->len == 0);
 }
 
-static const char *build_id_of(Module *module)
+char *elf_build_id(Elf *elf)
 {
     const void *id = NULL;
-    ssize_t size = dwelf_elf_gnu_build_id(module->elf, &id);
-    char *hex = build_id_text(id, size);
-    return hex ? module_keep(module, hex) : NULL;
+    ssize_t size = elf_kind(elf) == ELF_K_ELF ? dwelf_elf_gnu_build_id(elf, &id) : 0;
+    return build_id_text(id, size);
 }
 
 const Arch *elf_arch(Elf *elf)
@@ -66,7 +65,8 @@ Module *module_open(const Mapping *mapping, int root_fd, GPtrArray *notes, Downl
         .sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)site_free),
     };
     module->path = g_string_chunk_insert(module->strings, mapping->path);
-    module->build_id = build_id_of(module);
+    char *build_id = elf_build_id(elf);
+    module->build_id = build_id ? module_keep(module, build_id) : NULL;
     return module;
 }
 

@@ -21,7 +21,6 @@ typedef struct {
     Dwarf *dwarf, *alternate_dwarf;
 } DebugInfo;
 
-typedef struct DebugFolders DebugFolders;
 typedef struct Downloader Downloader;
 typedef struct Symtab Symtab;
 typedef struct Trust Trust;
@@ -36,6 +35,7 @@ typedef struct {
     const uint8_t *bytes;
     size_t size;
     uint64_t entry_point;
+    uint64_t got;     /* 0 until it is needed */
     GArray *segments; /* of GElf_Phdr: the loaded ones */
     GArray *code;     /* of AddressRange: where it has instructions */
     GStringChunk *strings;
@@ -104,8 +104,6 @@ DebugFile debug_file_of_build(Module *module, const char *build_id);
 
 /* ---- folders.c ---- */
 
-DebugFolders *debug_folders_new(const char *const *paths);
-void debug_folders_free(DebugFolders *folders);
 /* Appends copies of paths: of that build, those with DWARF first; or of that name; or of .dwp
  * files. `folders` may be NULL. */
 void debug_folders_of_build(DebugFolders *folders, const char *build_id, GPtrArray *paths);
@@ -185,6 +183,7 @@ void module_search(Module *module, uint64_t bias, const char *name, FunctionSear
 /* ---- plt.c ---- */
 
 /* As space_slot_target. */
+uint64_t module_stub_slot(Module *module, uint64_t address);
 uint64_t module_slot_target(Module *module, uint64_t slot, const char **name);
 /* "name@plt", or NULL. */
 const char *module_plt_name(Module *module, uint64_t address);

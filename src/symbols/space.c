@@ -74,10 +74,10 @@ void module_cache_use_tables(ModuleCache *cache, CodeTableOpener *open)
     cache->open_table = open;
 }
 
-int module_cache_open_build(ModuleCache *cache, const char *path, const char *build_id)
+int module_cache_open_build(ModuleCache *cache, int root_fd, const char *path, const char *build_id)
 {
     Module none = {.fd = -1,
-                   .root_fd = AT_FDCWD,
+                   .root_fd = root_fd,
                    .path = path,
                    .strings = g_string_chunk_new(PATH_MAX),
                    .notes = cache->notes,
@@ -441,6 +441,13 @@ uint64_t space_slot_target(Space *space, uint64_t slot, const char **name)
     *name = NULL;
     uint64_t target = load ? module_slot_target(load->module, slot - load->bias, name) : 0;
     return target ? target + load->bias : 0;
+}
+
+uint64_t space_stub_slot(Space *space, uint64_t address)
+{
+    const Load *load = find_load(space, address);
+    uint64_t slot = load ? module_stub_slot(load->module, address - load->bias) : 0;
+    return slot ? slot + load->bias : 0;
 }
 
 uint64_t space_entry_point(Space *space, uint64_t address)

@@ -39,6 +39,8 @@ static bool restore(const Machine *machine, const Memory *memory, Dwarf_Frame *r
         return false;
     /* With no rule a register is unchanged if calls preserve it. libdw 0.188 has its own list of
      * those, with rax in place of rbx. */
+    if (count == 0 && index == REGISTER_PC)
+        return registers_get(&machine->registers, arch->link_register, value);
     if (count == 0)
         return register_in(arch->callee_saved, index) &&
                registers_get(&machine->registers, index, value);
@@ -56,6 +58,28 @@ bool row_is_outermost(Dwarf_Frame *row)
     /* No operations at a pointer that is not NULL: "undefined", as against "same value". */
     return dwarf_frame_register(row, return_column(row), space, &ops, &count) == 0 && count == 0 &&
            ops;
+}
+
+bool row_uses_link(const Arch *arch, Dwarf_Frame *row)
+{
+    Dwarf_Op space[3], *ops;
+    size_t count;
+    return arch_has_link(arch) &&
+           dwarf_frame_register(row, return_column(row), space, &ops, &count) == 0 && count == 0;
+}
+
+bool row_frame_record(const Arch *arch, Dwarf_Frame *row, uint64_t *offset)
+{
+    Dwarf_Op space[3], *saved, *cfa;
+    size_t saved_count, cfa_count;
+    if (dwarf_frame_cfa(row, &cfa, &cfa_count) != 0 || cfa_count != 1 ||
+        op_base_register(cfa) != arch->dwarf_numbers[REGISTER_SP] ||
+        dwarf_frame_register(row, arch->dwarf_numbers[REGISTER_FP], space, &saved, &saved_count) !=
+            0 ||
+        saved_count != 2 || saved[1].atom != DW_OP_plus_uconst)
+        return false;
+    *offset = cfa->number2 + saved[1].number;
+    return true;
 }
 
 bool row_is_signal_return(Dwarf_Frame *row)

@@ -30,6 +30,7 @@ static bool is_threads_own(const Arch *arch, const ThreadSnapshot *thread, uint6
 static bool may_be_caller(Space *space, uint64_t word)
 {
     uint64_t start, end;
+    word = without_signature(space, word);
     if (!is_code(space, word))
         return false;
     return code_at(space, word) & (CODE_FOLLOWS_CALL | CODE_ENDS_FIBER) ||

@@ -3,7 +3,8 @@
  * libunwind-ptrace finds a module's tables through the live process, and a handle remembers only
  * its last module. So each mapping gets a handle of its own, primed once; after that the process
  * is not needed. Modules that libunwind-ptrace would misread, or abort on, get none.
- * It serves only the CPU that it was built for. */
+ * It serves only the CPU that it was built for, and none with a link register: there 1.6 refuses
+ * the tables of signed return addresses, and later versions guess when a table fails. */
 #include "steps.h"
 
 #include <dwarf.h>
@@ -80,8 +81,9 @@ Remote *remote_new(Space *space)
         .access_mem = access_memory,
         .access_reg = access_register,
     };
+    const Arch *arch = space_arch(space);
     unw_addr_space_t addresses =
-        space_arch(space) == arch_native() ? unw_create_addr_space(&accessors, 0) : NULL;
+        arch == arch_native() && !arch_has_link(arch) ? unw_create_addr_space(&accessors, 0) : NULL;
     if (!addresses)
         return NULL;
     unw_set_caching_policy(addresses, UNW_CACHE_GLOBAL);

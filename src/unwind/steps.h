@@ -32,13 +32,36 @@ static inline bool is_code(Space *space, uint64_t address)
     return mapping && mapping->executable;
 }
 
+static inline uint64_t without_signature(Space *space, uint64_t return_address)
+{
+    return return_address & return_address_mask(space_arch(space), space_image(space)->mappings);
+}
+
 /* ---- cfi.c: libdw's rows, evaluated here ---- */
 
 bool row_is_outermost(Dwarf_Frame *row);
+/* Whether the return address is still in the link register. */
+bool row_uses_link(const Arch *arch, Dwarf_Frame *row);
+/* How far above sp the function has saved the frame pointer, if the row counts from sp. */
+bool row_frame_record(const Arch *arch, Dwarf_Frame *row, uint64_t *offset);
 bool row_is_signal_return(Dwarf_Frame *row);
 bool row_needs_frame_pointer(const Arch *arch, Dwarf_Frame *row);
 bool row_step(const Arch *arch, Dwarf_Frame *row, const Memory *memory, const Registers *frame,
               Registers *caller);
+
+/* ---- frame_sizes.c ---- */
+
+/* Sets the frame pointer from the function's code, if that fixes it. `sizes` remembers answers. */
+bool frame_pointer_recover(GHashTable *sizes, Space *space, NativeFrame *frame);
+
+/* ---- link.c ---- */
+
+typedef struct LinkFinder LinkFinder;
+
+LinkFinder *link_finder_new(Space *space, GHashTable *frame_sizes);
+void link_finder_free(LinkFinder *finder);
+/* A likely return address for a function that has not saved it, and whose caller has `sp`; or 0. */
+uint64_t link_find(LinkFinder *finder, const Memory *memory, uint64_t pc, uint64_t sp);
 
 /* ---- remote.c: libunwind ---- */
 

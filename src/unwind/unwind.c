@@ -6,7 +6,6 @@
 enum {
     MAX_FRAMES = 250000,
     MAX_STACK_SWITCHES = 8,
-    MAX_FUNCTION_SIZE = 1 << 20,
     ENTRY_CODE_SIZE = 96, /* the loader's entry code, which has no unwind table, is shorter */
 };
 
@@ -16,6 +15,8 @@ static const char OTHER_STACK[] = "the callers are on another stack, which was n
 static const char NO_TABLE[] = "this code has no unwind table and no usable frame pointer";
 static const char NO_FRAME_POINTER[] =
     "the thread was read without a stop, and this frame's size is not fixed";
+static const char NO_LINK[] =
+    "the thread was read without a stop, and this function's caller is only in a register";
 static const char NO_DECODER[] = "this frame needs Capstone (libcapstone), which cannot be loaded";
 static const char DAMAGED[] = "the stack is damaged, or its unwind table is wrong";
 static const char CYCLE[] = "the stack leads back into itself";
@@ -24,8 +25,9 @@ static const char TOO_DEEP[] = "the stack is more than 250,000 calls deep";
 
 struct Unwinder {
     Space *space;
-    Remote *remote;          /* NULL without libunwind */
-    GHashTable *frame_sizes; /* pc -> frame size plus one, or 0 if it cannot be known */
+    Remote *remote; /* NULL without libunwind */
+    GHashTable *frame_sizes;
+    LinkFinder *links;
 };
 
 typedef struct {
@@ -45,12 +47,14 @@ Unwinder *unwinder_new(Space *space, UnwindEngines engines)
     unwinder->space = space;
     unwinder->remote = engines == UNWIND_WITH_ALL ? remote_new(space) : NULL;
     unwinder->frame_sizes = g_hash_table_new(NULL, NULL);
+    unwinder->links = link_finder_new(space, unwinder->frame_sizes);
     return unwinder;
 }
 
 void unwinder_free(Unwinder *unwinder)
 {
     g_clear_pointer(&unwinder->remote, remote_free);
+    link_finder_free(unwinder->links);
     g_hash_table_unref(unwinder->frame_sizes);
     g_free(unwinder);
 }
@@ -71,35 +75,11 @@ static bool knows_frame_pointer(const NativeFrame *frame)
     return register_in(frame->registers.known, REGISTER_FP);
 }
 
-static bool measure_frame(Space *space, const NativeFrame *frame, uint64_t *frame_size)
-{
-    uint64_t start, end;
-    if (!space_function_bounds(space, native_frame_address(frame), &start, &end) ||
-        end - start > MAX_FUNCTION_SIZE)
-        return false;
-    size_t size = end - start;
-    g_autofree uint8_t *code = g_malloc(size);
-    return space_read_constant(space, start, code, size) == size &&
-           space_arch(space)->frame_size(code, size, frame->registers.pc - start, frame_size);
-}
-
-/* A thread that was read asleep has no frame pointer until some frame has saved it. Searching the
- * stack would invent callers out of old frames, so it comes from the code or not at all. */
 static bool recover_frame_pointer(StackWalk *walk, NativeFrame *frame)
 {
-    Unwinder *unwinder = walk->unwinder;
     if (knows_frame_pointer(frame))
         return false;
-    gpointer pc = GSIZE_TO_POINTER(frame->registers.pc), known;
-    if (!g_hash_table_lookup_extended(unwinder->frame_sizes, pc, NULL, &known)) {
-        uint64_t size;
-        known = measure_frame(unwinder->space, frame, &size) ? GSIZE_TO_POINTER(size + 1) : NULL;
-        g_hash_table_insert(unwinder->frame_sizes, pc, known);
-    }
-    if (known)
-        registers_set(&frame->registers, REGISTER_FP,
-                      frame->registers.sp + GPOINTER_TO_SIZE(known) - 1);
-    walk->recovered = known != NULL;
+    walk->recovered = frame_pointer_recover(walk->unwinder->frame_sizes, walk->space, frame);
     return walk->recovered;
 }
 
@@ -141,6 +121,19 @@ static bool step_by_row(StackWalk *walk, Dwarf_Frame *row, NativeFrame *frame, N
     return end_walk(walk, stuck ? NO_FRAME_POINTER : blame_copy(walk, frame, DAMAGED));
 }
 
+/* With a link register, a frame pointer does not tell where its frame ends. The caller's own does
+ * tell where that begins, together with its table. */
+static void place_by_frame_pointer(const StackWalk *walk, NativeFrame *caller)
+{
+    Registers *registers = &caller->registers;
+    Dwarf_Frame *row = arch_has_link(walk->arch) && knows_frame_pointer(caller)
+                           ? space_unwind_row(walk->space, native_frame_address(caller))
+                           : NULL;
+    uint64_t offset;
+    if (row && row_frame_record(walk->arch, row, &offset) && registers->fp - offset > registers->sp)
+        registers->sp = registers->fp - offset;
+}
+
 /* It points at the caller's frame pointer, and the return address comes next. */
 static bool step_by_frame_pointer(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
 {
@@ -151,6 +144,7 @@ static bool step_by_frame_pointer(StackWalk *walk, NativeFrame *frame, NativeFra
         return end_walk(walk, NO_TABLE);
     if (!stack_word(walk, fp, &saved_fp) || !stack_word(walk, fp + word, &pc))
         return end_walk(walk, blame_copy(walk, frame, NO_TABLE));
+    pc = without_signature(walk->space, pc);
     Space *space = walk->space;
     uint8_t byte;
     bool in_file = space_read_constant(space, pc, &byte, 1) > 0; /* JIT code cannot be checked */
@@ -160,6 +154,7 @@ static bool step_by_frame_pointer(StackWalk *walk, NativeFrame *frame, NativeFra
     registers_set(&caller->registers, REGISTER_PC, pc);
     registers_set(&caller->registers, REGISTER_SP, fp + 2 * word);
     caller->guessed = true;
+    place_by_frame_pointer(walk, caller);
     return true;
 }
 
@@ -180,16 +175,47 @@ static size_t read_stack(void *walk, uint64_t address, void *out, size_t size)
     return memory_read(&((StackWalk *)walk)->thread->memory, address, out, size);
 }
 
+static bool follow_code(StackWalk *walk, const NativeFrame *frame, Registers *returned)
+{
+    if (!arch_follow_to_return(walk->arch, &(FrameReader){read_code, read_stack, walk},
+                               &frame->registers, !frame->exact_pc, returned))
+        return false;
+    returned->pc = without_signature(walk->space, returned->pc);
+    return true;
+}
+
 static bool step_by_code(StackWalk *walk, const NativeFrame *frame, Registers *caller)
 {
     Registers returned;
-    if (!walk->arch->follow_to_return(&(FrameReader){read_code, read_stack, walk},
-                                      &frame->registers, !frame->exact_pc, &returned) ||
-        !(is_return_address(walk->space, returned.pc) ||
-          waypoints_have_pc(walk->waypoints, returned.pc)))
+    if (!follow_code(walk, frame, &returned) || !(is_return_address(walk->space, returned.pc) ||
+                                                  waypoints_have_pc(walk->waypoints, returned.pc)))
         return false;
     *caller = returned;
     return true;
+}
+
+static bool lacks_link(const StackWalk *walk, const NativeFrame *frame)
+{
+    return arch_has_link(walk->arch) && frame->exact_pc &&
+           !register_in(frame->registers.known, walk->arch->link_register);
+}
+
+/* Tries whether the frame would return to whatever its link register holds, and if so looks for
+ * that. Returns false if there is such a need and nothing is found. */
+static bool guess_link(StackWalk *walk, Dwarf_Frame *row, NativeFrame *frame, NativeFrame *caller)
+{
+    NativeFrame trial = *frame;
+    Registers returned;
+    registers_set(&trial.registers, walk->arch->link_register, 0);
+    if (!(row ? row_uses_link(walk->arch, row) &&
+                    row_step(walk->arch, row, &walk->thread->memory, &trial.registers, &returned)
+              : follow_code(walk, &trial, &returned) && returned.pc == 0))
+        return true;
+    uint64_t link =
+        link_find(walk->unwinder->links, &walk->thread->memory, frame->registers.pc, returned.sp);
+    registers_set(&frame->registers, walk->arch->link_register, link);
+    caller->guessed = true;
+    return link || end_walk(walk, NO_LINK);
 }
 
 static bool step_out_of_signal(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
@@ -216,6 +242,7 @@ static bool step_to_start(StackWalk *walk, const NativeFrame *frame, NativeFrame
     uint64_t sp = frame->registers.sp, pc;
     for (int i = 0; i < MAX_WORDS && stack_word(walk, sp, &pc); i++) {
         sp += walk->arch->word_size;
+        pc = without_signature(walk->space, pc);
         if (starts_a_stack(walk->space, pc)) {
             registers_set(&caller->registers, REGISTER_PC, pc);
             registers_set(&caller->registers, REGISTER_SP, sp);
@@ -231,13 +258,7 @@ static bool step_without_row(StackWalk *walk, NativeFrame *frame, NativeFrame *c
     caller->reached_by = STEP_WITHOUT_TABLE;
     if (code & CODE_ENDS_SIGNAL)
         return step_out_of_signal(walk, frame, caller);
-    /* Without a result the thread was read asleep in clone, and is most likely the parent. */
-    uint64_t result;
-    bool new_thread = frame->exact_pc && code & CODE_LEAVES_CLONE &&
-                      registers_get(&frame->registers, walk->arch->syscall_result, &result) &&
-                      result == 0;
-    if (new_thread || code & CODE_ENDS_THREAD ||
-        is_entry_code(walk->space, native_frame_address(frame)))
+    if (code & CODE_ENDS_THREAD || is_entry_code(walk->space, native_frame_address(frame)))
         return end_walk(walk, NULL);
     if (step_by_code(walk, frame, &caller->registers))
         return true;
@@ -258,16 +279,24 @@ static bool moves_outward(StackWalk *walk, const NativeFrame *frame, const Nativ
 }
 
 /* Compilers do not say that an epilogue has popped a register, so the table still points at its
- * slot below sp. Only a stop copies those. */
-static void add_popped_registers(StackWalk *walk, const NativeFrame *frame, Registers *caller)
+ * slot below sp, which only a stop copies. Where there is a link register, older LLVM describes
+ * neither prologues nor epilogues, and the code has the last word. Returns whether there is a step.
+ */
+static bool check_by_code(StackWalk *walk, const NativeFrame *frame, Registers *caller,
+                          bool stepped)
 {
     RegisterSet missing = walk->arch->callee_saved & frame->registers.known & ~caller->known;
+    bool overrules = arch_has_link(walk->arch);
     Registers returned;
-    if (!missing || !step_by_code(walk, frame, &returned) || returned.sp != caller->sp)
-        return;
-    for (int index = 0; index < walk->arch->register_count; index++)
-        if (register_in(missing & returned.known, index))
+    if (!(overrules || (stepped && missing)) || !step_by_code(walk, frame, &returned))
+        return stepped;
+    if (overrules && (!stepped || returned.sp != caller->sp ||
+                      returned.pc != without_signature(walk->space, caller->pc)))
+        *caller = returned;
+    for (int index = 0; returned.sp == caller->sp && index < walk->arch->register_count; index++)
+        if (register_in((overrules ? walk->arch->callee_saved : missing) & returned.known, index))
             registers_set(caller, index, returned.value[index]);
+    return true;
 }
 
 /* A fiber's first function was never called. Its return address is 0, or that of some code that
@@ -285,14 +314,30 @@ static bool begins_fiber(const StackWalk *walk, const NativeFrame *caller)
            (planted && fiber_stack_ends(space, walk->thread, &caller->registers));
 }
 
+/* Without a result the thread was read asleep in clone, and is most likely the parent. */
+static bool is_new_thread(const StackWalk *walk, const NativeFrame *frame)
+{
+    uint64_t result;
+    return frame->exact_pc &&
+           registers_get(&frame->registers, walk->arch->syscall_result, &result) && result == 0 &&
+           code_at(walk->space, frame->registers.pc) & CODE_LEAVES_CLONE;
+}
+
 static bool step_natively(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
 {
     Space *space = walk->space;
     Dwarf_Frame *row = space_unwind_row(space, native_frame_address(frame));
-    if (!(row ? step_by_row(walk, row, frame, caller) : step_without_row(walk, frame, caller)))
+    if (is_new_thread(walk, frame))
+        return end_walk(walk, NULL);
+    if (lacks_link(walk, frame) && !guess_link(walk, row, frame, caller))
         return false;
-    if (row && frame->exact_pc && !caller->exact_pc)
-        add_popped_registers(walk, frame, &caller->registers);
+    bool stepped =
+        row ? step_by_row(walk, row, frame, caller) : step_without_row(walk, frame, caller);
+    if (row && frame->exact_pc && !caller->exact_pc && (stepped || walk->cut))
+        stepped = check_by_code(walk, frame, &caller->registers, stepped);
+    if (!stepped)
+        return false;
+    caller->registers.pc = without_signature(space, caller->registers.pc);
     bool expected = waypoints_have_pc(walk->waypoints, caller->registers.pc);
     if (!expected && begins_fiber(walk, caller)) {
         frame->cfa = caller->guessed ? 0 : caller->registers.sp;
@@ -336,6 +381,8 @@ static bool step(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
                end_walk(walk, is_near_end_of_copy(walk, frame) ? NOT_COPIED : LOST);
     if (way != WAY_NATIVE) {
         waypoint_step(frame, caller);
+        if (frame->waypoint->fp && !waypoints_have_pc(walk->waypoints, caller->registers.pc))
+            place_by_frame_pointer(walk, caller);
         return true;
     }
     if (walk->waypoints->count > 0 && !frame->waypoint && is_runtimes_code(walk, frame) &&

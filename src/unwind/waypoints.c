@@ -102,6 +102,7 @@ void waypoint_step(NativeFrame *frame, NativeFrame *caller)
     caller->registers = registers_at(at->caller_pc, at->caller_sp, at->caller_fp);
     caller->exact_pc = at->way == WAY_INTERRUPTS;
     caller->reached_by = STEP_WAYPOINT;
+    caller->guessed = at->guesses_call;
     frame->cfa = at->way == WAY_SWITCHES ? 0 : at->caller_sp;
 }
 

@@ -46,7 +46,8 @@ static SinceEntry after(const GoStep *step)
     const Operation *operation = &step->operation;
     SinceEntry state = step->before;
     for (int index = 0; index < MAX_REGISTERS; index++)
-        if (step->instruction.flow == FLOW_CALL || register_in(operation->written, index))
+        if (step->instruction.flow == FLOW_CALL || register_in(operation->written, index) ||
+            (operation->step && operation->stepped == index))
             state.registers[index].argument = 0;
     if (step->instruction.flow == FLOW_CALL) {
         state.safe_pointers &= step->live_pointers;

@@ -256,9 +256,10 @@ static Piece piece_of(const GoArguments *arguments, const GoSlot *slot, const Go
             return piece;
         }
     }
+    /* The first word of the caller's frame is then its own return address. */
+    uint64_t room = frame->cfa + (arch_has_link(arguments->arch) ? arguments->arch->word_size : 0);
     if (frame->cfa && slot_holds(arguments, scalar, offset, frame->exact_pc))
-        piece =
-            (Piece){PIECE_MEMORY, scalar->size, .address = frame->cfa + offset, .exact_only = true};
+        piece = (Piece){PIECE_MEMORY, scalar->size, .address = room + offset, .exact_only = true};
     return piece;
 }
 

@@ -1,5 +1,6 @@
 /* Machine code: its graph, its loops and their counters. fuzz_stripped.c has the rest. */
 #include "../unit/flat_code.h"
+#include "arch/aarch64/aarch64.h"
 #include "fuzz.h"
 
 int LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
@@ -39,6 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         flat.ends[i] = end += fuzz_number(&input, 1);
     flat.cold = flat.ends[0];
     size_t offset = fuzz_number(&input, 1);
+    flat.code.arch = (const Arch *[]){&X86_64, &I386, &AARCH64}[offset % 3];
     flat.bytes = input.next;
     flat.size = input.left;
     g_autoptr(FlowGraph) graph = flat_graph(&flat, offset);

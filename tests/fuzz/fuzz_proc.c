@@ -1,4 +1,6 @@
 /* The text of /proc, and the two kinds of raw bytes that src/arch parses: stacks and code. */
+#include "arch/aarch64/aarch64.h"
+#include "arch/x86_64/x86_64.h"
 #include "fuzz.h"
 #include "target/proc/procfs.h"
 
@@ -66,11 +68,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree char *raw = g_strndup((const char *)data, size), *text = g_strdup(raw);
     TaskStat stat;
     TaskSyscall at;
-    const Arch *arch = arch_native();
+    const Arch *arch = (const Arch *[]){&X86_64, &I386, &AARCH64}[size % 3];
     check_maps(text);
     if (proc_parse_stat(text, &stat))
         g_assert_cmpuint(strnlen(stat.name, sizeof stat.name), <, sizeof stat.name);
-    proc_parse_syscall(arch, text, &at);
+    proc_parse_syscall(arch, text, NULL, &at);
     proc_field(text, "TracerPid", 10);
     proc_field(text, "SigBlk", 16);
     proc_last_field(text, "NSpid");
@@ -78,9 +80,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Instruction instruction;
     uint64_t frame_size;
     arch->interrupted_sp(data, size, STACK);
-    if (arch->decode(data, size, STACK, &instruction))
+    if (arch_decode(arch, data, size, STACK, &instruction))
         g_assert_true(instruction.size > 0 && instruction.size <= size);
     if (size)
-        arch->frame_size(data, size, data[size - 1] % size, &frame_size);
+        arch_frame_size(arch, data, size, data[size - 1] % size, &frame_size);
     return 0;
 }

@@ -23,7 +23,8 @@ MAY_INCLUDE = {
     "values": "arch dies model snapshot symbols expression unwind",
     "flow": "arch model snapshot symbols",
     "resolve": "arch flow model snapshot symbols unwind values runtime language source rename",
-    "sampler": "arch flow language model snapshot runtime target symbols resolve source counter "
+    "core": "arch snapshot runtime symbols source",
+    "sampler": "arch core flow language model snapshot runtime target symbols resolve source counter "
                "spawn",
     "store": "model language",
     "analysis": "model profile diff language",
@@ -48,6 +49,7 @@ HEADER_OWNERS = {
 
 # A subfolder may use its parent's private headers, and those of the subfolders named here.
 MAY_USE_SIBLINGS = {
+    "arch/i386": "x86_64",
     "analysis/classify": "common",
     "analysis/paths": "common classify",
     "analysis/rank": "common classify paths",
@@ -68,7 +70,7 @@ MAY_USE_SIBLINGS = {
 CONFINED = {
     r"\b(ptrace|fork|waitid|waitpid|process_vm_readv)\(": "target",
     r"#include <elfutils/|#include <(libelf|gelf|dwarf)\.h>":
-        "symbols expression unwind values runtime",
+        "symbols expression unwind values runtime core",
     r"\b(target_read_live|target_socket_name)\(": "target sampler/live",
     r"#include <libunwind": "unwind",
     r"\b(stderr|getenv|g_getenv|exit)\b[(,)]": "cli",

@@ -1,6 +1,7 @@
 /* A module that is an array of bytes, cut into a few pieces: functions, cold parts and data. */
 #pragma once
 
+#include "arch/x86_64/x86_64.h"
 #include "flow/counters.h"
 
 #include <string.h>
@@ -53,10 +54,17 @@ static uint64_t flat_slot_target(G_GNUC_UNUSED const ModuleCode *code, uint64_t 
     return 0;
 }
 
+static uint64_t flat_stub_slot(const ModuleCode *code, uint64_t address)
+{
+    uint8_t bytes[32];
+    return code->arch->stub_slot(bytes, flat_read(code, address, bytes, sizeof bytes), address, 0);
+}
+
 static FlowGraph *flat_graph(FlatCode *flat, size_t offset)
 {
     g_autoptr(GHashTable) callees = g_hash_table_new(NULL, NULL);
-    flat->code = (ModuleCode){arch_native(),        flat_read,        flat_bounds,
-                              flat_starts_function, flat_slot_target, .callees = callees};
+    flat->code = (ModuleCode){flat->code.arch ?: &X86_64, flat_read,        flat_bounds,
+                              flat_starts_function,       flat_slot_target, flat_stub_slot,
+                              .callees = callees};
     return graph_new(&flat->code, code_function_entry(&flat->code, FLAT_START + offset));
 }

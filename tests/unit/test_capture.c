@@ -50,12 +50,13 @@ static void stat_with_a_hostile_name(void)
 static void syscall_lines(void)
 {
     TaskSyscall at;
-    g_assert_true(proc_parse_syscall(arch_native(), "running\n", &at) && at.running);
-    g_assert_true(proc_parse_syscall(arch_native(), "-1 0x10 0x20\n", &at));
+    g_assert_true(proc_parse_syscall(arch_native(), "running\n", NULL, &at) && at.running);
+    g_assert_true(proc_parse_syscall(arch_native(), "-1 0x10 0x20\n", NULL, &at));
     g_assert_true(at.call.id == SYSCALL_NONE && at.registers.sp == 16 && at.registers.pc == 32);
-    g_assert_true(proc_parse_syscall(arch_native(), "7 0x1 0x2 0x3 0x4 0x5 0x6 0x10 0x20\n", &at));
+    g_assert_true(
+        proc_parse_syscall(arch_native(), "7 0x1 0x2 0x3 0x4 0x5 0x6 0x10 0x20\n", NULL, &at));
     g_assert_true(at.call.id == SYSCALL_POLL && at.call.args[5] == 6 && at.registers.pc == 32);
-    g_assert_false(proc_parse_syscall(arch_native(), "7 0x1\n", &at));
+    g_assert_false(proc_parse_syscall(arch_native(), "7 0x1\n", NULL, &at));
 }
 
 static void perf_advice_fits_the_level(void)

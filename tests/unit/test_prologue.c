@@ -27,7 +27,7 @@ static int64_t frame_size(const char *text)
     size_t pc = 0;
     uint64_t size;
     g_autoptr(GByteArray) code = assemble(text, &pc);
-    return X86_64.frame_size(code->data, code->len, pc, &size) ? (int64_t)size : UNKNOWN;
+    return arch_frame_size(&X86_64, code->data, code->len, pc, &size) ? (int64_t)size : UNKNOWN;
 }
 
 static CodeWindow window(const char *text)
@@ -88,7 +88,7 @@ static void test_arbitrary_bytes(void)
         for (int i = g_rand_int_range(random, 0, 40); i > 0; i--)
             g_byte_array_append(code, &(uint8_t){g_rand_int(random)}, 1);
         uint64_t size;
-        if (X86_64.frame_size(code->data, code->len, pc, &size))
+        if (arch_frame_size(&X86_64, code->data, code->len, pc, &size))
             g_assert_cmpuint(size, ==, 8);
     }
 }
@@ -139,8 +139,8 @@ static void test_instructions(void)
         size_t pc;
         Instruction found;
         g_autoptr(GByteArray) code = assemble(cases[i].code, &pc);
-        g_assert_false(X86_64.decode(code->data, code->len - 1, 0x1000, &found));
-        g_assert_true(X86_64.decode(code->data, code->len, 0x1000, &found));
+        g_assert_false(arch_decode(&X86_64, code->data, code->len - 1, 0x1000, &found));
+        g_assert_true(arch_decode(&X86_64, code->data, code->len, 0x1000, &found));
         g_assert_cmpuint(found.size, ==, code->len);
         g_assert_cmpint(found.flow, ==, cases[i].flow);
         g_assert_cmphex(found.target, ==, cases[i].target);

@@ -52,7 +52,8 @@ static void add_blocked(const Paths *paths, Deadlock *deadlock, const Sample *sa
     g_array_append_val(deadlock->threads, stuck);
 }
 
-/* `first` leads a cycle in the last pause that saw it. Follows that cycle back in time. */
+/* `first` leads a cycle in the last pause that saw it. Follows that cycle back in time. A live
+ * pause reads one thread after another, so it takes two to be sure. */
 static void add_deadlock(const Paths *paths, GArray *deadlocks, const Sample *first,
                          unsigned last_pause)
 {
@@ -67,7 +68,7 @@ static void add_deadlock(const Paths *paths, GArray *deadlocks, const Sample *fi
     while (deadlock.first_pause > 0 &&
            stands_still(&deadlock, recording_pause(paths->recording, deadlock.first_pause - 1)))
         deadlock.first_pause--;
-    if (deadlock.first_pause < last_pause)
+    if (deadlock.first_pause < last_pause || first->process->in_core)
         g_array_append_val(deadlocks, deadlock);
     else
         deadlock_clear(&deadlock);
@@ -114,7 +115,7 @@ static void add_standstill(const Paths *paths, GArray *deadlocks, const Process 
         if (g_array_index(g_array_index(deadlocks, Deadlock, d).threads, BlockedThread, 0)
                 .sample->process == process)
             return;
-    if (first == last_pause)
+    if (count == 0 || (first == last_pause && !process->in_core))
         return;
     Deadlock deadlock = {g_array_new(FALSE, FALSE, sizeof(BlockedThread)), first, last_pause,
                          count};

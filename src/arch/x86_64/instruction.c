@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { WIDE = 8 };
+
 #define OLD(name, low) X86_REG_R##name, X86_REG_E##name, X86_REG_##name, X86_REG_##low
 #define NEW(name) X86_REG_##name, X86_REG_##name##D, X86_REG_##name##W, X86_REG_##name##B
 
@@ -27,19 +29,31 @@ static const x86_reg NAMES[REGISTER_COUNT][5] = {
     [R15] = {NEW(R15)},
 };
 
-static Disassembler disassembler = {CS_ARCH_X86, .mode = CS_MODE_64};
+static Disassembler wide = {CS_ARCH_X86, .mode = CS_MODE_64};
+static Disassembler narrow = {CS_ARCH_X86, .mode = CS_MODE_32};
 
-static int whole_register(x86_reg name)
+/* An instruction as Capstone has it, in code whose words are of this size. */
+typedef struct {
+    const cs_insn *insn;
+    unsigned word;
+    Instruction instruction;
+    RegisterSet written;
+} X86Decoded;
+
+static int whole_register(const X86Decoded *decoded, x86_reg name)
 {
     for (int index = RSP; index < REGISTER_COUNT; index++)
-        if (NAMES[index][0] == name)
+        if (NAMES[index][decoded->word != WIDE] == name)
             return index;
     return REGISTER_NONE;
 }
 
-static int register_operand(const cs_x86_op *operand)
+static int register_operand(const X86Decoded *decoded, unsigned position)
 {
-    return operand->type == X86_OP_REG ? whole_register(operand->reg) : REGISTER_NONE;
+    const cs_x86 *x86 = &decoded->insn->detail->x86;
+    return position < x86->op_count && x86->operands[position].type == X86_OP_REG
+               ? whole_register(decoded, x86->operands[position].reg)
+               : REGISTER_NONE;
 }
 
 static RegisterSet register_with_part(x86_reg name)
@@ -70,45 +84,27 @@ static ControlFlow flow_of(const cs_insn *insn)
     return branches ? FLOW_BRANCH : FLOW_NEXT;
 }
 
-static void read_operands(const cs_insn *insn, Effect *effect)
+static void read_operands(X86Decoded *decoded)
 {
+    const cs_insn *insn = decoded->insn;
     const cs_x86 *x86 = &insn->detail->x86;
-    Instruction *instruction = &effect->instruction;
+    Instruction *instruction = &decoded->instruction;
     for (const cs_x86_op *op = x86->operands; op < x86->operands + x86->op_count; op++) {
         if (op->type == X86_OP_REG && op->access != CS_AC_READ)
-            effect->written |= register_with_part(op->reg);
-        if (op->type == X86_OP_IMM && instruction->flow == FLOW_RETURN)
-            effect->amount = op->imm;
-        else if (op->type == X86_OP_IMM && instruction->flow != FLOW_NEXT)
+            decoded->written |= register_with_part(op->reg);
+        if (op->type == X86_OP_IMM && instruction->flow != FLOW_NEXT &&
+            instruction->flow != FLOW_RETURN)
             instruction->target = op->imm;
         if (op->type != X86_OP_MEM || op->mem.segment == X86_REG_FS ||
             op->mem.segment == X86_REG_GS)
             continue;
-        effect->through_slot = op->mem.base == X86_REG_RIP;
-        if (effect->through_slot || !op->mem.base)
-            instruction->reference =
-                op->mem.disp + (effect->through_slot ? insn->address + insn->size : 0);
+        if (op->mem.base == X86_REG_RIP)
+            instruction->reference = op->mem.disp + insn->address + insn->size;
+        else if (!op->mem.base)
+            instruction->reference = op->mem.disp;
     }
     for (unsigned i = 0; instruction->flow == FLOW_NEXT && i < insn->detail->regs_write_count; i++)
-        effect->written |= register_with_part(insn->detail->regs_write[i]);
-}
-
-static void read_arithmetic(const cs_insn *insn, Effect *effect)
-{
-    const cs_x86_op *to = insn->detail->x86.operands, *from = to + 1;
-    bool adds = insn->id == X86_INS_ADD, masks = insn->id == X86_INS_AND;
-    if (insn->id == X86_INS_MOV) {
-        effect->source = register_operand(from);
-    } else if (insn->id == X86_INS_LEA && !from->mem.index) {
-        effect->source = whole_register(from->mem.base);
-        effect->amount = from->mem.disp;
-    } else if ((adds || masks || insn->id == X86_INS_SUB) && from->type == X86_OP_IMM) {
-        effect->source = register_operand(to);
-        effect->amount = adds || masks ? from->imm : -from->imm;
-    }
-    effect->destination = register_operand(to);
-    if (effect->source != REGISTER_NONE && effect->destination != REGISTER_NONE)
-        effect->kind = masks ? EFFECT_AND : EFFECT_ADD;
+        decoded->written |= register_with_part(insn->detail->regs_write[i]);
 }
 
 static bool is_among(uint8_t opcode, const char *opcodes)
@@ -118,8 +114,8 @@ static bool is_among(uint8_t opcode, const char *opcodes)
 
 /* Capstone 4 lacks much of the AVX-512 in glibc's string functions. Most VEX and EVEX opcodes touch
  * no general register, so for us each is as good as a movups with the same operand. */
-static const cs_insn *vector_stand_in(const uint8_t *code, size_t size, uint64_t address,
-                                      RegisterSet *written)
+static const cs_insn *vector_stand_in(Disassembler *disassembler, const uint8_t *code, size_t size,
+                                      uint64_t address, RegisterSet *written)
 {
     static const int numbered[] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI,
                                    R8,  R9,  R10, R11, R12, R13, R14, R15};
@@ -141,43 +137,85 @@ static const cs_insn *vector_stand_in(const uint8_t *code, size_t size, uint64_t
     memset(movups, IDLE_PREFIX, filler);
     memcpy(movups + filler, (const uint8_t[]){0x0f, 0x10}, 2);
     memcpy(movups + filler + 2, code + prefix + 1, size - prefix - 1);
-    return disassemble(&disassembler, movups, size, address);
+    return disassemble(disassembler, movups, size, address);
 }
 
-bool x86_64_effect(const uint8_t *code, size_t size, uint64_t address, Effect *effect)
+static bool decode(unsigned word, const uint8_t *code, size_t size, uint64_t address,
+                   X86Decoded *decoded)
 {
+    Disassembler *disassembler = word == WIDE ? &wide : &narrow;
     size = MIN(size, LONGEST_INSTRUCTION);
-    *effect = (Effect){.destination = REGISTER_NONE, .source = REGISTER_NONE};
-    const cs_insn *insn = disassemble(&disassembler, code, size, address);
-    if (!insn && size)
-        insn = vector_stand_in(code, size, address, &effect->written);
+    *decoded = (X86Decoded){disassemble(disassembler, code, size, address), .word = word};
+    if (!decoded->insn && size)
+        decoded->insn = vector_stand_in(disassembler, code, size, address, &decoded->written);
+    const cs_insn *insn = decoded->insn;
     if (!insn || insn->id == X86_INS_ENTER) /* which moves rsp without Capstone saying so */
         return false;
     bool padding = insn->id == X86_INS_NOP || insn->id == X86_INS_INT3;
-    effect->instruction = (Instruction){insn->size, flow_of(insn), .padding = padding};
-    read_operands(insn, effect);
-    const cs_x86 *x86 = &insn->detail->x86;
-    int first = x86->op_count ? register_operand(x86->operands) : REGISTER_NONE;
-    if (insn->id == X86_INS_PUSH || insn->id == X86_INS_PUSHFQ) {
-        effect->kind = EFFECT_PUSH;
-        effect->source = first;
-    } else if (insn->id == X86_INS_POP || insn->id == X86_INS_POPFQ) {
-        effect->kind = EFFECT_POP;
-        effect->destination = first;
-    } else if (insn->id == X86_INS_LEAVE) {
-        effect->kind = EFFECT_LEAVE;
-    } else if (x86->op_count == 2) {
-        read_arithmetic(insn, effect);
-    }
+    decoded->instruction = (Instruction){insn->size, flow_of(insn), .padding = padding};
+    read_operands(decoded);
     return true;
 }
 
-bool x86_64_decode(const uint8_t *code, size_t size, uint64_t address, Instruction *instruction)
+static void add_arithmetic(const X86Decoded *decoded, InstructionEffect *effect)
 {
-    Effect effect;
-    if (!x86_64_effect(code, size, address, &effect))
+    const cs_x86_op *from = &decoded->insn->detail->x86.operands[1];
+    unsigned id = decoded->insn->id;
+    RegisterTransfer step = {id == X86_INS_AND ? TRANSFER_AND : TRANSFER_ADD,
+                             register_operand(decoded, 0), REGISTER_NONE, 0};
+    if (id == X86_INS_MOV) {
+        step.base = register_operand(decoded, 1);
+    } else if (id == X86_INS_LEA && !from->mem.index) {
+        step.base = whole_register(decoded, from->mem.base);
+        step.amount = from->mem.disp;
+    } else if ((id == X86_INS_ADD || id == X86_INS_AND || id == X86_INS_SUB) &&
+               from->type == X86_OP_IMM) {
+        step.base = step.target;
+        step.amount = (int32_t)from->imm * (id == X86_INS_SUB ? INT64_C(-1) : 1);
+    }
+    if (step.base != REGISTER_NONE && step.target != REGISTER_NONE)
+        effect_add(effect, step);
+}
+
+static void add_pop(InstructionEffect *effect, int target, unsigned word)
+{
+    effect_add(effect, (RegisterTransfer){TRANSFER_LOAD, target, RSP, 0});
+    if (target != RSP)
+        effect_add(effect, (RegisterTransfer){TRANSFER_ADD, RSP, RSP, word});
+}
+
+/* 32-bit code finds the GOT through ebx, or at a fixed address. */
+static bool is_through_slot(const X86Decoded *decoded)
+{
+    const cs_x86_op *op = decoded->insn->detail->x86.operands;
+    return op->type == X86_OP_MEM && !op->mem.index &&
+           (decoded->word == WIDE ? op->mem.base == X86_REG_RIP
+                                  : !op->mem.base || op->mem.base == X86_REG_EBX);
+}
+
+bool x86_effect(unsigned word, const uint8_t *code, size_t size, uint64_t address,
+                InstructionEffect *effect)
+{
+    X86Decoded decoded;
+    if (!decode(word, code, size, address, &decoded))
         return false;
-    *instruction = effect.instruction;
+    *effect = (InstructionEffect){decoded.instruction, .lost = decoded.written};
+    unsigned id = decoded.insn->id, operands = decoded.insn->detail->x86.op_count;
+    int first = register_operand(&decoded, 0);
+    if (id == X86_INS_PUSH || id == X86_INS_PUSHFQ || id == X86_INS_PUSHFD) {
+        effect_add(effect, (RegisterTransfer){TRANSFER_STORE, first, RSP, -(int64_t)word});
+        effect_add(effect, (RegisterTransfer){TRANSFER_ADD, RSP, RSP, -(int64_t)word});
+    } else if (id == X86_INS_POP || id == X86_INS_POPFQ || id == X86_INS_POPFD) {
+        add_pop(effect, first, word);
+    } else if (id == X86_INS_LEAVE) {
+        effect_add(effect, (RegisterTransfer){TRANSFER_ADD, RSP, RBP, 0});
+        add_pop(effect, RBP, word);
+    } else if (operands == 2) {
+        add_arithmetic(&decoded, effect);
+    }
+    effect->returns = decoded.instruction.flow == FLOW_RETURN
+                          ? operands == 0
+                          : decoded.instruction.flow == FLOW_JUMP && is_through_slot(&decoded);
     return true;
 }
 
@@ -210,6 +248,7 @@ static CodeOperand operand_of(const cs_insn *insn, unsigned position)
     operand.opaque = op->mem.segment == X86_REG_FS || op->mem.segment == X86_REG_GS;
     operand.base = followed_register(op->mem.base, &operand.opaque);
     operand.index = followed_register(op->mem.index, &operand.opaque);
+    operand.shift = g_bit_nth_lsf(op->mem.scale ?: 1, -1);
     operand.offset = op->mem.disp + (operand.base == RIP ? insn->address + insn->size : 0);
     return operand;
 }
@@ -230,18 +269,19 @@ static BranchCondition condition_of(const cs_insn *insn)
     return 0;
 }
 
-static void classify_operation(const cs_insn *insn, Operation *operation)
+static void classify_operation(const cs_insn *insn, int16_t word, Operation *operation)
 {
     CodeOperand *to = &operation->to, *from = &operation->from;
-    CodeOperand top = {0, RSP, REGISTER_NONE, WORD, .in_memory = true};
+    CodeOperand top = {0, RSP, REGISTER_NONE, word, .in_memory = true};
     switch (insn->id) {
     case X86_INS_PUSH:
-        top.offset = -WORD;
-        *operation = (Operation){OPERATION_COPY, top, *to, .stack_change = -WORD};
+        top.offset = -word;
+        *operation = (Operation){OPERATION_COPY, top, *to, .stepped = RSP, .step = (int16_t)-word};
         break;
     case X86_INS_POP:
-        *operation = (Operation){OPERATION_COPY, *to, top, operation->written & ~REGISTER_BIT(RSP),
-                                 .stack_change = WORD};
+        *operation =
+            (Operation){OPERATION_COPY, *to,         top, operation->written & ~REGISTER_BIT(RSP),
+                        .stepped = RSP, .step = word};
         break;
     case X86_INS_MOV:
     case X86_INS_MOVABS:
@@ -273,6 +313,7 @@ static void classify_operation(const cs_insn *insn, Operation *operation)
         }
         break;
     case X86_INS_SYSCALL: /* Capstone does not list what these write */
+    case X86_INS_INT:
     case X86_INS_CMPXCHG:
     case X86_INS_XADD:
         operation->written |= REGISTER_BIT(RAX) | REGISTER_BIT(RCX) | REGISTER_BIT(R11) |
@@ -287,26 +328,26 @@ static void classify_operation(const cs_insn *insn, Operation *operation)
 static bool is_packed(const cs_insn *insn, const Operation *operation)
 {
     const char *name = insn->mnemonic + (insn->mnemonic[0] == 'v');
-    if (MAX(operation->to.size, operation->from.size) <= WORD)
+    if (MAX(operation->to.size, operation->from.size) <= WIDE)
         return false;
-    if ((operation->to.in_memory && operation->to.size > WORD) ||
-        (operation->from.in_memory && operation->from.size > WORD))
+    if ((operation->to.in_memory && operation->to.size > WIDE) ||
+        (operation->from.in_memory && operation->from.size > WIDE))
         return true;
     /* Scalar code moves, clears and masks whole registers too. */
     return (*name == 'p' || g_str_has_suffix(name, "ps") || g_str_has_suffix(name, "pd")) &&
            !strstr(name, "mov") && !strstr(name, "or") && !strstr(name, "and");
 }
 
-bool x86_64_decode_operation(const uint8_t *code, size_t size, uint64_t address,
-                             Instruction *instruction, Operation *operation)
+bool x86_decode_operation(unsigned word, const uint8_t *code, size_t size, uint64_t address,
+                          Instruction *instruction, Operation *operation)
 {
-    Effect effect;
-    if (!x86_64_effect(code, size, address, &effect))
+    X86Decoded decoded;
+    if (!decode(word, code, size, address, &decoded))
         return false;
-    const cs_insn *insn = disassembler.last;
-    *instruction = effect.instruction;
+    const cs_insn *insn = decoded.insn;
+    *instruction = decoded.instruction;
     *operation = (Operation){OPERATION_OTHER, operand_of(insn, 0), operand_of(insn, 1),
-                             effect.written, .condition = condition_of(insn)};
+                             decoded.written, .condition = condition_of(insn)};
     for (unsigned i = 0; i < insn->detail->regs_write_count; i++)
         operation->sets_flags |= insn->detail->regs_write[i] == X86_REG_EFLAGS;
     if (instruction->flow != FLOW_NEXT || instruction->padding) {
@@ -314,6 +355,6 @@ bool x86_64_decode_operation(const uint8_t *code, size_t size, uint64_t address,
         operation->to = constant_operand(0, 0);
     }
     operation->packed = is_packed(insn, operation);
-    classify_operation(insn, operation);
+    classify_operation(insn, (int16_t)word, operation);
     return true;
 }

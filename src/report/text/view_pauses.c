@@ -19,12 +19,11 @@ static void write_position(Page *page, const Loop *loop)
     page_flow(page, FAINT, UNLIMITED, "in the %s", position);
 }
 
-static void write_frame(PauseListing *listing, const Sample *sample, unsigned index)
+char *frame_label(const Frame *frame, bool with_values, bool *late)
 {
-    const Frame *frame = sample->stack->frames[index];
     const Location *location = frame->location;
-    g_autoptr(GString) text = g_string_new(location->function ? location->function : "??");
-    g_autofree char *arguments = arguments_label(frame, &listing->late);
+    GString *text = g_string_new(location->function ? location->function : "??");
+    g_autofree char *arguments = with_values ? arguments_label(frame, late) : g_strdup("");
     g_string_append(text, arguments);
     if (location->line)
         g_string_append_printf(text, " at %s:%d", base_name(location->file), location->line);
@@ -36,12 +35,19 @@ static void write_frame(PauseListing *listing, const Sample *sample, unsigned in
     g_string_append(text, location->inlined ? " (inlined)" : "");
     g_string_append(text, frame->tail_call ? " (tail call)" : "");
     g_string_append(text, frame->guessed ? " (guessed)" : "");
+    return g_string_free(text, FALSE);
+}
 
+static void write_frame(PauseListing *listing, const Sample *sample, unsigned index)
+{
+    const Frame *frame = sample->stack->frames[index];
+    const Location *location = frame->location;
+    g_autofree char *label = frame_label(frame, true, &listing->late);
     Page *page = listing->page;
     bool mine = analysis_is_mine(listing->analysis, sample->process, location);
     page_move_to(page, FRAME_AT);
     page_put(page, FAINT, "#%-2u ", index);
-    page_flow(page, mine ? PLAIN : FAINT, UNLIMITED, "%s", text->str);
+    page_flow(page, mine ? PLAIN : FAINT, UNLIMITED, "%s", label);
     if (mine && listing->in_full)
         write_source(page, listing->analysis->recording, location, SOURCE_AT);
     for (const Loop *loop = frame->loop; loop; loop = loop->outer)

@@ -41,6 +41,10 @@ void write_deadlocks(Page *page, const Analysis *analysis, unsigned max_threads)
 void write_busy_children(Page *page, const Analysis *analysis);
 void write_progress(Page *page, const Analysis *analysis, unsigned max_lines);
 void write_counts(Page *page, const Analysis *analysis, unsigned max_lines);
+/* Of the first pause. Returns whether it showed a late value. */
+bool write_thread_groups(Page *page, const Analysis *analysis, unsigned max_groups);
+/* As a debugger would print it. */
+char *frame_label(const Frame *frame, bool with_values, bool *late);
 /* The repeated branches of the prefix tree. */
 void write_shared_stacks(Page *page, const Analysis *analysis, unsigned max_lines);
 void write_source(Page *page, const Recording *recording, const Location *location,

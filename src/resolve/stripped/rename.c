@@ -27,6 +27,7 @@ typedef struct {
     Sources *sources;
     Values *values;
     CallSites sites;
+    int root_fd;
 } Renamer;
 
 /* A stack that is being built. */
@@ -96,21 +97,21 @@ static GList *builds_without_lines(GHashTable *pairs)
 static Image *lay_out(Renamer *renamer)
 {
     Image *image = image_new();
-    image->root_fd = AT_FDCWD;
+    image->root_fd = renamer->root_fd;
     image->uid = geteuid();
     g_autoptr(GList) builds = builds_without_lines(renamer->renamed);
     for (const GList *link = builds; link && image->mappings->len < MAX_BUILDS; link = link->next) {
         const MachineFrame *machine = link->data;
         uint64_t number = image->mappings->len + 1;
-        Mapping mapping = {
-            number << SPAN_BITS,
-            (number + 1) << SPAN_BITS,
-            .inode = number,
-            .path = machine->module,
-            .readable = true,
-            .executable = true,
-            .stands_in = true,
-            .fd = module_cache_open_build(renamer->cache, machine->module, machine->build_id)};
+        Mapping mapping = {number << SPAN_BITS,
+                           (number + 1) << SPAN_BITS,
+                           .inode = number,
+                           .path = machine->module,
+                           .readable = true,
+                           .executable = true,
+                           .stands_in = true,
+                           .fd = module_cache_open_build(renamer->cache, renamer->root_fd,
+                                                         machine->module, machine->build_id)};
         if (mapping.fd < 0)
             continue;
         image_add_mapping(image, mapping);
@@ -289,7 +290,8 @@ unsigned recording_rename(Recording *recording, const RenameOptions *options)
                        outlines,
                        renamed,
                        gained,
-                       .sources = sources_new(options->source_maps)};
+                       .sources = sources_new(options->source_maps),
+                       .root_fd = options->root_fd};
     module_cache_search(cache, options->debug_folders);
     for (unsigned i = 0; i < recording->outlines->len; i++) {
         const Outline *outline = &g_array_index(recording->outlines, Outline, i);

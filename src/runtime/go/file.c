@@ -106,7 +106,7 @@ static GoFile *unreadable(unsigned minor, const char *reason)
         minor ? g_strdup_printf("Go 1.%u", minor) : g_strdup("an old or unknown Go");
     g_snprintf(file->problem, sizeof file->problem,
                "This was built with %s%s, so only native frames are shown, and no goroutines. "
-               "pausesample reads Go 1.%d to 1.%d.",
+               "pausesample reads Go 1.%d to 1.%d, for 64 bits.",
                name, reason, OLDEST, NEWEST);
     return file;
 }
@@ -120,6 +120,8 @@ GoFile *go_file_read(int fd, Elf *elf)
     unsigned minor = read_minor(fd, elf, &info);
     if (minor < OLDEST || minor > NEWEST)
         return unreadable(minor, "");
+    if (is_32_bit(elf))
+        return unreadable(minor, " for 32 bits");
     uint64_t module[MODULE_WORDS];
     uint64_t size = find_module(fd, elf, module)
                         ? module[FUNCTIONS] + module[FUNCTIONS_SIZE] - module[TABLE]

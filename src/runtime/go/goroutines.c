@@ -38,16 +38,18 @@ static void group_free(gpointer data)
     g_free(data);
 }
 
-static void list_calls(GoProcess *go, uint64_t pc, const Fetch *stack, GArray *calls)
+static void list_calls(GoProcess *go, const Goroutine *goroutine, const Fetch *stack, GArray *calls)
 {
     g_array_set_size(calls, 0);
-    for (uint64_t offset = 0; pc; offset += WORD) {
+    for (uint64_t offset = 0, pc = goroutine->pc; pc;) {
         const GoSite *site = go_site(go, pc - 1);
+        uint64_t size = site->frame_size + go->arch->pushed_by_call;
         g_array_append_val(calls, pc);
-        if (site->frame_size < 0 || site->flags & GO_OUTERMOST)
+        if (site->frame_size < 0 || site->flags & GO_OUTERMOST || (!size && calls->len > 1))
             return;
-        offset += site->frame_size;
-        pc = fetched_word(stack, offset);
+        pc = size ? fetched_word(stack, go_return_slot(go, offset, site->frame_size))
+                  : goroutine->link;
+        offset += size;
     }
 }
 
@@ -94,6 +96,9 @@ static GoroutineGroup *start_group(GoroutineCensus *census, uint64_t address,
     *group = (GoroutineGroup){thread_snapshot_new(), address, .count = 0};
     registers_set(&group->first->facts.registers, REGISTER_PC, goroutine->pc);
     registers_set(&group->first->facts.registers, REGISTER_SP, goroutine->sp);
+    if (arch_has_link(census->go->arch) && goroutine->link)
+        registers_set(&group->first->facts.registers, census->go->arch->link_register,
+                      goroutine->link);
     memory_add(&group->first->memory, stack->address, stack->bytes, stack->size);
     judge(census->go, census->calls, group);
     g_ptr_array_add(census->groups, group);
@@ -105,7 +110,7 @@ static GoroutineGroup *start_group(GoroutineCensus *census, uint64_t address,
 static void count_goroutine(GoroutineCensus *census, uint64_t address, const Goroutine *goroutine,
                             const Fetch *stack)
 {
-    list_calls(census->go, goroutine->pc, stack, census->calls);
+    list_calls(census->go, goroutine, stack, census->calls);
     g_autoptr(GBytes) key =
         g_bytes_new_static(census->calls->data, census->calls->len * (size_t)WORD);
     GoroutineGroup *group = g_hash_table_lookup(census->by_calls, key)

@@ -68,6 +68,7 @@ static bool read_layout(Peeker *peeker, uint64_t goroutine, GoLayout *layout)
     uint32_t base = offset_of(&search, goroutine, "sched", 0);
     layout->sp = offset_of(&search, saved, "sp", base);
     layout->pc = offset_of(&search, saved, "pc", base);
+    layout->link = offset_of(&search, saved, "lr", base);
     layout->self = offset_of(&search, saved, "g", base);
     layout->call_sp = offset_of(&search, goroutine, "syscallsp", 0);
     layout->call_pc = offset_of(&search, goroutine, "syscallpc", 0);
@@ -92,6 +93,7 @@ Goroutine go_goroutine(const GoLayout *layout, const Fetch *record)
     return (Goroutine){{fetched_word(record, 0), fetched_word(record, WORD)},
                        fetched_word(record, layout->sp),
                        fetched_word(record, layout->pc),
+                       fetched_word(record, layout->link),
                        fetched_word(record, layout->call_sp),
                        fetched_word(record, layout->call_pc),
                        fetched_word(record, layout->id),

@@ -10,8 +10,8 @@ extern const Language GO_LANGUAGE;
 
 /* Offsets. A goroutine starts with its stack's bounds, and a thread with its own goroutine. */
 typedef struct {
-    uint32_t sp, pc, self;     /* where a goroutine that does not run will go on */
-    uint32_t call_sp, call_pc; /* where it entered a system call or C */
+    uint32_t sp, pc, link, self; /* where a goroutine that does not run will go on */
+    uint32_t call_sp, call_pc;   /* where it entered a system call or C */
     uint32_t thread, status, id;
     uint32_t goroutine_size; /* up to the last of these */
     uint32_t current, for_signals, locked, tid, next, vdso_sp, vdso_pc;
@@ -31,7 +31,7 @@ static inline bool stack_holds(GoStack stack, uint64_t sp)
 
 typedef struct {
     GoStack stack;
-    uint64_t sp, pc, call_sp, call_pc, id;
+    uint64_t sp, pc, link, call_sp, call_pc, id;
     unsigned status;
 } Goroutine;
 
@@ -64,6 +64,7 @@ typedef struct {
     const Arch *arch;
     FetchMany *fetch;
     pid_t pid, reader;
+    uint64_t return_mask;
     Peeker *peeker;
     GoLayout layout;
     uint64_t goroutines;  /* the address of the slice of all; 0 until it is found */
@@ -96,6 +97,14 @@ const ThreadSnapshot *go_task_host(void *state, ThreadSnapshot *const *threads, 
 /* ---- walk.c ---- */
 
 const GoSite *go_site(GoProcess *go, uint64_t address);
+
+/* Where a function with a frame of this size at `sp` has its return address. With a link register
+ * it is the first word, and a function without a frame has none. */
+static inline uint64_t go_return_slot(const GoProcess *go, uint64_t sp, int frame_size)
+{
+    return arch_has_link(go->arch) ? sp : sp + frame_size;
+}
+
 void go_walk(void *state, ThreadSnapshot *thread, Trail *trail);
 
 /* ---- goroutines.c ---- */

@@ -95,6 +95,7 @@ void *go_prepare(void *old, const GArray *files, const ProcessView *process)
                           .sites = new_table()};
     }
     go->reader = process->tid;
+    go->return_mask = return_address_mask(go->arch, process->mappings);
     peeker_begin(go->peeker, process->tid);
     if (!go->goroutines && !*file->problem)
         go_find_roots(go);

@@ -10,6 +10,7 @@ typedef struct {
     ThreadSnapshot *thread;
     GoSight sight;
     Waypoint resume; /* where the goroutine goes on, if the walk is not on its stack; or zeros */
+    uint64_t link;   /* the link register in the frame that is being left, or 0 */
     bool scheduled;  /* the stack has been through the scheduler, and is no goroutine's */
     bool may_catch_up, late;
     bool ran_out; /* of the copy */
@@ -77,11 +78,60 @@ static Waypoint caller_of(const Waypoint *at)
     return (Waypoint){at->caller_pc, at->caller_sp, .way = WAY_LOST};
 }
 
+static Instruction instruction_at(GoWalk *walk, uint64_t address)
+{
+    uint8_t code[sizeof(uint32_t)];
+    Instruction instruction = {0};
+    if (peek(walk->go->peeker, address, code, sizeof code))
+        arch_decode(walk->go->arch, code, sizeof code, address, &instruction);
+    return instruction;
+}
+
+/* The kernel does not give a sleeper's link register. But the caller's frame starts with its own
+ * return address, and the call before that tells which function it is. */
+static uint64_t find_link(GoWalk *walk, Waypoint *at)
+{
+    GoProcess *go = walk->go;
+    uint64_t entry = instruction_at(walk, stack_word(walk, at->sp) - sizeof(uint32_t)).target,
+             link = 0;
+    GoFunction caller, leaf;
+    if (!go_function_at(&go->file->table, entry - go->bias, &caller) ||
+        !go_function_at(&go->file->table, at->pc - go->bias, &leaf))
+        return 0;
+    for (uint64_t next = entry; next < caller.end + go->bias; next += sizeof(uint32_t)) {
+        Instruction call = instruction_at(walk, next);
+        if (call.flow == FLOW_CALL && call.target == leaf.start + go->bias) {
+            at->guesses_call = link;
+            link = next + call.size;
+        }
+    }
+    return link;
+}
+
+/* C calls Go through a function that saves the link register as C would, at its frame's end. */
+static void return_by_link(GoWalk *walk, Waypoint *at, const GoSite *site, uint64_t sp, WayOut way)
+{
+    enum { PUSHED_BY_INTERRUPTION = 2 * WORD };
+    bool from_c = g_str_equal(site->name, "crosscall2") && site->frame_size > 0;
+    at->caller_sp = sp + site->frame_size;
+    at->caller_pc = site->frame_size == 0 ? walk->link ?: find_link(walk, at)
+                                          : stack_word(walk, from_c ? at->caller_sp - WORD : sp);
+    at->caller_pc &= walk->go->return_mask;
+    at->caller_fp = from_c ? stack_word(walk, at->caller_sp - 2 * (uint64_t)WORD) : 0;
+    at->way = at->caller_pc ? way : WAY_LOST;
+    walk->link = way == WAY_INTERRUPTS ? stack_word(walk, at->caller_sp) : 0;
+    at->caller_sp += way == WAY_INTERRUPTS ? PUSHED_BY_INTERRUPTION : 0;
+}
+
 /* A frame ends with its caller's frame pointer, which C code further out may need. */
 static void return_from(GoWalk *walk, Waypoint *at, const GoSite *site, uint64_t sp, WayOut way)
 {
     if (site->frame_size < 0)
         return;
+    if (arch_has_link(walk->go->arch)) {
+        return_by_link(walk, at, site, sp, way);
+        return;
+    }
     uint64_t slot = sp + site->frame_size;
     at->caller_pc = as_return_address(walk->go, stack_word(walk, slot));
     at->caller_sp = slot + WORD;
@@ -98,7 +148,7 @@ static void switch_to(Waypoint *at, Waypoint *next)
     *next = (Waypoint){0};
 }
 
-/* It has a frame on each stack. The one among the C frames starts with the place of the last. */
+/* It has a frame on each stack. The one among the C frames has the place of the last. */
 static void leave_callback(GoWalk *walk, Waypoint *at, const GoSite *site)
 {
     catch_up(walk, at->sp);
@@ -112,7 +162,8 @@ static void leave_callback(GoWalk *walk, Waypoint *at, const GoSite *site)
         return;
     bool began_in_c = go_site(walk->go, at->caller_pc - 1)->flags & GO_OUTERMOST;
     walk->resume = began_in_c ? (Waypoint){0} : caller_of(at);
-    walk->sight.callback_sp = stack_word(walk, twin);
+    walk->sight.callback_sp =
+        stack_word(walk, twin + (arch_has_link(walk->go->arch) ? 2 * WORD : 0));
     *at = in_c;
 }
 
@@ -189,11 +240,13 @@ void go_walk(void *state, ThreadSnapshot *thread, Trail *trail)
         walk.resume = resumption(go, &walk.sight.current);
     Waypoint at = {facts->registers.pc, facts->registers.sp, .way = WAY_LOST};
     bool exact_pc = facts->method != CAPTURED_TASKS;
+    registers_get(&facts->registers, go->arch->link_register, &walk.link);
     for (unsigned depth = 0; at.pc && depth < MAX_FRAMES; depth++) {
         const GoSite *site = go_site(go, at.pc - !exact_pc);
         if (!site->name) {
             at = anchor_beyond_native(&walk);
             exact_pc = false;
+            walk.link = walk.sight.current.link;
             continue;
         }
         if (stack_holds(walk.sight.current.stack, at.sp))
@@ -206,6 +259,7 @@ void go_walk(void *state, ThreadSnapshot *thread, Trail *trail)
         if (at.way == WAY_ENDS || at.way == WAY_LOST)
             return;
         exact_pc = at.way == WAY_INTERRUPTS;
+        walk.link = at.way == WAY_SWITCHES ? walk.sight.current.link : walk.link;
         at = caller_of(&at);
     }
 }

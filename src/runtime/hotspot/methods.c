@@ -149,7 +149,7 @@ void jvm_add_frames(Jvm *jvm, Trail *trail, const JavaScope *scope, JavaContext 
                                                         : holder + layout->class_source);
     g_autofree char *file =
         source ? g_strdup_printf("%.*s%s", (int)(base_name(class) - class), class, source) : NULL;
-    frame.location.module = class_origin(jvm->origins, jvm->reader, class);
+    frame.location.module = class_origin(jvm->origins, jvm->process.reader, class);
     g_autofree char *function = g_strconcat(g_strdelimit(class, "/", '.'), ".", name, NULL);
     frame.location.function = function;
     frame.location.file = file;

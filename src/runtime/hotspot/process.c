@@ -81,12 +81,11 @@ void *jvm_prepare(void *old, const GArray *files, const ProcessView *process)
         *jvm = (Jvm){file->detected,
                      g_strdup(file->first->path),
                      file->first->start,
-                     process->image->arch,
                      .peeker = peeker_new(process->fetch),
                      .threads = g_hash_table_new(NULL, NULL),
                      .sights = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     }
-    jvm->reader = process->tid;
+    jvm->process = walked_process(process);
     for (int i = 0; i < MAX_TRIES && !*jvm->problem; i++) {
         peeker_begin(jvm->peeker, process->tid);
         if (!jvm->version)

@@ -47,8 +47,7 @@ typedef struct {
     const void *file;
     char *path;
     uint64_t bias;
-    const Arch *arch;
-    pid_t reader;
+    WalkedProcess process;
     Peeker *peeker;
     char problem[JVM_PROBLEM_SIZE];
     JvmLayout layout;

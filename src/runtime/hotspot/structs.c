@@ -188,6 +188,13 @@ static bool fill_layout(JvmLayout *layout, GHashTable *table)
 void jvm_read_layout(Jvm *jvm)
 {
     const JvmFile *file = jvm->file;
+    if (jvm->process.arch->word_size < sizeof(uint64_t)) {
+        g_strlcpy(jvm->problem,
+                  "This is a 32-bit JVM, so only native frames are shown. Java frames need a "
+                  "64-bit one.",
+                  sizeof jvm->problem);
+        return;
+    }
     uint64_t values[SYMBOL_COUNT];
     for (int i = 0; i < SYMBOL_COUNT; i++)
         values[i] = file->symbols[i] ? peek_word_now(jvm->peeker, jvm->bias + file->symbols[i]) : 0;

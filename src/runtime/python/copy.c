@@ -5,12 +5,17 @@
 #include <string.h>
 
 enum { MAX_FRAMES = 50000, WORD = 8, TYPE_NAME_BYTES = 96 };
-enum { SEARCH_STEP = 16 << 10, MAX_SEARCH = 8 << 20 };
+enum { SEARCH_STEP = 16 << 10, MAX_SEARCH = 8 << 20, MAX_THREAD_RECORD = 4096 };
 
-/* A pthread_t is the thread pointer. If that is unknown: it lies at the top of its thread's stack.
- */
+/* A pthread_t is the thread pointer, or on some CPUs the record that ends there. If that is
+ * unknown: it lies at the top of its thread's stack. */
 static uint64_t thread_of(const CPython *runtime, const ThreadFacts *facts)
 {
+    for (unsigned i = 0; facts->thread_pointer && i < runtime->runners->len; i++) {
+        uint64_t thread = g_array_index(runtime->runners, Runner, i).thread;
+        if (facts->thread_pointer - thread < MAX_THREAD_RECORD)
+            return thread;
+    }
     if (facts->thread_pointer)
         return facts->thread_pointer;
     uint64_t sp = facts->registers.sp, nearest = 0;

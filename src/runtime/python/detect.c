@@ -183,7 +183,10 @@ static Interpreter *examine(int fd, Elf *elf)
     if (!has_section && !addresses[EVALUATOR] && !version.minor)
         return NULL;
     uint64_t base = first.p_vaddr - first.p_offset, slot = find_slot(elf, symbols.runtime_index);
-    g_autofree char *problem = describe_problem(version, &symbols);
+    g_autofree char *problem =
+        is_32_bit(elf) ? g_strdup("This is a 32-bit Python, so only its native frames are shown. "
+                                  "Python frames need a 64-bit build.")
+                       : describe_problem(version, &symbols);
     size_t size = strlen(problem ?: "") + 1;
     Interpreter *found = g_malloc(sizeof *found + size);
     *found = (Interpreter){problem ? NULL : find_layout(version), addresses[RUNTIME] - base,

@@ -6,7 +6,7 @@ enum { KIND_MASK = 15, CODE_ALIGNMENT = 32, MAX_CODE_PAGES = 1024, MAX_INLINING 
 static bool starts_stream(V8Process *v8, uint64_t word)
 {
     uint16_t type;
-    if (word != v8->stream_map && v8_is_object(word) && word >> 47 == 0 &&
+    if (word != v8->stream_map && v8_is_object(word) &&
         peek_now(v8->peeker, word - 1 + v8->layout->map_type, &type, sizeof type) &&
         type == v8->layout->stream_type)
         v8->stream_map = word;

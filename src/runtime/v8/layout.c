@@ -150,13 +150,14 @@ void *v8_detect(const Mapping *first)
     bool known = false, compresses = constant(&symbols, "TaggedSize", V8_WORD) != V8_WORD;
     for (size_t i = 0; i < G_N_ELEMENTS(VERSIONS); i++)
         known |= VERSIONS[i].major == layout->major && VERSIONS[i].minor == minor;
-    if (!known || compresses || !read_layout(&symbols, layout))
+    if (!known || compresses || is_32_bit(elf) || !read_layout(&symbols, layout))
         g_snprintf(layout->problem, sizeof layout->problem,
                    "This is V8 %d.%d%s, so only native frames are shown. JavaScript frames need a "
                    "regular build of Node 18, 20, 22 or 24 to 26.",
                    layout->major, minor,
-                   compresses ? " with compressed pointers"
-                   : known    ? " without its metadata"
-                              : "");
+                   is_32_bit(elf) ? " for 32 bits"
+                   : compresses   ? " with compressed pointers"
+                   : known        ? " without its metadata"
+                                  : "");
     return layout;
 }

@@ -34,7 +34,7 @@ typedef struct {
     char *path;
     uint64_t inode, vdso;
     GArray *mappings; /* of the last pause; their paths may be gone */
-    pid_t reader;
+    WalkedProcess process;
     Peeker *peeker;
     uint64_t stream_map; /* what a piece of generated code starts with; 0 until one is seen */
     GHashTable *scripts; /* by id and the address of the source */

@@ -29,7 +29,7 @@ static void *v8_prepare(void *old, const GArray *files, const ProcessView *proce
     }
     g_clear_pointer(&v8->mappings, g_array_unref);
     v8->mappings = g_array_ref((GArray *)process->mappings);
-    v8->reader = process->tid;
+    v8->process = walked_process(process);
     for (unsigned i = 0; i < v8->mappings->len; i++)
         if (g_str_equal(g_array_index(v8->mappings, Mapping, i).path, "[vdso]"))
             v8->vdso = g_array_index(v8->mappings, Mapping, i).start;

@@ -83,7 +83,7 @@ static void find_frames(JsWalk *walk)
         walk->leads_out[i] =
             (kind_of(walk, fp) > 0 || has_function(walk, fp)) &&
             (is_entry(walk, fp) || beyond || (caller > fp && leads_out(walk, caller))) &&
-            code_mapping(walk, walker_word(walk->walker, fp + V8_WORD));
+            code_mapping(walk, walker_return_address(walk->walker, fp + V8_WORD));
     }
 }
 
@@ -171,7 +171,7 @@ static Waypoint frame_at(const JsWalk *walk, uint64_t pc, uint64_t sp, uint64_t 
     return (Waypoint){pc,
                       sp,
                       fp,
-                      walker_word(walker, fp + V8_WORD),
+                      walker_return_address(walker, fp + V8_WORD),
                       fp + 2 * (uint64_t)V8_WORD,
                       walker_word(walker, fp),
                       .way = whole ? WAY_RETURNS : WAY_LOST};
@@ -191,8 +191,15 @@ static void walk_from(JsWalk *walk, Waypoint at, bool interrupted, bool between_
     }
 }
 
+static bool returns_into(const JsWalk *walk, uint64_t pc, uint64_t shared)
+{
+    JsCode code;
+    return pc && is_generated(walk, pc, false) && is_code_of(walk, pc, shared, &code);
+}
+
 /* The frame pointer is the caller's while a function starts or ends, and all through most built-in
- * routines and the interpreter's handlers. The return address is then somewhere above sp. */
+ * routines and the interpreter's handlers. The return address is then in the link register, or
+ * somewhere above sp. */
 static void walk_from_innermost(JsWalk *walk, const Registers *registers)
 {
     uint64_t pc = registers->pc, sp = registers->sp, fp = registers->fp;
@@ -203,14 +210,14 @@ static void walk_from_innermost(JsWalk *walk, const Registers *registers)
         walk_from(walk, frame_at(walk, pc, sp, fp), true, false);
         return;
     }
-    uint64_t slot = sp;
-    while (slot < fp - FUNCTION &&
-           !(is_generated(walk, walker_word(walk->walker, slot), false) &&
-             is_code_of(walk, walker_word(walk->walker, slot), shared, &code)))
-        slot += V8_WORD;
-    bool found = slot < fp - FUNCTION;
-    Waypoint caller = frame_at(walk, found ? walker_word(walk->walker, slot) : pc + 1,
-                               found ? slot + V8_WORD : sp + V8_WORD, fp);
+    uint64_t slot = sp, return_address = walker_link(walk->walker);
+    bool found = returns_into(walk, return_address, shared);
+    for (; !found && slot < fp - FUNCTION; slot += V8_WORD) {
+        return_address = walker_return_address(walk->walker, slot);
+        found = returns_into(walk, return_address, shared);
+    }
+    Waypoint caller =
+        frame_at(walk, found ? return_address : pc + 1, found ? slot : sp + V8_WORD, fp);
     trail_add_waypoint(walk->walker->trail,
                        (Waypoint){pc, sp, fp, caller.pc, caller.sp, fp, .way = WAY_RETURNS});
     if (is_generated(walk, pc, true) && v8_find_code(walk->v8, pc, &code) && code.shared)
@@ -226,12 +233,15 @@ static void walk_from_candidates(JsWalk *walk)
     uint64_t first = walker->thread->facts.registers.sp, next_frame = 0;
     unsigned starts = 0;
     for (uint64_t slot = first; walker_holds(walker, slot); slot += V8_WORD) {
-        uint64_t word = walker_word(walker, slot), exit_sp = walker_word(walker, slot - EXIT_SP);
+        uint64_t word = walker_return_address(walker, slot),
+                 exit_sp = walker_word(walker, slot - EXIT_SP);
         uint64_t saved_fp = walker_word(walker, slot - V8_WORD);
         unsigned before = walker->trail->waypoints->len;
         if (leads_out(walk, slot) && is_exit(walk, slot) && exit_sp > first && exit_sp < slot)
-            walk_from(walk, frame_at(walk, walker_word(walker, exit_sp - V8_WORD), exit_sp, slot),
-                      false, false);
+            walk_from(
+                walk,
+                frame_at(walk, walker_return_address(walker, exit_sp - V8_WORD), exit_sp, slot),
+                false, false);
         if (starts == MAX_STARTS || !is_of_v8(walk, word) || leads_out(walk, slot - V8_WORD))
             continue;
         if (saved_fp > slot && leads_out(walk, saved_fp)) {
@@ -260,6 +270,8 @@ static void walk_thread(Walker *walker, void *state)
     if (fp >= registers->sp && (generated || is_of_v8(&walk, pc)) &&
         (leads_out(&walk, fp) || (generated && leads_out(&walk, walker_word(walker, fp)))))
         walk_from_innermost(&walk, registers);
+    if (fp >= registers->sp && leads_out(&walk, fp) && is_of_v8(&walk, walker_link(walker)))
+        walk_from(&walk, frame_at(&walk, walker_link(walker), registers->sp, fp), false, false);
     walk_from_candidates(&walk);
 }
 
@@ -268,5 +280,5 @@ void v8_walk(void *state, ThreadSnapshot *thread, Trail *trail)
     V8Process *v8 = state;
     trail_add_module(trail, v8->path, *v8->layout->problem ? v8->layout->problem : NULL);
     if (!*v8->layout->problem)
-        walker_run(v8->peeker, thread, trail, walk_thread, v8, v8->reader);
+        walker_run(v8->peeker, thread, trail, walk_thread, v8, v8->process);
 }

@@ -38,7 +38,7 @@ static const char *const MISS_REASONS[] = {
     [MISS_PERF_REFUSED] = "the kernel refused perf access to it",
     [MISS_BETWEEN_PROGRAMS] = "it was in the middle of an exec or of exiting",
     [MISS_PRIVILEGED] = "its program is setuid or protected, and only root may read it",
-    [MISS_32_BIT] = "it runs a 32-bit program",
+    [MISS_32_BIT] = "it runs a kind of 32-bit program that cannot be read",
     [MISS_NO_CPU] = "it was not given a CPU for seconds",
 };
 
@@ -51,7 +51,8 @@ static const Process *process_of(Collector *collector, Image *image)
             recording_process(collector->recording, &(Process){.pid = image->pid,
                                                                .name = image->name,
                                                                .program = image->program,
-                                                               .command = image->command});
+                                                               .command = image->command,
+                                                               .in_core = image->is_past});
     }
     return collector->process;
 }

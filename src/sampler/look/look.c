@@ -305,9 +305,10 @@ static void take_look(Look *look, Recording *recording, Resolver *resolver, int6
     look->last_look = recording->seconds;
     if (subjects->len == 0 || !(look->hit_ns = look->hit_ns ?: hit_cost_ns()))
         return;
-    g_autoptr(Scout) scout = look->scout = scout_new(&(ScoutOptions){
+    g_autoptr(Scout) scout = scout_new(&(ScoutOptions){
         options->command ? &look->helper : options->pids, options->command ? 1 : options->pid_count,
         options->children, look->helper});
+    look->scout = scout;
     look->allowed = MIN((int64_t)(COST_SHARE * (double)sampled_ns) / look->hit_ns,
                         look->spent + MAX_COST_NS / look->hit_ns);
     look->unwatched_ns = MIN(sampled_ns / PARTS, MAX_WATCHED_NS);

@@ -116,7 +116,7 @@ static uint64_t call_before(Space *space, uint64_t return_address)
     for (Instruction instruction; address < return_address; address += instruction.size) {
         uint8_t code[LONGEST_INSTRUCTION];
         size_t size = space_read_constant(space, address, code, sizeof code);
-        if (!space_arch(space)->decode(code, size, address, &instruction))
+        if (!arch_decode(space_arch(space), code, size, address, &instruction))
             return 0;
         if (address + instruction.size == return_address)
             return instruction.flow == FLOW_CALL || instruction.flow == FLOW_JUMP ? address : 0;

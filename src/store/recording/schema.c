@@ -104,6 +104,7 @@ static const SchemaField PROCESS[] = {
     FIELD(Process, command, TEXT),
     FIELD(Process, definitions, TEXT),
     FIELD(Process, variant, INT, .limit = INT_MAX),
+    FIELD(Process, in_core, FLAG),
     {0},
 };
 

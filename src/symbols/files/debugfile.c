@@ -161,7 +161,7 @@ DebugFile debug_file_of_build(Module *module, const char *build_id)
     DebugFile file = find_file(module, paths, &build);
     if (file.elf)
         return file;
-    file.fd = open_regular_file(AT_FDCWD, module->path);
+    file.fd = open_regular_file(module->root_fd, module->path);
     file.path = file.fd >= 0 ? g_strdup(module->path) : NULL;
     open_or_refuse(module, &file, &build);
     return file;

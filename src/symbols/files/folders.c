@@ -1,7 +1,6 @@
 /* The folders of --debug-dir. Their files may have any names, so each is asked for its build id. */
 #include "symbols/module.h"
 
-#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <string.h>
@@ -9,7 +8,7 @@
 
 typedef struct {
     char *path, *build_id;
-    bool has_dwarf, is_package;
+    bool has_dwarf, is_package, has_names, has_code;
 } FolderEntry;
 
 struct DebugFolders {
@@ -50,13 +49,13 @@ static void add_file(GArray *entries, const char *path)
     GElf_Shdr header;
     FolderEntry entry = {.has_dwarf = debug_info_section(elf),
                          .is_package = section_named(elf, ".debug_cu_index", &header)};
-    if (entry.has_dwarf || entry.is_package || section_named(elf, ".symtab", &header) ||
-        section_named(elf, ".gnu_debugdata", &header) ||
-        section_named(elf, ".debug_str", &header)) {
-        const void *id = NULL;
-        ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
+    entry.has_names =
+        entry.has_dwarf || entry.is_package || section_named(elf, ".symtab", &header) ||
+        section_named(elf, ".gnu_debugdata", &header) || section_named(elf, ".debug_str", &header);
+    entry.has_code = section_named(elf, ".text", &header);
+    if (entry.has_names || entry.has_code) {
         entry.path = g_strdup(path);
-        entry.build_id = build_id_text(id, size);
+        entry.build_id = elf_build_id(elf);
         g_array_append_val(entries, entry);
     }
     elf_end(elf);
@@ -91,6 +90,8 @@ static void add_matching(DebugFolders *folders, const char *build_id, const char
 {
     for (unsigned i = 0; folders && i < entries_of(folders)->len; i++) {
         const FolderEntry *entry = &g_array_index(folders->entries, FolderEntry, i);
+        if (!entry->has_names)
+            continue;
         if (build_id ? g_strcmp0(entry->build_id, build_id) == 0
             : name   ? g_str_equal(base_name(entry->path), name)
                      : entry->is_package)
@@ -101,6 +102,16 @@ static void add_matching(DebugFolders *folders, const char *build_id, const char
 void debug_folders_of_build(DebugFolders *folders, const char *build_id, GPtrArray *paths)
 {
     add_matching(folders, build_id, NULL, paths);
+}
+
+int debug_folders_open_code(DebugFolders *folders, const char *build_id)
+{
+    for (unsigned i = 0; folders && i < entries_of(folders)->len; i++) {
+        const FolderEntry *entry = &g_array_index(folders->entries, FolderEntry, i);
+        if (entry->has_code && g_strcmp0(entry->build_id, build_id) == 0)
+            return open_regular_file(AT_FDCWD, entry->path);
+    }
+    return -1;
 }
 
 void debug_folders_named(DebugFolders *folders, const char *name, GPtrArray *paths)

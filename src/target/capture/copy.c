@@ -156,17 +156,6 @@ static void read_spans(Copier *copier, pid_t tid, const CopySpan *spans, unsigne
     }
 }
 
-uint64_t stack_top(const GArray *mappings, uint64_t sp, uint64_t thread_pointer)
-{
-    const Mapping *mapping = maps_find(mappings, sp);
-    if (!mapping)
-        return 0;
-    /* The C library keeps a thread's own data just above its stack. */
-    if (thread_pointer > sp && thread_pointer < mapping->end && mapping->path[0] != '[')
-        return thread_pointer;
-    return mapping->end;
-}
-
 void stack_note_end(ThreadSnapshot *thread, const GArray *mappings)
 {
     uint64_t sp = thread->facts.registers.sp;
@@ -335,7 +324,8 @@ static bool find_descriptor(const ThreadFacts *facts, int *fd)
     const Syscall *call = &facts->syscall;
     *fd = (int)call->args[0];
     /* A struct pollfd starts with it. No other call that is restarted has a 1 in that place. */
-    if ((call->id == SYSCALL_POLL || call->id == SYSCALL_RESTART) && call->args[1] == 1)
+    if ((call->id == SYSCALL_POLL || call->id == SYSCALL_PPOLL || call->id == SYSCALL_RESTART) &&
+        call->args[1] == 1)
         return target_read_live(facts->tid, call->args[0], fd, sizeof *fd) == sizeof *fd;
     return call->traits & CALL_TAKES_FD;
 }

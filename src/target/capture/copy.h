@@ -17,9 +17,6 @@ typedef struct {
     Runtimes *runtimes; /* NULL if the process has none */
 } CopyPlan;
 
-/* Where the stack that `sp` points into ends; 0 if it points at nothing. */
-uint64_t stack_top(const GArray *mappings, uint64_t sp, uint64_t thread_pointer);
-
 /* Sets stack_cut for a stack that perf copied: it stops at 64 KiB, or at a page never touched. */
 void stack_note_end(ThreadSnapshot *thread, const GArray *mappings);
 

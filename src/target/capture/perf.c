@@ -203,10 +203,14 @@ static PerfResult parse_sample(const PerfRequest *request, Cursor ring, PerfSamp
         return PERF_IN_KERNEL;
     size_t chain_size = take_word(&ring) * sizeof(uint64_t);
     sample->kernel = cursor_over(cursor_take(&ring, chain_size), chain_size);
-    if (take_word(&ring) != PERF_SAMPLE_REGS_ABI_64)
+    uint64_t abi = take_word(&ring);
+    const Arch *arch = abi == PERF_SAMPLE_REGS_ABI_64   ? arch_native()
+                       : abi == PERF_SAMPLE_REGS_ABI_32 ? arch_native()->compatible
+                                                        : NULL;
+    if (!arch)
         return PERF_REFUSED;
     sample->in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    sample->registers = arch_native()->read_perf_sample(&ring);
+    sample->registers = arch->read_perf_sample(&ring);
     uint64_t room = take_word(&ring);
     const void *stack = cursor_take(&ring, room);
     uint64_t size = room ? take_word(&ring) : 0;

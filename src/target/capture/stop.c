@@ -6,22 +6,15 @@
  * - Never stay attached, and never hold two threads: a second seize can deadlock with an exec. */
 #include "stop.h"
 
-#include "target/safety/guard.h"
-#include "target/safety/restart.h"
+#include "repair.h"
+#include "target/proc/procfs.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-/* Results that only a tracer sees. All make the call again, but unlike the first two, the last two
- * still become EINTR if a signal handler runs. */
-enum { ERESTARTSYS = 512, ERESTARTNOINTR = 513, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
-
-enum { REGISTER_SET_WORDS = 128 };
 
 #define SPIN_NS (100 * NS_PER_US)
 #define NAP_NS (200 * NS_PER_US)
@@ -73,46 +66,20 @@ static StopResult await_stop(const StopRequest *request, pid_t tid, siginfo_t *e
     }
 }
 
-/* Unless the call is from another table, as a 64-bit program's 32-bit calls are. */
-static bool replace_result(const Arch *arch, pid_t tid, long result)
+/* 0 unless the stop is that of a signal on its way to the thread. */
+static int delivered_signal(const siginfo_t *event)
 {
-    struct __ptrace_syscall_info info;
-    return (ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) <= 0 ||
-            info.arch == arch->audit_arch) &&
-           ptrace(PTRACE_POKEUSER, tid, arch->result_offset, result) == 0;
-}
-
-/* The thread entered a wait just as we stopped it. Some waits would now fail with EINTR, and a
- * sandbox may forbid restart_syscall. In both cases, have the thread make its own call again. */
-static void repair_call(const StopRequest *request, pid_t tid, const Syscall *call, int64_t result)
-{
-    bool fails = result == -EINTR && call->traits & CALL_FAILS;
-    if (fails ||
-        (result == -ERESTART_RESTARTBLOCK && restart_may_be_forbidden(request->task_fd, tid)))
-        replace_result(request->plan.arch, tid, -ERESTARTNOHAND);
-}
-
-/* Our stop has cut short a read of zeros or random bytes. Starting it again loses only time. */
-static bool repeat_read(const StopRequest *request, pid_t tid, const Syscall *call, int64_t result)
-{
-    enum { LEAST_STEP = 64 }; /* the kernel heeds signals only between blocks */
-    return result > 0 && (uint64_t)result < call->size && result % LEAST_STEP == 0 &&
-           guard_source_is_endless(request->task_fd, tid, call) &&
-           replace_result(request->plan.arch, tid, -ERESTARTNOINTR);
-}
-
-/* Empty if the thread is gone. */
-static Cursor read_register_set(pid_t tid, long type, uint64_t room[static REGISTER_SET_WORDS])
-{
-    struct iovec set = {room, REGISTER_SET_WORDS * sizeof *room};
-    return cursor_over(room, ptrace(PTRACE_GETREGSET, tid, type, &set) == 0 ? set.iov_len : 0);
+    return event->si_status >> 8 == 0 ? event->si_status : 0;
 }
 
 StopResult stopped_status(const Arch *arch, pid_t tid, ThreadStatus *status)
 {
-    uint64_t room[REGISTER_SET_WORDS];
-    Cursor set = read_register_set(tid, NT_PRSTATUS, room);
-    return !set.left ? STOP_GONE : arch->read_status(set, status) ? STOP_DONE : STOP_REFUSED;
+    RegisterRoom room;
+    FrameReader memory = task_memory(tid);
+    Cursor set = register_set_read(tid, NT_PRSTATUS, &room);
+    return !set.left                                 ? STOP_GONE
+           : arch->read_status(set, &memory, status) ? STOP_DONE
+                                                     : STOP_REFUSED;
 }
 
 static StopResult read_stopped(const StopRequest *request, const siginfo_t *event, Copier *copier,
@@ -120,28 +87,28 @@ static StopResult read_stopped(const StopRequest *request, const siginfo_t *even
 {
     const Arch *arch = request->plan.arch;
     ThreadStatus status;
-    uint64_t room[REGISTER_SET_WORDS];
+    RegisterRoom room;
     pid_t tid = facts->tid = event->si_pid; /* an exec gives the thread its process's id */
     StopResult result = stopped_status(arch, tid, &status);
     if (result != STOP_DONE)
         return result;
     bool job_control =
         event->si_status >> 8 == PTRACE_EVENT_STOP && (event->si_status & 0xff) != SIGTRAP;
-    facts->registers = status.registers;
-    facts->thread_pointer = status.thread_pointer;
-    facts->syscall = status.call;
+    StoppedCall call = {arch, request->task_fd, tid, delivered_signal(event), &status};
+    stopped_call_recall(&call);
+    if (status.call.id != SYSCALL_NONE && !job_control)
+        outcome->repeated = stopped_call_repair(&call);
     outcome->result = status.result;
-    if (facts->syscall.id != SYSCALL_NONE) {
-        outcome->interrupted =
-            outcome->result == -EINTR ||
-            (outcome->result <= -ERESTARTSYS && outcome->result >= -ERESTART_RESTARTBLOCK);
-        if (!job_control) {
-            repair_call(request, tid, &facts->syscall, outcome->result);
-            outcome->repeated = repeat_read(request, tid, &facts->syscall, outcome->result);
-        }
+    outcome->interrupted = status_is_interrupted(&status);
+    facts->registers = status.registers;
+    facts->syscall = status.call;
+    facts->thread_pointer = status.thread_pointer;
+    if (arch->thread_pointer_set) {
+        Cursor set = register_set_read(tid, arch->thread_pointer_set, &room);
+        cursor_copy(&set, &facts->thread_pointer, sizeof facts->thread_pointer);
     }
     facts->state = job_control ? SEEN_STOPPED : outcome->interrupted ? SEEN_ASLEEP : SEEN_RUNNING;
-    arch->read_vectors(read_register_set(tid, NT_PRFPREG, room), &facts->vectors);
+    arch->read_vectors(register_set_read(tid, arch->vector_set, &room), &facts->vectors);
     copier_take(copier, &request->plan, facts);
     if (facts->state == SEEN_RUNNING)
         layout_witness(request->layout);
@@ -173,7 +140,7 @@ StopResult stop_and_copy(const StopRequest *request, Copier *copier, ThreadFacts
         copier_start_early(copier, event.si_pid);
     result = read_stopped(request, &event, copier, facts, outcome);
     copier_forget_early(copier);
-    long signal = event.si_status >> 8 == 0 ? event.si_status : 0;
+    long signal = delivered_signal(&event);
     outcome->still_attached = ptrace(PTRACE_DETACH, event.si_pid, 0, signal) != 0;
     facts->stopped_ns = clock_ns() - since_ns;
     return result;

@@ -1,6 +1,5 @@
 #include "thread.h"
 
-#include "locks.h"
 #include "stop.h"
 #include "target/proc/kernel.h"
 #include "target/safety/guard.h"
@@ -429,7 +428,8 @@ static ThreadCondition prepare_for_runnable(ReadAttempt *attempt)
     if (attempt->stat.state != 'R' || policy_choose(&condition) != READ_IN_STOP)
         return condition;
     if (perf_sees_kernel(perf))
-        guard_probe(&thread->guard, perf, attempt->process->task_fd, thread->tid, &attempt->stat);
+        guard_probe(&thread->guard, attempt->process->plan.arch, perf, attempt->process->task_fd,
+                    thread->tid, &attempt->stat);
     rehearse(attempt);
     return condition;
 }
@@ -578,7 +578,8 @@ ThreadSnapshot *thread_capture(Thread *thread)
             kernel_counts(thread->process->task_fd, thread->tid, &attempt.stat, &thread->kernel);
     out->facts.cpu_ns = attempt.counts.cpu_ns;
     out->facts.queued_ns = attempt.counts.queued_ns;
-    out->facts.holder = lock_owner(&out->facts);
+    FrameReader memory = task_memory(thread->tid);
+    out->facts.holder = lock_owner(thread->process->plan.arch, &out->facts, &memory);
     out->facts.sealed = lock_is_sealed(&out->facts, thread->process->plan.mappings);
     if (out->facts.method != CAPTURED_LATER)
         backlog_answer(thread->context->backlog, out);

@@ -44,9 +44,11 @@ static bool show_code(LoadTracer *tracer, pid_t tid)
 static bool has_mapped_code(pid_t tid)
 {
     ThreadStatus status;
-    return stopped_status(arch_native(), tid, &status) == STOP_DONE &&
-           status.call.id == SYSCALL_MMAP && status.result > 0 && status.call.args[2] & PROT_EXEC &&
-           !(status.call.args[3] & MAP_ANONYMOUS);
+    const Arch *arch = arch_native();
+    while (arch && stopped_status(arch, tid, &status) != STOP_DONE)
+        arch = arch->compatible;
+    return arch && status.call.id == SYSCALL_MMAP && status.result % SMALLEST_PAGE == 0 &&
+           status.call.args[2] & PROT_EXEC && !(status.call.args[3] & MAP_ANONYMOUS);
 }
 
 /* Returns true, with the thread still stopped, once nothing more is wanted. */

@@ -10,7 +10,7 @@ typedef enum { OUTSTANDING_NO, OUTSTANDING_MAYBE, OUTSTANDING_YES } Outstanding;
 
 static const Socket *socket_of(const Household *house, const char *link)
 {
-    static const Socket NONE = {SOCKET_OTHER};
+    static const Socket NONE = {.kind = SOCKET_OTHER};
     return link_socket(link) ? sockets_find(house->sockets, link_socket(link)) : &NONE;
 }
 

@@ -1,5 +1,6 @@
 #include "others.h"
 
+#include "target/proc/access.h"
 #include "target/proc/children.h"
 #include "target/proc/procfs.h"
 
@@ -171,7 +172,8 @@ static PeerState state_of(pid_t pid, pid_t other, GHashTable *attended, unsigned
         return PEER_BUSY;
     g_autofree char *text = threads == 1 ? proc_text(AT_FDCWD, "/proc/%d/syscall", other) : NULL;
     TaskSyscall at;
-    if (!text || !proc_parse_syscall(arch_native(), text, &at))
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", other);
+    if (!text || !proc_parse_syscall(access_arch(AT_FDCWD, program), text, NULL, &at))
         return threads < MAX_THREADS_ASKED ? PEER_WAITING : PEER_UNKNOWN;
     if (at.running)
         return PEER_BUSY;

@@ -131,8 +131,8 @@ static bool check_architecture(int task_fd, pid_t pid, pid_t tid, GError **error
     if (access_obstacle(task_fd, path) != MISS_32_BIT)
         return true;
     return fail(error,
-                "process %d is a 32-bit program, and pausesample reads only %s ones. "
-                "Build it for 64 bits (without -m32).",
+                "process %d is a 32-bit program of a kind that pausesample cannot read. "
+                "Build it for %s.",
                 pid, arch_native()->name);
 }
 

@@ -104,6 +104,21 @@ static bool copy_mapping(int fd, pid_t tid, const Mapping *mapping)
     return pwrite(fd, bytes, size, (off_t)mapping->offset) > 0;
 }
 
+static bool drop_sections(int fd)
+{
+    union {
+        Elf32_Ehdr narrow;
+        Elf64_Ehdr wide;
+    } header;
+    if (pread(fd, &header, sizeof header, 0) != sizeof header)
+        return false;
+    if (header.wide.e_ident[EI_CLASS] == ELFCLASS64)
+        header.wide.e_shoff = header.wide.e_shnum = header.wide.e_shstrndx = 0;
+    else
+        header.narrow.e_shoff = header.narrow.e_shnum = header.narrow.e_shstrndx = 0;
+    return pwrite(fd, &header, sizeof header, 0) == sizeof header;
+}
+
 /* For the vdso, and for a deleted library, which only root may open. What is mapped read-only
  * includes the unwind tables and the build id, though not the table of sections. */
 static int rebuild_from_memory(pid_t tid, const GArray *mappings, const Mapping *wanted)
@@ -116,13 +131,7 @@ static int rebuild_from_memory(pid_t tid, const GArray *mappings, const Mapping 
             !part->writable)
             whole = copy_mapping(fd, tid, part);
     }
-    Elf64_Ehdr header;
-    whole = whole && pread(fd, &header, sizeof header, 0) == sizeof header &&
-            header.e_ident[EI_CLASS] == ELFCLASS64;
-    if (whole && wanted->inode != 0) {
-        header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
-        whole = pwrite(fd, &header, sizeof header, 0) == sizeof header;
-    }
+    whole = whole && (wanted->inode == 0 || drop_sections(fd));
     if (!whole && fd >= 0)
         close(fd);
     return whole ? fd : -1;
@@ -131,11 +140,12 @@ static int rebuild_from_memory(pid_t tid, const GArray *mappings, const Mapping 
 int files_open_mapped(Files *files, int dir_fd, pid_t tid, const GArray *mappings,
                       const Mapping *mapping)
 {
-    bool vdso = strcmp(mapping->path, "[vdso]") == 0; /* the same in every process */
+    bool vdso = strcmp(mapping->path, "[vdso]") == 0;
+    bool is_low = mapping->end <= UINT32_MAX; /* there is one for each size of word */
     if (!vdso && mapping->inode == 0)
         return -1;
-    g_autofree char *identity =
-        g_strdup_printf("%" PRIx64 ":%" PRIu64, mapping->device, mapping->inode);
+    g_autofree char *identity = g_strdup_printf("%" PRIx64 ":%" PRIu64 " %d", mapping->device,
+                                                mapping->inode, vdso && is_low);
     int fd = find(files, identity);
     if (fd >= 0)
         return fd;

@@ -1,5 +1,7 @@
 #include "procfs.h"
 
+#include "pausesample/target.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -189,7 +191,18 @@ bool task_is_runnable(pid_t tid)
     return text && proc_parse_stat(text, &stat) && stat.state == 'R';
 }
 
-bool proc_parse_syscall(const Arch *arch, const char *text, TaskSyscall *at)
+static size_t read_task(void *tid, uint64_t address, void *out, size_t size)
+{
+    return target_read_live(GPOINTER_TO_INT(tid), address, out, size);
+}
+
+FrameReader task_memory(pid_t tid)
+{
+    return (FrameReader){read_task, read_task, GINT_TO_POINTER(tid)};
+}
+
+bool proc_parse_syscall(const Arch *arch, const char *text, const FrameReader *memory,
+                        TaskSyscall *at)
 {
     *at = (TaskSyscall){.running = g_str_has_prefix(text, "running"), .arch = arch};
     if (at->running)
@@ -204,7 +217,7 @@ bool proc_parse_syscall(const Arch *arch, const char *text, TaskSyscall *at)
         if (end == text)
             return false;
     }
-    at->call = syscall_numbered(arch, number, words);
+    at->call = syscall_numbered(arch, number, words, memory);
     for (unsigned i = 0; number >= 0 && i < SYSCALL_ARG_COUNT; i++)
         registers_set(&at->registers, arch->syscall_arguments[i], words[i]);
     registers_set(&at->registers, REGISTER_SP, words[count - 2]);
@@ -215,7 +228,8 @@ bool proc_parse_syscall(const Arch *arch, const char *text, TaskSyscall *at)
 bool task_syscall(const Arch *arch, int task_fd, pid_t tid, TaskSyscall *at)
 {
     g_autofree char *text = task_text(task_fd, tid, "syscall");
-    return text && proc_parse_syscall(arch, text, at);
+    FrameReader memory = task_memory(tid);
+    return text && proc_parse_syscall(arch, text, &memory, at);
 }
 
 bool task_is_running(int task_fd, pid_t tid)

@@ -62,7 +62,12 @@ typedef struct {
     Registers registers; /* pc, sp and the call's arguments */
 } TaskSyscall;
 
-bool proc_parse_syscall(const Arch *arch, const char *text, TaskSyscall *at);
+/* Reads the thread's memory as it is now. */
+FrameReader task_memory(pid_t tid);
+
+/* `memory` may be NULL. */
+bool proc_parse_syscall(const Arch *arch, const char *text, const FrameReader *memory,
+                        TaskSyscall *at);
 bool task_syscall(const Arch *arch, int task_fd, pid_t tid, TaskSyscall *at);
 bool task_is_running(int task_fd, pid_t tid);
 

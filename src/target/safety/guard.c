@@ -82,7 +82,8 @@ static bool could_end_while_busy(int task_fd, pid_t tid, const uint64_t *args)
     return ends_while_busy(task_fd, tid, &call);
 }
 
-void guard_probe(Guard *guard, Perf *perf, int task_fd, pid_t tid, const TaskStat *stat)
+void guard_probe(Guard *guard, const Arch *arch, Perf *perf, int task_fd, pid_t tid,
+                 const TaskStat *stat)
 {
     if (guard->has_counts && stat->system_ticks == guard->system_ticks && !guard->suspected)
         return;
@@ -92,7 +93,6 @@ void guard_probe(Guard *guard, Perf *perf, int task_fd, pid_t tid, const TaskSta
     Registers registers;
     int64_t number;
     uint64_t args[SYSCALL_ARG_COUNT];
-    const Arch *arch = arch_native(); /* perf gives no other's registers */
     g_clear_pointer(&guard->probed_frames, g_free);
     if (!perf_finds_in_kernel(perf, task_fd, tid, &registers, &guard->probed_frames))
         return;
@@ -101,7 +101,9 @@ void guard_probe(Guard *guard, Perf *perf, int task_fd, pid_t tid, const TaskSta
         return;
     for (unsigned i = 0; i < SYSCALL_ARG_COUNT; i++)
         args[i] = registers.value[arch->syscall_arguments[i]];
-    Syscall call = syscall_numbered(arch, number, args);
+    if (arch->syscall_number != arch->syscall_result) /* then the kernel has left it alone */
+        number = (int32_t)registers.value[arch->syscall_number];
+    Syscall call = syscall_numbered(arch, number, args, NULL);
     if (call.id == SYSCALL_NONE)
         guard->suspected = could_end_while_busy(task_fd, tid, args);
     else

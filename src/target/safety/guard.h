@@ -25,7 +25,8 @@ void guard_note_sleep(Guard *guard, int task_fd, pid_t tid, const Syscall *call)
 void guard_note_counts(Guard *guard, int task_fd, pid_t tid, const TaskStat *stat);
 
 /* Where it can: looks at what the thread is doing there, if it has been there of late. */
-void guard_probe(Guard *guard, Perf *perf, int task_fd, pid_t tid, const TaskStat *stat);
+void guard_probe(Guard *guard, const Arch *arch, Perf *perf, int task_fd, pid_t tid,
+                 const TaskStat *stat);
 
 /* Whether the call gives the same kind of bytes for ever, so that making it again loses nothing. */
 bool guard_source_is_endless(int task_fd, pid_t tid, const Syscall *call);

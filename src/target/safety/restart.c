@@ -35,13 +35,14 @@ static bool is_writable(const GArray *mappings, uint64_t address, size_t size)
 }
 
 /* select and ppoll resume from the time left, and give EINTR if they may not write it back. */
-static bool timeout_is_updated(int task_fd, pid_t tid, const GArray *mappings, uint64_t timeout)
+static bool timeout_is_updated(int task_fd, pid_t tid, const GArray *mappings, const Syscall *call)
 {
+    uint64_t timeout = call->args[call->id == SYSCALL_PPOLL ? 2 : 4];
     if (timeout == 0)
         return true;
     g_autofree char *personality = task_text(task_fd, tid, "personality");
     return personality && !(strtoul(personality, NULL, 16) & STICKY_TIMEOUTS) &&
-           is_writable(mappings, timeout, sizeof(struct timespec));
+           is_writable(mappings, timeout, syscall_time_size(call));
 }
 
 static bool is_open(int task_fd, pid_t tid, int fd)
@@ -110,10 +111,10 @@ static bool resumes_unchanged(int task_fd, pid_t tid, const GArray *mappings, co
     case SYSCALL_POLL:
         return polled_are_open(task_fd, tid, call);
     case SYSCALL_PPOLL:
-        return timeout_is_updated(task_fd, tid, mappings, call->args[2]) &&
+        return timeout_is_updated(task_fd, tid, mappings, call) &&
                polled_are_open(task_fd, tid, call);
     case SYSCALL_SELECT:
-        return timeout_is_updated(task_fd, tid, mappings, call->args[4]) &&
+        return timeout_is_updated(task_fd, tid, mappings, call) &&
                selected_are_open(task_fd, tid, call);
     case SYSCALL_FUTEX: /* it would return at once if the word has changed without a wake-up */
         return read_exactly(tid, call->args[0], &word, sizeof word) &&
@@ -157,7 +158,8 @@ bool restart_fails(int task_fd, pid_t tid, const Syscall *call)
 bool restart_overwrites_request(pid_t tid, const Syscall *call)
 {
     const uint64_t *sleep = relative_sleep(call);
-    struct timespec request;
+    uint8_t request[MAX_TIME_SIZE];
     return sleep && sleep[0] == sleep[1] &&
-           (!read_exactly(tid, sleep[0], &request, sizeof request) || request.tv_sec == 0);
+           (!read_exactly(tid, sleep[0], request, syscall_time_size(call)) ||
+            syscall_time(call, request).tv_sec == 0);
 }

@@ -30,14 +30,22 @@ static void write_stuck(Page *page, const Analysis *analysis, const BlockedThrea
 static void write_verdict(Page *page, const Analysis *analysis, const Deadlock *deadlock)
 {
     unsigned count = deadlock->threads->len, all = deadlock->stuck_threads;
-    g_autofree char *lasted =
-        text_duration(recording_pause(analysis->recording, deadlock->last_pause)->time -
-                      recording_pause(analysis->recording, deadlock->first_pause)->time);
+    double seconds = recording_pause(analysis->recording, deadlock->last_pause)->time -
+                     recording_pause(analysis->recording, deadlock->first_pause)->time;
+    g_autofree char *lasted = text_duration(seconds);
     g_autofree char *who = all == 1     ? g_strdup("its only thread")
                            : all        ? g_strdup_printf("each of its %u threads", all)
                            : count == 1 ? g_strdup("a thread waits for a lock that it holds itself")
                                         : g_strdup_printf("%u threads wait for each other", count);
-    if (all)
+    if (all && seconds == 0) /* cores have no times */
+        page_flow(
+            page, HOT, 6,
+            "This looks like a deadlock, though no cycle of owners is recorded: %s waits with "
+            "no timeout. Nobody is left who could release a lock.",
+            who);
+    else if (deadlock->first_pause == deadlock->last_pause)
+        page_flow(page, HOT, 3, "Deadlock: %s.", who);
+    else if (all)
         page_flow(
             page, HOT, 6,
             "This looks like a deadlock, though no cycle of owners is recorded: from pause %u to "

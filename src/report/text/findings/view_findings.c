@@ -27,6 +27,10 @@ static const char *why_no_finding(const Analysis *analysis)
     if (analysis->samples.counted == 0)
         return "Every thread was idle, waiting for work. Sample the program while it is being "
                "slow, or add --idle to count the waiting.";
+    if (analysis->recording->pauses->len == 1 &&
+        recording_pause(analysis->recording, 0)->samples->process->in_core)
+        return "One core cannot show where the time goes: give several, written at different "
+               "moments. --view pause=1 shows whole stacks.";
     if (analysis->samples.counted < 2)
         return "One sample of work cannot show what repeats. Take more pauses with -n.";
     if (analysis->instants < 2 && analysis->samples.echoes > 0)
@@ -90,12 +94,13 @@ static void write_report(Page *page, const Analysis *analysis, Detail detail, un
     page_end_line(page);
     write_deadlocks(page, analysis, detail.remark_lines);
     write_programs(page, analysis);
+    bool late = analysis->recording->pauses->len == 1 && analysis->usable > 0 &&
+                write_thread_groups(page, analysis, 2 * detail.findings);
     if (analysis->findings->len > 0)
         write_overview(page, analysis);
     else
         page_flow(page, PLAIN, detail.remark_lines, "%s", why_no_finding(analysis));
     write_counts(page, analysis, detail.remark_lines);
-    bool late = false;
     for (unsigned i = 0; i < MIN(analysis->findings->len, detail.findings); i++) {
         page_end_line(page);
         late |= write_finding(page, analysis, i, detail.rows);
