@@ -3,7 +3,8 @@
 # make demo       sample a small slow program  make lint       format, lint and layering
 # make bench      speed beside peers           make fuzz       libFuzzer; FUZZ=name picks one
 # make install    or uninstall, under PREFIX   make deb, dist  a package, a source tarball
-# make accuracy   score on real speed bugs
+# make accuracy   score on real speed bugs     make portable   one file that needs no library
+# make test-aarch64, test-debian13, test-newest-libraries: see docs/platforms.md
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -63,16 +64,19 @@ $(BUILD)/%.o: %.c | libraries
 # The compiler's own list of prerequisites misses what .incbin embeds.
 $(BUILD)/src/report/html/html_page.o: $(wildcard src/report/html/assets/*)
 
+CAN_BUILD = { $(PKG_CONFIG) --exists $(LIBRARIES) capstone && \
+	{ echo '\#include <libiberty/demangle.h>' | $(CC) -E - || \
+		echo '\#include <demangle.h>' | $(CC) -E - ; } ; } >/dev/null 2>&1
+NAME_PACKAGES = tests/tools/name-packages $(BUILD_PACKAGES) >&2
+
 libraries: | $(filter deps,$(MAKECMDGOALS))
-	@{ $(PKG_CONFIG) --exists $(LIBRARIES) capstone && \
-		echo '#include <libiberty/demangle.h>' | $(CC) -E - ; } >/dev/null 2>&1 || { \
-		echo 'A compiler or library is missing. Run `make deps`, or on Debian and Ubuntu:'; \
-		echo '  sudo apt-get install $(BUILD_PACKAGES)'; exit 1; } >&2
+	@$(CAN_BUILD) || $(NAME_PACKAGES)
 
 # Beside goals that run no test, installs only what building needs.
 deps:
-	@tests/tools/install-packages $(BUILD_PACKAGES) \
-		$(if $(filter-out deps demo all install dist deb accuracy%,$(MAKECMDGOALS)),$(TEST_PACKAGES)) \
+	@command -v apt-get >/dev/null || { $(CAN_BUILD) || $(NAME_PACKAGES); exit; }; \
+	tests/tools/install-packages $(BUILD_PACKAGES) \
+		$(if $(filter-out deps demo all install dist deb portable accuracy%,$(MAKECMDGOALS)),$(TEST_PACKAGES)) \
 		$(if $(filter fuzz fuzz-briefly,$(MAKECMDGOALS)),$(FUZZ_PACKAGES)) \
 		$(if $(filter lint format,$(MAKECMDGOALS)),$(LINT_PACKAGES))
 
@@ -107,13 +111,15 @@ $(LESSONS)/scene.obj: $(LESSON_FILES) | libraries
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^.define VERSION "\(.*\)"/\1/p' src/cli/main.c)
 ROOT = $(DESTDIR)$(PREFIX)
+# These would load a library at run time.
+PORTABLE_OWN := src/arch/disassembler.c src/base/library.c
 # Each is SOURCE:PLACE.
 SHARED_FILES := docs/pausesample.1:man/man1/pausesample.1 \
 	src/install/completion.bash:bash-completion/completions/pausesample \
 	src/install/completion.zsh:zsh/site-functions/_pausesample \
 	src/install/completion.fish:fish/vendor_completions.d/pausesample.fish
 
-.PHONY: install uninstall dist deb
+.PHONY: install uninstall dist deb portable
 install: all
 	install -D -m 755 $(PROGRAM) "$(ROOT)/bin/pausesample"
 	rm -rf "$(ROOT)/lib/pausesample"
@@ -132,6 +138,20 @@ dist:
 	tar -czf $(BUILD)/pausesample-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
 		--exclude=__pycache__ --transform='s|^|pausesample-$(VERSION)/|' Makefile README.md \
 		docs include src tests $(filter-out . .. .git .pytest_cache,$(wildcard .*))
+
+# The linker warns of GLib's functions that look up users and hosts, which are never called.
+portable: $(BUILD)/portable/pausesample
+	@echo "Built $<. Pass $(BUILD)/portable/NOTICE on with it."
+
+$(BUILD)/portable/pausesample: $(filter-out $(PORTABLE_OWN:%.c=$(BUILD)/%.o),$(OBJECTS)) \
+		$(PORTABLE_OWN:%.c=$(BUILD)/portable/%.o) src/install/portable-notice
+	$(CC) $(CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections -o $@ $(filter %.o,$^) -Wl,--start-group \
+		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES) capstone) -liberty -Wl,--end-group
+	cp src/install/portable-notice $(@D)/NOTICE
+
+$(BUILD)/portable/%.o: %.c | libraries
+	@mkdir -p $(@D)
+	@$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -DPORTABLE -MMD -MP -c -o $@ $<
 
 deb: all
 	rm -rf $(BUILD)/deb
@@ -201,10 +221,11 @@ ARM_GUEST := base-files bash dash coreutils findutils grep sed util-linux mount 
 	python3-pytest golang-go nodejs openjdk-17-jdk-headless gdb xz-utils gzip sqlite3 musl-tools
 ARM_KERNEL ?= linux-image-arm64-16k
 
-.PHONY: aarch64 test-aarch64 test-debian13
+.PHONY: aarch64 test-aarch64 test-debian13 test-newest-libraries
 aarch64: $(ARM)/sysroot
 	PKG_CONFIG_SYSROOT_DIR=$< PKG_CONFIG_LIBDIR=$</usr/lib/aarch64-linux-gnu/pkgconfig \
-		$(MAKE) $(ARM)/pausesample BUILD=$(ARM) CFLAGS='$(CFLAGS) -Werror' LDFLAGS=-fuse-ld=lld \
+		$(MAKE) $(ARM)/pausesample BUILD=$(ARM) CFLAGS='$(CFLAGS) -Werror' \
+		LDFLAGS='-fuse-ld=lld -Wl,--allow-shlib-undefined' \
 		CC='clang --target=aarch64-linux-gnu --sysroot=$<'
 
 $(ARM)/sysroot: | libraries
@@ -220,6 +241,18 @@ $(ARM)/$(ARM_KERNEL): | $(ARM)/root
 
 test-aarch64: all aarch64 $(ARM)/$(ARM_KERNEL)
 	tests/aarch64/boot $(ARM) $(ARM)/$(ARM_KERNEL) tests/aarch64/run-tests $(PYTEST_FLAGS)
+
+# As an ordinary user. Making the chroot needs root.
+test-debian13: speedscope
+	@tests/tools/install-packages mmdebstrap
+	tests/tools/in-debian trixie make deps speedscope
+	tests/tools/in-debian trixie tests/tools/as-nobody make -j$(shell nproc) test PYTEST_FLAGS="$(PYTEST_FLAGS)"
+
+NEWEST := $(abspath build/pythons/libraries)
+test-newest-libraries:
+	@tests/tools/install-pythons $(dir $(NEWEST)) libraries
+	$(MAKE) test BUILD=$(BUILD)/newest CPPFLAGS='-isystem $(NEWEST)/only/include' \
+		LDFLAGS='-L$(NEWEST)/only/lib -Wl,-rpath,$(NEWEST)/only/lib'
 
 # ---- Accuracy ----
 
@@ -246,7 +279,7 @@ accuracy-score: $(if $(PAUSESAMPLE),,$(PROGRAM))
 FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 600
 FUZZ_FLAGS ?= -max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1
-FUZZ_PACKAGES := libclang-rt-14-dev
+FUZZ_PACKAGES := libclang-rt-dev
 
 .PHONY: fuzz fuzz-briefly
 fuzz: | libraries

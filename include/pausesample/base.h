@@ -62,6 +62,11 @@ Cursor cursor_over(const void *bytes, size_t size);
 const void *cursor_take(Cursor *cursor, size_t size);
 void cursor_copy(Cursor *cursor, void *out, size_t size);
 
+/* ---- Libraries ---- */
+
+/* NULL if it cannot be had, as in the portable build. The library then stays loaded. */
+void *library_function(const char *library, const char *name, bool only_if_loaded);
+
 /* ---- Time ---- */
 
 #define NS_PER_US INT64_C(1000)

@@ -1,21 +1,23 @@
 #include "disassembler.h"
 
-#include <dlfcn.h>
-
-#define CAPSTONE(function) ((typeof(function) *)dlsym(library, #function))
+#ifdef PORTABLE
+#define CAPSTONE(function) function
+#else
+#define CAPSTONE(function)                                                                         \
+    ((typeof(function) *)library_function("libcapstone.so." G_STRINGIFY(CS_API_MAJOR), #function, false))
+#endif
 
 static typeof(cs_disasm_iter) *decode_next;
 static bool missing;
 
 static void open_handle(Disassembler *disassembler)
 {
-    void *library = dlopen("libcapstone.so." G_STRINGIFY(CS_API_MAJOR), RTLD_LAZY);
-    missing = !library ||
+    decode_next = CAPSTONE(cs_disasm_iter);
+    missing = !decode_next ||
               CAPSTONE(cs_open)(disassembler->arch, disassembler->mode, &disassembler->handle);
     if (missing)
         return;
     CAPSTONE(cs_option)(disassembler->handle, CS_OPT_DETAIL, CS_OPT_ON);
-    decode_next = CAPSTONE(cs_disasm_iter);
     disassembler->last = CAPSTONE(cs_malloc)(disassembler->handle);
 }
 

@@ -106,6 +106,19 @@ static bool does_work(const LinearState *state, const Decoded *at)
            (from->in_memory && !is_on_stack(address_of(state, from)));
 }
 
+/* Aligning the stack before there is a frame, as 32-bit main does, only moves where it starts. */
+static bool realigns(LinearState *state, const Operation *operation)
+{
+    if (operation->kind != OPERATION_AND || operation->to.in_memory ||
+        operation->to.base != REGISTER_SP || is_on_stack(state->variables[REGISTER_FP]))
+        return false;
+    for (unsigned i = 0; i < VARIABLE_COUNT; i++)
+        if (i >= MAX_REGISTERS || is_on_stack(state->variables[i]))
+            state->variables[i] = (Linear){0};
+    state->variables[REGISTER_SP] = (Linear){0, SYMBOL_STACK, WHOLE};
+    return true;
+}
+
 static void execute(StackLayout *layout, LinearState *state, const Decoded *at)
 {
     const Operation *operation = &at->operation;
@@ -114,7 +127,7 @@ static void execute(StackLayout *layout, LinearState *state, const Decoded *at)
     Linear result = result_of(layout, state, at), *variables = state->variables;
     if (operation->kind == OPERATION_COMPARE && operation->written)
         variables[__builtin_ctzll(operation->written)] = (Linear){0}; /* it keeps the difference */
-    if (operation->kind == OPERATION_COMPARE || at->instruction.padding)
+    if (operation->kind == OPERATION_COMPARE || at->instruction.padding || realigns(state, operation))
         return;
     note_exposure(layout, state, operation);
     if (!result.width)

@@ -19,7 +19,7 @@ char *lessons_folder(GError **error)
     }
     fail(error,
          "the lessons are neither in %s/lessons nor in %s/../lib/pausesample. Run `make` or `make "
-         "install` again.",
+         "install` again. The portable file has no lessons.",
          home, home);
     return NULL;
 }

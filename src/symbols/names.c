@@ -3,8 +3,13 @@
 
 #include <string.h>
 
-#define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else /* as on Fedora and Alpine */
+#include <demangle.h>
+#endif
+
+#define HAVE_DECL_BASENAME 1
 
 enum { MAX_REFERENCES = 16, MAX_QUALIFIERS = 32, MAX_NAME_SIZE = 16384 };
 

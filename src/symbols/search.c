@@ -161,8 +161,7 @@ static bool is_inlined(Module *module, const char *name)
 /* If we have the very same library loaded, it chose the same implementation for this CPU. */
 static uint64_t chosen_implementation(const Module *module, const char *name)
 {
-    void *library = dlopen(module->path, RTLD_LAZY | RTLD_NOLOAD);
-    void *address = library ? dlsym(library, name) : NULL;
+    void *address = library_function(module->path, name, true);
     Dl_info info;
     uint64_t offset =
         address && dladdr(address, &info) ? (char *)address - (char *)info.dli_fbase : 0;
@@ -170,8 +169,6 @@ static uint64_t chosen_implementation(const Module *module, const char *name)
     const uint8_t *theirs = offset ? module_constant_bytes(module, offset, &size) : NULL;
     enum { COMPARED = 64 };
     bool same = theirs && size >= COMPARED && memcmp(theirs, address, COMPARED) == 0;
-    if (library)
-        dlclose(library);
     return same ? offset : 0;
 }
 

@@ -6,6 +6,7 @@ import functools
 import gzip
 import json
 import os
+import platform
 import re
 import select
 import shutil
@@ -22,6 +23,8 @@ PAUSESAMPLE = os.environ.get("PAUSESAMPLE", str(ROOT / "build" / "pausesample"))
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 # LeakSanitizer needs ptrace itself.
 WITHOUT_LSAN = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
+IS_ARM = platform.machine() == "aarch64"
+needs_x86 = pytest.mark.skipif(IS_ARM, reason="needs x86")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 judges_shares = pytest.mark.statistical(
     "it judges shares of time, which move when the target is kept off its CPU or its disk is slow")
@@ -191,7 +194,7 @@ def wait_for_pauses(pid):
 
 
 def perf_is_allowed():
-    perf_event_open, software_event, user_code_only = 298, 1, 0b1100000
+    perf_event_open, software_event, user_code_only = 241 if IS_ARM else 298, 1, 0b1100000
     attr = struct.pack("IIQQQQQ16x", software_event, 64, 1, 0, 0, 0, user_code_only)
     fd = ctypes.CDLL(None).syscall(perf_event_open, attr, 0, -1, -1, ctypes.c_long(0))
     if fd >= 0:

@@ -4,21 +4,24 @@ import ctypes
 import os
 import signal
 
-from harness import status_field, wait_until
+from harness import IS_ARM, status_field, wait_until
 
 LIBC = ctypes.CDLL(None, use_errno=True)
-SINGLESTEP, GETREGS, DETACH, SEIZE, INTERRUPT = 9, 12, 17, 0x4206, 0x4207
-PC = 16
+SINGLESTEP, DETACH, GETREGSET, SEIZE, INTERRUPT = 9, 17, 0x4204, 0x4206, 0x4207
+GENERAL_SET = 1
+PC = 32 if IS_ARM else 16
 ALL_THREADS = 0x40000000
 
 
-def ptrace(request, pid, data=0):
-    assert LIBC.ptrace(request, pid, None, ctypes.c_void_p(data)) == 0, ctypes.get_errno()
+def ptrace(request, pid, data=0, address=0):
+    done = LIBC.ptrace(request, pid, ctypes.c_void_p(address), ctypes.c_void_p(data))
+    assert done == 0, ctypes.get_errno()
 
 
 def step_to(pid, is_wanted, limit=30_000):
     """Runs the main thread until is_wanted(pc). Gives that pc, or None after `limit` steps."""
-    registers = (ctypes.c_uint64 * 27)()
+    registers = (ctypes.c_uint64 * 34)()
+    vector = (ctypes.c_uint64 * 2)(ctypes.addressof(registers), ctypes.sizeof(registers))
     ptrace(SEIZE, pid)
     ptrace(INTERRUPT, pid)
     os.waitpid(pid, ALL_THREADS)
@@ -27,7 +30,7 @@ def step_to(pid, is_wanted, limit=30_000):
         ptrace(SINGLESTEP, pid)
         if os.waitpid(pid, ALL_THREADS)[1] >> 8 != signal.SIGTRAP:
             continue
-        ptrace(GETREGS, pid, ctypes.addressof(registers))
+        ptrace(GETREGSET, pid, ctypes.addressof(vector), GENERAL_SET)
         if is_wanted(registers[PC]) or steps_left <= 0:
             break
     ptrace(DETACH, pid, signal.SIGSTOP)

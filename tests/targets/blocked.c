@@ -8,6 +8,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "cpu.h"
+
 #define KEEP __attribute__((noinline))
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -52,7 +54,7 @@ KEEP static void spin(int id)
 KEEP void spin_on(const char *text)
 {
     for (;;)
-        __asm__ volatile("" : : "D"(text));
+        IN_FIRST_ARGUMENT("", text);
 }
 
 static void on_term(int number)

@@ -4,18 +4,20 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cpu.h"
+
 static pthread_barrier_t all_started;
 
 __attribute__((noipa)) void third(long id)
 {
     for (;;)
-        __asm__ volatile("" : : "D"(id));
+        IN_FIRST_ARGUMENT("", id);
 }
 
 __attribute__((noipa)) void rest(long id)
 {
     for (;;)
-        __asm__ volatile("nop" : : "D"(id));
+        IN_FIRST_ARGUMENT("nop", id);
 }
 
 static void *work(void *id)

@@ -44,9 +44,15 @@ KEEP static void finish(void)
 // Neither has an unwind table.
 void jump_on(char *top, void (*first)(void), void (*return_address)(void));
 void call_on(char *top, void (*first)(void));
+#ifdef __aarch64__
+__asm__(".text; jump_on: mov sp, x0; mov x29, #0; mov x30, x2; br x1\n"
+        ".type call_on, @function; call_on: mov sp, x0; mov x29, #0; blr x1; brk #0\n"
+        ".size call_on, . - call_on");
+#else
 __asm__(".text; jump_on: mov %rdi, %rsp; xor %ebp, %ebp; push %rdx; jmp *%rsi\n"
         ".type call_on, @function; call_on: mov %rdi, %rsp; xor %ebp, %ebp; call *%rsi; ud2\n"
         ".size call_on, . - call_on");
+#endif
 
 static void *launch(void *unused)
 {

@@ -12,7 +12,6 @@
  * A timed wait lasts one second (SECONDS if that is less) and may be late by
  * HAZARD_SLACK_MS milliseconds (default 250; raise it on a loaded machine).
  * If standard input is a file, cases that repeat go on while its first byte is 1.
- * Linux x86-64 only.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -574,11 +573,17 @@ static void case_ppoll_const(void)
     EXPECT_WAIT(syscall(SYS_ppoll, NULL, 0, &constant_second, NULL, 8), 0);
 }
 
+#ifdef __x86_64__
+#define SELECT_CALL SYS_select
+#else
+#define SELECT_CALL SYS_pselect6
+#endif
+
 static void case_select_const(void)
 {
     wait_time = 1;
     ready();
-    EXPECT_WAIT(syscall(SYS_select, 0, NULL, NULL, NULL, &constant_second), 0);
+    EXPECT_WAIT(syscall(SELECT_CALL, 0, NULL, NULL, NULL, &constant_second, NULL), 0);
 }
 
 static void case_sticky_timeouts(void)
@@ -968,7 +973,11 @@ static void case_own_sigtrap(void)
     ready();
     EACH_ROUND
     {
+#ifdef __aarch64__ /* its own trap would be run again after the handler */
+        raise(SIGTRAP);
+#else
         __asm__ volatile("int3" ::: "memory");
+#endif
         check_one_signal_per_round();
     }
 }

@@ -54,8 +54,14 @@ OWN_FRAME static void wait_for_fifo(const char *path)
 
 OWN_FRAME static void nap_raw(void)
 {
+#ifdef __aarch64__ /* ppoll, with nothing to wait for */
+    for (;; total++)
+        __asm__ volatile("mov x0, #0; mov x1, #0; mov x2, #0; mov x3, #0; mov x8, #73; svc #0" ::
+                             : "x0", "x1", "x2", "x3", "x8");
+#else
     for (long result;; total += result)
         __asm__ volatile("mov $34, %%eax; syscall" : "=a"(result) : : "rcx", "r11"); /* pause */
+#endif
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,8 @@
 // Two chains of tail calls lead from `choose` to `spin`, and nothing on the stack tells which ran.
 #include <stdio.h>
 
+#include "cpu.h"
+
 #define KEEP __attribute__((noipa))
 
 static volatile int sink, one = 1;
@@ -9,7 +11,7 @@ KEEP static void spin(int tag)
 {
     sink = tag;
     for (;;)
-        __asm__ volatile("xor %%edi, %%edi" ::: "edi");
+        CLEAR_FIRST_ARGUMENT();
 }
 
 KEEP static void left(int tag)

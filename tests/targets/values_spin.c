@@ -4,13 +4,15 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "cpu.h"
+
 #ifdef __clang__
 #define APART __attribute__((noinline))
 #else
 #define APART __attribute__((noipa))
 #endif
 #define KEEP(x) __asm__ volatile("" : : "r"(x) : "memory")
-#define KEEP_FLOAT(x) __asm__ volatile("" : : "x"(x) : "memory")
+#define KEEP_FLOAT(x) __asm__ volatile("" : : FLOAT_REGISTER(x) : "memory")
 
 enum color { RED, GREEN = 5, BLUE = -2 };
 struct pair {
@@ -34,9 +36,7 @@ APART void scribble(void)
 {
     volatile long junk[24];
     junk[23] = junk[22] = junk[21] = junk[20] = junk[19] = junk[18] = junk[0] = 0x5a5a5a5a5a5a5a5a;
-    __asm__ volatile("mov $-77, %%rdi; mov %%rdi, %%rsi; mov %%rdi, %%rdx; mov %%rdi, %%rcx;"
-                     "mov %%rdi, %%r8; mov %%rdi, %%r9; movq %%rdi, %%xmm0; movq %%rdi, %%xmm1" ::
-                         : "rdi", "rsi", "rdx", "rcx", "r8", "r9", "xmm0", "xmm1");
+    SCRIBBLE_ON_ARGUMENTS();
 }
 
 APART void integers(int i11, long minus12, unsigned short u13, char letter, bool yes, uint64_t most)

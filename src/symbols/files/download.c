@@ -2,7 +2,6 @@
  * brings 29 more libraries with it, and need not be installed otherwise. */
 #include "symbols/module.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 
 typedef struct Client Client;
@@ -21,8 +20,7 @@ struct Downloader {
 
 static void *client_function(const char *name)
 {
-    void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
-    return library ? dlsym(library, name) : NULL;
+    return library_function("libdebuginfod.so.1", name, false);
 }
 
 static int on_progress(Client *client, long done, long total)

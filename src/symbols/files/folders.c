@@ -2,7 +2,6 @@
 #include "symbols/module.h"
 
 #include <fcntl.h>
-#include <fts.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -69,18 +68,27 @@ static int compare_entries(gconstpointer left, gconstpointer right)
 }
 
 /* Links to files are followed, as a .build-id tree needs; those to folders only at the top. */
+static void add_folder(GArray *entries, const char *folder)
+{
+    g_autoptr(GDir) names = g_dir_open(folder, 0, NULL);
+    for (const char *name; names && (name = g_dir_read_name(names));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        struct stat status;
+        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+            add_folder(entries, path);
+        else
+            add_file(entries, path);
+    }
+}
+
 static const GArray *entries_of(DebugFolders *folders)
 {
     if (folders->entries)
         return folders->entries;
     folders->entries = g_array_new(FALSE, FALSE, sizeof(FolderEntry));
     g_array_set_clear_func(folders->entries, entry_clear);
-    FTS *walk = fts_open(folders->paths, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
-    for (const FTSENT *file; walk && (file = fts_read(walk));)
-        if (file->fts_info == FTS_F || file->fts_info == FTS_SL)
-            add_file(folders->entries, file->fts_path);
-    if (walk)
-        fts_close(walk);
+    for (char **path = folders->paths; *path; path++)
+        add_folder(folders->entries, *path);
     g_array_sort(folders->entries, compare_entries);
     return folders->entries;
 }

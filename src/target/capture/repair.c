@@ -46,7 +46,8 @@ static bool has_signal_frame(const StoppedCall *call)
 /* Those of faults interrupt no call, and the C library's own are all but never sent. */
 static bool handles_signals(const StoppedCall *call)
 {
-    const uint64_t aside = 1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) | UINT64_C(3) << (__SIGRTMIN - 1);
+    enum { FIRST_OF_LIBC = 32 };
+    const uint64_t aside = 1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) | UINT64_C(3) << (FIRST_OF_LIBC - 1);
     g_autofree char *status = task_text(call->task_fd, call->tid, "status");
     return !status || proc_field(status, "SigCgt", 16) & ~aside;
 }
@@ -134,7 +135,9 @@ static void rewind_past_restart(const StoppedCall *call)
 /* Unless the call is from another table, as a 64-bit program's 32-bit calls are. */
 static bool make_again(const StoppedCall *call, long result)
 {
-    struct __ptrace_syscall_info info;
+    struct {
+        uint32_t kind, arch;
+    } info; /* how the kernel's struct begins */
     if (call->arch->rewinding)
         return rewind_by(call, 1);
     return (ptrace(PTRACE_GET_SYSCALL_INFO, call->tid, sizeof info, &info) <= 0 ||

@@ -14,6 +14,19 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+/* By the file alone: other sources would load libraries, which the portable build cannot. */
+static char *user_name(uid_t uid)
+{
+    FILE *users = fopen("/etc/passwd", "re");
+    const struct passwd *user = NULL;
+    while (users && (user = fgetpwent(users)) && user->pw_uid != uid)
+        continue;
+    char *name = user ? g_strdup(user->pw_name) : NULL;
+    if (users)
+        fclose(users);
+    return name;
+}
+
 bool access_explain(const Refusal *refusal, GError **error)
 {
     pid_t pid = refusal->pid;
@@ -28,11 +41,11 @@ bool access_explain(const Refusal *refusal, GError **error)
                     "Start it with `--cap-add SYS_PTRACE`, or run pausesample on the host.",
                     pid);
     if (!refusal->have_capability && refusal->our_uid != refusal->their_uid) {
-        const struct passwd *user = getpwuid(refusal->their_uid);
+        g_autofree char *user = user_name(refusal->their_uid);
         return fail(error,
                     "process %d belongs to another user (%s, uid %u). Run pausesample as that "
                     "user, or with sudo.",
-                    pid, user ? user->pw_name : "unnamed", refusal->their_uid);
+                    pid, user ?: "unnamed", refusal->their_uid);
     }
     if (!refusal->have_capability && refusal->undumpable)
         return fail(error,
