@@ -245,8 +245,7 @@ bool status_is_interrupted(const ThreadStatus *status);
  * says that there was one. Its result is ERESTARTSYS. Any other call has lost its first argument.
  */
 typedef struct {
-    unsigned number_set; /* the register set that holds the call's number */
-    unsigned call_size;  /* of the instruction */
+    unsigned call_size; /* of the instruction */
     /* Changes pc and that argument in an NT_PRSTATUS register set. */
     void (*move)(uint64_t *prstatus, uint64_t pc, uint64_t first_argument);
     /* Whether running this instruction would leave all but pc as it is. */
@@ -255,7 +254,7 @@ typedef struct {
 
 /* Where a JVM keeps things, as words below a frame pointer. */
 typedef struct {
-    int bytecode_register; /* the interpreter's place */
+    int bytecode_register, stack_register; /* the interpreter's place, and its operands' top */
     unsigned locals, call_wrapper;
 } JvmConvention;
 

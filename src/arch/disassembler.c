@@ -4,7 +4,8 @@
 #define CAPSTONE(function) function
 #else
 #define CAPSTONE(function)                                                                         \
-    ((typeof(function) *)library_function("libcapstone.so." G_STRINGIFY(CS_API_MAJOR), #function, false))
+    ((typeof(function) *)library_function("libcapstone.so." G_STRINGIFY(CS_API_MAJOR), #function,  \
+                                          false))
 #endif
 
 static typeof(cs_disasm_iter) *decode_next;

@@ -127,7 +127,8 @@ static void execute(StackLayout *layout, LinearState *state, const Decoded *at)
     Linear result = result_of(layout, state, at), *variables = state->variables;
     if (operation->kind == OPERATION_COMPARE && operation->written)
         variables[__builtin_ctzll(operation->written)] = (Linear){0}; /* it keeps the difference */
-    if (operation->kind == OPERATION_COMPARE || at->instruction.padding || realigns(state, operation))
+    if (operation->kind == OPERATION_COMPARE || at->instruction.padding ||
+        realigns(state, operation))
         return;
     note_exposure(layout, state, operation);
     if (!result.width)

@@ -151,3 +151,23 @@ uint64_t link_find(LinkFinder *finder, const Memory *memory, uint64_t pc, uint64
     }
     return found;
 }
+
+static bool is_record(Space *space, const Memory *memory, uint64_t at, uint64_t *next,
+                      uint64_t *callee)
+{
+    const Arch *arch = space_arch(space);
+    uint64_t pc;
+    return read_word(arch, memory, at, next) &&
+           read_word(arch, memory, at + arch->word_size, &pc) &&
+           find_callee(space, without_signature(space, pc), callee);
+}
+
+uint64_t link_find_record(Space *space, const Memory *memory, uint64_t sp)
+{
+    uint64_t word = space_arch(space)->word_size, next, after, callee;
+    for (uint64_t at = sp; at < sp + WORDS_SEARCHED * word; at += word)
+        if (is_record(space, memory, at, &next, &callee) && !callee && next > at &&
+            is_record(space, memory, next, &after, &callee))
+            return at;
+    return 0;
+}

@@ -62,6 +62,9 @@ LinkFinder *link_finder_new(Space *space, GHashTable *frame_sizes);
 void link_finder_free(LinkFinder *finder);
 /* A likely return address for a function that has not saved it, and whose caller has `sp`; or 0. */
 uint64_t link_find(LinkFinder *finder, const Memory *memory, uint64_t pc, uint64_t sp);
+/* Failing that: where a caller that was itself called through a pointer seems to have saved its
+ * frame pointer and return address; or 0. */
+uint64_t link_find_record(Space *space, const Memory *memory, uint64_t sp);
 
 /* ---- remote.c: libunwind ---- */
 

@@ -200,22 +200,34 @@ static bool lacks_link(const StackWalk *walk, const NativeFrame *frame)
            !register_in(frame->registers.known, walk->arch->link_register);
 }
 
-/* Tries whether the frame would return to whatever its link register holds, and if so looks for
- * that. Returns false if there is such a need and nothing is found. */
-static bool guess_link(StackWalk *walk, Dwarf_Frame *row, NativeFrame *frame, NativeFrame *caller)
+/* Whether the frame would return to whatever its link register holds, and with which sp. */
+static bool needs_link(StackWalk *walk, Dwarf_Frame *row, const NativeFrame *frame, uint64_t *sp)
 {
     NativeFrame trial = *frame;
-    Registers returned;
+    Registers returned = {0};
     registers_set(&trial.registers, walk->arch->link_register, 0);
-    if (!(row ? row_uses_link(walk->arch, row) &&
-                    row_step(walk->arch, row, &walk->thread->memory, &trial.registers, &returned)
-              : follow_code(walk, &trial, &returned) && returned.pc == 0))
+    bool needs =
+        row ? row_uses_link(walk->arch, row) &&
+                  row_step(walk->arch, row, &walk->thread->memory, &trial.registers, &returned)
+            : follow_code(walk, &trial, &returned) && returned.pc == 0;
+    *sp = returned.sp;
+    return needs;
+}
+
+/* The second way leaves out the caller, as a frame pointer may. */
+static bool step_without_link(StackWalk *walk, const NativeFrame *frame, uint64_t sp,
+                              NativeFrame *caller)
+{
+    const Memory *memory = &walk->thread->memory;
+    uint64_t link = link_find(walk->unwinder->links, memory, frame->registers.pc, sp);
+    *caller = (NativeFrame){{.pc = link, .sp = sp, .known = PC_AND_SP},
+                            .guessed = true,
+                            .reached_by = STEP_WITHOUT_TABLE};
+    if (link)
         return true;
-    uint64_t link =
-        link_find(walk->unwinder->links, &walk->thread->memory, frame->registers.pc, returned.sp);
-    registers_set(&frame->registers, walk->arch->link_register, link);
-    caller->guessed = true;
-    return link || end_walk(walk, NO_LINK);
+    NativeFrame hidden = *caller;
+    registers_set(&hidden.registers, REGISTER_FP, link_find_record(walk->space, memory, sp));
+    return step_by_frame_pointer(walk, &hidden, caller) || end_walk(walk, NO_LINK);
 }
 
 static bool step_out_of_signal(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
@@ -329,8 +341,9 @@ static bool step_natively(StackWalk *walk, NativeFrame *frame, NativeFrame *call
     Dwarf_Frame *row = space_unwind_row(space, native_frame_address(frame));
     if (is_new_thread(walk, frame))
         return end_walk(walk, NULL);
-    if (lacks_link(walk, frame) && !guess_link(walk, row, frame, caller))
-        return false;
+    uint64_t sp;
+    if (lacks_link(walk, frame) && needs_link(walk, row, frame, &sp))
+        return step_without_link(walk, frame, sp, caller);
     bool stepped =
         row ? step_by_row(walk, row, frame, caller) : step_without_row(walk, frame, caller);
     if (row && frame->exact_pc && !caller->exact_pc && (stepped || walk->cut))

@@ -228,12 +228,11 @@ def test_many_children_need_few_descriptors():
     assert "tail" in names(record("sh", "-c", script, options=["-n", 300], preexec_fn=limit))
 
 
-def test_unreadable_children_are_missed_samples(build, unprivileged):
+def test_unreadable_children_are_missed_samples(unprivileged):
     def reasons(*words, **options):
         result = record("sh", "-c", '"$@" && sleep 0.1', "sh", *words, **options)
         return " ".join(str(thread["cut"]) for thread in threads(result))
 
-    assert "32-bit" in reasons(build("loads.c", "-m32"), "lookup")
     secret = Path(unprivileged(shutil.which("sleep"))[-1])
     secret.chmod(0o111)
     assert "only root may read" in reasons(secret, "0.3", command=unprivileged())

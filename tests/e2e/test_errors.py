@@ -108,14 +108,6 @@ def test_another_tracer_is_named(busy, start):
     assert f"traced by strace (pid {tracer.pid})" in refusal("-p", busy.pid)
 
 
-def test_32_bit_target(build, start):
-    try:
-        target = start(build("threads.c", "-m32"))
-    except OSError:
-        pytest.skip("this kernel runs no 32-bit programs")
-    assert "32-bit" in refusal("-p", target.pid)
-
-
 @pytest.mark.parametrize("name, words", [("none/report.txt", "folder"), (".", "name of a file")])
 def test_unwritable_output_is_refused_before_sampling(busy, tmp_path, name, words):
     message = refusal("-p", busy.pid, "-d", "1h", "-o", tmp_path / name)

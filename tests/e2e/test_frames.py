@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import TARGETS, functions, marked_lines, report, sample, threads, wait_until
+from harness import IS_ARM, TARGETS, functions, marked_lines, report, sample, threads, wait_until
 
 SOURCE = "frames.c"
 CHAIN = ["inner", "middle", "outer", "main"]
 OPTIMISED = ("-O2", "-g")
-EPOLL = ("232", "281")
+EPOLL = ("22",) if IS_ARM else ("232", "281", "256", "319")  # the last two in 32-bit code
 
 
 def tool(*command, **options):

@@ -120,7 +120,7 @@ const Arch AARCH64 = {
     .go_arguments = (const int[]){X(0), X(1), X(2), X(3), X(4), X(5), X(6), X(7), X(8), X(9), X(10),
                                   X(11), X(12), X(13), X(14), X(15), REGISTER_NONE},
     .go_vectors = 16,
-    .jvm = {X(22), .locals = 8, .call_wrapper = 8},
+    .jvm = {X(22), X(20), .locals = 8, .call_wrapper = 8},
     .link_register = X(A64_LR),
 
     .audit_arch = AUDIT_ARCH_AARCH64,
@@ -129,7 +129,7 @@ const Arch AARCH64 = {
     .syscall_arguments = {X(0), X(1), X(2), X(3), X(4), X(5)},
     .syscall_number = X(8),
     .syscall_result = X(0),
-    .rewinding = &(const Rewinding){NT_ARM_SYSTEM_CALL, A64_SIZE, move, a64_is_idle},
+    .rewinding = &(const Rewinding){A64_SIZE, move, a64_is_idle},
     .ends_in_syscall = ends_in_syscall,
 
     .read_status = read_status,

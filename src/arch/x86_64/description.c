@@ -123,7 +123,7 @@ const Arch X86_64 = {
     .arguments = {RDI, RSI, RDX, RCX, R8, R9},
     .go_arguments = (const int[]){RAX, RBX, RCX, RDI, RSI, R8, R9, R10, R11, REGISTER_NONE},
     .go_vectors = 15,
-    .jvm = {R13, .locals = 7, .call_wrapper = 6},
+    .jvm = {R13, RSP, .locals = 7, .call_wrapper = 6},
     .red_zone = RED_ZONE,
     .pushed_by_call = WORD,
     .link_register = REGISTER_NONE,

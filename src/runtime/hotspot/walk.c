@@ -171,7 +171,11 @@ static void leave_compiled(JavaWalk *walk, Waypoint *at, bool interrupted)
  * between, their return addresses show. */
 static bool hides_frames(const JavaWalk *walk, const Waypoint *at)
 {
-    for (uint64_t slot = at->sp; slot < at->fp - walk->fixed_size; slot += WORD) {
+    uint64_t top = 0; /* below it, room for more operands has leftovers */
+    registers_get(&walk->walker->thread->facts.registers,
+                  walk->walker->process.arch->jvm.stack_register, &top);
+    for (uint64_t slot = top > at->sp && top < at->fp ? top : at->sp;
+         slot < at->fp - walk->fixed_size; slot += WORD) {
         uint64_t word = walker_return_address(walk->walker, slot);
         if (jvm_is_code(walk->jvm, word) && !is_interpreter(walk->jvm, word))
             return true;
@@ -190,7 +194,9 @@ static void leave_interpreted(JavaWalk *walk, Waypoint *at, bool interrupted)
         return;
     }
     return_through(walk, at, at->fp + WORD, walker_word(walker, at->fp));
-    at->caller_sp = walker_word(walker, at->fp - CALLER_SP); /* before room was made for locals */
+    /* Before room was made for locals. Another interpreted frame may have lent its own. */
+    if (!is_interpreter(walk->jvm, at->caller_pc))
+        at->caller_sp = walker_word(walker, at->fp - CALLER_SP);
     at->way = at->caller_sp > at->fp ? at->way : WAY_LOST;
     trail_add_waypoint(walker->trail, *at);
     uint64_t place = 0, locals = walker_word(walker, at->fp - walk->locals);

@@ -8,8 +8,6 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -43,45 +41,12 @@ static bool has_signal_frame(const StoppedCall *call)
     return false;
 }
 
-/* Those of faults interrupt no call, and the C library's own are all but never sent. */
-static bool handles_signals(const StoppedCall *call)
+/* A signal's handler returns to the very same state, but then the call must fail. */
+static void recall_first_argument(const StoppedCall *call)
 {
-    enum { FIRST_OF_LIBC = 32 };
-    const uint64_t aside = 1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) | UINT64_C(3) << (FIRST_OF_LIBC - 1);
-    g_autofree char *status = task_text(call->task_fd, call->tid, "status");
-    return !status || proc_field(status, "SigCgt", 16) & ~aside;
-}
-
-static bool suits_call(const StoppedCall *call, uint64_t argument)
-{
-    const Syscall *own = &call->status->call;
-    if (g_str_has_prefix(own->name, "epoll_"))
-        return task_fd_is(call->task_fd, call->tid, argument, "anon_inode:[eventpoll]");
-    struct statx file;
-    return (int32_t)argument == AT_FDCWD ||
-           (own->traits & CALL_TAKES_FD && argument <= INT32_MAX &&
-            task_fd_status(call->task_fd, call->tid, argument, &file) &&
-            (call->status->result != -EINTR || !(file.stx_mode & S_IFMT) ||
-             S_ISSOCK(file.stx_mode)));
-}
-
-/* The kernel still has the argument, and /proc shows it while the thread counts as in a call. But
- * after a signal handler, which returns to the very same state, it is that of rt_sigreturn. A
- * handler's frame may be on a stack that we do not know, so the value must make sense as well. */
-void stopped_call_recall(const StoppedCall *call)
-{
-    const Rewinding *rewinding = call->arch->rewinding;
     Syscall *own = &call->status->call;
-    if (!rewinding || own->id == SYSCALL_NONE || own->args[0] != ARGUMENT_UNKNOWN ||
-        has_signal_frame(call))
-        return;
-    int32_t number = (int32_t)call->status->registers.value[call->arch->syscall_number], none = -1;
-    TaskSyscall at;
-    bool read = register_set_write(call->tid, rewinding->number_set, &number, sizeof number) &&
-                task_syscall(call->arch, call->task_fd, call->tid, &at) && at.call.id == own->id;
-    register_set_write(call->tid, rewinding->number_set, &none, sizeof none);
-    if (read && (suits_call(call, at.call.args[0]) || !handles_signals(call)))
-        own->args[0] = at.call.args[0];
+    int fd = has_signal_frame(call) ? -1 : restart_find_descriptor(call->task_fd, call->tid, own);
+    own->args[0] = fd < 0 ? ARGUMENT_UNKNOWN : (uint64_t)fd;
 }
 
 static bool handler_is_due(const StoppedCall *call)
@@ -138,8 +103,10 @@ static bool make_again(const StoppedCall *call, long result)
     struct {
         uint32_t kind, arch;
     } info; /* how the kernel's struct begins */
-    if (call->arch->rewinding)
+    if (call->arch->rewinding) {
+        recall_first_argument(call);
         return rewind_by(call, 1);
+    }
     return (ptrace(PTRACE_GET_SYSCALL_INFO, call->tid, sizeof info, &info) <= 0 ||
             info.arch == call->arch->audit_arch) &&
            ptrace(PTRACE_POKEUSER, call->tid, call->arch->result_offset, result) == 0;

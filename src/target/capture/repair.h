@@ -20,8 +20,5 @@ typedef struct {
     ThreadStatus *status;
 } StoppedCall;
 
-/* Sets the call's first argument, if that is lost and can be had for certain. */
-void stopped_call_recall(const StoppedCall *call);
-
 /* Returns whether a transfer had to be started anew. */
 bool stopped_call_repair(const StoppedCall *call);

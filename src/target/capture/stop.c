@@ -95,7 +95,6 @@ static StopResult read_stopped(const StopRequest *request, const siginfo_t *even
     bool job_control =
         event->si_status >> 8 == PTRACE_EVENT_STOP && (event->si_status & 0xff) != SIGTRAP;
     StoppedCall call = {arch, request->task_fd, tid, delivered_signal(event), &status};
-    stopped_call_recall(&call);
     if (status.call.id != SYSCALL_NONE && !job_control)
         outcome->repeated = stopped_call_repair(&call);
     outcome->result = status.result;

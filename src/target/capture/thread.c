@@ -24,7 +24,8 @@ struct Thread {
     const ProcessContext *process;
     CaptureContext *context;
     Guard guard;
-    bool reuses_remainder;
+    bool reuses_remainder, beyond_repair;
+    Syscall judged; /* the last wait that the latter was decided by */
     bool runnable;
     bool dormant;
     Schedstat counts;  /* at the last pause */
@@ -119,6 +120,18 @@ bool thread_has_run(Thread *thread)
     return thread->turns_seen != before;
 }
 
+/* Where the kernel keeps a failed call's first argument to itself, few waits can be made again. */
+static void judge_wait(Thread *thread, const Syscall *call)
+{
+    int task_fd = thread->process->task_fd;
+    if (thread->beyond_repair ||
+        (call->args[0] == thread->judged.args[0] && g_str_equal(call->name, thread->judged.name)))
+        return;
+    thread->judged = *call;
+    thread->beyond_repair = restart_fails(task_fd, thread->tid, call) &&
+                            restart_find_descriptor(task_fd, thread->tid, call) < 0;
+}
+
 /* Keeps what one sight of the thread says about stopping it later. */
 static void learn(Thread *thread, const TaskStat *stat, const TaskSyscall *at)
 {
@@ -131,11 +144,13 @@ static void learn(Thread *thread, const TaskStat *stat, const TaskSyscall *at)
         return;
     if (at->running) {
         if (!thread->guard.seen && !perf_sees_kernel(thread->context->perf))
-            guard_note_counts(&thread->guard, task_fd, tid, stat);
+            guard_note_counts(&thread->guard, thread->process->plan.arch, task_fd, tid, stat);
         return;
     }
     guard_note_sleep(&thread->guard, task_fd, tid, &at->call);
     thread->reuses_remainder |= restart_overwrites_request(tid, &at->call);
+    if (thread->process->plan.arch->rewinding)
+        judge_wait(thread, &at->call);
     if (!g_hash_table_contains(thread->process->waiters, GINT_TO_POINTER(tid)) &&
         restart_fails(task_fd, tid, &at->call))
         g_hash_table_add(thread->process->waiters, GINT_TO_POINTER(tid));
@@ -403,6 +418,7 @@ static ThreadCondition condition_of(const ReadAttempt *attempt, TaskState state)
         .perf_allowed = perf_refusal(attempt->context->perf) == 0,
         .cuts_transfers = thread->guard.seen || thread->guard.suspected,
         .reuses_remainder = thread->reuses_remainder,
+        .beyond_repair = thread->beyond_repair,
         .crowded = context_sees_crowd(attempt->context) ||
                    (state == TASK_RUNNABLE && turn_waits_are_long(&thread->turn_waits)),
     };

@@ -104,6 +104,26 @@ bool task_fd_is(int task_fd, pid_t tid, uint64_t fd, const char *link)
     return g_strcmp0(found, link) == 0;
 }
 
+GArray *task_fds_to(int task_fd, pid_t tid, const char *const *links)
+{
+    enum { MAX_DESCRIPTORS = 1024 };
+    g_autofree char *path = g_strdup_printf("%d/fd", tid);
+    g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
+    int dir_fd = proc_open(task_fd, path, O_RDONLY | O_DIRECTORY);
+    if (dir_fd < 0)
+        return NULL;
+    proc_list_some(dir_fd, fds, MAX_DESCRIPTORS + 1);
+    close(dir_fd);
+    if (fds->len > MAX_DESCRIPTORS)
+        return NULL;
+    for (unsigned i = fds->len; i-- > 0;) {
+        g_autofree char *link = task_fd_link(task_fd, tid, g_array_index(fds, int, i));
+        if (!link || !g_strv_contains(links, link))
+            g_array_remove_index_fast(fds, i);
+    }
+    return g_steal_pointer(&fds);
+}
+
 bool task_fd_blocks(int task_fd, pid_t tid, uint64_t fd)
 {
     g_autofree char *info = proc_text(task_fd, "%d/fdinfo/%d", tid, (int)fd);

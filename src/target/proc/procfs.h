@@ -30,6 +30,9 @@ mode_t task_fd_type(int task_fd, pid_t tid, uint64_t fd);
 bool task_fd_status(int task_fd, pid_t tid, uint64_t fd, struct statx *status);
 char *task_fd_link(int task_fd, pid_t tid, uint64_t fd);
 bool task_fd_is(int task_fd, pid_t tid, uint64_t fd, const char *link);
+/* Of int: the descriptors that lead to one of `links`, which end with NULL. NULL if the process has
+ * too many to look through. */
+GArray *task_fds_to(int task_fd, pid_t tid, const char *const *links);
 /* Whether it is known not to be O_NONBLOCK. */
 bool task_fd_blocks(int task_fd, pid_t tid, uint64_t fd);
 

@@ -11,7 +11,7 @@ typedef struct {
     bool suspected; /* judged anew at each look */
     bool reads_apart_from_writes;
     bool has_counts;
-    uint64_t read_bytes, written_bytes, writes;
+    uint64_t read_bytes, written_bytes, reads, writes;
     uint64_t system_ticks; /* when perf last looked into the kernel */
     /* If the last probe found it in the kernel: where it entered, and its frames there, to be
      * freed. */
@@ -22,7 +22,8 @@ typedef struct {
 void guard_note_sleep(Guard *guard, int task_fd, pid_t tid, const Syscall *call);
 
 /* For a running thread, where perf cannot see the kernel: judges by its counts of I/O. */
-void guard_note_counts(Guard *guard, int task_fd, pid_t tid, const TaskStat *stat);
+void guard_note_counts(Guard *guard, const Arch *arch, int task_fd, pid_t tid,
+                       const TaskStat *stat);
 
 /* Where it can: looks at what the thread is doing there, if it has been there of late. */
 void guard_probe(Guard *guard, const Arch *arch, Perf *perf, int task_fd, pid_t tid,

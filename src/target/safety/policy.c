@@ -8,8 +8,9 @@ static ReadMethod choose_for_runnable(const ThreadCondition *thread)
         return forbidden ? READ_NOT_AT_ALL : READ_IN_STOP;
     if (thread->crowded)
         return READ_BY_PERF_LATER;
-    return forbidden || thread->diverts_signals || thread->reuses_remainder ? READ_BY_PERF
-                                                                            : READ_IN_STOP;
+    return forbidden || thread->diverts_signals || thread->reuses_remainder || thread->beyond_repair
+               ? READ_BY_PERF
+               : READ_IN_STOP;
 }
 
 ReadMethod policy_choose(const ThreadCondition *thread)

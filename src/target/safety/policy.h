@@ -19,6 +19,7 @@ typedef struct {
     bool cuts_transfers;   /* a stop could leave one of its transfers half done (guard.h) */
     bool diverts_signals;  /* a signal sent during its stop could disturb another thread */
     bool reuses_remainder; /* it sleeps by a timespec that an interruption would overwrite */
+    bool beyond_repair;    /* it makes waits that we could not have it make again */
     bool crowded;          /* too many threads wait for a CPU to await each one's turn */
 } ThreadCondition;
 

@@ -155,6 +155,16 @@ bool restart_fails(int task_fd, pid_t tid, const Syscall *call)
            call->id == SYSCALL_IO_URING_ENTER;
 }
 
+/* A call that is made again on another descriptor would do far more harm than its EINTR. */
+int restart_find_descriptor(int task_fd, pid_t tid, const Syscall *call)
+{
+    g_autoptr(GArray) sets =
+        g_str_has_prefix(call->name, "epoll_")
+            ? task_fds_to(task_fd, tid, (const char *[]){"anon_inode:[eventpoll]", NULL})
+            : NULL;
+    return sets && sets->len == 1 ? g_array_index(sets, int, 0) : -1;
+}
+
 bool restart_overwrites_request(pid_t tid, const Syscall *call)
 {
     const uint64_t *sleep = relative_sleep(call);

@@ -12,6 +12,9 @@ bool restart_is_invisible(int task_fd, pid_t tid, const GArray *mappings, const 
 /* Whether the call would return early if the thread were woken for nothing. */
 bool restart_fails(int task_fd, pid_t tid, const Syscall *call);
 
+/* The call's first argument, if it can have had no other; or -1. */
+int restart_find_descriptor(int task_fd, pid_t tid, const Syscall *call);
+
 /* Whether this is nanosleep(&t, &t), for so short a time that a stop may meet its start. */
 bool restart_overwrites_request(pid_t tid, const Syscall *call);
 
