@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import PAUSESAMPLE, needs_perf, needs_root, rates_in, run, threads
+from harness import IS_ARM, PAUSESAMPLE, needs_perf, needs_root, rates_in, run, threads
 
 WAITS = """epoll_wait epoll_pwait epoll_pwait2 sigtimedwait semtimedop recv_timeout read_tcp_timeout
     send_timeout accept_timeout connect_unix_timeout connect_tcp_timeout close_linger tty_timeout
@@ -133,4 +133,6 @@ def test_nor_does_an_ordinary_users_target(hazards, unprivileged, case):
 
 @pytest.mark.parametrize("case", TRANSFERS)
 def test_transfers_stay_whole_without_perf(build, hazards, case):
+    if IS_ARM and case == "getrandom":
+        pytest.skip("it cannot be made again there, as docs/safety.md says")
     check_busy_case(hazards, case, command=[build("deny.c"), "perf", PAUSESAMPLE])

@@ -8,7 +8,6 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
@@ -26,26 +25,13 @@ static bool register_set_write(pid_t tid, unsigned type, void *bytes, size_t siz
 
 /* ---- Where the kernel has forgotten the call ---- */
 
-/* A signal's frame holds sp and pc side by side, and stays below the stack when it is over. */
-static bool has_signal_frame(const StoppedCall *call)
-{
-    enum { PAGES = 4 };
-    const Registers *registers = &call->status->registers;
-    const uint64_t place[] = {registers->sp, registers->pc};
-    uint8_t bytes[SMALLEST_PAGE];
-    uint64_t end = registers->sp, start = (end - 1) / SMALLEST_PAGE * SMALLEST_PAGE;
-    for (int i = 0; i < PAGES; i++, end = start, start -= SMALLEST_PAGE)
-        if (memmem(bytes, target_read_live(call->tid, start, bytes, end - start), place,
-                   sizeof place))
-            return true;
-    return false;
-}
-
 /* A signal's handler returns to the very same state, but then the call must fail. */
 static void recall_first_argument(const StoppedCall *call)
 {
     Syscall *own = &call->status->call;
-    int fd = has_signal_frame(call) ? -1 : restart_find_descriptor(call->task_fd, call->tid, own);
+    int fd = restart_follows_handler(call->tid, &call->status->registers)
+                 ? -1
+                 : restart_find_descriptor(call->task_fd, call->tid, own);
     own->args[0] = fd < 0 ? ARGUMENT_UNKNOWN : (uint64_t)fd;
 }
 

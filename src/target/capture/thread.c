@@ -121,15 +121,17 @@ bool thread_has_run(Thread *thread)
 }
 
 /* Where the kernel keeps a failed call's first argument to itself, few waits can be made again. */
-static void judge_wait(Thread *thread, const Syscall *call)
+static void judge_wait(Thread *thread, const TaskSyscall *at)
 {
     int task_fd = thread->process->task_fd;
-    if (thread->beyond_repair ||
-        (call->args[0] == thread->judged.args[0] && g_str_equal(call->name, thread->judged.name)))
+    const Syscall *call = &at->call;
+    if (thread->beyond_repair || !restart_fails(task_fd, thread->tid, call))
         return;
+    bool is_new =
+        call->args[0] != thread->judged.args[0] || !g_str_equal(call->name, thread->judged.name);
     thread->judged = *call;
-    thread->beyond_repair = restart_fails(task_fd, thread->tid, call) &&
-                            restart_find_descriptor(task_fd, thread->tid, call) < 0;
+    thread->beyond_repair = restart_follows_handler(thread->tid, &at->registers) ||
+                            (is_new && restart_find_descriptor(task_fd, thread->tid, call) < 0);
 }
 
 /* Keeps what one sight of the thread says about stopping it later. */
@@ -150,7 +152,7 @@ static void learn(Thread *thread, const TaskStat *stat, const TaskSyscall *at)
     guard_note_sleep(&thread->guard, task_fd, tid, &at->call);
     thread->reuses_remainder |= restart_overwrites_request(tid, &at->call);
     if (thread->process->plan.arch->rewinding)
-        judge_wait(thread, &at->call);
+        judge_wait(thread, at);
     if (!g_hash_table_contains(thread->process->waiters, GINT_TO_POINTER(tid)) &&
         restart_fails(task_fd, tid, &at->call))
         g_hash_table_add(thread->process->waiters, GINT_TO_POINTER(tid));

@@ -6,6 +6,7 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/personality.h>
 #include <time.h>
 
@@ -163,6 +164,19 @@ int restart_find_descriptor(int task_fd, pid_t tid, const Syscall *call)
             ? task_fds_to(task_fd, tid, (const char *[]){"anon_inode:[eventpoll]", NULL})
             : NULL;
     return sets && sets->len == 1 ? g_array_index(sets, int, 0) : -1;
+}
+
+/* A signal's frame holds sp and pc side by side, and stays below the stack when it is over. */
+bool restart_follows_handler(pid_t tid, const Registers *registers)
+{
+    enum { PAGES = 4 };
+    const uint64_t place[] = {registers->sp, registers->pc};
+    uint8_t bytes[SMALLEST_PAGE];
+    uint64_t end = registers->sp, start = (end - 1) / SMALLEST_PAGE * SMALLEST_PAGE;
+    for (int i = 0; i < PAGES; i++, end = start, start -= SMALLEST_PAGE)
+        if (memmem(bytes, target_read_live(tid, start, bytes, end - start), place, sizeof place))
+            return true;
+    return false;
 }
 
 bool restart_overwrites_request(pid_t tid, const Syscall *call)

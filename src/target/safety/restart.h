@@ -15,6 +15,9 @@ bool restart_fails(int task_fd, pid_t tid, const Syscall *call);
 /* The call's first argument, if it can have had no other; or -1. */
 int restart_find_descriptor(int task_fd, pid_t tid, const Syscall *call);
 
+/* Whether a signal's handler has run from this very place, just now or at an earlier time. */
+bool restart_follows_handler(pid_t tid, const Registers *registers);
+
 /* Whether this is nanosleep(&t, &t), for so short a time that a stop may meet its start. */
 bool restart_overwrites_request(pid_t tid, const Syscall *call);
 
