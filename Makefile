@@ -241,6 +241,7 @@ $(ARM)/$(ARM_KERNEL): | $(ARM)/root
 
 test-aarch64: all aarch64 $(ARM)/$(ARM_KERNEL)
 	tests/aarch64/boot $(ARM) $(ARM)/$(ARM_KERNEL) tests/aarch64/run-tests $(PYTEST_FLAGS)
+	FOREIGN_CORES=$(ARM)/cores $(PYTEST) -k test_read_them_elsewhere
 
 # As an ordinary user. Making the chroot needs root.
 test-debian13: speedscope

@@ -13,6 +13,8 @@ from harness import IS_ARM, TARGETS, functions, marked_lines, report, sample, th
 SOURCE = "frames.c"
 CHAIN = ["inner", "middle", "outer", "main"]
 OPTIMISED = ("-O2", "-g")
+# On aarch64 this signs return addresses.
+HARDENED = "-mbranch-protection=standard" if IS_ARM else "-fcf-protection=full"
 EPOLL = ("22",) if IS_ARM else ("232", "281", "256", "319")  # the last two in 32-bit code
 
 
@@ -72,13 +74,14 @@ def split_off(program):
     ("gcc", "-O2 -static"), ("gcc", "-O2 -flto"), ("gcc", "-O2 -gz"),
     ("gcc", "-O2 -fno-asynchronous-unwind-tables"), ("clang", "-O2 -flto -fuse-ld=lld"),
     ("gcc", "-O2 -static-pie"), ("musl-gcc", "-O2"), ("musl-gcc", "-O0 -static"),
+    ("gcc", f"-O2 {HARDENED}"),
 ])
 def test_builds(build, start, cc, flags):
     check_chain(start(build(SOURCE, *flags.split(), "-g", cc=cc), "spin"))
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang", "musl-gcc"])
-@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O2 -fno-omit-frame-pointer"])
+@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O2 -fno-omit-frame-pointer", f"-O2 {HARDENED}"])
 def test_blocked_thread_keeps_its_stack(build, start, cc, flags):
     check_chain(asleep(start(build(SOURCE, *flags.split(), "-g", cc=cc), "block")), "BLOCK")
 

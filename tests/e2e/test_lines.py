@@ -40,6 +40,7 @@ def tombstone(value):
     "-fno-asynchronous-unwind-tables -fuse-ld=gold -fno-function-sections",
     "-gsplit-dwarf", "-gsplit-dwarf -gdwarf-4 -fuse-ld=gold", "-gdwarf-3", "-gz", "-gz=zlib-gnu",
     "-O0", "-O0 -fuse-ld=gold", "-gdwarf64 -gno-as-loc-support",
+    "-m32", "-m32 -fno-asynchronous-unwind-tables",
 ])
 def test_dropped_code_in_other_builds(build, start, flags):
     program = build("dropped_code.c", *GC, "-O1", "-ffunction-sections", *flags.split())

@@ -8,6 +8,7 @@ import pytest
 
 from harness import arguments, frames_of, functions, needs_perf, report, sample, threads
 from runtimes import FOLDER
+from test_frames import HARDENED
 
 NAMED = {
     "minus12": "-12", "u13": "13", "letter": "'q'", "yes": "true", "most": str(2**64 - 1),
@@ -46,7 +47,7 @@ RUST_COMPILERS = sorted({"/usr/bin/rustc", shutil.which("rustc") or "/usr/bin/ru
 SPIN_BUILDS = [
     "gcc -O0", "gcc -O2", "gcc -O2 -gdwarf-4", "gcc -Og", "gcc -O0 -fstack-protector-all",
     "clang -O0", "clang -O2", "clang -O2 -gdwarf-4", "clang -O2 -fno-omit-frame-pointer",
-    "clang -O0 -fomit-frame-pointer",
+    "clang -O0 -fomit-frame-pointer", f"gcc -O2 {HARDENED}",
 ]
 
 

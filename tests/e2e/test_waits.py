@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import children_of, functions, needs_root, report, sample, threads, wait_for_line
+from harness import (IS_ARM, children_of, functions, needs_root, report, sample, threads,
+                     wait_for_line)
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def test_calls_have_their_arguments(program, start, tmp_path):
         "on_unix": ("read", f"unix {path}.sock", "1 byte"),
         "on_fifo": ("read", str(path), "4096 bytes"),
         "on_sleep": ("clock_nanosleep", None, "for 90.0 s"),
-        "on_poll": ("poll", None, "for at most 100.0 s"),
+        "on_poll": ("ppoll" if IS_ARM else "poll", None, "for at most 100.0 s"),
         "on_child": ("wait4", f"child {children_of(target.pid)[0]}", None),
     }
     seen = {(name, (t["wait"]["call"], t["wait"]["on"], t["wait"]["detail"]))

@@ -858,7 +858,7 @@ static void case_copy_file_range(void)
 {
     int from = big_file(), to = big_file();
     ready();
-    EACH_ROUND check_result(copy_file_range(from, &(off_t){0}, to, &(off_t){0}, BIG, 0), BIG);
+    EACH_ROUND check_result(copy_file_range(from, &(loff_t){0}, to, &(loff_t){0}, BIG, 0), BIG);
 }
 
 /* Too short to be seen coming, and still long enough to be cut. */

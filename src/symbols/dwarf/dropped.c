@@ -59,21 +59,23 @@ bool unit_has_dropped_code(Dwarf_Die *unit)
 void *module_blank_dropped_frames(Module *module, Elf_Data *frames)
 {
     const unsigned char *ident = (const unsigned char *)elf_getident(module->elf, NULL);
+    size_t word = gelf_fsize(module->elf, ELF_T_ADDR, 1, EV_CURRENT);
     uint8_t *copy = NULL;
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off offset = 0, next;
          dwarf_next_cfi(ident, frames, false, offset, &next, &entry) == 0; offset = next) {
-        uint64_t code[2]; /* start and size */
-        if (dwarf_cfi_cie_p(&entry) || entry.fde.end - entry.fde.start < (ptrdiff_t)sizeof code)
+        uint64_t start = 0, size = 0;
+        if (dwarf_cfi_cie_p(&entry) || (size_t)(entry.fde.end - entry.fde.start) < 2 * word)
             continue;
-        memcpy(code, entry.fde.start, sizeof code);
+        memcpy(&start, entry.fde.start, word);
+        memcpy(&size, entry.fde.start + word, word);
         /* The entry for the start of a dropped section comes before those for the rest. */
-        if (module_has_code_at(module, code[0]) &&
-            (!copy || module_may_have_function(module, code[0], code[0] + code[1])))
+        if (module_has_code_at(module, start) &&
+            (!copy || module_may_have_function(module, start, start + size)))
             continue;
         if (!copy)
             copy = g_memdup2(frames->d_buf, frames->d_size);
-        memset(copy + (entry.fde.start - (const uint8_t *)frames->d_buf), 0, sizeof code);
+        memset(copy + (entry.fde.start - (const uint8_t *)frames->d_buf), 0, 2 * word);
     }
     if (copy)
         frames->d_buf = copy;
