@@ -23,7 +23,7 @@ TEST_PACKAGES := python3-pytest clang llvm lld mold rustc gcc-multilib musl-tool
 	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium \
 	man-db zsh fish git python3-gevent libboost-context-dev \
 	curl gunicorn uvicorn python3-aiohttp python3-uvloop default-jdk-headless cython3 lua5.4 \
-	node-typescript
+	node-typescript $(if $(wildcard /usr/bin/ld.gold),,binutils-gold)
 LINT_PACKAGES := clang-format clang-tidy flake8 eslint node-typescript
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla

@@ -29,6 +29,16 @@ typedef struct {
     const char *clues;  /* if `unnamed`: what its code calls and mentions. Evidence, never a name */
 } Location;
 
+/* From glibc 2.41 on, `read`, `poll` and the like all wait in these, which tell a reader nothing.
+ */
+static inline bool location_is_call_helper(const Location *location)
+{
+    const char *name = location->function;
+    return name && *name == '_' &&
+           (g_str_has_prefix(name, "__syscall_cancel") ||
+            g_str_equal(name, "__internal_syscall_cancel"));
+}
+
 enum { MAX_LOOP_DEPTH = 32 };
 
 /* A loop that a frame stands in. */

@@ -86,6 +86,9 @@ static CachedLocations *call_site_new(CallSites *sites, uint64_t address,
     site->first_shown = inner && site->count > 0 && site->callee->function &&
                         site->callee->function == site->locations[0]->function &&
                         space_in_split_body(space, inner->address);
+    while (site->first_shown < site->count &&
+           location_is_call_helper(site->locations[site->first_shown]))
+        site->first_shown++;
     return site;
 }
 

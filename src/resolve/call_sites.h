@@ -9,7 +9,7 @@ typedef struct {
     uint64_t address;
     const Location *callee; /* NULL for the innermost frame */
     unsigned count;
-    unsigned first_shown; /* 1 if the first is the head of the callee: no call in the source */
+    unsigned first_shown; /* before it: the head of the callee, or helpers of a system call */
     const MachineFrame *machine; /* the last one made of it */
     const LoopSite *loops;
     const Location *locations[];

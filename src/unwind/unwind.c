@@ -144,6 +144,9 @@ static bool step_by_frame_pointer(StackWalk *walk, NativeFrame *frame, NativeFra
         return end_walk(walk, NO_TABLE);
     if (!stack_word(walk, fp, &saved_fp) || !stack_word(walk, fp + word, &pc))
         return end_walk(walk, blame_copy(walk, frame, NO_TABLE));
+    /* With a link register, musl's entry code clears that and jumps, so it leaves no frame. */
+    if (arch_has_link(walk->arch) && !saved_fp && !pc && !frame->guessed)
+        return end_walk(walk, NULL);
     pc = without_signature(walk->space, pc);
     Space *space = walk->space;
     uint8_t byte;

@@ -113,7 +113,7 @@ def build_loop(folder, name=b"loop"):
     folder.mkdir(exist_ok=True)
     program = Path(os.fsdecode(bytes(folder) + b"/" + name))
     Path(f"{program}.c").write_text(LOOP)
-    tool("gcc", "-g", "-w", f"{program}.c", "-o", program)
+    tool("gcc", "-g", "-w", "-include", "unistd.h", f"{program}.c", "-o", program)
     return program
 
 

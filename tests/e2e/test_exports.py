@@ -152,7 +152,7 @@ def test_pprof_has_labels_inlines_lines_and_wall_time(odd):
     raw = pprof(odd, "-raw")
     assert f"thread:[{ODD_THREAD}]" in raw and "process:[views]" in raw and SHOWN + ".c:3" in raw
     assert f"pid:[{odd.samples[0]['pid']}]" in raw and "wall/nanoseconds" in raw
-    assert re.search(rf"churn .*\n +spin \S+views.c:{marked_lines('views.c', 'SPIN')[0]} ", raw)
+    assert re.search(rf"churn .*\n +spin \S+views.c:{marked_lines('views.c', 'SPIN')[0]}[: ]", raw)
     wall = sum(map(int, re.findall(r"^ +\d+ +(\d+): ", raw, re.M)))
     assert wall / 1e9 == pytest.approx(2 * odd.json["seconds"], rel=0.001)
     merged = pprof(odd, "-top", "-sample_index=samples", "-tagfocus=thread=script",

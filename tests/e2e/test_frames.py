@@ -15,6 +15,7 @@ CHAIN = ["inner", "middle", "outer", "main"]
 OPTIMISED = ("-O2", "-g")
 # On aarch64 this signs return addresses.
 HARDENED = "-mbranch-protection=standard" if IS_ARM else "-fcf-protection=full"
+FIRST_FUNCTIONS = ["_start", *(["libc_start_main_stage2"] if IS_ARM else [])]  # that is musl's
 EPOLL = ("22",) if IS_ARM else ("232", "281", "256", "319")  # the last two in 32-bit code
 
 
@@ -42,7 +43,7 @@ def check_chain(process, mark="SPIN"):
         assert thread["complete"], thread["cut"]
         assert [(f["function"], f["line"], f["inlined"]) for f in own_frames(thread)[-4:]] == list(
             zip(CHAIN, lines, [False, True, False, False]))
-        assert functions(thread)[-1] == "_start"
+        assert functions(thread)[-1] in FIRST_FUNCTIONS
         assert not any(frame["guessed"] for frame in thread["frames"])
 
 

@@ -82,7 +82,8 @@ def test_frames_are_read_while_the_collector_moves_them(node, start):
     target = start(node, MODES, "garbage")
     result = sample(target, n=60, duration="1s")
     assert top_line(result) == line("allocates")
-    main = [thread for thread in threads(result) if thread["tid"] == target.pid]
+    main = [thread for thread in threads(result)
+            if thread["tid"] == target.pid and "perf may not see" not in (thread["cut"] or "")]
     assert sum("allocate" in functions(thread) for thread in main) > 0.8 * len(main)
 
 

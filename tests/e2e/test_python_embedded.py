@@ -61,9 +61,13 @@ def shared(python):
     return [libpython(python), f"-Wl,-rpath,{libpython(python).parent}"]
 
 
+# Debian 13's archive lacks some hash functions, which are never called here.
+STATIC_NEEDS = ["-lm", "-lz", "-lexpat", "-Wl,--unresolved-symbols=ignore-all"]
+
+
 def static(*flags, python=SYSTEM):
     archive = Path(config(python)["LIBPL"]) / config(python)["LIBRARY"]
-    return ["-no-pie", archive, "-lm", "-lz", "-lexpat", *flags]
+    return ["-no-pie", archive, *STATIC_NEEDS, *flags]
 
 
 @each_python
@@ -95,9 +99,9 @@ def test_a_static_python_with_debug_info_is_not_taken_for_the_program(host):
 def test_python_linked_into_a_library(build, start):
     archive = Path(config(SYSTEM)["LIBPL"]) / config(SYSTEM)["LIBRARY"].replace(".a", "-pic.a")
     library = build("python/embedded.c", "-g", f"-I{config(SYSTEM)['INCLUDEPY']}", "-shared",
-                    "-fPIC", archive, "-Wl,--exclude-libs,ALL", "-lm", "-lz", "-lexpat")
+                    "-fPIC", archive, "-Wl,--exclude-libs,ALL", *STATIC_NEEDS)
     program = library.with_name("program")
-    subprocess.run(["gcc", library, "-o", program], check=True)
+    subprocess.run(["gcc", library, "-o", program, *STATIC_NEEDS], check=True)
     for thread in three_pauses(start(program, JOB, env={"PYTHONHOME": "/usr"})):
         assert own_functions(thread) == ["work", "host_callback", "<module>", "host_run", "main"]
 

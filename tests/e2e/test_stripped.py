@@ -103,7 +103,7 @@ def dpkg_version(package):
 @pytest.mark.skipif(not shutil.which("dpkg-query"), reason="needs Debian's packages")
 @pytest.mark.parametrize("command, package, clue", [
     ("yes 'some words' | head -c 40000000 | gzip -9", "gzip", None),
-    ("seq 1000000 | sort -R --parallel=1", "coreutils", "memcpy|memcmp|strxfrm")])
+    ("seq 3000000 | sort -r --parallel=1", "coreutils", "memcpy|memcmp|strxfrm")])
 def test_debians_own_programs(tmp_path, command, package, clue):
     """One program of the pipe does nearly all of the work."""
     run("-n", 30, "-s", tmp_path / "run", "--", "sh", "-c", f"{command} >/dev/null")

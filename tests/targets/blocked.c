@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/random.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cpu.h"
@@ -105,7 +105,7 @@ int main(int argc, char **argv)
     if (strcmp(mode, "large-frame") == 0)
         spin_under_large_frame();
     while (strcmp(mode, "kernel") == 0)
-        sink = getrandom(big, sizeof big, 0);
+        sink = syscall(SYS_getrandom, big, sizeof big, 0); /* not the vdso's */
     if (strcmp(mode, "stream") == 0)
         stream(STDERR_FILENO);
     else

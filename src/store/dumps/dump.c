@@ -83,6 +83,8 @@ void dump_add_frame(Dump *dump, Location location, const GArray *args)
                               .language = location.language,
                               .inlined = location.inlined,
                               .unnamed = location.unnamed};
+    if (location_is_call_helper(&location))
+        return;
     Frame frame = {.location = recording_location(dump->recording, &location),
                    .args = args ? (const Value *)args->data : NULL,
                    .arg_count = args ? args->len : 0};

@@ -147,7 +147,7 @@ static void mark_if_folded(Module *module, uint64_t address, AddressInfo *site)
     module_note(module,
                 "The linker folded identical functions of %s into one, such as %s and %s. Their "
                 "lines are marked as approximate; link with --icf=none to tell them apart.",
-                file, symbol.name, module_symbol_alias(module, &symbol));
+                file, symbol.name, module_symbol_alias(module, &symbol) ?: "another");
 }
 
 static void name_without_dwarf(Module *module, uint64_t address, Location *location)

@@ -218,11 +218,19 @@ bool module_enclosing(Module *module, uint64_t address, Enclosing *enclosing)
            find_unit(module, all_sequences(module), address, enclosing);
 }
 
-/* Each of them keeps its own lines, which mere aliases do not have. */
+static bool linked_by_mold(const Module *module)
+{
+    GElf_Shdr header;
+    Elf_Data *comment = elf_getdata(section_named(module->elf, ".comment", &header), NULL);
+    return comment && comment->d_buf &&
+           memmem(comment->d_buf, comment->d_size, "mold ", strlen("mold "));
+}
+
+/* Each of them keeps its own lines, which mere aliases do not have. mold may keep only one name. */
 bool module_is_folded(Module *module, const Symbol *symbol)
 {
     unsigned copies = 0;
-    if (module_symbol_alias(module, symbol))
+    if (module_symbol_alias(module, symbol) || linked_by_mold(module))
         FOR_EACH_RANGE_AT (range, all_sequences(module), symbol->start)
             copies += range->start == symbol->start;
     return copies > 1;

@@ -12,9 +12,24 @@ static bool watch_if_there(Module *module, const char *path)
            (S_ISREG(status.st_mode) && module_watch(module, -1, path, &status));
 }
 
+/* Not die_text: for what a skeleton lacks, a newer libdw goes and looks for its other half. */
+static const char *own_text(Dwarf_Die *skeleton, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr(skeleton, name, &attribute));
+}
+
 static const char *file_name_of(Dwarf_Die *skeleton)
 {
-    return die_text(skeleton, DW_AT_dwo_name) ?: die_text(skeleton, DW_AT_GNU_dwo_name);
+    return own_text(skeleton, DW_AT_dwo_name) ?: own_text(skeleton, DW_AT_GNU_dwo_name);
+}
+
+/* From 0.191 on, libdw opens this before any .dwo file. */
+static bool package_is_safe_to_open(Module *module)
+{
+    g_autofree char *path = g_strconcat(module->debug.separate.path ?: module->path, ".dwp", NULL);
+    struct stat status;
+    return stat(path, &status) != 0 || S_ISREG(status.st_mode);
 }
 
 /* libdw opens the .dwo file itself and checks its id, but would block on a FIFO. */
@@ -24,7 +39,7 @@ static bool is_safe_to_open(Module *module, Dwarf_Die *skeleton)
     if (!name)
         return false;
     g_autofree char *as_built =
-        g_build_filename(die_text(skeleton, DW_AT_comp_dir) ?: ".", name, NULL);
+        g_build_filename(own_text(skeleton, DW_AT_comp_dir) ?: ".", name, NULL);
     g_autofree char *first = module_beside_debug_info(module, name);
     g_autofree char *second = module_beside_debug_info(module, as_built);
     return watch_if_there(module, first) &&
@@ -62,10 +77,11 @@ bool module_split_unit(Module *module, Dwarf_Die *skeleton, Dwarf_Die *split)
     uint64_t id = 0;
     dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
     DebugFile packaged = module_unit_from_package(module, id);
-    bool safe = packaged.elf || is_safe_to_open(module, skeleton);
+    bool safe =
+        package_is_safe_to_open(module) && (packaged.elf || is_safe_to_open(module, skeleton));
     errno = 0;
-    bool linked = packaged.elf ? link_unit_in(module, packaged.path, skeleton, split)
-                               : safe && link_unit(skeleton, split);
+    bool linked = safe && (packaged.elf ? link_unit_in(module, packaged.path, skeleton, split)
+                                        : link_unit(skeleton, split));
     if (!linked)
         shortage_notice("a .dwo file");
     debug_file_clear(&packaged);
