@@ -5,6 +5,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <unistd.h>
+
+#ifndef TEMP_FAILURE_RETRY /* musl lacks it */
+#include <errno.h>
+#define TEMP_FAILURE_RETRY(call)                                                                   \
+    ({                                                                                             \
+        long retried;                                                                              \
+        while ((retried = (call)) == -1 && errno == EINTR)                                         \
+            continue;                                                                              \
+        retried;                                                                                   \
+    })
+#endif
 
 /* ---- Errors ---- */
 

@@ -6,7 +6,7 @@
 enum { MAX_PIECES = 16, MAX_CALLEE_BYTES = 4096, STUB_BYTES = 16 };
 
 /* Gives an instruction that completes an address its reference. `pages` has, for each register,
- * the upper part that the code above has left in it. */
+ * one more than the upper part that the code above has left in it, since that may be 0. */
 static void join_address(Decoded *at, uint64_t pages[static MAX_REGISTERS])
 {
     const Operation *operation = &at->operation;
@@ -15,9 +15,9 @@ static void join_address(Decoded *at, uint64_t pages[static MAX_REGISTERS])
     int base = adds ? operation->to.base : from->base;
     if (base > REGISTER_PC && pages[base] && from->index == REGISTER_NONE &&
         (adds || from->in_memory || (operation->kind == OPERATION_COPY && from->offset)))
-        at->instruction.reference = pages[base] + from->offset;
+        at->instruction.reference = pages[base] - 1 + from->offset;
     for (RegisterSet rest = operation->written; rest; rest &= rest - 1)
-        pages[__builtin_ctzll(rest)] = at->instruction.takes_page ? from->offset : 0;
+        pages[__builtin_ctzll(rest)] = at->instruction.takes_page ? from->offset + 1 : 0;
 }
 
 /* Decodes from `start` to `end`, or up to the first instruction that is `enough`. */

@@ -60,9 +60,10 @@ static char *file_named_at(const LoaderWalk *walk, uint64_t address)
 
 static bool is_dlopen_mode(uint32_t mode)
 {
-    const uint32_t internal = 0xff000000;
-    const uint32_t flags = RTLD_GLOBAL | RTLD_NOLOAD | RTLD_DEEPBIND | RTLD_NODELETE | internal;
-    return (mode & RTLD_BINDING_MASK) && !(mode & ~(RTLD_BINDING_MASK | flags));
+    const uint32_t internal = 0xff000000, deep_bind = 8; /* glibc's own */
+    const uint32_t binding = RTLD_LAZY | RTLD_NOW;
+    const uint32_t flags = RTLD_GLOBAL | RTLD_NOLOAD | RTLD_NODELETE | deep_bind | internal;
+    return (mode & binding) && !(mode & ~(binding | flags));
 }
 
 /* glibc's dlopen keeps {path, mode, result, its return address} in its frame, and the one that

@@ -168,13 +168,27 @@ Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header)
     return NULL;
 }
 
-Elf_Data *module_debug_section(Module *module, const char *name)
+static Elf_Scn *unpacked_section(Module *module, const char *name)
 {
     g_autofree char *plain = g_strconcat(".", name, NULL), *packed = g_strconcat(".z", name, NULL);
     Elf *elf = dwarf_getelf(module_dwarf(module));
     GElf_Shdr header;
     Elf_Scn *section = section_named(elf, plain, &header) ?: section_named(elf, packed, &header);
-    Elf_Data *data =
-        section && !(header.sh_flags & SHF_COMPRESSED) ? elf_getdata(section, NULL) : NULL;
+    return section && !(header.sh_flags & SHF_COMPRESSED) ? section : NULL;
+}
+
+Elf_Data *module_debug_section(Module *module, const char *name)
+{
+    Elf_Data *data = elf_getdata(unpacked_section(module, name), NULL);
     return data && data->d_buf ? data : NULL;
+}
+
+/* libdw holds the section's converted data up to 0.188, and its raw data since. */
+void module_substitute_section(Module *module, const char *name, void *bytes)
+{
+    Elf_Scn *section = unpacked_section(module, name);
+    Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
+    for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
+        if (views[i])
+            views[i]->d_buf = bytes;
 }

@@ -79,6 +79,8 @@ Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header);
 
 /* A section of the debug info, named without its dot, as libdw has unpacked it; or NULL. */
 Elf_Data *module_debug_section(Module *module, const char *name);
+/* Has libdw read that section from `bytes`, which stay the caller's. */
+void module_substitute_section(Module *module, const char *name, void *bytes);
 
 /* ---- dropped.c ---- */
 

@@ -101,6 +101,16 @@ static bool find_callee(Space *space, uint64_t return_address, uint64_t *callee)
     return found;
 }
 
+static size_t read_code(void *search, uint64_t address, void *out, size_t size)
+{
+    return space_read_constant(((LinkSearch *)search)->finder->space, address, out, size);
+}
+
+static size_t read_stack(void *search, uint64_t address, void *out, size_t size)
+{
+    return memory_read(((LinkSearch *)search)->memory, address, out, size);
+}
+
 static bool frame_fits(const LinkSearch *search, uint64_t return_address)
 {
     Space *space = search->finder->space;
@@ -110,7 +120,9 @@ static bool frame_fits(const LinkSearch *search, uint64_t return_address)
     Registers caller;
     if (row && row_needs_frame_pointer(arch, row))
         frame_pointer_recover(search->finder->frame_sizes, space, &frame);
-    if (!row || !row_step(arch, row, search->memory, &frame.registers, &caller))
+    FrameReader reader = {read_code, read_stack, (void *)search};
+    if (row ? !row_step(arch, row, search->memory, &frame.registers, &caller)
+            : !arch_follow_to_return(arch, &reader, &frame.registers, true, &caller))
         return false;
     uint64_t pc = without_signature(space, caller.pc), callee;
     return search->returns_to ? pc == search->returns_to
@@ -162,11 +174,13 @@ static bool is_record(Space *space, const Memory *memory, uint64_t at, uint64_t 
            find_callee(space, without_signature(space, pc), callee);
 }
 
+/* One after a direct call would have been found above, unless the code has no symbols. Then only
+ * the very end of the caller's frame will do, which is where gcc puts it. */
 uint64_t link_find_record(Space *space, const Memory *memory, uint64_t sp)
 {
     uint64_t word = space_arch(space)->word_size, next, after, callee;
     for (uint64_t at = sp; at < sp + WORDS_SEARCHED * word; at += word)
-        if (is_record(space, memory, at, &next, &callee) && !callee && next > at &&
+        if (is_record(space, memory, at, &next, &callee) && (!callee || at == sp) && next > at &&
             is_record(space, memory, next, &after, &callee))
             return at;
     return 0;

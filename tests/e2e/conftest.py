@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import NOBODY, PAUSESAMPLE, TARGETS, wait_for_line, wait_until_settled
+from harness import IS_ARM, NOBODY, PAUSESAMPLE, TARGETS, wait_for_line, wait_until_settled
 
 LIBC = ctypes.CDLL(None)
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc"}
@@ -40,7 +40,7 @@ def same_signals_and_a_deadline():
     for number in (signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
         signal.signal(number, signal.SIG_DFL)
     signal.signal(signal.SIGALRM, give_up)
-    signal.alarm(400)
+    signal.alarm(2000 if IS_ARM else 400)  # which may be emulated
     yield
     signal.alarm(0)
 

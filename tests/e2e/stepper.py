@@ -18,13 +18,15 @@ def ptrace(request, pid, data=0, address=0):
     assert done == 0, ctypes.get_errno()
 
 
-def step_to(pid, is_wanted, limit=30_000):
-    """Runs the main thread until is_wanted(pc). Gives that pc, or None after `limit` steps."""
+def step_to(pid, is_wanted, limit=30_000, held=()):
+    """Runs the main thread until is_wanted(pc). Gives that pc, or None after `limit` steps.
+    The threads in `held` stand still meanwhile."""
     registers = (ctypes.c_uint64 * 34)()
     vector = (ctypes.c_uint64 * 2)(ctypes.addressof(registers), ctypes.sizeof(registers))
-    ptrace(SEIZE, pid)
-    ptrace(INTERRUPT, pid)
-    os.waitpid(pid, ALL_THREADS)
+    for tid in (pid, *held):
+        ptrace(SEIZE, tid)
+        ptrace(INTERRUPT, tid)
+        os.waitpid(tid, ALL_THREADS)
     os.kill(pid, signal.SIGCONT)  # it may come to wait for another thread
     for steps_left in range(limit, -100, -1):
         ptrace(SINGLESTEP, pid)
@@ -35,4 +37,6 @@ def step_to(pid, is_wanted, limit=30_000):
             break
     ptrace(DETACH, pid, signal.SIGSTOP)
     wait_until(lambda: status_field(pid, "State") == "T")
+    for tid in held:
+        ptrace(DETACH, tid)
     return registers[PC] if is_wanted(registers[PC]) else None

@@ -102,7 +102,9 @@ def compare_stops(target, tally, remarks):
         for thread in ours:
             assert thread["complete"], thread
             native = [frame for frame in thread["frames"] if frame["language"] == "native"]
-            compare(native, theirs[str(thread["tid"])], tally, remarks)
+            compare(native, [frame for frame in theirs[str(thread["tid"])]
+                             if "syscall_cancel" not in (frame["function"] or "")],  # we omit them
+                    tally, remarks)
         target.send_signal(signal.SIGCONT)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import TARGETS, functions, needs_perf, sample, threads_in
+from harness import IS_ARM, TARGETS, functions, needs_perf, sample, threads_in
 
 METHODS = [(), pytest.param(("--no-stop",), marks=needs_perf, id="no-stop")]
 
@@ -19,6 +19,8 @@ def stacks_in(function, process, *options):
     ("-O2", "finish mapped spin"), ("-O2", "call mapped spin"), ("-O0", "call heap spin thread"),
 ])
 def test_hand_made_stack_is_whole(build, start, level, words, options):
+    if IS_ARM and options and "mapped spin" in words:
+        pytest.skip("perf's copy stops a few words short of an unreadable page")
     process = start(build("fibers.c", "-g", "-w", *level.split()), *words.split())
     for thread in stacks_in("work", process, *options):
         assert thread["complete"], thread["cut"]

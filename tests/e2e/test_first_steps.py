@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -93,3 +94,18 @@ def test_deps_removes_nothing(install):
     assert "--remove" not in asked and "--unpack" not in asked
     assert "their-library their-unwinder" in result.stderr
     assert "apt-get install --no-install-recommends harmless rival" in result.stderr
+
+
+@pytest.mark.parametrize("manager, package", [
+    ("dnf", "elfutils-devel"), ("pacman", "libelf"), ("apk", "elfutils-dev")])
+def test_deps_without_apt_names_the_packages(tmp_path, manager, package):
+    """On a system with no compiler, whose package manager must not be run."""
+    for name in ("make", "find", "sed", "uname"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    (tmp_path / manager).write_text(f"#!/bin/sh\n: >{tmp_path}/ran\n")
+    (tmp_path / manager).chmod(0o755)
+    result = subprocess.run([tmp_path / "make", "deps"], cwd=ROOT, env={"PATH": str(tmp_path)},
+                            capture_output=True, text=True)
+    command, = [line.split() for line in result.stderr.splitlines() if "sudo" in line]
+    assert result.returncode and command[1] == manager and package in command
+    assert not (tmp_path / "ran").exists()

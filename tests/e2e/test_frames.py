@@ -44,7 +44,8 @@ def check_chain(process, mark="SPIN"):
         assert [(f["function"], f["line"], f["inlined"]) for f in own_frames(thread)[-4:]] == list(
             zip(CHAIN, lines, [False, True, False, False]))
         assert functions(thread)[-1] in FIRST_FUNCTIONS
-        assert not any(frame["guessed"] for frame in thread["frames"])
+        sure_from = 2 if IS_ARM and mark == "BLOCK" else 0  # a sleeping leaf hides its caller there
+        assert not any(frame["guessed"] for frame in thread["frames"][sure_from:])
 
 
 def words(process, *args, **options):

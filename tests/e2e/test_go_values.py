@@ -1,12 +1,13 @@
 """Go's arguments, on every instruction of functions whose arguments are known."""
 
+import os
 import re
 import subprocess
 from collections import Counter
 
 import pytest
 
-from harness import arguments, sample, threads
+from harness import IS_ARM, arguments, sample, threads
 from runtimes import each_go, go_build
 from stepper import step_to
 
@@ -42,7 +43,10 @@ def test_every_instruction_gives_the_right_value_or_none(go, flags, built, start
     code, visited = code_of(program), set()
     target = start(program, env={"GOGC": "off", "GODEBUG": "asyncpreemptoff=1"})
     seen, shown = Counter(), Counter()
-    while pc := step_to(target.pid, lambda pc: pc not in visited and any(pc in c for c in code)):
+    # The second thread would preempt so slow a goroutine before it got anywhere.
+    monitor = [int(os.listdir(f"/proc/{target.pid}/task")[1])] if IS_ARM else []
+    while pc := step_to(target.pid, lambda pc: pc not in visited and any(pc in c for c in code),
+                        held=monitor):
         visited.add(pc)
         main, = [thread for thread in threads(sample(target, "--no-second-look", n=1,
                                                      duration="1ms"))

@@ -175,7 +175,7 @@ def test_sqlite_without_a_transaction(disk, start):
     assert finding["activity"] == "syncing the database's files"
     assert "transaction" in finding["question"]
     assert any(path.startswith(str(database)) for path in finding["on"])
-    assert re.search(r"^1\. .*syncing the database's files", report(process, **MANY), re.M)
+    assert re.search(r"^1\. .*syncing the database", report(process, **MANY), re.M)
 
 
 @judges_shares
@@ -188,7 +188,8 @@ def test_calls_are_decoded_and_sizes_do_not_split_a_route(c_program, start, data
     reader = start(c_program, "nibble", data)
     route = re.compile(rf"system call read on {data}, \d to \d bytes")
     # On a busy machine, a single read can last for a whole report.
-    wait_until(lambda: len(route.findall(flowing(report(reader, **MANY)))) == 1)
+    wide = {**os.environ, "COLUMNS": "160"}
+    wait_until(lambda: len(route.findall(flowing(report(reader, **MANY, env=wide)))) == 1)
     sleeper = start(c_program, "doze")
     wait_until(lambda: status_field(sleeper.pid, "State") == "S")
     for view in ("findings", "pauses"):

@@ -10,11 +10,13 @@ import zlib
 
 import pytest
 
-from harness import (PAUSESAMPLE, arguments, frames_of, judges_shares, needs_root, report, run,
-                     sample, threads, wait_until_asleep, words_of)
+from harness import (IS_ARM, PAUSESAMPLE, arguments, frames_of, judges_shares, needs_root, report,
+                     run, sample, threads, wait_until_asleep, words_of)
 
 SOURCE = "stripped.c"
-BUILDS = [("-O2",), ("-O2", "-no-pie", "-fno-pie"), ("-O2", "-fno-plt"), ("-O0",)]
+# On aarch64, -fno-plt calls through registers, which name nothing.
+NO_PLT = () if IS_ARM else ("-fno-plt",)
+BUILDS = [("-O2",), ("-O2", "-no-pie", "-fno-pie"), ("-O2", *NO_PLT), ("-O0",)]
 
 
 def own_clues(result):

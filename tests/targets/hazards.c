@@ -318,7 +318,8 @@ static struct epoll_event event;
 static long epoll_for(int fd, double s)
 {
     struct timespec t = as_timespec(s);
-    return syscall(SYS_epoll_pwait2, fd, &event, 1, &t, NULL, 0);
+    long long wide[] = {t.tv_sec, t.tv_nsec}; /* also in a 32-bit program */
+    return syscall(SYS_epoll_pwait2, fd, &event, 1, wide, NULL, 0);
 }
 
 static void case_epoll_wait(void)

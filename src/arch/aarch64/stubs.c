@@ -36,12 +36,15 @@ static bool leaves_clone(const uint8_t *pc)
     return false;
 }
 
-/* glibc: mov x0,x19; cbz x0. Boost: ret; and then mov x0,#0; bl _exit. */
+/* glibc: mov x0,x19; cbz x0; bl. Linked statically: nop; mov x0,x19; cbnz x0; b.
+ * Boost: ret; and then mov x0,#0; bl _exit. */
 static bool ends_fiber(const uint8_t *pc)
 {
     if (is_call(word_at(pc, -1)))
         return false;
-    return (word_at(pc, 0) == 0xaa1303e0 && tests_x0(word_at(pc, 1)) && is_call(word_at(pc, 2))) ||
+    ptrdiff_t at = word_at(pc, 0) == 0xd503201f;
+    return (word_at(pc, at) == 0xaa1303e0 && (word_at(pc, at + 1) & 0xfe00001f) == 0xb4000000 &&
+            (word_at(pc, at + 2) >> 26 & 0x1f) == 5) ||
            (is_return(word_at(pc, -1)) && word_at(pc, 0) == 0xd2800000 && is_call(word_at(pc, 1)));
 }
 
@@ -80,9 +83,9 @@ void a64_skim(const uint8_t *code, size_t size, uint64_t address, GArray *target
         } else if ((word & 0x9f000000) == 0x90000000) { /* adrp */
             A64Decoded decoded = {word, .address = address + at};
             a64_decode_immediate(&decoded);
-            pages[a64_bits(word, 4, 0)] = decoded.operation.from.offset;
-        } else if (word >> 22 == 0x244 && *page) { /* add */
-            target = *page + a64_bits(word, 21, 10);
+            pages[a64_bits(word, 4, 0)] = decoded.operation.from.offset + 1; /* 0 is for none */
+        } else if (word >> 22 == 0x244 && *page) {                           /* add */
+            target = *page - 1 + a64_bits(word, 21, 10);
             pages[a64_bits(word, 4, 0)] = 0;
         }
         if (target)

@@ -78,6 +78,6 @@ void *module_blank_dropped_frames(Module *module, Elf_Data *frames)
         memset(copy + (entry.fde.start - (const uint8_t *)frames->d_buf), 0, 2 * word);
     }
     if (copy)
-        frames->d_buf = copy;
+        module_substitute_section(module, "debug_frame", copy);
     return copy;
 }

@@ -64,9 +64,9 @@ static bool link_unit_in(Module *module, const char *path, Dwarf_Die *skeleton, 
         g_autofree char *other = g_malloc0(strings->d_size + strlen(path) + 1);
         void *own = strings->d_buf;
         memcpy(other + offset, path, strlen(path) + 1);
-        strings->d_buf = other;
+        module_substitute_section(module, TABLES[i], other);
         bool linked = link_unit(skeleton, split);
-        strings->d_buf = own;
+        module_substitute_section(module, TABLES[i], own);
         return linked;
     }
     return false;

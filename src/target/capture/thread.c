@@ -24,7 +24,7 @@ struct Thread {
     const ProcessContext *process;
     CaptureContext *context;
     Guard guard;
-    bool reuses_remainder, beyond_repair;
+    bool reuses_remainder, forks, beyond_repair;
     Syscall judged; /* the last wait that the latter was decided by */
     bool runnable;
     bool dormant;
@@ -430,7 +430,7 @@ static bool diverts_signals(const ReadAttempt *attempt)
 {
     const ProcessContext *process = attempt->process;
     return signals_may_be_diverted(process->task_fd, process->pid, attempt->thread->tid,
-                                   process->tids, process->waiters);
+                                   process->tids, process->waiters, &attempt->thread->forks);
 }
 
 /* All that takes time comes first, so that the last look at a running thread is fresh when it is

@@ -28,7 +28,7 @@ static uint64_t open_signals(const char *status)
 }
 
 bool signals_may_be_diverted(int task_fd, pid_t pid, pid_t tid, const GArray *tids,
-                             GHashTable *waiters)
+                             GHashTable *waiters, bool *forks)
 {
     if (tids->len < 2)
         return false;
@@ -39,8 +39,9 @@ bool signals_may_be_diverted(int task_fd, pid_t pid, pid_t tid, const GArray *ti
     uint64_t ignored = proc_field(status, "SigIgn", 16) | IGNORED_BY_DEFAULT;
     if (tid != pid && handled & open_signals(status))
         return true;
+    *forks = *forks || (tid != pid && has_children(task_fd, tid));
     /* The main thread's own mask is left out: that changes with every handler that it runs. */
-    uint64_t addressed = tid == pid ? ~DIRECTED : has_children(task_fd, tid) ? BIT(SIGCHLD) : 0;
+    uint64_t addressed = tid == pid ? ~DIRECTED : *forks ? BIT(SIGCHLD) : 0;
     for (unsigned i = 0, asked = 0; addressed && i < tids->len; i++) {
         pid_t other = g_array_index(tids, pid_t, i);
         bool waits = g_hash_table_contains(waiters, GINT_TO_POINTER(other));

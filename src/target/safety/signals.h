@@ -9,6 +9,7 @@
 #include "target/proc/procfs.h"
 
 /* `tids` are all threads of the process. `waiters` is the set of those that have been seen in a
- * call that fails when it is woken. */
+ * call that fails when it is woken. *forks is set once the thread is seen with a child, since it
+ * may well have the next one by the time it is stopped. */
 bool signals_may_be_diverted(int task_fd, pid_t pid, pid_t tid, const GArray *tids,
-                             GHashTable *waiters);
+                             GHashTable *waiters, bool *forks);
