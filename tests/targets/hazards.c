@@ -1085,7 +1085,8 @@ static void *fork_often(void *unused)
     ready();
     EACH_ROUND
     {
-        pid_t child = MUST(fork());
+        /* From glibc 2.41 on, fork blocks signals, so that SIGCHLD would not be discarded. */
+        pid_t child = MUST(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
         if (child == 0)
             _exit(0);
         while (waitpid(child, NULL, WNOHANG) == 0)
