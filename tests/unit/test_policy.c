@@ -20,6 +20,7 @@ static const struct {
     {"signals", {RUNS, PERF, .diverts_signals = true}, READ_BY_PERF},
     {"signals without perf", {RUNS, .diverts_signals = true}, READ_IN_STOP},
     {"remainder", {RUNS, PERF, .reuses_remainder = true}, READ_BY_PERF},
+    {"beyond repair", {RUNS, PERF, .beyond_repair = true}, READ_BY_PERF},
     {"crowd", {RUNS, PERF, .crowded = true}, READ_BY_PERF_LATER},
     {"crowd without perf", {RUNS, .crowded = true}, READ_IN_STOP},
     {"sleep that restarts", {SLEEPS, .sleep_restarts = true}, READ_IN_STOP},
@@ -39,9 +40,9 @@ static void each_case_has_its_method(void)
 
 static void no_combination_breaks_a_promise(void)
 {
-    for (unsigned bits = 0; bits < 4 << 7; bits++) {
-        ThreadCondition thread = {bits >> 7, bits & 1,  bits & 2,  bits & 4,
-                                  bits & 8,  bits & 16, bits & 32, bits & 64};
+    for (unsigned bits = 0; bits < 4 << 8; bits++) {
+        ThreadCondition thread = {bits >> 8, bits & 1,  bits & 2,  bits & 4,  bits & 8,
+                                  bits & 16, bits & 32, bits & 64, bits & 128};
         ReadMethod method = policy_choose(&thread);
         g_assert_true(thread.perf_allowed ||
                       (method != READ_BY_PERF && method != READ_BY_PERF_LATER));
@@ -52,6 +53,8 @@ static void no_combination_breaks_a_promise(void)
             continue;
         g_assert_false(thread.cuts_transfers);
         g_assert_false(thread.diverts_signals && thread.perf_allowed);
+        g_assert_false(thread.state == TASK_RUNNABLE && thread.beyond_repair &&
+                       thread.perf_allowed);
         g_assert_true(thread.state == TASK_RUNNABLE || thread.sleep_restarts);
     }
 }

@@ -51,9 +51,10 @@ void guard_note_counts(Guard *guard, const Arch *arch, int task_fd, pid_t tid, c
     } else if (stat->user_ticks > 2 * stat->system_ticks + 1) {
         guard->suspected = false;
     }
-    /* Such a read could not be made again. */
-    guard->suspected |=
-        arch->rewinding && read > reads * SMALLEST_PAGE && has_endless_source(task_fd, tid);
+    /* Such a read could not be made again. It is counted only when it is over. */
+    bool may_read_much = read > reads * SMALLEST_PAGE || ((reads == 0 || !guard->has_counts) &&
+                                                          stat->system_ticks > stat->user_ticks);
+    guard->suspected |= arch->rewinding && may_read_much && has_endless_source(task_fd, tid);
     guard->has_counts = true;
     guard->reads += reads;
     guard->read_bytes += read;
