@@ -24,7 +24,8 @@ def bench_cores(table):
     """A core of 10 GB, beside a small one of the same program"""
     source, program = ROOT / "tests/targets/queue.c", Path(SCRATCH.name) / "queue"
     library = program.with_suffix(".so")
-    subprocess.run(["cc", "-g", "-shared", "-fPIC", "-DLIBRARY=99", source, "-o", library], check=True)
+    subprocess.run(["cc", "-g", "-shared", "-fPIC", "-DLIBRARY=99", source, "-o", library],
+                   check=True)
     subprocess.run(["cc", "-g", "-pthread", source, library, "-o", program], check=True)
     cores = [core_of(program), core_of(program, "10")]
     if not all(cores):

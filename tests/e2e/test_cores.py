@@ -19,8 +19,8 @@ from test_frames import tool
 def install(build, folder, *flags, nap=1000):
     """The program and its library, side by side."""
     folder.mkdir(exist_ok=True)
-    library = build("queue.c", "-g", "-shared", "-fPIC", f"-DLIBRARY={nap}", "-Wl,-soname,libfetch.so",
-                    *flags)
+    library = build("queue.c", "-g", "-shared", "-fPIC", f"-DLIBRARY={nap}",
+                    "-Wl,-soname,libfetch.so", *flags)
     shutil.copy(library, folder / "libfetch.so")
     return Path(shutil.copy(build("queue.c", "-g", library, "-Wl,-rpath,$ORIGIN", *flags), folder))
 
@@ -101,6 +101,7 @@ def test_only_what_cannot_end_is_a_deadlock(build, start, tmp_path, mode, verdic
     assert verdict in text if verdict else "eadlock" not in text
 
 
+NAP = "import time\ndef nap(n, who): print('ready', flush=True); time.sleep(n)\nnap(99, 'me')"
 CROSSED = """import threading
 def stuck(first, second, both_hold):
     with first:
@@ -132,8 +133,7 @@ def test_python_frames_and_locks(start, tmp_path, python):
 
 @needs_kernel_cores
 def test_python_arguments_in_the_kernels_core(start, tmp_path):
-    script = "import time\ndef nap(n, who): print('ready', flush=True); time.sleep(n)\nnap(99, 'me')"
-    target = start("/usr/bin/python3", "-c", script, cwd=tmp_path)
+    target = start("/usr/bin/python3", "-c", NAP, cwd=tmp_path)
     nap, = frames_of(read(by_kernel(target)), "nap")
     assert arguments(nap) == {"n": "99", "who": '"me"'}
 

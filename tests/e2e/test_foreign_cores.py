@@ -1,4 +1,4 @@
-"""An aarch64 core reads the same on x86-64. `make test-aarch64` runs this on both, in that order."""
+"""An aarch64 core reads the same on x86-64. `make test-aarch64` runs this there, then here."""
 
 import json
 import os
@@ -9,11 +9,10 @@ import pytest
 
 from cores import by_kernel, wait_for_sleepers
 from harness import IS_ARM, ROOT, arguments, frames_of, threads
-from test_cores import check_queue, install, read
+from test_cores import NAP, check_queue, install, read
 
 FOLDER = Path(os.environ.get("FOREIGN_CORES", "")).absolute()
 pytestmark = pytest.mark.skipif("FOREIGN_CORES" not in os.environ, reason="for make test-aarch64")
-NAP = "import time\ndef nap(n, who): print('ready', flush=True); time.sleep(n)\nnap(99, 'me')"
 
 
 def stacks(result):

@@ -24,8 +24,8 @@ MAY_INCLUDE = {
     "flow": "arch model snapshot symbols",
     "resolve": "arch flow model snapshot symbols unwind values runtime language source rename",
     "core": "arch snapshot runtime symbols source",
-    "sampler": "arch core flow language model snapshot runtime target symbols resolve source counter "
-               "spawn",
+    "sampler": "arch core flow language model snapshot runtime target symbols resolve source "
+               "counter spawn",
     "store": "model language",
     "analysis": "model profile diff language",
     "report": "model analysis profile diff diff_report",
