@@ -122,6 +122,8 @@ void guard_probe(Guard *guard, const Arch *arch, Perf *perf, int task_fd, pid_t 
         guard->suspected = could_end_while_busy(arch, task_fd, tid, args);
     else
         guard->seen = ends_while_busy(arch, task_fd, tid, &call);
+    /* A 32-bit program's calls all go through the vdso, so no later look will know any better. */
+    guard->seen |= guard->suspected && arch->word_size < sizeof(uint64_t);
 }
 
 bool guard_fell_short(int task_fd, pid_t tid, const Syscall *call, int64_t result)
