@@ -64,4 +64,5 @@ def test_every_instruction_gives_the_right_value_or_none(go, flags, built, start
     assert len(visited) > 150
     for key in [("main.scan", "rows"), ("main.scan", "name"), ("main.scan", "items"),
                 ("main.crowded", "d"), ("main.crowded", "f"), ("main.generic", "rows")]:
-        assert shown[key] > 0.5 * seen[key], key
+        # aarch64 passes more of them in registers, which are soon reused.
+        assert shown[key] > (0.3 if IS_ARM else 0.5) * seen[key], key
