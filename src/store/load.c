@@ -57,9 +57,7 @@ static const InputKind *recognize(const Input *input, const GString *start, GErr
     }
     /* ELF, and what systemd packs cores with: zstd, LZ4 and xz. */
     static const char *const PACKED[] = {ELFMAG, "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18",
-                                         "\xfd"
-                                         "7zXZ",
-                                         NULL};
+                                         "\xfd\x37\x7a\x58\x5a", NULL};
     if (starts_with_any(start->str, PACKED)) {
         fail(
             error,

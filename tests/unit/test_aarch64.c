@@ -35,7 +35,7 @@ static size_t read_stack(G_GNUC_UNUSED void *context, uint64_t address, void *ou
 static void test_written_registers(void)
 {
     static const struct {
-        uint32_t word;
+        uint64_t word; /* little-endian, so its first bytes are the instruction */
         RegisterSet written;
         bool sets_flags;
     } cases[] = {
