@@ -30,8 +30,8 @@ static Recording *load(const char *bytes, size_t size, unsigned copies, bool no_
     int fd = memfd_create("recording", 0);
     g_assert_cmpint(write(fd, bytes, size), ==, size);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    Recording *recording =
-        store_load((const char *[]){path, path}, copies, &(LoadOptions){no_values, NULL}, NULL);
+    Recording *recording = store_load((const char *[]){path, path}, copies,
+                                      &(LoadOptions){.no_values = no_values}, NULL);
     close(fd);
     return recording;
 }
