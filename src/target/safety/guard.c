@@ -84,6 +84,15 @@ static bool ends_while_busy(const Arch *arch, int task_fd, pid_t tid, const Sysc
            guard_source_is_endless(task_fd, tid, call);
 }
 
+/* It is bound to sleep sooner or later, but on a slow machine the watch may not have seen it. */
+static bool fills_a_buffer(int task_fd, pid_t tid, const Syscall *call)
+{
+    if (call->id != SYSCALL_WRITE || call->size <= PIPE_BYTES)
+        return false;
+    unsigned type = task_fd_type(task_fd, tid, call->args[0]);
+    return (type == S_IFIFO || type == S_IFSOCK) && task_fd_blocks(task_fd, tid, call->args[0]);
+}
+
 /* For a call whose number is not to be had: whether its arguments would suit a long transfer. */
 static bool could_end_while_busy(const Arch *arch, int task_fd, pid_t tid, const uint64_t *args)
 {
@@ -121,7 +130,8 @@ void guard_probe(Guard *guard, const Arch *arch, Perf *perf, int task_fd, pid_t 
     if (call.id == SYSCALL_NONE)
         guard->suspected = could_end_while_busy(arch, task_fd, tid, args);
     else
-        guard->seen = ends_while_busy(arch, task_fd, tid, &call);
+        guard->seen =
+            ends_while_busy(arch, task_fd, tid, &call) || fills_a_buffer(task_fd, tid, &call);
     /* A 32-bit program's calls all go through the vdso, so no later look will know any better. */
     guard->seen |= guard->suspected && arch->word_size < sizeof(uint64_t);
 }
