@@ -101,16 +101,6 @@ static bool find_callee(Space *space, uint64_t return_address, uint64_t *callee)
     return found;
 }
 
-static size_t read_code(void *search, uint64_t address, void *out, size_t size)
-{
-    return space_read_constant(((LinkSearch *)search)->finder->space, address, out, size);
-}
-
-static size_t read_stack(void *search, uint64_t address, void *out, size_t size)
-{
-    return memory_read(((LinkSearch *)search)->memory, address, out, size);
-}
-
 static bool frame_fits(const LinkSearch *search, uint64_t return_address)
 {
     Space *space = search->finder->space;
@@ -120,7 +110,7 @@ static bool frame_fits(const LinkSearch *search, uint64_t return_address)
     Registers caller;
     if (row && row_needs_frame_pointer(arch, row))
         frame_pointer_recover(search->finder->frame_sizes, space, &frame);
-    FrameReader reader = {read_code, read_stack, (void *)search};
+    FrameReader reader = frame_reader(&(FrameSources){space, search->memory});
     if (row ? !row_step(arch, row, search->memory, &frame.registers, &caller)
             : !arch_follow_to_return(arch, &reader, &frame.registers, true, &caller))
         return false;

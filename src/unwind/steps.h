@@ -37,6 +37,28 @@ static inline uint64_t without_signature(Space *space, uint64_t return_address)
     return return_address & return_address_mask(space_arch(space), space_image(space)->mappings);
 }
 
+/* Code comes from the files, and the stack from a thread's copy. */
+typedef struct {
+    Space *space;
+    const Memory *memory;
+} FrameSources;
+
+static inline size_t frame_read_code(void *sources, uint64_t address, void *out, size_t size)
+{
+    return space_read_constant(((FrameSources *)sources)->space, address, out, size);
+}
+
+static inline size_t frame_read_stack(void *sources, uint64_t address, void *out, size_t size)
+{
+    return memory_read(((FrameSources *)sources)->memory, address, out, size);
+}
+
+/* Borrows `sources`. */
+static inline FrameReader frame_reader(FrameSources *sources)
+{
+    return (FrameReader){frame_read_code, frame_read_stack, sources};
+}
+
 /* ---- cfi.c: libdw's rows, evaluated here ---- */
 
 bool row_is_outermost(Dwarf_Frame *row);

@@ -168,20 +168,10 @@ static bool is_entry_code(Space *space, uint64_t address)
            !(space_function_bounds(space, address, &start, &end) && start > entry);
 }
 
-static size_t read_code(void *walk, uint64_t address, void *out, size_t size)
-{
-    return space_read_constant(((StackWalk *)walk)->space, address, out, size);
-}
-
-static size_t read_stack(void *walk, uint64_t address, void *out, size_t size)
-{
-    return memory_read(&((StackWalk *)walk)->thread->memory, address, out, size);
-}
-
 static bool follow_code(StackWalk *walk, const NativeFrame *frame, Registers *returned)
 {
-    if (!arch_follow_to_return(walk->arch, &(FrameReader){read_code, read_stack, walk},
-                               &frame->registers, !frame->exact_pc, returned))
+    FrameReader reader = frame_reader(&(FrameSources){walk->space, &walk->thread->memory});
+    if (!arch_follow_to_return(walk->arch, &reader, &frame->registers, !frame->exact_pc, returned))
         return false;
     returned->pc = without_signature(walk->space, returned->pc);
     return true;
@@ -235,8 +225,8 @@ static bool step_without_link(StackWalk *walk, const NativeFrame *frame, uint64_
 
 static bool step_out_of_signal(StackWalk *walk, NativeFrame *frame, NativeFrame *caller)
 {
-    if (!walk->arch->read_signal_frame(&(FrameReader){read_code, read_stack, walk},
-                                       frame->registers.sp, &caller->registers))
+    FrameReader reader = frame_reader(&(FrameSources){walk->space, &walk->thread->memory});
+    if (!walk->arch->read_signal_frame(&reader, frame->registers.sp, &caller->registers))
         return end_walk(walk, blame_copy(walk, frame, DAMAGED));
     frame->exact_pc = caller->exact_pc = true;
     return true;
