@@ -74,7 +74,8 @@ def test_each_wait_has_its_reason(go, built, start, tmp_path):
 def test_a_hundred_thousand_goroutines_are_one_group(go, built, start):
     target = start(go_build(built, go, "modes.go"), "crowd", 100_000)
     result = sample(target, n=5, duration="1s")
-    assert max(task["count"] for task in tasks(result) if "main.receive" in functions(task)) == 1e5
+    assert [task["count"] for task in result["pauses"][0]["tasks"]
+            if "main.receive" in functions(task)] == [100_000]
     assert len(tasks(result)) < 50
 
 

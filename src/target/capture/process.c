@@ -161,7 +161,8 @@ static bool are_as_before(ThreadSnapshot *const *threads, unsigned count)
     return true;
 }
 
-/* No thread is stopped any longer. Tasks cannot have moved unless a thread that runs them has. */
+/* No thread is stopped any longer. Tasks cannot have moved unless a thread that runs them has.
+ * A long listing is not repeated soon, so the warm-up, which is thrown away, must not make one. */
 static void add_tasks(Tracee *tracee, Snapshot *snapshot)
 {
     g_autoptr(GHashTable) earlier = g_steal_pointer(&tracee->tasks);
@@ -178,7 +179,8 @@ static void add_tasks(Tracee *tracee, Snapshot *snapshot)
         bool known = (thread == host ? all_rest : thread->facts.method == CAPTURED_AS_BEFORE) &&
                      g_hash_table_steal_extended(earlier, tid, NULL, (gpointer *)&tasks);
         tasks = tasks ?: g_ptr_array_new_with_free_func((GDestroyNotify)thread_snapshot_free);
-        runtimes_follow(tracee->process.plan.runtimes, &thread->facts, known ? NULL : tasks);
+        bool lists = !known && snapshot->time_ns != TIME_OF_WARM_UP;
+        runtimes_follow(tracee->process.plan.runtimes, &thread->facts, lists ? tasks : NULL);
         for (unsigned t = 0; t < tasks->len; t++) {
             ThreadSnapshot *copy = thread_snapshot_copy(tasks->pdata[t]);
             copy->image = image_ref(thread->image);
