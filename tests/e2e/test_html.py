@@ -203,12 +203,14 @@ def test_loops_are_in_the_finding_and_the_views(browser, start, tmp_path, width)
     recording = tmp_path / "twins.pause"
     report(start("/usr/bin/python3", TARGETS / "causes" / "nested.py", "twins"), "-s", recording,
            n=40)
-    finding = show(browser, recording)["findings"][0]
+    result = show(browser, recording)
     (outer,), (inner,) = (marked_lines("causes/nested.py", mark) for mark in ("OUTER", "INNER"))
     assert "For each of about 1,500 items" in browser.texts(".finding")[0]
-    for line in outer, inner:
+    for line, function in (outer, "twins"), (inner, "count_twins"):
         browser.click(".finding dd button", f"nested.py:{line}")
-        assert browser.texts("aside .seen")[0].startswith(f"{finding['seen']} of ")
+        seen = sum(function in functions(result["pauses"][number - 1]["threads"][0])
+                   for number in result["findings"][0]["pauses"])
+        assert browser.texts("aside .seen")[0].startswith(f"{seen} of ")
         assert any(re.search(rf"line {line}: pass [\d,]+ of 1,500", position)
                    for position in browser.texts("aside .position"))
     browser.click(".finding h2 button")
