@@ -105,16 +105,18 @@ Goroutine go_goroutine(const GoLayout *layout, const Fetch *record)
 static void find_variables(GoProcess *go, const uint64_t *words, size_t count, uint64_t address)
 {
     enum { ROUNDS = 3 };
+    /* The same in both rounds: a run queue points straight at a goroutine, which is read once. */
+    uint64_t size = go->layout.goroutine_size;
     Fetcher *fetcher = fetcher_new(go->fetch);
     fetcher_reset(fetcher, go->reader, NULL);
     for (int round = 0; round < ROUNDS; round++, fetcher_run(fetcher)) {
         for (size_t i = 0; i < count; i++) {
             if (!words[i] || words[i] % WORD)
                 continue;
-            uint64_t goroutine = fetched_word(fetcher_ask(fetcher, words[i], WORD), 0);
+            uint64_t goroutine = fetched_word(fetcher_ask(fetcher, words[i], size), 0);
             if (!goroutine || goroutine % WORD)
                 continue;
-            const Fetch *record = fetcher_ask(fetcher, goroutine, go->layout.goroutine_size);
+            const Fetch *record = fetcher_ask(fetcher, goroutine, size);
             if (round < ROUNDS - 1)
                 continue;
             if (fetched_word(record, go->layout.thread) == words[i])
