@@ -13,15 +13,15 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 
 # Capstone is needed too, but is loaded at run time.
-LIBRARIES := libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson zlib libzstd
+LIBRARIES := libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson zlib libzstd ncursesw
 BUILD_PACKAGES := build-essential pkgconf libdw-dev libunwind-dev libglib2.0-dev libjansson-dev \
-	zlib1g-dev libzstd-dev libiberty-dev libcapstone-dev
+	zlib1g-dev libzstd-dev libiberty-dev libcapstone-dev libncurses-dev
 TEST_PACKAGES := python3-pytest clang llvm lld mold rustc gcc-multilib musl-tools dwz libc6-dbg \
 	python3-dbg python3-dev python3-venv python3-pandas python3-scipy nodejs \
 	uwsgi-core uwsgi-plugin-python3 \
 	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux \
 	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium \
-	man-db zsh fish git python3-gevent libboost-context-dev \
+	man-db zsh fish git python3-pyte python3-gevent libboost-context-dev \
 	curl gunicorn uvicorn python3-aiohttp python3-uvloop default-jdk-headless cython3 lua5.4 \
 	node-typescript $(if $(wildcard /usr/bin/ld.gold),,binutils-gold)
 LINT_PACKAGES := clang-format clang-tidy flake8 eslint node-typescript
@@ -217,7 +217,7 @@ ARM := $(abspath build/aarch64)
 ARM_PACKAGES := clang lld mmdebstrap
 ARM_LIBRARIES := libc6-dev libgcc-12-dev $(filter lib%-dev zlib%,$(BUILD_PACKAGES))
 ARM_GUEST := base-files bash dash coreutils findutils grep sed util-linux mount iproute2 libdw1 \
-	libunwind8 libglib2.0-0 libjansson4 libcapstone4 gcc g++ libc6-dev libc6-dbg python3 \
+	libunwind8 libglib2.0-0 libjansson4 libcapstone4 libncursesw6 gcc g++ libc6-dev libc6-dbg python3 \
 	python3-pytest golang-go nodejs openjdk-17-jdk-headless gdb xz-utils gzip sqlite3 musl-tools
 ARM_KERNEL ?= linux-image-arm64-16k
 

@@ -25,6 +25,9 @@ typedef enum { CONFIDENCE_LEAD, CONFIDENCE_LIKELY, CONFIDENCE_SURE } Confidence;
 /* The 90% range of the share of time behind `seen` of `of` pauses. */
 Range stats_share(unsigned seen, unsigned of);
 
+/* "35-80%" after `about`; at the ends of the scale "over 99%" or "under 1%". To be freed. */
+char *share_label(Range share, const char *about);
+
 typedef struct {
     unsigned seen, of;
 } Fraction;

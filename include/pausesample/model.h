@@ -290,6 +290,13 @@ const MachineStack *recording_machine_stack(Recording *recording, const MachineS
 const Call *recording_call(Recording *recording, const Call *call);
 const Process *recording_process(Recording *recording, const Process *process);
 
+/* For a run without end: frees what was interned before the last call but one. Only Locations,
+ * MachineFrames, Processes and the results of recording_text last. From the first call on, equal
+ * values may be different pointers, so only a copy by store_merge can be analysed. */
+void recording_age(Recording *recording);
+/* Like recording_text, for a text that need last no longer than a Stack. */
+const char *recording_passing_text(Recording *recording, const char *bytes);
+
 /* Copies the samples, whose pointers must all be interned. */
 void recording_add_pause(Recording *recording, double time, const Sample *samples, unsigned count);
 

@@ -49,6 +49,13 @@ struct Flows;
 typedef void CodeTask(struct Space *space, struct Flows *flows, void *data);
 bool resolver_examine(Resolver *resolver, pid_t pid, CodeTask *task, void *data);
 
-/* After the last stack: adds source lines, packages, and notes on debug info that could not be
- * used. Fails if something is missing because we ran out of descriptors or memory. */
+/* Does recording_age, and forgets what that would free. */
+void resolver_age(Resolver *resolver);
+
+/* Adds source lines, packages, and notes on debug info that could not be used, for the stacks since
+ * the last call. */
+void resolver_catch_up(Resolver *resolver);
+
+/* After the last stack: catches up. Fails if something is missing because we ran out of descriptors
+ * or memory. */
 bool resolver_finish(Resolver *resolver, GError **error);

@@ -30,10 +30,15 @@ typedef struct {
      * Locations of the Recording's own, and returns how many. */
     unsigned (*top_lines)(Recording *recording, const void *context,
                           const Location *lines[static MAX_LINES_WATCHED]);
+    /* If not NULL, the run has no end of its own: each `duration_ns` gets `pauses`, and only the
+     * latest so many are kept. This is shown them after each, in a Recording that has been aged.
+     * If it returns false, all but the last are dropped and it is asked again. */
+    bool (*watch)(Recording *window, const void *context);
     const void *context;
     int finish_fd; /* sampling ends early once this is readable */
     /* If not NULL, called when sampling starts and after each pause. */
     void (*progress)(unsigned taken, unsigned wanted);
+    pid_t *left_running; /* if not NULL, gets the id of a command that has not ended */
 } SamplerOptions;
 
 /* Fails if not even one pause could be taken. Either way, once a command was tried, *status is

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 typedef struct {
@@ -20,6 +21,41 @@ RenameOptions debug_info_options(const Options *options)
                            : options_are_quiet(options) ? download_quietly
                                                         : download_show,
                            AT_FDCWD};
+}
+
+AnalysisOptions analysis_options(const Options *options)
+{
+    return (AnalysisOptions){
+        .mine = list_or_null(options->mine),
+        .not_mine = list_or_null(options->not_mine),
+        .threads = list_or_null(options->threads),
+        .count_idle = options->idle,
+        .gil_only = options->gil,
+        .native = options->native,
+    };
+}
+
+SamplerOptions sampler_options(const Options *options)
+{
+    RenameOptions debug_info = debug_info_options(options);
+    return (SamplerOptions){
+        .pids = (const pid_t *)options->pids->data,
+        .pid_count = options->pids->len,
+        .command = options->command,
+        .children = options->children,
+        .pauses = options->pauses,
+        .context = options,
+        .counted = list_or_null(options->counted),
+        .duration_ns = options->duration_ns,
+        .delay_ns = options->delay_ns,
+        .seed = options->seed,
+        .event = options->event,
+        .no_stop = options->no_stop,
+        .arguments = !options->no_args,
+        .source_maps = debug_info.source_maps,
+        .download = debug_info.download,
+        .debug_folders = debug_info.debug_folders,
+    };
 }
 
 static void warn(const char *notice)
@@ -60,4 +96,11 @@ Recording *inputs_load(const Options *options, unsigned first, unsigned count, G
     if (options->sysroot)
         close(places->root_fd);
     return recording;
+}
+
+bool recording_save(const Recording *recording, Outfile *file, GError **error)
+{
+    signal(SIGXFSZ, SIG_IGN); /* past `ulimit -f`, fail as on a full disk */
+    store_write(recording, outfile_stream(file));
+    return outfile_commit(file, error);
 }

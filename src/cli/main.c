@@ -1,4 +1,5 @@
 #include "inputs.h"
+#include "live.h"
 #include "pausesample/diff_report.h"
 #include "pausesample/learn.h"
 #include "pausesample/store.h"
@@ -6,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -32,18 +32,6 @@ static ReportOptions report_options(const Options *options)
     };
 }
 
-static AnalysisOptions analysis_options(const Options *options)
-{
-    return (AnalysisOptions){
-        .mine = list_or_null(options->mine),
-        .not_mine = list_or_null(options->not_mine),
-        .threads = list_or_null(options->threads),
-        .count_idle = options->idle,
-        .gil_only = options->gil,
-        .native = options->native,
-    };
-}
-
 static bool is_enough(const Recording *recording, const void *options)
 {
     AnalysisOptions choice = analysis_options(options);
@@ -65,32 +53,14 @@ static unsigned top_lines(Recording *recording, const void *options,
 
 static Recording *record(const Options *options, int *status, GError **error)
 {
-    RenameOptions debug_info = debug_info_options(options);
-    SamplerOptions sampler = {
-        .pids = (const pid_t *)options->pids->data,
-        .pid_count = options->pids->len,
-        .command = options->command,
-        .children = options->children,
-        /* A command's run cannot be extended, so it gets the most from the start. */
-        .pauses = options->until_sure && options->command
-                      ? MAX(options->pauses, MAX_PAUSES_UNTIL_SURE)
-                      : options->pauses,
-        .enough = options->until_sure && !options->command ? is_enough : NULL,
-        .top_lines = options->no_second_look || options->event ? NULL : top_lines,
-        .context = options,
-        .counted = list_or_null(options->counted),
-        .duration_ns = options->duration_ns,
-        .delay_ns = options->delay_ns,
-        .seed = options->seed,
-        .event = options->event,
-        .no_stop = options->no_stop,
-        .arguments = !options->no_args,
-        .source_maps = debug_info.source_maps,
-        .download = debug_info.download,
-        .debug_folders = debug_info.debug_folders,
-        .finish_fd = options->command ? finish_beside_command() : finish_on_interrupt(),
-        .progress = options_are_quiet(options) ? NULL : progress_show,
-    };
+    SamplerOptions sampler = sampler_options(options);
+    /* A command's run cannot be extended, so it gets the most from the start. */
+    if (options->until_sure && options->command)
+        sampler.pauses = MAX(options->pauses, MAX_PAUSES_UNTIL_SURE);
+    sampler.enough = options->until_sure && !options->command ? is_enough : NULL;
+    sampler.top_lines = options->no_second_look || options->event ? NULL : top_lines;
+    sampler.finish_fd = options->command ? finish_beside_command() : finish_on_interrupt();
+    sampler.progress = options_are_quiet(options) ? NULL : progress_show;
     if (sampler.finish_fd < 0) {
         fail(error, "cannot start: %s. Raise `ulimit -n`.", g_strerror(errno));
         return NULL;
@@ -112,13 +82,6 @@ static unsigned most_pauses(const Options *options)
     return options->until_sure ? MAX(options->pauses, MAX_PAUSES_UNTIL_SURE) : options->pauses;
 }
 
-static bool save(const Recording *recording, Outfile *file, GError **error)
-{
-    signal(SIGXFSZ, SIG_IGN); /* past `ulimit -f`, fail as on a full disk */
-    store_write(recording, outfile_stream(file));
-    return outfile_commit(file, error);
-}
-
 static bool write_report(const Options *options, const Recording *recording, Outfile *out,
                          GError **error)
 {
@@ -138,7 +101,7 @@ static bool examine(const Options *options, FILE *stream, int *status, GError **
     if (!out || !report_check(&report, most_pauses(options), error))
         return false;
     g_autoptr(Outfile) saved =
-        options->save ? outfile_open(options->save, stdout, 0600, error) : NULL;
+        options->save ? outfile_open(options->save, stdout, RECORDING_MODE, error) : NULL;
     if (options->save && !saved)
         return false;
     g_autoptr(Recording) recording = options->action == ACTION_REPORT
@@ -148,7 +111,7 @@ static bool examine(const Options *options, FILE *stream, int *status, GError **
         return false;
     /* The pauses may be hard to take again, so no failure keeps the next step from its turn. */
     g_autoptr(GError) broken = g_steal_pointer(error);
-    bool kept = !saved || save(recording, saved, error);
+    bool kept = !saved || recording_save(recording, saved, error);
     bool written = write_report(options, recording, out, kept ? error : NULL);
     if (broken && *error)
         g_prefix_error(error, "%s Also: ", broken->message);
@@ -206,8 +169,10 @@ static bool act(const Options *options, int *status, GError **error)
         puts("pausesample " VERSION);
     else if (options->action == ACTION_LEARN)
         return learn(options, error);
-    else if (!paths_check(options, error))
+    else if (!paths_check(options, error) || (options->name && !names_resolve(options, error)))
         return false;
+    else if (options->action == ACTION_TOP)
+        return live_run(options, status, error);
     else if (options->action == ACTION_DIFF)
         return compare(options, error);
     else if (options->command)

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 enum { DEFAULT_PAUSES = 20, DEFAULT_SECONDS = 2 };
+/* At this rate the target loses well under a thousandth of its time. */
+enum { TOP_PAUSES = 32, TOP_PAUSES_A_SECOND = 4, MAX_TOP_PAUSES = 2000 };
 
 /* What getopt gives for a plain word, when its letters start with '-'. */
 enum { NOT_AN_OPTION = 1 };
@@ -14,7 +16,9 @@ enum { NOT_AN_OPTION = 1 };
 /* Options without a letter. */
 enum {
     FIRST_LONG = 256,
-    DELAY = FIRST_LONG,
+    NAME = FIRST_LONG,
+    ALL,
+    DELAY,
     CHILDREN,
     NO_CHILDREN,
     UNTIL_SURE,
@@ -41,9 +45,12 @@ enum {
 };
 
 enum {
-    SAMPLING = 1 << ACTION_SAMPLE,
+    LIVE = 1 << ACTION_TOP,
+    ONCE = 1 << ACTION_SAMPLE,
+    SAMPLING = ONCE | LIVE,
     ONE_RUN = SAMPLING | 1 << ACTION_REPORT,
     REPORTS = ONE_RUN | 1 << ACTION_DIFF,
+    WRITTEN = REPORTS & ~LIVE,
     READING = REPORTS & ~SAMPLING,
     LEARNING = 1 << ACTION_LEARN,
     ALWAYS = REPORTS | LEARNING,
@@ -59,27 +66,29 @@ typedef struct {
 
 static const Option table[] = {
     {'p', SAMPLING, "pid", "PID[,PID]", "the running processes to sample"},
+    {NAME, SAMPLING, "name", "NAME", "or find one by its name; --all takes every match"},
+    {ALL, SAMPLING, "all", NULL, NULL},
     {'n', SAMPLING, "pauses", "N", "how many pauses (default 20)"},
     {'d', SAMPLING, "duration", "T", "over how long: 500ms, 3m (default 2s, or the command)"},
     {DELAY, SAMPLING, "delay", "T", "wait before starting"},
     {CHILDREN, SAMPLING, "children", NULL, "descendants too; a command's unless --no-children"},
     {NO_CHILDREN, SAMPLING, "no-children", NULL, NULL},
-    {UNTIL_SURE, SAMPLING, "until-sure", NULL, "add pauses until the top finding is sure"},
-    {COUNT, SAMPLING, "count", "FUNCTION", "count its real calls; up to four functions"},
-    {EVENT, SAMPLING, "event", "NAME", "pause at a perf event, such as page-faults"},
+    {UNTIL_SURE, ONCE, "until-sure", NULL, "add pauses until the top finding is sure"},
+    {COUNT, ONCE, "count", "FUNCTION", "count its real calls; up to four functions"},
+    {EVENT, ONCE, "event", "NAME", "pause at a perf event, such as page-faults"},
     {NO_STOP, SAMPLING, "no-stop", NULL, "never stop the target; uses perf_event_open"},
     {NO_SECOND_LOOK, SAMPLING, "no-second-look", NULL, "do not measure loops with breakpoints"},
     {NO_ARGS, REPORTS, "no-args", NULL, "record no values, for reports that will be shared"},
-    {'f', REPORTS, "format", "F",
+    {'f', WRITTEN, "format", "F",
      "text json html svg dot folded speedscope pprof" MORE_HELP
      "callgrind (default: by the ending of -o, else text)"},
-    {'o', REPORTS, "output", "FILE", "write the report there"},
+    {'o', WRITTEN, "output", "FILE", "write the report there"},
     {'s', ONE_RUN, "save", "FILE", "also save the recording, for `report` and `diff`"},
-    {VIEW, ONE_RUN, "view", "V",
+    {VIEW, ONE_RUN & ~LIVE, "view", "V",
      "findings (default) tree flat bottom-up imports pauses" MORE_HELP
      "pause=N callers=FUNCTION source=FUNCTION"},
-    {MINE, REPORTS, "mine", "PATTERN", "count matching functions, files or modules as yours"},
-    {NOT_MINE, REPORTS, "not-mine", "PATTERN", "count them as library code"},
+    {MINE, REPORTS, "mine", "PATTERN", "count matching code as yours; or --not-mine PATTERN"},
+    {NOT_MINE, REPORTS, "not-mine", "PATTERN", NULL},
     {THREAD, REPORTS, "thread", "PATTERN", "only threads with this name or id"},
     {IDLE, REPORTS, "idle", NULL, "count idle threads too"},
     {GIL, REPORTS, "gil", NULL, "count only the thread that holds the GIL"},
@@ -92,11 +101,12 @@ static const Option table[] = {
     {COPY, LEARNING, "copy", "DIR", NULL},
     {COLOR, ALWAYS, "color", "WHEN", "auto (default), always or never"},
     {'q', ALWAYS, "quiet", NULL, "show no progress"},
-    {'h', ALWAYS, "help", NULL, "show this help; `man pausesample` has more"},
-    {VERSION, ALWAYS, "version", NULL, "show the version"},
+    {'h', ALWAYS, "help", NULL, "or --version; `man pausesample` has more"},
+    {VERSION, ALWAYS, "version", NULL, NULL},
 };
 
-static const char *const SUBCOMMANDS[] = {"report", "diff", "learn", NULL}; /* as in Action */
+static const char *const SUBCOMMANDS[] = {"report", "diff", "learn", "top",
+                                          NULL}; /* as in Action */
 
 void options_print_help(FILE *out)
 {
@@ -104,7 +114,8 @@ void options_print_help(FILE *out)
           "  pausesample -n 10 -p 4711          ten pauses of a running process\n"
           "  pausesample -- COMMAND [ARG...]    run it, and report on standard error\n"
           "  pausesample -o r.html -p 4711      every view, in one page\n"
-          "  pausesample report FILE...         on recordings, cores or gdb stacks\n"
+          "  pausesample top -p 4711            the findings, live; ? lists the keys\n"
+          "  pausesample report FILE...         on recordings, cores or stack dumps\n"
           "  pausesample diff BEFORE AFTER      did the fix work?\n"
           "  pausesample learn [LESSON]         a course; or its --list, or --copy DIR\n\n",
           out);
@@ -177,6 +188,11 @@ static bool apply(Options *options, int key, char *value, GError **error)
     case 's':
         options->save = value;
         break;
+    case NAME:
+        if (options->name)
+            return fail_usage(error, "--name can be given once. For several, write --name 'a|b'.");
+        options->name = value;
+        break;
     case EVENT:
         options->event = value;
         break;
@@ -230,6 +246,7 @@ static bool apply(Options *options, int key, char *value, GError **error)
         options->native |= key == NATIVE;
         options->until_sure |= key == UNTIL_SURE;
         options->list |= key == LIST;
+        options->all |= key == ALL;
         options->idle |= key == IDLE;
         options->gil |= key == GIL;
         options->quiet |= key == 'q';
@@ -270,7 +287,12 @@ static bool check_fits(Action action, int key, GError **error)
                           "--%s is for `pausesample report`. A running process shows where its own "
                           "files are, so leave it out.",
                           option->name);
-    if (option->actions == SAMPLING)
+    if (action == ACTION_TOP)
+        return fail_usage(error,
+                          "top takes no --%s. Leave out either; the s key saves the pauses for "
+                          "`pausesample report`.",
+                          option->name);
+    if (!(option->actions & ~SAMPLING))
         return fail_usage(error,
                           "--%s is for sampling, and these pauses are taken already. Leave it out, "
                           "or give it when you record.",
@@ -282,6 +304,12 @@ static bool check_fits(Action action, int key, GError **error)
 /* The first word may name an action, also after options. */
 static bool take_word(Options *options, Action *action, char *word, GError **error)
 {
+    if (*action == ACTION_TOP)
+        return fail_usage(
+            error,
+            "unexpected argument '%s'. Name processes with `-p PID` or `--name NAME`, "
+            "or put `--` before a command.",
+            word);
     if (*action != ACTION_SAMPLE) {
         g_ptr_array_add(options->files, word);
         return true;
@@ -344,12 +372,32 @@ static bool choose_files(Options *options, char **rest, GError **error)
                              "standard input. Make one with --save FILE.");
 }
 
+/* Either of -n and -d alone keeps the rate. */
+static bool choose_window(Options *options, GError **error)
+{
+    int64_t slice_ns = NS_PER_S / TOP_PAUSES_A_SECOND;
+    if (!options->pauses)
+        options->pauses = options->duration_ns
+                              ? CLAMP(options->duration_ns / slice_ns, 2, MAX_TOP_PAUSES)
+                              : TOP_PAUSES;
+    options->duration_ns = options->duration_ns ?: options->pauses * slice_ns;
+    return options->pauses <= MAX_TOP_PAUSES ||
+           fail_usage(error,
+                      "top shows at most 2,000 pauses at a time. For more, leave out `top`.");
+}
+
 static bool choose_target(Options *options, char **rest, GError **error)
 {
     options->command = *rest ? rest : NULL;
+    options->pauses = options->pauses ?: DEFAULT_PAUSES;
+    if (options->name && (options->command || options->pids->len > 0))
+        return fail_usage(error, "--name and %s cannot go together. Leave out one of them.",
+                          options->command ? "a command" : "-p");
+    if (options->all && !options->name)
+        return fail_usage(error, "--all takes every match of --name. Add that, or leave it out.");
     if (options->command && options->pids->len > 0)
         return fail_usage(error, "-p and a command cannot go together. Leave out one of them.");
-    if (!options->command && options->pids->len == 0)
+    if (!options->command && !options->name && options->pids->len == 0)
         return fail_usage(error, "nothing to sample. Try `pausesample -n 10 -p PID` or "
                                  "`pausesample -- COMMAND`, or see `pausesample --help`.");
     if (options->event && (options->until_sure || options->counted->len > 0))
@@ -367,7 +415,6 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
     *options = (Options){
         .pids = g_array_new(FALSE, FALSE, sizeof(pid_t)),
         .files = g_ptr_array_new(),
-        .pauses = DEFAULT_PAUSES,
         .seed = g_random_int(),
         .mine = g_ptr_array_new_null_terminated(1, NULL, TRUE),
         .not_mine = g_ptr_array_new_null_terminated(1, NULL, TRUE),
@@ -383,7 +430,9 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
                fail_usage(error, "learn takes one lesson, or --list, or --copy DIR.");
     if (options->action == ACTION_REPORT || options->action == ACTION_DIFF)
         return choose_files(options, argv + optind, error);
-    return options->action != ACTION_SAMPLE || choose_target(options, argv + optind, error);
+    if (options->action == ACTION_TOP && !choose_window(options, error))
+        return false;
+    return !(SAMPLING & 1 << options->action) || choose_target(options, argv + optind, error);
 }
 
 void options_clear(Options *options)

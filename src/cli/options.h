@@ -9,6 +9,7 @@ typedef enum {
     ACTION_REPORT,
     ACTION_DIFF,
     ACTION_LEARN,
+    ACTION_TOP,
     ACTION_HELP,
     ACTION_VERSION
 } Action;
@@ -22,9 +23,9 @@ typedef struct {
     int64_t duration_ns, delay_ns; /* a duration of 0 is the command's whole run */
     uint32_t seed;
     bool children, no_children, no_stop, no_second_look, no_args, until_sure, idle, gil, native,
-        quiet, list;
+        quiet, list, all;
     ColorChoice color;
-    const char *format, *output, *save, *view, *copy, *event, *sysroot;
+    const char *format, *output, *save, *view, *copy, *event, *sysroot, *name;
     GPtrArray *files; /* to report on or compare, or the lesson */
     GPtrArray *mine, *not_mine, *threads, *counted, *source_maps,
         *debug_folders; /* NULL-terminated */
@@ -43,10 +44,14 @@ static inline const char *const *list_or_null(const GPtrArray *list)
 
 static inline bool options_are_quiet(const Options *options)
 {
-    return options->quiet || options->command; /* the terminal is the command's */
+    /* The terminal is then the command's, or the live view's. */
+    return options->quiet || options->command || options->action == ACTION_TOP;
 }
 
 void options_print_help(FILE *out);
 
 /* Keeps one output from destroying another, or an input. */
 bool paths_check(const Options *options, GError **error);
+
+/* Adds the processes that --name stands for to `pids`. */
+bool names_resolve(const Options *options, GError **error);

@@ -2,7 +2,7 @@
 
 _pausesample() {
     local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} choices= i
-    local options='--pid --pauses --duration --delay --children --no-children --until-sure --count
+    local options='--pid --name --all --pauses --duration --delay --children --no-children --until-sure --count
         --event --no-stop --no-second-look --gil
         --no-args --format --output --save --view --mine --not-mine --thread --idle
         --native --debug-dir --sysroot --source-map --seed --list --copy --color --quiet --help --version'
@@ -18,6 +18,7 @@ _pausesample() {
         mapfile -t COMPREPLY < <(compgen -P "$earlier" -W "${ids[*]#/proc/}" -- "${word##*,}")
         return
         ;;
+    --name) choices=$(cat /proc/[0-9]*/comm 2>/dev/null | grep -x '[[:alnum:]._-]*') ;;
     -f | --format) choices='text json html svg dot folded speedscope pprof callgrind' ;;
     --view) choices='findings tree flat bottom-up imports pauses pause= callers= source=' ;;
     --event) choices='page-faults major-faults context-switches cache-misses branch-misses' ;;
@@ -27,7 +28,7 @@ _pausesample() {
         if [[ $word == -* ]]; then
             choices=$options
         elif ((COMP_CWORD == 1)); then
-            choices="report diff learn $options"
+            choices="top report diff learn $options"
         fi
         ;;
     esac

@@ -10,11 +10,13 @@ function __pausesample_command
 end
 
 complete -c pausesample -n 'contains -- -- (commandline -opc)' -x -a '(__pausesample_command)'
-complete -c pausesample -n 'test (count (commandline -opc)) = 1' -f -a 'report diff learn'
+complete -c pausesample -n 'test (count (commandline -opc)) = 1' -f -a 'top report diff learn'
 complete -c pausesample -n '__fish_seen_subcommand_from learn' -f \
     -a "(pausesample learn --list | string replace -r '^\S+ (\S+) +' '\$1\t')"
 
 __pausesample_option -s p -l pid -x -a '(__fish_complete_pids)' -d 'The running processes to sample'
+__pausesample_option -l name -x -a '(__fish_complete_proc)' -d 'Find a process by its name'
+__pausesample_option -l all -d 'Sample every process of that name'
 __pausesample_option -s n -l pauses -x -d 'How many pauses'
 __pausesample_option -s d -l duration -x -d 'Over how long'
 __pausesample_option -l delay -x -d 'Wait before starting'

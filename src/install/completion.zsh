@@ -13,6 +13,8 @@ fi
 
 _arguments -s \
     '*'{-p+,--pid=}'[the running processes to sample]:process:_sequence _pids' \
+    '--name=[find a process by its name]:name:_process_names -a' \
+    '--all[sample every process of that name]' \
     {-n+,--pauses=}'[how many pauses]:number' \
     {-d+,--duration=}'[over how long]:duration' \
     '--delay=[wait before starting]:duration' \
@@ -44,7 +46,7 @@ _arguments -s \
     {-q,--quiet}'[show no progress]' \
     {-h,--help}'[show help]' \
     '--version[show the version]' \
-    '1::subcommand:(report diff learn)' \
+    '1::subcommand:(top report diff learn)' \
     '*: :->rest' && return
 
 if [[ $state == rest && $line[1] == learn ]]; then

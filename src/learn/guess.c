@@ -44,8 +44,9 @@ static void answer(const Course *course, const LessonEvidence *evidence, const c
         say(course, TONE_BAD, "The pauses do not point at line %d.", guess);
     show(course, TONE_STRONG, "pausesample names line %d, in %s:", at->line, at->function);
     show(course, TONE_STRONG, "  %6d | %s", at->line, line_text(evidence, top, at->line) ?: "");
-    say(course, TONE_PLAIN, "It was on %u of %u pauses, so it takes about %.0f-%.0f%% of the time.",
-        top->pauses->len, evidence->analysis->usable, 100 * top->share.low, 100 * top->share.high);
+    g_autofree char *share = share_label(top->share, "about ");
+    say(course, TONE_PLAIN, "It was on %u of %u pauses, so it takes %s of the time.",
+        top->pauses->len, evidence->analysis->usable, share);
 }
 
 bool course_guess(Course *course, const char *const *texts, Range *share, GError **error)

@@ -9,10 +9,15 @@ typedef struct {
     size_t size;
 } Blob;
 
-struct Interner {
+typedef struct {
     GStringChunk *chunk;
     GHashTable *texts; /* raw or printable text -> printable text */
     GHashTable *blobs; /* set of Blob, each followed by its bytes */
+} InternPool;
+
+struct Interner {
+    InternPool *lasting;
+    InternPool *young, *old; /* the first is `lasting` until the Recording is aged */
 };
 
 static guint hash_blob(gconstpointer key)
@@ -34,50 +39,96 @@ static gboolean blobs_equal(gconstpointer left, gconstpointer right)
     return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
 }
 
+static InternPool *pool_new(void)
+{
+    InternPool *pool = g_new(InternPool, 1);
+    pool->chunk = g_string_chunk_new(1 << 16);
+    pool->texts = g_hash_table_new(g_str_hash, g_str_equal);
+    pool->blobs = g_hash_table_new_full(hash_blob, blobs_equal, g_free, NULL);
+    return pool;
+}
+
+static void pool_free(InternPool *pool)
+{
+    g_hash_table_unref(pool->blobs);
+    g_hash_table_unref(pool->texts);
+    g_string_chunk_free(pool->chunk);
+    g_free(pool);
+}
+
 Interner *interner_new(void)
 {
-    Interner *interner = g_new(Interner, 1);
-    interner->chunk = g_string_chunk_new(1 << 16);
-    interner->texts = g_hash_table_new(g_str_hash, g_str_equal);
-    interner->blobs = g_hash_table_new_full(hash_blob, blobs_equal, g_free, NULL);
+    Interner *interner = g_new0(Interner, 1);
+    interner->lasting = interner->young = pool_new();
     return interner;
+}
+
+static void drop_old(Interner *interner)
+{
+    g_clear_pointer(&interner->old, pool_free);
+    interner->old = interner->young == interner->lasting ? NULL : interner->young;
 }
 
 void interner_free(Interner *interner)
 {
-    g_hash_table_unref(interner->blobs);
-    g_hash_table_unref(interner->texts);
-    g_string_chunk_free(interner->chunk);
+    drop_old(interner);
+    g_clear_pointer(&interner->old, pool_free);
+    pool_free(interner->lasting);
     g_free(interner);
 }
 
-static const void *intern(Recording *recording, const void *bytes, size_t size)
+void recording_age(Recording *recording)
+{
+    drop_old(recording->interner);
+    recording->interner->young = pool_new();
+}
+
+static const void *pool_bytes(InternPool *pool, const void *bytes, size_t size)
 {
     static const max_align_t nothing;
     if (size == 0)
         return &nothing;
-    Blob *blob = g_hash_table_lookup(recording->interner->blobs, &(Blob){bytes, size});
+    Blob *blob = g_hash_table_lookup(pool->blobs, &(Blob){bytes, size});
     if (!blob) {
         blob = g_malloc(sizeof *blob + size);
         *blob = (Blob){memcpy(blob + 1, bytes, size), size};
-        g_hash_table_add(recording->interner->blobs, blob);
+        g_hash_table_add(pool->blobs, blob);
     }
     return blob->bytes;
 }
 
-const char *recording_text(Recording *recording, const char *bytes)
+static const char *pool_text(InternPool *pool, const char *bytes)
 {
     if (!bytes)
         return NULL;
-    Interner *interner = recording->interner;
-    const char *known = g_hash_table_lookup(interner->texts, bytes);
+    const char *known = g_hash_table_lookup(pool->texts, bytes);
     if (known)
         return known;
     g_autofree char *printable = text_printable(bytes);
-    char *key = g_string_chunk_insert(interner->chunk, bytes);
-    const char *text = strcmp(printable, bytes) == 0 ? key : recording_text(recording, printable);
-    g_hash_table_insert(interner->texts, key, (char *)text);
+    char *key = g_string_chunk_insert(pool->chunk, bytes);
+    const char *text = strcmp(printable, bytes) == 0 ? key : pool_text(pool, printable);
+    g_hash_table_insert(pool->texts, key, (char *)text);
     return text;
+}
+
+static const void *intern(Recording *recording, const void *bytes, size_t size)
+{
+    return pool_bytes(recording->interner->young, bytes, size);
+}
+
+static const void *intern_for_good(Recording *recording, const void *bytes, size_t size)
+{
+    return pool_bytes(recording->interner->lasting, bytes, size);
+}
+
+const char *recording_text(Recording *recording, const char *bytes)
+{
+    return pool_text(recording->interner->lasting, bytes);
+}
+
+const char *recording_passing_text(Recording *recording, const char *bytes)
+{
+    return pool_text(recording->interner->young, bytes);
 }
 
 const Location *recording_location(Recording *recording, const Location *location)
@@ -98,7 +149,7 @@ const Location *recording_location(Recording *recording, const Location *locatio
     own.interpreter = location->interpreter;
     own.clues = recording_text(recording, location->clues);
     own.import = recording_text(recording, location->import);
-    return intern(recording, &own, sizeof own);
+    return intern_for_good(recording, &own, sizeof own);
 }
 
 const Value *recording_values(Recording *recording, const Value *values, unsigned count,
@@ -109,8 +160,8 @@ const Value *recording_values(Recording *recording, const Value *values, unsigne
         Value value = values[i], *own = &all[i];
         if (value.spelled && value.text && value.kind == VALUE_UNKNOWN)
             spelled_recognize(recording, &value, native);
-        own->name = recording_text(recording, value.name);
-        own->text = recording_text(recording, value.text);
+        own->name = recording_passing_text(recording, value.name);
+        own->text = recording_passing_text(recording, value.text);
         own->number = value.number;
         own->parts = recording_values(recording, value.parts, value.part_count, native);
         own->part_count = value.part_count;
@@ -180,7 +231,7 @@ const MachineFrame *recording_machine_frame(Recording *recording, const MachineF
     own.is_return = frame->is_return;
     own.skipped = frame->skipped;
     own.frame_count = frame->frame_count;
-    return intern(recording, &own, sizeof own);
+    return intern_for_good(recording, &own, sizeof own);
 }
 
 const MachineStack *recording_machine_stack(Recording *recording, const MachineStack *stack)
@@ -206,7 +257,7 @@ const Call *recording_call(Recording *recording, const Call *call)
     Call own;
     memset(&own, 0, sizeof own);
     own.name = recording_text(recording, call->name);
-    own.on = recording_text(recording, call->on);
+    own.on = recording_passing_text(recording, call->on);
     own.detail = recording_text(recording, call->detail);
     own.timing = call->timing;
     own.seconds = call->seconds;
@@ -220,7 +271,7 @@ const Call *recording_call(Recording *recording, const Call *call)
     own.for_peer = call->for_peer;
     own.sealed = call->sealed;
     own.end = call->end;
-    own.peer = recording_text(recording, call->peer);
+    own.peer = recording_passing_text(recording, call->peer);
     return intern(recording, &own, sizeof own);
 }
 
@@ -235,5 +286,5 @@ const Process *recording_process(Recording *recording, const Process *process)
     own.definitions = recording_text(recording, process->definitions);
     own.variant = process->variant;
     own.in_core = process->in_core;
-    return intern(recording, &own, sizeof own);
+    return intern_for_good(recording, &own, sizeof own);
 }

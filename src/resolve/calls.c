@@ -54,6 +54,11 @@ void calls_free(Calls *calls)
     g_free(calls);
 }
 
+void calls_forget(Calls *calls)
+{
+    g_hash_table_remove_all(calls->sockets);
+}
+
 static Descriptor descriptor_of(Calls *calls, const ThreadSnapshot *thread)
 {
     const char *link = thread->fd_path;
@@ -65,7 +70,7 @@ static Descriptor descriptor_of(Calls *calls, const ThreadSnapshot *thread)
     known = g_new0(Descriptor, 1);
     g_autofree char *name = calls->source->socket_name(calls->source, thread->image->pid,
                                                        link_socket(link), &known->connected);
-    known->name = recording_text(calls->recording, name ?: "a socket");
+    known->name = recording_passing_text(calls->recording, name ?: "a socket");
     if (!name) /* a socket that was soon gone is hardly a listening one */
         known->vague = known->connected = true;
     g_hash_table_insert(calls->sockets, g_strdup(link), known);

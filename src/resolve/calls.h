@@ -7,6 +7,7 @@ typedef struct Calls Calls;
 
 Calls *calls_new(Recording *recording, SnapshotSource *source);
 void calls_free(Calls *calls);
+void calls_forget(Calls *calls); /* the names of sockets */
 
 /* NULL outside a system call. */
 const Call *calls_describe(Calls *calls, const ThreadReader *thread, bool for_gil);

@@ -18,13 +18,14 @@ typedef struct {
     struct stat status;
     int64_t started, bytes_read;
     unsigned files_read;
-    GHashTable *seen;           /* Stacks and paths */
-    GPtrArray *modules, *paths; /* the second has them too, and the files of runtimes */
+    GHashTable *seen;           /* paths */
+    GPtrArray *modules, *paths; /* not yet looked up; the second has runtimes' files too */
 } TargetRoot;
 
 struct Packages {
     GPtrArray *roots;
-    GHashTable *root_of; /* by pid */
+    GHashTable *root_of;  /* by pid */
+    unsigned roots_named; /* in the Recording's `system` */
 };
 
 static char *read_file(TargetFiles *files, const char *path, bool *newer)
@@ -85,7 +86,8 @@ static void root_free(gpointer data)
 Packages *packages_new(void)
 {
     Packages *packages = g_new(Packages, 1);
-    *packages = (Packages){g_ptr_array_new_with_free_func(root_free), g_hash_table_new(NULL, NULL)};
+    *packages =
+        (Packages){g_ptr_array_new_with_free_func(root_free), g_hash_table_new(NULL, NULL), 0};
     return packages;
 }
 
@@ -189,6 +191,8 @@ static char *system_of(TargetFiles *files)
 
 static void record_root(TargetRoot *root, Recording *recording)
 {
+    if (root->paths->len == 0)
+        return;
     for (unsigned i = 0; language_at(i); i++)
         if (language_at(i)->find_packages)
             language_at(i)->find_packages(recording, root->paths, &root->files);
@@ -197,24 +201,32 @@ static void record_root(TargetRoot *root, Recording *recording)
     drop_known(recording, root->modules);
     for (unsigned i = 0; i < root->modules->len; i++)
         add_by_name(recording, root->modules->pdata[i]);
+    g_ptr_array_set_size(root->modules, 0);
+    g_ptr_array_set_size(root->paths, 0);
+    root->bytes_read = root->files_read = 0;
 }
 
 void packages_record(Packages *packages, Recording *recording)
 {
+    g_autoptr(GHashTable) root_of_stack = g_hash_table_new(NULL, NULL);
     for (unsigned p = 0; p < recording->pauses->len; p++) {
         const Pause *pause = recording_pause(recording, p);
         for (const Sample *sample = pause->samples; sample < pause->samples + pause->sample_count;
              sample++) {
             TargetRoot *root =
                 g_hash_table_lookup(packages->root_of, GINT_TO_POINTER(sample->process->pid));
-            if (root && g_hash_table_add(root->seen, (Stack *)sample->stack))
-                add_paths(root, sample->stack);
+            if (!root || g_hash_table_lookup(root_of_stack, sample->stack) == root)
+                continue;
+            g_hash_table_insert(root_of_stack, (Stack *)sample->stack, root);
+            add_paths(root, sample->stack);
         }
     }
-    for (unsigned i = 0; i < packages->roots->len; i++) {
+    for (unsigned i = packages->roots_named; i < packages->roots->len; i++) {
         g_autofree char *system = system_of(packages->roots->pdata[i]);
         bool agrees = i == 0 || g_strcmp0(recording->system, system) == 0;
         recording->system = agrees && *system ? recording_text(recording, system) : NULL;
-        record_root(packages->roots->pdata[i], recording);
     }
+    packages->roots_named = packages->roots->len;
+    for (unsigned i = 0; i < packages->roots->len; i++)
+        record_root(packages->roots->pdata[i], recording);
 }

@@ -448,13 +448,24 @@ bool resolver_examine(Resolver *resolver, pid_t pid, CodeTask *task, void *data)
     return false;
 }
 
-bool resolver_finish(Resolver *resolver, GError **error)
+void resolver_age(Resolver *resolver)
 {
-    g_clear_pointer(&resolver->reserve, g_free);
+    calls_forget(resolver->calls);
+    recording_age(resolver->recording);
+}
+
+void resolver_catch_up(Resolver *resolver)
+{
     sources_record(resolver->sources, resolver->recording);
     packages_record(resolver->packages, resolver->recording);
     const GPtrArray *notes = module_cache_notes(resolver->cache);
     for (unsigned i = 0; i < notes->len; i++)
         recording_add_note(resolver->recording, "%s", (const char *)notes->pdata[i]);
+}
+
+bool resolver_finish(Resolver *resolver, GError **error)
+{
+    g_clear_pointer(&resolver->reserve, g_free);
+    resolver_catch_up(resolver);
     return shortage_check(error);
 }

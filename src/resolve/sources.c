@@ -22,6 +22,7 @@ typedef struct {
     Viewpoint viewpoint;
     int64_t built;
     bool newer;             /* than the code */
+    bool recorded;          /* all that is wanted of it */
     GHashTable *wanted;     /* of Location */
     GHashTable *loop_lines; /* by the debug info -> by the text */
     char *text;
@@ -107,7 +108,8 @@ void sources_want(Sources *sources, const SourceOrigin *origin, const Location *
                          .loop_lines = g_hash_table_new(NULL, NULL)};
         g_hash_table_insert(sources->files, (char *)location->file, file);
     }
-    g_hash_table_add(file->wanted, (Location *)location);
+    if (g_hash_table_add(file->wanted, (Location *)location))
+        file->recorded = false;
 }
 
 static char *read_text(SourceFile *file)
@@ -172,6 +174,7 @@ int sources_loop_line(Sources *sources, const Location *location, const Loop *lo
                 ? GINT_TO_POINTER(loop_head_line(file->lines, location->function_line, loop->line))
                 : key;
         g_hash_table_insert(file->loop_lines, key, head);
+        file->recorded = false;
     }
     return GPOINTER_TO_INT(head);
 }
@@ -238,6 +241,9 @@ void sources_record(Sources *sources, Recording *recording)
     for (g_hash_table_iter_init(&files, sources->files);
          g_hash_table_iter_next(&files, NULL, &value);) {
         SourceFile *file = value;
+        if (file->recorded)
+            continue;
+        file->recorded = true;
         load_lines(file);
         for (g_hash_table_iter_init(&locations, file->wanted);
              g_hash_table_iter_next(&locations, &location, NULL);)

@@ -25,5 +25,5 @@ int sources_loop_line(Sources *sources, const Location *location, const Loop *lo
 /* The text of a wanted Location's line; NULL if it cannot be read. */
 const char *sources_line(Sources *sources, const Location *location);
 
-/* Adds every wanted line, with the text of its function around it. */
+/* Adds every newly wanted line, with the text of its function around it. */
 void sources_record(Sources *sources, Recording *recording);

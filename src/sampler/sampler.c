@@ -31,7 +31,7 @@ static bool fail_without_pauses(const SamplerOptions *options, Ending ending, GE
                     options->event);
     if (options->command && ending != ENDED_BY_USER)
         return fail(error, "the command ended before the first pause, so there is no report. %s",
-                    options->duration_ns || options->delay_ns
+                    (options->duration_ns || options->delay_ns) && !options->watch
                         ? "Leave out -d and --delay, or shorten them."
                         : "Give it more work.");
     if (ending == ENDED_BY_EXIT)
@@ -53,6 +53,8 @@ static void note_command(Recording *recording, const SamplerOptions *options,
             recording->seconds = recording->command_seconds;
     } else if (command->pid > 0) {
         *status = STATUS_SIGNAL_BASE + SIGTERM;
+        if (options->left_running && !command->start_errno)
+            *options->left_running = command->pid;
         recording_add_note(recording, "The command (pid %d) was left running.", command->pid);
     } else {
         recording_add_note(recording, "The command may still run, and its exit status is lost.");
@@ -101,7 +103,8 @@ Recording *sampler_run(const SamplerOptions *options, int *status, GError **erro
     if (options->children && !target_lists_children())
         recording_add_note(recording, "Child processes were not sampled: this kernel does not list "
                                       "them (it lacks CONFIG_PROC_CHILDREN).");
-    bool has_pauses = recording->pauses->len > 0 || (recording->whole_command && !options->event);
+    bool has_pauses = recording->pauses->len > 0 || (recording->whole_command && !options->event) ||
+                      (options->watch && recording->ending == ENDED_BY_USER);
     if (failure)
         g_propagate_error(error, g_steal_pointer(&failure));
     else if (!has_pauses)

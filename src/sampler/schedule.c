@@ -29,7 +29,8 @@ static int64_t next_open_moment(Schedule *schedule, int64_t now_ns)
     if ((double)now_ns - schedule->origin_ns > MAX_SLICES_LATE * schedule->slice_ns)
         schedule->origin_ns = (double)now_ns; /* catching up would bunch the pauses */
     double from_ns = schedule->origin_ns;
-    schedule->slice_ns = MAX(schedule->slice_ns, from_ns / (SURPLUS * schedule->count));
+    if (schedule->open)
+        schedule->slice_ns = MAX(schedule->slice_ns, from_ns / (SURPLUS * schedule->count));
     schedule->origin_ns += schedule->slice_ns;
     return (int64_t)(from_ns + g_rand_double(schedule->random) * schedule->slice_ns);
 }
@@ -56,7 +57,7 @@ static bool start_round(Schedule *schedule)
 
 bool schedule_next(Schedule *schedule, int64_t now_ns, int64_t *moment_ns)
 {
-    if (schedule->open) {
+    if (schedule->open || schedule->endless) {
         *moment_ns = next_open_moment(schedule, now_ns);
         return true;
     }

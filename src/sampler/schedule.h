@@ -13,6 +13,7 @@ typedef struct {
     double origin_ns, slice_ns;
     unsigned next, count;
     bool open;
+    bool endless; /* set it to have a fixed schedule go on for ever */
     /* Set `most` to have a fixed schedule go on in rounds of the same length, up to that many. */
     unsigned most, earlier;
 } Schedule;

@@ -16,7 +16,7 @@ MAY_INCLUDE = {
     "arch": "",
     "snapshot": "arch wait",
     "runtime": "arch code_table model snapshot language",
-    "target": "arch snapshot runtime counter spawn",
+    "target": "arch snapshot runtime counter spawn find",
     "symbols": "arch code_table dies model snapshot",
     "expression": "arch snapshot",
     "unwind": "arch snapshot symbols expression",
@@ -28,9 +28,9 @@ MAY_INCLUDE = {
                "counter spawn",
     "store": "model language",
     "analysis": "model profile diff language",
-    "report": "model analysis profile diff diff_report",
+    "report": "model analysis profile diff diff_report top",
     "learn": "model spawn sampler store analysis",
-    "cli": "model sampler store analysis report diff_report learn rename",
+    "cli": "model sampler store analysis report diff_report learn rename top find",
 }
 HEADER_OWNERS = {
     "code_table": "symbols",
@@ -38,11 +38,13 @@ HEADER_OWNERS = {
     "dies": "symbols",
     "diff": "analysis",
     "diff_report": "report",
+    "find": "target",
     "language": "runtime",
     "profile": "analysis",
     "rename": "resolve",
     "source": "resolve",
     "spawn": "target",
+    "top": "report",
     "value": "model",
     "wait": "model",
 }
@@ -58,6 +60,7 @@ MAY_USE_SIBLINGS = {
     "analysis/profile": "common classify paths",
     "report/export": "words",
     "report/html": "words text",
+    "report/live": "words text",
     "report/text": "words",
     "sampler/collect": "look",
     "target/capture": "proc safety",
@@ -73,6 +76,7 @@ CONFINED = {
         "symbols expression unwind values runtime core",
     r"\b(target_read_live|target_socket_name)\(": "target sampler/live",
     r"#include <libunwind": "unwind",
+    r"#include <(curses|termcap)": "report/live",
     r"\b(stderr|getenv|g_getenv|exit)\b[(,)]": "cli",
     # What belongs to one CPU: its name, its registers, the kernel's layouts and numbers for it.
     r"(?i:x86|i386|aarch64|arm64)|\bEM_[A-Z0-9]|\bAUDIT_ARCH|\b(REG_)?R([A-D]X|[SD]I|[SBI]P)\b":

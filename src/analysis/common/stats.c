@@ -97,3 +97,12 @@ const char *confidence_name(Confidence confidence)
     static const char *const NAMES[] = {"lead", "likely", "sure"};
     return NAMES[confidence];
 }
+
+char *share_label(Range share, const char *about)
+{
+    double low = rint(100 * share.low), high = rint(100 * share.high);
+    if (low == 100 || high == 0)
+        return g_strdup(low == 100 ? "over 99%" : "under 1%");
+    return low == high ? g_strdup_printf("%s%.0f%%", about, low)
+                       : g_strdup_printf("%s%.0f-%.0f%%", about, low, high);
+}

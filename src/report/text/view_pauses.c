@@ -94,6 +94,14 @@ static void write_thread(PauseListing *listing, unsigned index, const Sample *sa
     }
 }
 
+bool write_sample(Page *page, const Analysis *analysis, unsigned pause, unsigned sample)
+{
+    PauseListing listing = {page, analysis, true, false};
+    write_thread(&listing, pause, &recording_pause(analysis->recording, pause)->samples[sample],
+                 analysis_role(analysis, pause, sample));
+    return listing.late;
+}
+
 static void write_pause(PauseListing *listing, unsigned index)
 {
     Page *page = listing->page;

@@ -19,10 +19,17 @@ void view_pause(Page *page, const Analysis *analysis, const char *argument);
 
 /* What was sampled, then the notes, each kind of remark in at most `max_lines`. */
 void write_heading(Page *page, const Analysis *analysis, unsigned max_lines);
+void write_summary(Page *page, const Analysis *analysis, unsigned max_lines);  /* its first part */
+void write_cautions(Page *page, const Analysis *analysis, unsigned max_lines); /* its last */
 /* Idle threads, missed samples and cut stacks. */
 void write_uncounted(Page *page, const Analysis *analysis, unsigned max_lines);
 /* One line for each finding, with its strip of pauses. */
 void write_overview(Page *page, const Analysis *analysis);
+/* Of the pauses from `first` on. */
+void write_strip(Page *page, const Analysis *analysis, const Finding *finding, unsigned first,
+                 unsigned cells);
+/* What a finding's line is doing, in a few words. */
+char *description_within(const Analysis *analysis, const Finding *finding, unsigned columns);
 /* Each program's share, if several worked. */
 void write_programs(Page *page, const Analysis *analysis);
 /* `rows` is the most lines for each part of it. Returns whether it showed a late value. */
@@ -43,6 +50,8 @@ void write_progress(Page *page, const Analysis *analysis, unsigned max_lines);
 void write_counts(Page *page, const Analysis *analysis, unsigned max_lines);
 /* Of the first pause. Returns whether it showed a late value. */
 bool write_thread_groups(Page *page, const Analysis *analysis, unsigned max_groups);
+/* One thread's stack, with source lines. Returns whether it showed a late value. */
+bool write_sample(Page *page, const Analysis *analysis, unsigned pause, unsigned sample);
 /* As a debugger would print it. */
 char *frame_label(const Frame *frame, bool with_values, bool *late);
 /* The repeated branches of the prefix tree. */

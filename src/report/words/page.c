@@ -7,6 +7,8 @@ static void put_text(Page *page, Style style, const char *text)
     static const char *const CODES[] = {
         [STRONG] = "1", [FAINT] = "2", [PLACE] = "1;36", [HOT] = "1;31", [WARNING] = "33"};
     g_autofree char *fitted = text_shortened(text, page_room(page));
+    if (page->draw)
+        page->draw(page, style, page->column, fitted);
     page->column += text_width(fitted);
     size_t length = strlen(fitted), visible = strlen(g_strchomp(fitted));
     if (visible > 0 && page->out && page->lines < page->max_lines) {

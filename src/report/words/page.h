@@ -7,8 +7,10 @@
 
 typedef enum { PLAIN, STRONG, FAINT, PLACE, HOT, WARNING } Style;
 
-typedef struct {
+typedef struct Page {
     FILE *out; /* NULL to count lines only */
+    /* In place of `out`: gets each piece of the line `lines`, with the column where it starts. */
+    void (*draw)(const struct Page *page, Style style, unsigned column, const char *text);
     unsigned width, max_lines;
     bool color;
     unsigned lines, column;

@@ -111,7 +111,7 @@ static Value read_text(CallSites *sites, const Reader *memory, uint64_t address,
     g_autoptr(GString) text = g_string_new(NULL);
     text_append_escaped(text, bytes, MIN(count, MAX_TEXT));
     return (Value){.kind = terminated ? VALUE_C_STRING : VALUE_BYTES,
-                   .text = recording_text(sites->recording, text->str),
+                   .text = recording_passing_text(sites->recording, text->str),
                    .number = terminated,
                    .whole = whole,
                    .cut = !whole,
@@ -134,8 +134,9 @@ static Value read_argument(CallSites *sites, const Reader *memory, const PassedW
     if (kind == 'i' || kind == 'z') {
         g_autofree char *digits =
             kind == 'i' ? g_strdup_printf("%d", (int32_t)word) : g_strdup_printf("%" PRIu64, word);
-        return (Value){
-            .kind = VALUE_INTEGER, .text = recording_text(sites->recording, digits), .whole = true};
+        return (Value){.kind = VALUE_INTEGER,
+                       .text = recording_passing_text(sites->recording, digits),
+                       .whole = true};
     }
     if (kind == 'p' || !word)
         return (Value){.kind = VALUE_POINTER, .number = word, .whole = !word};

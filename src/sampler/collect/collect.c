@@ -4,6 +4,7 @@
 #include "progress.h"
 #include "sampler/schedule.h"
 #include "thinning.h"
+#include "window.h"
 
 #include <string.h>
 
@@ -12,6 +13,7 @@ typedef struct {
     ThreadSnapshot *thread;
     GArray *consulted;
     Resolved resolved;
+    unsigned generation; /* of the Recording, when it was resolved */
 } LastSnapshot;
 
 typedef struct {
@@ -25,6 +27,7 @@ typedef struct {
     GHashTable *progress;
     Thinner *thinner; /* NULL on a fixed schedule */
     Look *look;
+    PauseWindow window;
 } Collector;
 
 static const char *const MISS_REASONS[] = {
@@ -102,6 +105,7 @@ static const Stack *kernel_worker_stack(Recording *recording, const char *name)
 static void resolve(Collector *collector, LastSnapshot *reading)
 {
     const ThreadSnapshot *thread = reading->thread;
+    reading->generation = collector->window.generation;
     if (thread->facts.method == CAPTURED_IN_KERNEL)
         reading->resolved.stack = kernel_worker_stack(collector->recording, thread->facts.name);
     else if (thread->facts.method == CAPTURED_NOTHING || thread->facts.method == CAPTURED_AS_BEFORE)
@@ -123,7 +127,7 @@ static const LastSnapshot *read_thread(Collector *collector, const ThreadSnapsho
             reading->thread->runtimes = g_bytes_ref(thread->runtimes);
         }
         if (memory_update(&reading->thread->memory, &thread->memory, reading->consulted) ||
-            thread->runtimes) {
+            thread->runtimes || reading->generation != collector->window.generation) {
             image_unref(reading->thread->image);
             reading->thread->image = image_ref(thread->image);
             resolve(collector, reading);
@@ -156,7 +160,7 @@ static void add_thread(Collector *collector, const ThreadSnapshot *thread)
         .holds_gil = facts->holds_gil,
         .loading = resolved.loading,
         .process = process_of(collector, thread->image),
-        .name = recording_text(recording, facts->name),
+        .name = recording_passing_text(recording, facts->name),
         .tid = facts->tid,
         .holder = facts->holder,
         .state = states[facts->state],
@@ -186,7 +190,7 @@ static void add_pause(Collector *collector, const Event *event)
     int64_t time_ns = event->time_ns;
     Recording *recording = collector->recording;
     if (time_ns != TIME_OF_WARM_UP) {
-        recording->seconds = (double)time_ns / NS_PER_S;
+        recording->seconds = (double)time_ns / NS_PER_S - collector->window.start;
         recording_add_pause(recording, recording->seconds, (const Sample *)collector->samples->data,
                             collector->samples->len);
         recording->events = event->occurrences;
@@ -224,7 +228,7 @@ static void note_schedule(Recording *recording, const SamplerOptions *options)
 {
     const double least_delay = 0.25, wanted = (double)options->duration_ns / NS_PER_S;
     bool cut = recording->pauses->len < recording->pauses_wanted;
-    if (wanted == 0 || options->event || options->enough ||
+    if (wanted == 0 || options->event || options->enough || options->watch ||
         recording->ending != ENDED_ON_SCHEDULE ||
         (!cut && recording->seconds < MAX(1.25 * wanted, wanted + least_delay)))
         return;
@@ -257,9 +261,12 @@ static void follow(Collector *collector, const SamplerOptions *options, GError *
                                   recording->pauses_wanted);
             if (collector->look)
                 look_after_pause(collector->look, recording, collector->resolver);
+            if (options->watch && event.time_ns != TIME_OF_WARM_UP)
+                window_slide(&collector->window, recording, collector->resolver, options);
             break;
         case EVENT_POSITION:
-            progress_add(recording, collector->progress, &event.position);
+            if (!options->watch)
+                progress_add(recording, collector->progress, &event.position);
             break;
         case EVENT_FAILURE:
             fail(error, "%s", event.failure);
@@ -267,7 +274,7 @@ static void follow(Collector *collector, const SamplerOptions *options, GError *
             return;
         case EVENT_END:
             recording->ending = event.ending;
-            recording->seconds = (double)event.time_ns / NS_PER_S;
+            recording->seconds = (double)event.time_ns / NS_PER_S - collector->window.start;
             recording->events = event.occurrences;
             if (event.unwatched)
                 recording_add_note(

@@ -10,6 +10,8 @@
 
 /* Beyond this the schedule waits for the front process, so that memory stays bounded. */
 enum { MAX_QUEUED_BYTES = 64 << 20 };
+/* A live view has no use for pauses that were taken while it was suspended. */
+enum { MAX_QUEUED_BYTES_LIVE = 1 };
 /* With more, reading the sleepers for the first time would make the next pauses late. */
 enum { MAX_THREADS_WITHOUT_WARM_UP = 100 };
 
@@ -64,18 +66,18 @@ static bool wait_until(PauseLoop *run, int64_t moment_ns)
         if (run->command && command_has_ended(run->command))
             return end_with(run, ENDED_BY_EXIT);
         size_t queued = sender_queued_bytes(run->sender);
+        bool has_room = queued < (run->options->watch ? MAX_QUEUED_BYTES_LIVE : MAX_QUEUED_BYTES);
         struct pollfd fds[COUNT] = {
             [FRONT] = {run->socket, queued > 0 ? POLLOUT : 0, 0},
             [FINISH] = {run->options->finish_fd, POLLIN, 0},
             [SIGNAL] = {run->signal_fd, POLLIN, 0},
             [EXIT] = {capture_exit_fd(run->capture), POLLIN, 0},
-            [SAMPLE] = {queued < MAX_QUEUED_BYTES ? run->event_fd : -1, POLLIN, 0},
+            [SAMPLE] = {has_room ? run->event_fd : -1, POLLIN, 0},
         };
         int64_t left = MAX(moment_ns - clock_ns(), 0);
         /* poll may be late by a thousandth of its timeout, so approach in steps. */
         left -= left > 10 * NS_PER_MS ? left / 100 : 0;
         struct timespec timeout = {left / NS_PER_S, left % NS_PER_S};
-        bool has_room = queued < MAX_QUEUED_BYTES;
         ppoll(fds, COUNT, has_room ? &timeout : NULL, NULL);
         if (fds[FRONT].revents & (POLLHUP | POLLERR) || fds[FINISH].revents ||
             (fds[SIGNAL].revents && is_told_to_end(run)))
@@ -127,7 +129,8 @@ static bool is_out_of_time(const PauseLoop *run)
 {
     int64_t duration_ns = run->options->duration_ns, now_ns = clock_ns() - run->start_ns;
     int64_t next_ends_ns = now_ns + (now_ns - run->last_pause_ns);
-    return duration_ns && !run->options->enough && capture_sees_crowd(run->capture) &&
+    return duration_ns && !run->options->enough && !run->options->watch &&
+           capture_sees_crowd(run->capture) &&
            next_ends_ns > MAX(duration_ns + duration_ns / 2, LEAST_CUT_RUN_NS);
 }
 
@@ -239,6 +242,7 @@ void pauses_take(Capture *capture, const SamplerOptions *options, Helper *helper
                      .command = options->command ? &helper->command : NULL};
     schedule_init(&run.schedule, options->pauses, options->duration_ns, options->seed);
     run.schedule.most = options->enough ? MAX_PAUSES_UNTIL_SURE : 0;
+    run.schedule.endless = options->watch;
     run.peers = peers_new(options->children);
     Summary summary = sample(&run);
     sender_add_summary(run.sender, &summary);

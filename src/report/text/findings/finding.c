@@ -65,22 +65,23 @@ static void append_speedup(GString *out, Range share)
 /* Whether the program gains depends on what it waits for, which the pauses do not show. */
 static void append_thread_share(GString *out, const Finding *finding)
 {
+    g_autofree char *share = share_label(finding->thread_share, "");
     if (finding_holds_lock(finding))
         g_string_append(out, " Shortening it also frees the threads that wait.");
     else if (finding->waiting * 2 <= finding->step.samples)
-        g_string_append_printf(out, " Without it, %s %.0f-%.0f%% less to do.",
+        g_string_append_printf(out, " Without it, %s %s less to do.",
                                finding->thread_count == 1 ? "that thread has" : "its threads have",
-                               finding->thread_share.low * 100, finding->thread_share.high * 100);
+                               share);
 }
 
 static void write_cost(Page *page, const Analysis *analysis, const Finding *finding, unsigned rows)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autofree char *whole = shared_thing(analysis->recording);
+    g_autofree char *share = share_label(finding->share, "about ");
     bool of_time = !analysis->recording->event;
-    g_string_printf(text, "%u of %u pauses%s: about %.0f-%.0f%% of %s", finding->pauses->len,
-                    analysis->usable, finding->own_time ? ", apart from its callees" : "",
-                    finding->share.low * 100, finding->share.high * 100, whole);
+    g_string_printf(text, "%u of %u pauses%s: %s of %s", finding->pauses->len, analysis->usable,
+                    finding->own_time ? ", apart from its callees" : "", share, whole);
     if (finding_has_speedup(analysis, finding))
         append_speedup(g_string_append_c(text, '.'), finding->share);
     else if (!of_time || finding->tasks.awaiting)

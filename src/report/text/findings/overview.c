@@ -16,13 +16,16 @@ typedef struct {
 typedef enum { IN_FULL, WITHOUT_FUNCTION, ACTIVITY_ALONE } Brevity;
 
 /* A cell stands for one pause, or for several in a row when there are many. */
-static char *strip_of(const Analysis *analysis, const Finding *finding, unsigned cells)
+static char *strip_of(const Analysis *analysis, const Finding *finding, unsigned first,
+                      unsigned cells)
 {
-    unsigned pauses = analysis->recording->pauses->len, next = 0;
+    unsigned pauses = analysis->recording->pauses->len - first, next = 0;
+    while (next < finding->pauses->len && g_array_index(finding->pauses, unsigned, next) < first)
+        next++;
     char *strip = g_malloc0(cells + 1);
-    for (unsigned cell = 0, p = 0; cell < cells; cell++) {
+    for (unsigned cell = 0, p = first; cell < cells; cell++) {
         unsigned seen = 0, usable = 0;
-        for (; p < (uint64_t)(cell + 1) * pauses / cells; p++) {
+        for (; p < first + (uint64_t)(cell + 1) * pauses / cells; p++) {
             bool hit =
                 next < finding->pauses->len && g_array_index(finding->pauses, unsigned, next) == p;
             next += hit;
@@ -34,9 +37,11 @@ static char *strip_of(const Analysis *analysis, const Finding *finding, unsigned
     return strip;
 }
 
-static void write_strip(Page *page, const char *strip)
+void write_strip(Page *page, const Analysis *analysis, const Finding *finding, unsigned first,
+                 unsigned cells)
 {
-    while (*strip) {
+    g_autofree char *whole = strip_of(analysis, finding, first, cells);
+    for (const char *strip = whole; *strip;) {
         bool hit = strchr("#+", *strip);
         int run = hit ? strspn(strip, "#+") : strcspn(strip, "#+");
         page_put(page, hit ? HOT : FAINT, "%.*s", run, strip);
@@ -117,7 +122,7 @@ static char *describe(const Analysis *analysis, const Finding *finding, Brevity 
     return g_string_free(out, FALSE);
 }
 
-static char *description_within(const Analysis *analysis, const Finding *finding, unsigned columns)
+char *description_within(const Analysis *analysis, const Finding *finding, unsigned columns)
 {
     for (Brevity brevity = IN_FULL;; brevity++) {
         char *label = describe(analysis, finding, brevity);
@@ -181,7 +186,6 @@ static void write_row(Page *page, const Analysis *analysis, unsigned index,
     const Finding *finding = &g_array_index(analysis->findings, Finding, index);
     g_autofree char *place = short_place(finding->step.location);
     g_autofree char *count = g_strdup_printf("%u/%u", finding->pauses->len, analysis->usable);
-    g_autofree char *strip = strip_of(analysis, finding, layout->cells);
     unsigned width = page->width;
     page->width = layout->count_at - GAP;
     page_put(page, PLAIN, "%u. ", index + 1);
@@ -192,7 +196,7 @@ static void write_row(Page *page, const Analysis *analysis, unsigned index,
     page->width = width;
     page_move_to(page, layout->count_at);
     page_put(page, STRONG, "%*s  ", (int)layout->count_columns, count);
-    write_strip(page, strip);
+    write_strip(page, analysis, finding, 0, layout->cells);
     page_put(page, finding->confidence == CONFIDENCE_LEAD ? FAINT : PLAIN, "  %s",
              confidence_name(finding->confidence));
     page_end_line(page);

@@ -58,7 +58,7 @@ static void write_unread(Page *page, const Analysis *analysis, unsigned max_line
                   "name it by writing /tmp/perf-PID.map.");
 }
 
-void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
+void write_summary(Page *page, const Analysis *analysis, unsigned max_lines)
 {
     const Recording *recording = analysis->recording;
     unsigned pauses = recording->pauses->len, working = analysis->working_threads;
@@ -76,11 +76,22 @@ void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
         g_string_append_printf(text, ". Stopped for %s in all.", stopped);
     else
         g_string_append(text, recording->seconds > 0 ? ". Never stopped." : ".");
-    page_flow(page, STRONG, MAX(max_lines, 3), "%s", text->str);
+    page_flow(page, STRONG, max_lines, "%s", text->str);
+}
+
+void write_heading(Page *page, const Analysis *analysis, unsigned max_lines)
+{
+    write_summary(page, analysis, MAX(max_lines, 3));
     const Process *only = analysis->processes->len == 1 ? analysis->processes->pdata[0] : NULL;
     if (only && only->command && strchr(only->command, ' '))
         page_flow(page, FAINT, 1, "%s", only->command);
+    write_cautions(page, analysis, max_lines);
+}
 
+void write_cautions(Page *page, const Analysis *analysis, unsigned max_lines)
+{
+    const Recording *recording = analysis->recording;
+    unsigned pauses = recording->pauses->len;
     if (recording->event && pauses < recording->pauses_wanted)
         page_flow(page, WARNING, max_lines, "Too few events could be caught for %u pause%s.",
                   recording->pauses_wanted, plural(recording->pauses_wanted));

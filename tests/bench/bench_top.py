@@ -1,0 +1,60 @@
+"""What the live view costs the target, and its own memory over a long run."""
+
+import sys
+import time
+from pathlib import Path
+
+from bench_pauses import stallmeter, stops, stops_under
+from tools import PAUSESAMPLE, ROOT, build, running
+
+sys.path.append(str(ROOT / "tests" / "e2e"))
+from terminal import Terminal  # noqa: E402
+
+SECONDS = 20
+PAUSES_AN_HOUR = 4 * 3600
+NEW_VALUES = """import itertools
+def handle(request, number):
+    return sum(len(request) for _ in range(3000))
+print("ready", flush=True)
+for number in itertools.count():
+    handle(f"request {number}", number)"""
+
+
+def keep_open(terminal, seconds):
+    """Reads and drops what it draws: following that would take more CPU than the view does."""
+    end = time.monotonic() + seconds
+    terminal.stream.feed = lambda data: None
+    while time.monotonic() < end:
+        terminal.read(0.1)
+        terminal.output = b""
+
+
+def bench_top_loss(table):
+    """The time that a target loses under top, as it measures it"""
+    floor = sum(stops_under(lambda pid: [build("floor"), pid, 4 * SECONDS, 250_000]))
+    with stallmeter(64) as target, Terminal(PAUSESAMPLE, "top", "-p", target.pid) as terminal:
+        keep_open(terminal, SECONDS)
+        lost = sum(stops(target))
+    table.figure("against floor.c at the same rate", lost / floor, "x")
+    table.target("of its time, in thousandths", 1000 * lost / (SECONDS * 1e6), "", 1)
+
+
+def megabytes(pid):
+    helpers = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return sum(int(line.split()[1]) for each in [pid, *helpers]
+               for line in Path(f"/proc/{each}/status").read_text().splitlines()
+               if line.startswith("RssAnon")) / 1024
+
+
+def bench_top_memory(table):
+    """The memory of top after an hour's pauses, against that after five minutes'; at 200 a second"""
+    seconds = PAUSES_AN_HOUR / 200
+    for name, command in ("C", [build("phases", level="-O0")]), (
+            "Python", ["/usr/bin/python3", "-c", NEW_VALUES]):
+        with running(*command) as target, Terminal(
+                PAUSESAMPLE, "top", "-n", 32, "-d", "160ms", "-p", target.pid) as terminal:
+            keep_open(terminal, seconds / 12)
+            early = megabytes(terminal.process.pid)
+            keep_open(terminal, seconds * 11 / 12)
+            table.target(f"{name}, with new values on each pause, from {early:.1f} MB",
+                         megabytes(terminal.process.pid) / early, "x", 1.05)
