@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 
 /* The sampler's `progress` has no context. */
 static Top *top;
@@ -89,9 +90,11 @@ static void hand_over(CommandOutput *output, pid_t still_running, FILE *terminal
         unlink(output->path);
 }
 
+/* NULL if the view is to close, as it is when Ctrl-C has ended the command. */
 static char *ending_words(const Options *options, const Recording *run, int status)
 {
-    if (!run || run->ending != ENDED_BY_EXIT)
+    enum { STATUS_INTERRUPTED = 128 + SIGINT };
+    if (!run || run->ending != ENDED_BY_EXIT || status == STATUS_INTERRUPTED)
         return NULL;
     return options->command ? g_strdup_printf("The command exited with status %d.", status)
                             : g_strdup("The program has exited.");
@@ -143,7 +146,7 @@ bool live_run(const Options *options, int *status, GError **error)
                        copy_of(STDOUT_FILENO, "w"),
                        terminal_wants_color(STDOUT_FILENO, options->color),
                        analysis_options(options),
-                       finish_on_interrupt(),
+                       options->command ? finish_beside_command() : finish_on_interrupt(),
                        save_window,
                        options};
     if (!view.in || !view.out || view.finish_fd < 0)

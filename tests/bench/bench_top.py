@@ -3,6 +3,7 @@
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
 from bench_pauses import stallmeter, stops, stops_under
 from tools import PAUSESAMPLE, ROOT, build, running
@@ -47,14 +48,17 @@ def megabytes(pid):
 
 
 def bench_top_memory(table):
-    """The memory of top after an hour's pauses, against that after five minutes'; at 200 a second"""
-    seconds = PAUSES_AN_HOUR / 200
+    """The memory of top over an hour's pauses, taken at 200 a second, with new values on each"""
+    parts = 12
     for name, command in ("C", [build("phases", level="-O0")]), (
             "Python", ["/usr/bin/python3", "-c", NEW_VALUES]):
+        sizes = []
         with running(*command) as target, Terminal(
                 PAUSESAMPLE, "top", "-n", 32, "-d", "160ms", "-p", target.pid) as terminal:
-            keep_open(terminal, seconds / 12)
-            early = megabytes(terminal.process.pid)
-            keep_open(terminal, seconds * 11 / 12)
-            table.target(f"{name}, with new values on each pause, from {early:.1f} MB",
-                         megabytes(terminal.process.pid) / early, "x", 1.05)
+            for _ in range(parts):
+                keep_open(terminal, PAUSES_AN_HOUR / 200 / parts)
+                sizes.append(megabytes(terminal.process.pid))
+        table.figure(f"{name}: from {sizes[0]:.0f} MB after five minutes' worth, to", sizes[-1], "MB")
+        # The debug info of code that rarely runs comes in a few steps; a leak would be in all.
+        steps = [later / earlier - 1 for earlier, later in zip(sizes, sizes[1:])]
+        table.target("its median growth in five minutes' worth", 100 * median(steps), "%", 0.5)

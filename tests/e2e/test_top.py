@@ -288,6 +288,14 @@ def test_quitting_leaves_a_command_running_and_says_where_its_output_is(program,
     wait_until(lambda: not is_alive(int(pid)))
 
 
+def test_ctrl_c_ends_the_command_and_the_view(program):
+    with Terminal(PAUSESAMPLE, "top", *FAST, "--", program) as terminal:
+        pid = terminal.shows(r"pid (\d+)[\s\S]*" + row(1, "PARSE"))[1]
+        terminal.press("\x03")
+        assert terminal.status() == 0 and terminal.is_restored()
+        assert terminal.output.endswith(b"ready\r\n") and not is_alive(pid)
+
+
 def test_a_python_target_is_read_through_many_windows(start):
     target = start("/usr/bin/python3", TARGETS / "causes" / "nested.py", "twins")
     with Terminal(PAUSESAMPLE, "top", "-n", 10, "-d", "50ms", "-p", target.pid) as terminal:
