@@ -23,7 +23,7 @@ TEST_PACKAGES := python3-pytest clang llvm lld mold rustc gcc-multilib musl-tool
 	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium \
 	man-db zsh fish git python3-pyte python3-gevent libboost-context-dev \
 	curl gunicorn uvicorn python3-aiohttp python3-uvloop default-jdk-headless cython3 lua5.4 \
-	node-typescript $(if $(wildcard /usr/bin/ld.gold),,binutils-gold)
+	linux-perf node-typescript $(if $(wildcard /usr/bin/ld.gold),,binutils-gold)
 LINT_PACKAGES := clang-format clang-tidy flake8 eslint node-typescript
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
@@ -186,7 +186,7 @@ build/speedscope/node_modules/speedscope/package.json: | libraries
 
 pythons:
 	@tests/tools/install-pythons $(abspath build/pythons) 3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.15 \
-		3.13t 3.14t
+		3.13t 3.14t py-spy austin
 
 # Debian's would be started as services, on every address.
 servers:

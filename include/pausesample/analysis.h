@@ -442,11 +442,18 @@ typedef struct {
 
 CallTime analysis_call_time(const Analysis *analysis, const CallCount *count);
 
+/* Then advice on our own options for sampling is of no use. */
+static inline bool analysis_is_of_dumps(const Analysis *analysis)
+{
+    return analysis->processes->len == 1 &&
+           ((const Process *)analysis->processes->pdata[0])->in_dump;
+}
+
 /* Whether the whole program would gain what this finding's share suggests. */
 static inline bool finding_has_speedup(const Analysis *analysis, const Finding *finding)
 {
     return !analysis->parallel && finding->holders->len == 0 && !finding->stuck &&
-           !analysis->recording->event;
+           !analysis->recording->event && !analysis->recording->weighted;
 }
 
 /* "running", "waiting", "idle" or "stopped". */

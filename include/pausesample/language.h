@@ -88,6 +88,8 @@ typedef struct {
     /* Whether this line of source, which may be NULL, may go on with an earlier call. */
     bool (*may_resume)(const Location *function, const char *calling_line);
     bool (*owns_file)(const char *file); /* for stack dumps, which name no language */
+    /* For dumps that give no state: the wait that the frames show, if any, or else no name. */
+    Call (*wait_shown_by)(const Stack *stack);
     char *(*short_name)(const char *function);
     char *(*qualified_name)(const char *file, const char *function); /* with its package */
     /* After the pauses: adds the Packages that it knows for these files and modules. */

@@ -10,6 +10,7 @@
 
 #define LANGUAGE_JIT "jit"
 #define MODULE_KERNEL "[kernel]"
+#define MODULE_JDK "[jdk]" /* in a thread dump, which names no files */
 
 /* A place in the code. An inlined call is a place of its own. */
 typedef struct {
@@ -106,6 +107,19 @@ typedef enum { TIMING_NONE, TIMING_LENGTH, TIMING_LEFT, TIMING_DEADLINE, TIMING_
 enum { FEW_BYTES = 128 };
 
 #define CALL_AWAIT "await" /* a task makes no system call */
+/* A stack dump may tell what a wait is for, and not which system call it is in. */
+#define CALL_LOCK "lock"
+#define CALL_SLEEP "sleep"
+#define CALL_WAIT "wait"      /* for another thread */
+#define CALL_BLOCKED "a call" /* it does not even tell that */
+
+/* False for those. */
+static inline bool call_is_named(const char *name)
+{
+    static const char *const KINDS[] = {CALL_AWAIT, CALL_LOCK,    CALL_SLEEP,
+                                        CALL_WAIT,  CALL_BLOCKED, NULL};
+    return !name || !g_strv_contains(KINDS, name);
+}
 
 /* The system call that a thread is in. */
 typedef struct {
@@ -143,6 +157,7 @@ typedef struct {
     const char *definitions; /* what each language notes of the functions defined in it */
     unsigned variant;        /* tells processes apart that differed only there */
     bool in_core;            /* a core file shows it: all its threads at one instant */
+    bool in_dump;            /* the text of another tool shows it */
 } Process;
 
 /* Whether a waiting thread is idle is for the analysis to say. */
@@ -262,6 +277,7 @@ typedef struct {
     double command_seconds; /* the wall time of a command that we ran to its end; otherwise 0 */
     const char *event;      /* the pauses are at occurrences of this perf event; NULL for time */
     uint64_t events;        /* how many there were in all */
+    bool weighted;          /* the pauses are shares of some weight, and no observations */
     unsigned cpus;          /* on which the running threads were allowed */
     Quota quota;            /* of the target's cgroups and their ancestors, the most throttled */
     GArray *progress;       /* of FileProgress, furthest first */

@@ -286,5 +286,6 @@ const Process *recording_process(Recording *recording, const Process *process)
     own.definitions = recording_text(recording, process->definitions);
     own.variant = process->variant;
     own.in_core = process->in_core;
+    own.in_dump = process->in_dump;
     return intern_for_good(recording, &own, sizeof own);
 }

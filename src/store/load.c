@@ -10,19 +10,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { CHUNK = 64 << 10 };
-
-typedef struct {
-    bool (*recognize)(const char *start);
-    bool (*read)(Input *input, Recording *recording, GError **error);
-} InputKind;
-
-/* The first that recognizes a file reads it. */
-static const InputKind KINDS[] = {
-    {saved_recognize, saved_read},
-    {eu_stack_recognize, eu_stack_read},
-    {gdb_recognize, gdb_read},
-    {folded_recognize, folded_read},
+enum {
+    CHUNK = 64 << 10,
+    TELLING_BYTES = 16 << 20, /* a dump may come late in a log */
 };
 
 /* Appends a chunk. Returns its size, 0 at the end or -1. */
@@ -46,44 +36,85 @@ static int read_chunk(gzFile file, Input *input, GString *text, GError **error)
     return budget_check(input->spent, input->name, error) ? size : -1;
 }
 
-static const InputKind *recognize(const Input *input, const GString *start, GError **error)
+static bool has_utf16_mark(const GString *text)
 {
-    if (start->len == 0 && !input->cut_off) {
-        fail(error,
-             "%s is empty. Make a recording with --save FILE, or give stacks from gdb or eu-stack, "
-             "or folded ones.",
-             input->name);
-        return NULL;
-    }
+    return g_str_has_prefix(text->str, "\xff\xfe") || g_str_has_prefix(text->str, "\xfe\xff");
+}
+
+static bool refuse_encoding(const Input *input, GError **error)
+{
+    return fail(error,
+                "%s looks like UTF-32, or UTF-16 that is damaged or has no byte order mark. Save "
+                "it as UTF-8.",
+                input->name);
+}
+
+/* As PowerShell's > writes it. The portable build has no iconv modules. */
+static bool decode_utf16(const Input *input, GString *text, GError **error)
+{
+    gunichar2 *units = (gunichar2 *)text->str;
+    glong count = (glong)text->len / 2, read = 0;
+    for (glong i = count; units[0] != 0xfeff && i-- > 0;)
+        units[i] = GUINT16_SWAP_LE_BE(units[i]);
+    g_autofree char *decoded = g_utf16_to_utf8(units + 1, count - 1, &read, NULL, NULL);
+    if (!decoded || read < count - 1)
+        return refuse_encoding(input, error);
+    g_string_assign(text, decoded);
+    return true;
+}
+
+/* Refuses what is not text, with what to do about it. */
+static bool check_start(const Input *input, const GString *start, GError **error)
+{
     /* ELF, and what systemd packs cores with: zstd, LZ4 and xz. */
     static const char *const PACKED[] = {ELFMAG, "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18",
                                          "\xfd\x37\x7a\x58\x5a", NULL};
-    if (starts_with_any(start->str, PACKED)) {
-        fail(
-            error,
-            "%s is compressed, or a core in a pipe. A core must be a plain file: unpack or save it "
-            "first, as `coredumpctl dump -o FILE` does.",
-            input->name);
-        return NULL;
-    }
-    bool is_binary = strlen(start->str) < MIN(start->len, 32);
-    for (size_t i = 0; i < G_N_ELEMENTS(KINDS) && !is_binary; i++)
-        if (KINDS[i].recognize(start->str))
-            return &KINDS[i];
-    dump_refuse(input->name, error);
-    return NULL;
+    const char *bytes = start->str;
+    if (start->len == 0 && !input->cut_off)
+        return fail(error,
+                    "%s is empty. Make a recording with --save FILE, or give stacks from gdb or "
+                    "eu-stack, or folded ones.",
+                    input->name);
+    if (starts_with_any(bytes, PACKED))
+        return fail(error,
+                    "%s is compressed, or a core in a pipe. A core must be a plain file: unpack or "
+                    "save it first, as `coredumpctl dump -o FILE` does.",
+                    input->name);
+    if (g_str_has_prefix(bytes, "PERFILE2"))
+        return fail(error, "%s is perf's own data. Give the output of `perf script`.", input->name);
+    if (has_utf16_mark(start) || strlen(bytes) >= MIN(start->len, 32))
+        return true;
+    bool is_wide = start->len >= 4 && ((g_ascii_isprint(bytes[0]) && !bytes[1] && !bytes[3]) ||
+                                       (!bytes[0] && !bytes[2] && g_ascii_isprint(bytes[3])));
+    return is_wide ? refuse_encoding(input, error) : dump_refuse(input->name, error);
+}
+
+/* Until the text has `most` bytes. */
+static bool read_up_to(size_t most, gzFile file, Input *input, GString *text, GError **error)
+{
+    int size = 1;
+    while (size > 0 && text->len < most)
+        size = read_chunk(file, input, text, error);
+    return size >= 0;
 }
 
 static bool read_stream(gzFile file, Input *input, Recording *recording, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    int size = read_chunk(file, input, text, error);
-    const InputKind *kind = size < 0 ? NULL : recognize(input, text, error);
-    while (kind && size > 0)
-        size = read_chunk(file, input, text, error);
+    if (!read_up_to(CHUNK, file, input, text, error) || !check_start(input, text, error))
+        return false;
+    bool is_utf16 = has_utf16_mark(text);
+    if (!read_up_to(is_utf16 ? SIZE_MAX : TELLING_BYTES, file, input, text, error) ||
+        (is_utf16 && !decode_utf16(input, text, error)))
+        return false;
+    InputReader *read = reader_for(text->str, MIN(text->len, TELLING_BYTES));
+    if (!read)
+        return dump_refuse(input->name, error);
+    if (!read_up_to(SIZE_MAX, file, input, text, error))
+        return false;
     input->text = text->str;
     input->size = text->len;
-    return kind && size == 0 && kind->read(input, recording, error);
+    return read(input, recording, error);
 }
 
 static bool starts_as_elf(int fd)

@@ -150,6 +150,7 @@ static void add_totals(Merger *merger, const Recording *part)
     whole->system = first || g_strcmp0(whole->system, part->system) == 0
                         ? recording_text(whole, part->system)
                         : NULL;
+    whole->weighted |= part->weighted;
     whole->events += part->events;
     whole->stopped_us += part->stopped_us;
     whole->cpus = MAX(whole->cpus, part->cpus);

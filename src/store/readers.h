@@ -1,4 +1,4 @@
-/* The kinds of input. A new one is a file, two lines here and a row in load.c. */
+/* The kinds of input. A new one is a file, two lines here and a row in kinds.c. */
 #pragma once
 
 #include "store/recording/budget.h"
@@ -12,12 +12,26 @@ typedef struct {
     Spent *spent; /* a reader adds all but the bytes, and calls budget_check */
 } Input;
 
-/* `start` is the text's first 64 KiB. */
+typedef bool InputReader(Input *input, Recording *recording, GError **error);
+
+/* The reader for a text that starts so, or NULL. */
+InputReader *reader_for(const char *start, size_t size);
+
+InputReader saved_read, gdb_read, eu_stack_read, jstack_read, goroutines_read, py_spy_read,
+    faulthandler_read, austin_read, perf_script_read, stack_counts_read, folded_read;
+
+/* Whether only this tool prints such a line. It comes with its indentation. */
+bool gdb_marks(const char *line);
+bool eu_stack_marks(const char *line);
+bool jstack_marks(const char *line);
+bool goroutines_marks(const char *line);
+bool py_spy_marks(const char *line);
+bool faulthandler_marks(const char *line);
+bool austin_marks(const char *line);
+bool perf_script_marks(const char *line);
+bool stack_counts_marks(const char *line);
+
+/* For the kinds that no single line gives away. */
 bool saved_recognize(const char *start);
-bool saved_read(Input *input, Recording *recording, GError **error);
-bool eu_stack_recognize(const char *start);
-bool eu_stack_read(Input *input, Recording *recording, GError **error);
-bool gdb_recognize(const char *start);
-bool gdb_read(Input *input, Recording *recording, GError **error);
+bool perf_script_recognize(const char *start);
 bool folded_recognize(const char *start);
-bool folded_read(Input *input, Recording *recording, GError **error);

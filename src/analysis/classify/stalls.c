@@ -238,5 +238,7 @@ double stalls_weight(const Stalls *stalls, unsigned pause, const Sample *sample)
 /* Kish's design effect: the mean size of the group of equal samples that a sample is in. */
 double stalls_inflation(const Stalls *stalls, double twins, unsigned samples)
 {
+    if (stalls->threads->recording->weighted) /* all of it may rest on one sample */
+        return MAX(stalls->threads->usable, 1);
     return 1 + twins / MAX(MAX(samples, stalls->threads->usable), 1);
 }

@@ -131,7 +131,7 @@ static bool is_held_up(const Sample *sample, const ThreadSummary *thread, const 
         return true;
     if (sample->service != SERVICE_NONE)
         return need == NEED_ANSWER;
-    if (need == NEED_ANSWER && sample->tid == sample->process->pid)
+    if (need == NEED_ANSWER && (sample->tid == sample->process->pid || sample->process->in_dump))
         return true;
     return need >= NEED_DATA && !(scene->has_work && is_dormant(thread, scene));
 }

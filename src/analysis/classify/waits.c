@@ -26,6 +26,8 @@ static const Rule CALLS[] = {
     {"recvmmsg", WAIT_INPUT},      {"io_getevents", WAIT_INPUT},
     {"semop", WAIT_INPUT},         {"semtimedop", WAIT_INPUT},
     {"flock", WAIT_LOCK},          {"fcntl", WAIT_LOCK},
+    {CALL_LOCK, WAIT_LOCK},        {CALL_SLEEP, WAIT_SLEEP},
+    {CALL_WAIT, WAIT_PEER},        {CALL_BLOCKED, WAIT_INPUT},
 };
 
 static const Wait TASK_WAITS[] = {

@@ -5,7 +5,8 @@ enum { TELLING_FRAMES = 8 };
 
 static bool gives_up_in_time(const Stack *stack)
 {
-    static const char *const TIMED[] = {"timedlock", "clocklock", "lock_timed", "lock_clock", NULL};
+    static const char *const TIMED[] = {"timedlock",  "clocklock", "lock_timed",
+                                        "lock_clock", "parkNanos", NULL};
     for (unsigned i = 0; i < MIN(stack->depth, TELLING_FRAMES); i++)
         if (contains_any(stack->frames[i]->location->function, TIMED))
             return true;
@@ -68,7 +69,7 @@ static void add_deadlock(const Paths *paths, GArray *deadlocks, const Sample *fi
     while (deadlock.first_pause > 0 &&
            stands_still(&deadlock, recording_pause(paths->recording, deadlock.first_pause - 1)))
         deadlock.first_pause--;
-    if (deadlock.first_pause < last_pause || first->process->in_core)
+    if (deadlock.first_pause < last_pause || first->process->in_core || first->process->in_dump)
         g_array_append_val(deadlocks, deadlock);
     else
         deadlock_clear(&deadlock);

@@ -103,7 +103,8 @@ void support_weigh(const Paths *paths, Finding *finding, const GArray *visits,
     Fraction worth = stats_deflate(counts.seen, counts.of, inflation);
     finding->share = stats_share(worth.seen, worth.of);
     finding->thread_share = thread_share(counts, inflation);
-    finding->confidence = confidence_of(finding, counts);
+    finding->confidence =
+        paths->recording->weighted ? CONFIDENCE_LEAD : confidence_of(finding, counts);
     if (twins > 0)
         allow_for_echoes(paths, finding, visits, its_threads);
 }

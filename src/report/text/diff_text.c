@@ -20,9 +20,13 @@ static void write_run(Page *page, const char *label, const Analysis *analysis)
         text_duration(recording->whole_command ? recording->command_seconds : recording->seconds);
     page_put(page, STRONG, "%s", label);
     page_move_to(page, LABEL_COLUMNS);
-    page_flow(page, PLAIN, 2, "%s, %u pause%s, %s %s", first && first->name ? first->name : "?",
-              analysis->usable, plural(analysis->usable),
-              recording->whole_command ? "ran for" : "sampled for", lasted);
+    g_autoptr(GString) text = g_string_new(first ? first->name : NULL);
+    append_separator(text, ", ");
+    g_string_append_printf(text, "%u pause%s", analysis->usable, plural(analysis->usable));
+    if (recording->seconds > 0) /* dumps and cores have no times */
+        g_string_append_printf(text, ", %s %s",
+                               recording->whole_command ? "ran for" : "sampled for", lasted);
+    page_flow(page, PLAIN, 2, "%s", text->str);
     write_cpu_wait(page, analysis, LABEL_COLUMNS, 0);
     for (unsigned i = 0; i < MIN(recording->notes->len, MOST_NOTES); i++) {
         page_move_to(page, LABEL_COLUMNS);
@@ -48,7 +52,9 @@ static void write_outcome(Page *page, const Diff *diff)
         page_flow(page, STRONG, 2, "Measured: %.*fx %s.%s",
                   factor<10, factor, diff->speedup> 1 ? "faster" : "slower",
                   changed || factor >= LARGE ? "" : " Runs vary, so repeat them to be sure.");
-    if (!changed)
+    if (diff->side[BEFORE]->recording->weighted || diff->side[AFTER]->recording->weighted)
+        page_flow(page, STRONG, 2, "Weights cannot tell a change from chance.");
+    else if (!changed)
         page_flow(page, STRONG, 2, "No change in any line that the pauses can tell from chance.");
     if (!diff->same_program && diff->changes->len > 0)
         page_flow(page, WARNING, 2, "No line was seen in both runs. Are they of the same program?");
@@ -147,7 +153,8 @@ static void write_next(Page *page, const Diff *diff)
     page_put(page, STRONG, "Next:");
     page_move_to(page, LABEL_COLUMNS);
     if (!next) {
-        page_flow(page, PLAIN, 2, "nothing repeats in the later run. More pauses (-n) find more.");
+        page_flow(page, PLAIN, 2, "nothing repeats in the later run. More %s find more.",
+                  analysis_is_of_dumps(diff->side[AFTER]) ? "samples" : "pauses (-n)");
         return;
     }
     const Location *at = next->step.location;

@@ -108,8 +108,9 @@ static void write_pause(PauseListing *listing, unsigned index)
     const Analysis *analysis = listing->analysis;
     const Pause *pause = recording_pause(analysis->recording, index);
     page_end_line(page);
-    page_flow(page, PLACE, UNLIMITED, "Pause %u of %u, at %.3f s", index + 1,
-              analysis->recording->pauses->len, pause->time);
+    g_autofree char *time = g_strdup_printf(", at %.3f s", pause->time);
+    page_flow(page, PLACE, UNLIMITED, "Pause %u of %u%s", index + 1,
+              analysis->recording->pauses->len, analysis_is_of_dumps(analysis) ? "" : time);
     unsigned idle = 0;
     for (unsigned s = 0; s < pause->sample_count; s++) {
         SampleRole role = analysis_role(analysis, index, s);

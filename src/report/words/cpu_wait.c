@@ -53,7 +53,8 @@ void write_cpu_wait(Page *page, const Analysis *analysis, unsigned indent, unsig
         append_causes(text, analysis);
     }
     unsigned worth = effective_pauses(analysis);
-    if (worth < analysis->usable * (analysis->cpu.notable ? 1 : 0.75)) {
+    if (worth < analysis->usable * (analysis->cpu.notable ? 1 : 0.75) &&
+        !analysis->recording->weighted) {
         append_separator(text, " ");
         g_string_append_printf(text,
                                "Pauses between which a thread got no CPU count as one, so these "

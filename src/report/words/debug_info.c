@@ -72,6 +72,8 @@ char *debug_info_advice(const Analysis *analysis)
                        !analysis->unread && !analysis->in_jit;
     Remedy remedy = analysis->stripped.location ? remedy_for(analysis) : (Remedy){0};
     g_autofree char *command = remedy.command;
+    if (lacks_lines && analysis_is_of_dumps(analysis))
+        return g_strdup("These stacks have no lines, so the findings are whole functions.");
     if (!command && !remedy.server)
         return !lacks_lines
                    ? NULL

@@ -11,7 +11,8 @@ static bool is_java(const Location *location)
 bool java_is_standard(const Location *location)
 {
     static const char *const PACKAGES[] = {"java.", "jdk.internal.", "sun.", NULL};
-    return location->module ? g_str_has_suffix(location->module, "/modules")
+    return location->module ? g_str_has_suffix(location->module, "/modules") ||
+                                  g_str_equal(location->module, MODULE_JDK)
                             : starts_with_any(location->function, PACKAGES);
 }
 

@@ -44,7 +44,8 @@ static CodeRole role_of(const char *file)
 {
     if (!file || file[0] == '<')
         return starts_with_any(file, TYPED) ? CODE_USERS : CODE_PLUMBING;
-    return contains_any(file, LIBRARY_FOLDERS) ? CODE_LIBRARY : CODE_USERS;
+    return contains_any(file, LIBRARY_FOLDERS) || python_is_shortened_standard(file) ? CODE_LIBRARY
+                                                                                     : CODE_USERS;
 }
 
 /* ".../site-packages/yaml" of ".../site-packages/yaml/parser.py". */
@@ -304,6 +305,7 @@ const Language PYTHON_LANGUAGE = {
     .list_definitions = list_definitions,
     .may_resume = may_resume,
     .owns_file = owns_file,
+    .wait_shown_by = python_wait_shown_by,
     .short_name = short_name,
     .qualified_name = qualified_name,
     .find_packages = python_find_packages,

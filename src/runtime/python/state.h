@@ -139,3 +139,9 @@ void python_copy(void *state, const ThreadFacts *facts, const Fetch *stack);
 pid_t python_holder(void *state, pid_t tid);
 void python_follow(void *state, ThreadFacts *facts, TaskSink *sink);
 void python_describe(void *state, bool exact, GString *out);
+
+/* ---- dumped.c ---- */
+
+/* py-spy leaves out the folders above a module's top package. */
+bool python_is_shortened_standard(const char *file);
+Call python_wait_shown_by(const Stack *stack);

@@ -1,74 +1,79 @@
 #include "dump.h"
 
+#include "pausesample/language.h"
+
 #include <string.h>
-
-/* A dump does not say whether a thread runs, but its innermost function tells a wait. */
-static const Call *call_of(Recording *recording, const Location *innermost)
-{
-    static const char *const waits[] = {
-        "epoll_wait", "epoll_pwait",     "poll",  "ppoll",     "select", "accept", "accept4",
-        "nanosleep",  "clock_nanosleep", "pause", "wait4",     "waitid", "read",   "recvfrom",
-        "recvmsg",    "io_getevents",    "fsync", "fdatasync", NULL};
-    static const char *const aliases[][2] = {{"select_nocancel", "select"},
-                                             {"pselect", "pselect6"},
-                                             {"pselect64", "pselect6"},
-                                             {"nanosleep_nocancel", "nanosleep"},
-                                             {"waitpid", "wait4"},
-                                             {"sigsuspend", "rt_sigsuspend"},
-                                             {"sigtimedwait", "rt_sigtimedwait"},
-                                             {"sigwait", "rt_sigtimedwait"},
-                                             {"do_sigwait", "rt_sigtimedwait"},
-                                             {"sigwaitinfo", "rt_sigtimedwait"},
-                                             {"read_nocancel", "read"},
-                                             {"recv", "recvfrom"},
-                                             {"pthread_join", "futex"},
-                                             {"sem_wait", "futex"}};
-    static const char *const futex_waits[] = {
-        "futex_wait",          "futex_abstimed_wait", "futex_reltimed_wait",    "lll_lock_wait",
-        "lll_mutex_lock_wait", "pthread_cond_wait",   "pthread_cond_timedwait", NULL};
-    const char *name = innermost->function ?: "";
-    bool in_libc = !innermost->file || strstr(innermost->file, "sysdeps/") ||
-                   strstr(innermost->file, "nptl/") || *name == '_';
-    name += strspn(name, "_");
-    name += g_str_has_prefix(name, "libc_") ? strlen("libc_") : 0;
-    if (in_libc && g_strv_contains(waits, name))
-        return recording_call(recording, &(Call){.name = name});
-    for (size_t i = 0; in_libc && i < G_N_ELEMENTS(aliases); i++)
-        if (strcmp(name, aliases[i][0]) == 0)
-            return recording_call(recording, &(Call){.name = aliases[i][1]});
-    bool in_futex = in_libc && starts_with_any(name, futex_waits);
-    return in_futex ? recording_call(recording, &(Call){.name = "futex"}) : NULL;
-}
-
-/* syscall() says nothing itself; libaio and std::sync call it to wait. */
-static const Call *call_of_stack(Recording *recording, const Stack *stack)
-{
-    const Location *innermost = stack->frames[0]->location;
-    if (g_strcmp0(innermost->function, "syscall") != 0 || stack->depth < 2)
-        return call_of(recording, innermost);
-    const Location *caller = stack->frames[1]->location;
-    if (caller->module && strstr(caller->module, "libaio"))
-        return recording_call(recording, &(Call){.name = "io_getevents"});
-    return caller->function && strstr(caller->function, "futex_wait")
-               ? recording_call(recording, &(Call){.name = "futex"})
-               : NULL;
-}
 
 Dump dump_begin(Input *input, Recording *recording)
 {
     return (Dump){input,
                   recording,
-                  .thread.process = recording_process(recording, &(Process){0}),
+                  cursor_over(input->text, input->size),
+                  g_string_new(NULL),
+                  .thread = {recording_process(recording, &(Process){.in_dump = true}),
+                             .state = THREAD_UNKNOWN},
                   .frames = g_ptr_array_new(),
                   .samples = g_array_new(FALSE, FALSE, sizeof(Sample)),
-                  .tids = g_hash_table_new(NULL, NULL)};
+                  .tids = g_hash_table_new(NULL, NULL),
+                  .numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
 }
 
 void dump_clear(Dump *dump)
 {
+    g_string_free(dump->line, TRUE);
     g_ptr_array_unref(dump->frames);
     g_array_unref(dump->samples);
     g_hash_table_unref(dump->tids);
+    g_hash_table_unref(dump->numbers);
+}
+
+char *dump_next_line(Dump *dump)
+{
+    if (!dump_check(dump, NULL) || !next_line(&dump->text, dump->line))
+        return NULL;
+    return (char *)after_spaces(g_strchomp(dump->line->str));
+}
+
+unsigned dump_line_number(const Dump *dump)
+{
+    unsigned number = 1;
+    for (const char *c = dump->input->text; c + 1 < (const char *)dump->text.next; c++)
+        number += *c == '\n' || (*c == '\r' && c[1] != '\n');
+    return number;
+}
+
+void dump_pass_over(Dump *dump)
+{
+    if (dump->unread_lines++ == 0)
+        dump->first_unread = dump_line_number(dump);
+}
+
+int dump_thread_number(Dump *dump, const char *key)
+{
+    if (!g_hash_table_contains(dump->numbers, key))
+        g_hash_table_insert(dump->numbers, g_strdup(key),
+                            GUINT_TO_POINTER(g_hash_table_size(dump->numbers) + 1));
+    return GPOINTER_TO_INT(g_hash_table_lookup(dump->numbers, key));
+}
+
+bool dump_has_thread(const Dump *dump, int tid)
+{
+    return g_hash_table_contains(dump->tids, GINT_TO_POINTER(tid));
+}
+
+static const char *language_owning(const char *file)
+{
+    for (unsigned i = 0; language_at(i); i++)
+        if (language_at(i)->owns_file && language_at(i)->owns_file(file))
+            return language_at(i)->name;
+    return NULL;
+}
+
+void dump_add_script_frame(Dump *dump, Location location, const GArray *args)
+{
+    if (location.file && *location.file)
+        location.language = language_owning(location.file) ?: location.language;
+    dump_add_frame(dump, location, args);
 }
 
 void dump_add_frame(Dump *dump, Location location, const GArray *args)
@@ -98,9 +103,62 @@ void dump_mark_last_inlined(Dump *dump)
     gpointer *last = &dump->frames->pdata[dump->frames->len - 1];
     Frame frame = *(const Frame *)*last;
     Location location = *frame.location;
+    if (location.inlined)
+        return;
     location.inlined = true;
     frame.location = recording_location(dump->recording, &location);
     *last = (Frame *)recording_frame(dump->recording, &frame);
+}
+
+static const Stack *take_frames(Dump *dump, unsigned first, const char *cut)
+{
+    Stack stack = {(const Frame *const *)dump->frames->pdata + first, dump->frames->len - first,
+                   cut};
+    const Stack *kept = recording_stack(dump->recording, &stack);
+    g_ptr_array_set_size(dump->frames, first);
+    return kept;
+}
+
+void dump_take_kernel_frames(Dump *dump, unsigned first)
+{
+    if (first < dump->frames->len)
+        dump->thread.kernel = take_frames(dump, first, NULL);
+}
+
+bool dump_passes_through(const Dump *dump, unsigned depth, const char *const *parts)
+{
+    for (unsigned i = 0; i < MIN(depth, dump->frames->len); i++)
+        if (contains_any(((const Frame *)dump->frames->pdata[i])->location->function, parts))
+            return true;
+    return false;
+}
+
+void dump_set_wait(Dump *dump, Call call)
+{
+    dump->thread.state = THREAD_WAITING;
+    dump->thread.call = recording_call(dump->recording, &call);
+}
+
+static void guess_state(Dump *dump)
+{
+    Call call = wait_shown_by(dump->thread.stack);
+    if (call.name || dump->thread.state == THREAD_WAITING)
+        dump_set_wait(dump, call.name ? call : (Call){.name = CALL_BLOCKED});
+    else
+        dump->thread.state = THREAD_RUNNING;
+}
+
+bool dump_take_thread(Dump *dump, Sample *sample)
+{
+    Sample *thread = &dump->thread;
+    thread->stack =
+        dump->frames->len > 0 ? take_frames(dump, 0, dump->cut) : g_steal_pointer(&thread->kernel);
+    if (thread->stack && thread->state != THREAD_RUNNING && !thread->call)
+        guess_state(dump);
+    *sample = *thread;
+    *thread = (Sample){sample->process, .state = THREAD_UNKNOWN};
+    dump->cut = NULL;
+    return sample->stack;
 }
 
 static void add_pauses(Dump *dump, unsigned times)
@@ -121,21 +179,21 @@ static void add_pauses(Dump *dump, unsigned times)
 
 void dump_end_thread(Dump *dump)
 {
-    Sample sample = dump->thread;
-    if (dump->frames->len > 0) {
-        if (g_hash_table_contains(dump->tids, GINT_TO_POINTER(sample.tid)))
-            add_pauses(dump, 1);
-        sample.stack =
-            recording_stack(dump->recording, &(Stack){(const Frame *const *)dump->frames->pdata,
-                                                      dump->frames->len, dump->cut});
-        sample.call = call_of_stack(dump->recording, sample.stack);
-        sample.state = sample.call ? THREAD_WAITING : THREAD_RUNNING;
-        g_array_append_val(dump->samples, sample);
-        g_hash_table_add(dump->tids, GINT_TO_POINTER(sample.tid));
+    Sample sample;
+    gpointer index;
+    if (!dump_take_thread(dump, &sample))
+        return;
+    if (g_hash_table_lookup_extended(dump->tids, GINT_TO_POINTER(sample.tid), NULL, &index)) {
+        Sample *earlier = &g_array_index(dump->samples, Sample, GPOINTER_TO_UINT(index));
+        if (dump->one_instant) {
+            *earlier = sample.stack->depth >= earlier->stack->depth ? sample : *earlier;
+            return;
+        }
+        add_pauses(dump, 1);
     }
-    g_ptr_array_set_size(dump->frames, 0);
-    dump->thread = (Sample){.process = sample.process};
-    dump->cut = NULL;
+    g_hash_table_insert(dump->tids, GINT_TO_POINTER(sample.tid),
+                        GUINT_TO_POINTER(dump->samples->len));
+    g_array_append_val(dump->samples, sample);
 }
 
 void dump_end_pause(Dump *dump, unsigned times)
@@ -154,7 +212,8 @@ bool dump_refuse(const char *name, GError **error)
     return fail(error,
                 "%s is not a recording and holds no stacks. Expected a file from --save, the "
                 "output of gdb's `bt` or `thread apply all bt` (lines like `#0 f (x=1) at a.c:3`), "
-                "of eu-stack, or folded stacks (`main;f 12`).",
+                "of eu-stack, jstack, `perf script`, `py-spy dump`, faulthandler, Austin, bpftrace "
+                "or DTrace, a goroutine dump, or folded stacks (`main;f 12`).",
                 name);
 }
 
@@ -162,6 +221,13 @@ bool dump_finish(Dump *dump, GError **error)
 {
     dump_end_pause(dump, 1);
     dump->recording->pauses_wanted = dump->recording->pauses->len;
+    if (dump->unread_lines == 1)
+        recording_add_note(dump->recording, "Line %u of %s could not be read, and is left out.",
+                           dump->first_unread, dump->input->name);
+    else if (dump->unread_lines > 1)
+        recording_add_note(dump->recording,
+                           "Line %u of %s and %u more could not be read, and are left out.",
+                           dump->first_unread, dump->input->name, dump->unread_lines - 1);
     return dump_check(dump, error) &&
            (dump->recording->pauses->len > 0 || dump_refuse(dump->input->name, error));
 }

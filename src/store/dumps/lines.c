@@ -2,15 +2,30 @@
 
 #include <string.h>
 
-static void append_without_colours(GString *line, const char *bytes, size_t size)
+/* Web pages and word processors put these for spaces. Alone, 0xa0 is Latin-1's. */
+static size_t no_break_space_at(const char *bytes, const GString *before)
+{
+    static const char *const SPACES[] = {"\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x87"};
+    for (size_t i = 0; i < G_N_ELEMENTS(SPACES); i++)
+        if (strncmp(bytes, SPACES[i], strlen(SPACES[i])) == 0)
+            return strlen(SPACES[i]);
+    return *bytes == '\xa0' && !(before->len > 0 && before->str[before->len - 1] & 0x80);
+}
+
+static void append_plainly(GString *line, const char *bytes, size_t size)
 {
     for (const char *end = bytes + size; bytes < end;) {
         size_t code =
             bytes[0] == '\033' && bytes[1] == '[' ? 2 + strspn(bytes + 2, "0123456789;?") : 0;
-        if (code && bytes + code < end && g_ascii_isalpha(bytes[code]))
+        size_t space = *bytes & 0x80 ? no_break_space_at(bytes, line) : 0;
+        if (code && bytes + code < end && g_ascii_isalpha(bytes[code])) {
             bytes += code + 1;
-        else if (*bytes++)
+        } else if (space) {
+            g_string_append_c(line, ' ');
+            bytes += space;
+        } else if (*bytes++) {
             g_string_append_c(line, bytes[-1]);
+        }
     }
 }
 
@@ -23,10 +38,10 @@ bool next_line(Cursor *text, GString *line)
         while (size < text->left && start[size] != '\n' && start[size] != '\r')
             size++;
         cursor_take(text, MIN(size + 1, text->left));
-        append_without_colours(g_string_truncate(line, 0), start, MIN(size, MAX_LINE_BYTES));
+        append_plainly(g_string_truncate(line, 0), start, MIN(size, MAX_LINE_BYTES));
         if (g_str_has_prefix(line->str, byte_order_mark))
             g_string_erase(line, 0, strlen(byte_order_mark));
-        if (line->str[strspn(line->str, " \t")])
+        if (*after_spaces(line->str))
             return true;
     }
     return false;
@@ -39,6 +54,32 @@ bool any_line(const char *start, bool (*test)(const char *line))
         if (test(g_strstrip(line->str)))
             return true;
     return false;
+}
+
+const char *after_spaces(const char *text)
+{
+    while (g_ascii_isspace(*text))
+        text++;
+    return text;
+}
+
+const char *after_prefix(const char *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+const char *after_digits(const char *text)
+{
+    return text && g_ascii_isdigit(*text) ? text + strspn(text, G_CSET_DIGITS) : NULL;
+}
+
+bool take_suffix(char *text, const char *suffix)
+{
+    if (!g_str_has_suffix(text, suffix))
+        return false;
+    text[strlen(text) - strlen(suffix)] = '\0';
+    return true;
 }
 
 static void cut_parameters(char *name)

@@ -105,6 +105,7 @@ static const SchemaField PROCESS[] = {
     FIELD(Process, definitions, TEXT),
     FIELD(Process, variant, INT, .limit = INT_MAX),
     FIELD(Process, in_core, FLAG),
+    FIELD(Process, in_dump, FLAG),
     {0},
 };
 
@@ -119,6 +120,7 @@ static const SchemaField RUN[] = {
     FIELD(Recording, system, TEXT),
     FIELD(Recording, event, TEXT),
     FIELD(Recording, events, UINT64),
+    FIELD(Recording, weighted, FLAG),
     FIELD(Recording, cpus, INT, .limit = INT_MAX),
     FIELD(Recording, quota.cgroup, TEXT),
     FIELD(Recording, quota.cpus, DOUBLE),

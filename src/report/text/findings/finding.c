@@ -80,6 +80,12 @@ static void write_cost(Page *page, const Analysis *analysis, const Finding *find
     g_autofree char *whole = shared_thing(analysis->recording);
     g_autofree char *share = share_label(finding->share, "about ");
     bool of_time = !analysis->recording->event;
+    if (analysis->recording->weighted) {
+        start_row(page, "Seen on");
+        page_flow(page, PLAIN, rows + 1, "about %.0f%% of the weight.",
+                  100.0 * finding->pauses->len / analysis->usable);
+        return;
+    }
     g_string_printf(text, "%u of %u pauses%s: %s of %s", finding->pauses->len, analysis->usable,
                     finding->own_time ? ", apart from its callees" : "", share, whole);
     if (finding_has_speedup(analysis, finding))
@@ -191,7 +197,8 @@ static char *route_label(const Route *route, bool *late)
         g_string_append(out, "its own code");
     if (route->calls.samples > 0) {
         g_autofree char *call = calls_label(&route->calls);
-        g_string_append_printf(out, ", system call %s", call);
+        g_string_append_printf(out, ", %s%s",
+                               call_is_named(route->calls.name) ? "system call " : "", call);
     }
     return g_string_free(out, FALSE);
 }

@@ -31,6 +31,12 @@ static const char *why_no_finding(const Analysis *analysis)
         recording_pause(analysis->recording, 0)->samples->process->in_core)
         return "One core cannot show where the time goes: give several, written at different "
                "moments. --view pause=1 shows whole stacks.";
+    if (analysis->usable < 2 && analysis_is_of_dumps(analysis))
+        return "One dump cannot show where the time goes: give several, taken at different "
+               "moments. --view pause=1 shows whole stacks.";
+    if (analysis_is_of_dumps(analysis))
+        return "No line stands out. More samples can show smaller costs, and --view tree shows how "
+               "they add up.";
     if (analysis->samples.counted < 2)
         return "One sample of work cannot show what repeats. Take more pauses with -n.";
     if (analysis->instants < 2 && analysis->samples.echoes > 0)
@@ -78,10 +84,12 @@ static void write_advice(Page *page, const Analysis *analysis, unsigned lines)
     if (analysis->parallel && !analysis->recording->event)
         page_flow(page, FAINT, lines,
                   "No speedup is given: the program gains only if it is waiting on those threads.");
-    if (has_lead(analysis))
-        page_flow(page, FAINT, lines, "A lead may be chance. More pauses (-n) will tell.");
+    bool of_dumps = analysis_is_of_dumps(analysis);
+    if (has_lead(analysis) && !analysis->recording->weighted)
+        page_flow(page, FAINT, lines, "A lead may be chance. More %s will tell.",
+                  of_dumps ? "samples" : "pauses (-n)");
     bool countable = analysis->recording->counts->len == 0 && first->calls_per_second == 0 &&
-                     !first->step.location->language;
+                     !first->step.location->language && !of_dumps;
     page_flow(page, FAINT, lines, "Counts are pauses, not calls%s. Fix one thing and run again.",
               countable                          ? " (for those: --count FUNCTION)"
               : analysis->recording->counts->len ? ", except under \"Real calls\""

@@ -1,5 +1,5 @@
-/* One frame as gdb prints it: `0x4f2 in f (a=1, s=0x40 "x") at a.c:3`. */
-#include "dump.h"
+/* `0x4f2 in f (a=1, s=0x40 "x") at a.c:3` */
+#include "gdb_frame.h"
 
 #include <string.h>
 
@@ -56,8 +56,10 @@ static bool find_arguments(const char *text, size_t *open, size_t *close)
             continue;
         while (*(end = end_of_value(end)) == ',')
             end++;
-        const char *rest = *end ? end + 1 + strspn(end + 1, " ") : NULL;
-        if (rest && (could_start(rest, "at ") || could_start(rest, "from "))) {
+        if (!*end)
+            break;
+        const char *rest = end + 1 + strspn(end + 1, " ");
+        if (could_start(rest, "at ") || could_start(rest, "from ")) {
             *open = start - 1 - text;
             *close = end - text;
             return true;
@@ -66,13 +68,23 @@ static bool find_arguments(const char *text, size_t *open, size_t *close)
     return false;
 }
 
+/* Scripts that put eu-stack's frames in gdb's form print no arguments: `0x4f2 in f at a.c:3:7`. */
+static const char *place_without_arguments(const char *text)
+{
+    if (strchr(text, '"'))
+        return NULL;
+    const char *at = g_strrstr(text, " at ");
+    g_autofree char *path = g_strdup(at);
+    return at && take_line_number(path) > 0 ? at : g_strrstr(text, " from /");
+}
+
 bool gdb_frame_is_whole(const char *text)
 {
     size_t open, close;
     if (text[strspn(text, " ")] == '<' && g_str_has_suffix(text, ">")) /* <signal handler called> */
         return true;
     if (!find_arguments(text, &open, &close))
-        return false;
+        return place_without_arguments(text);
     g_autofree char *place = g_strstrip(g_strdup(text + close + 1));
     return !*place || g_str_has_prefix(place, "from ") || take_line_number(place) > 0;
 }
@@ -139,18 +151,21 @@ void gdb_frame_add(Dump *dump, char *text)
     Location location = {.function = name};
     g_autoptr(GArray) args = NULL;
     size_t open, close;
+    char *place;
     if (find_arguments(name, &open, &close)) {
-        char *place = g_strchug(name + close + 1);
+        place = name + close;
         name[open] = name[close] = '\0';
         args = parse_arguments(name + open + 1);
-        if (g_str_has_prefix(place, "from "))
-            location.module = place + strlen("from ");
-        if (g_str_has_prefix(place, "at ")) {
-            location.line = take_line_number(place);
-            location.file = g_str_has_prefix(place, "at ") ? place + strlen("at ") : NULL;
-        }
+    } else if ((place = (char *)place_without_arguments(name))) {
+        *place = '\0';
     } else if (strstr(name, " (")) { /* it was cut off */
         *strstr(name, " (") = '\0';
+    }
+    if (place) {
+        place = g_strchug(place + 1);
+        location.module = after_prefix(place, "from ");
+        location.line = after_prefix(place, "at ") ? take_line_number(place) : 0;
+        location.file = after_prefix(place, "at ");
     }
     trim_function(name);
     dump_add_frame(dump, location, args);
