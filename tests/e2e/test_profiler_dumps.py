@@ -32,7 +32,8 @@ def test_a_name_may_end_in_a_number(tmp_path):
 
 
 @pytest.mark.parametrize("line", [
-    "main;b 1,030", "main;b 1.030", "main;b 1\u202f030", "main;b -3", "main;b 3ms", "main;b", "main"])
+    "main;b 1,030", "main;b 1.030", "main;b 1\u202f030", "main;b -3", "main;b 3ms", "main;b",
+    "main"])
 def test_a_line_that_cannot_be_read_is_named(line):
     text = f"main;a 970\r\n\r\nmain;c 4\r\n{line}"
     assert "line 4 of standard input" in run("report", "-", input=text, status=1).stderr
@@ -66,8 +67,8 @@ def test_weights_give_shares_and_no_confidence(tmp_path, kind):
 def test_weights_give_no_verdict(tmp_path):
     (tmp_path / "a").write_text("main;f 99.5\nmain;g 0.5\n")
     (tmp_path / "b").write_text("main;f 1\nmain;g 99\n")
-    changes = json.loads(run("diff", "-f", "json", tmp_path / "a", tmp_path / "b").stdout)["changes"]
-    assert {change["verdict"] for change in changes} == {"unclear"}
+    result = json.loads(run("diff", "-f", "json", tmp_path / "a", tmp_path / "b").stdout)
+    assert {change["verdict"] for change in result["changes"]} == {"unclear"}
 
 
 AUSTIN = {
@@ -155,8 +156,8 @@ COUNTS = {
     "perf mode": "@[\n\t7f01 read+20 (/lib/libc.so.6)\n\t4011 main+63 (/bin/app)\n]: 12\n"
                  "@[\n\t7f3a11 0x7f3a11 ([unknown])\n\t4018 main+70 (/bin/app)\n]: 3\n",
     "DTrace": "CPU     ID                    FUNCTION:NAME\n  0  64091       :tick-60s\n\n"
-              "              libc.so.1`read+0x14\n              app`main+0x3f\n               12\n\n"
-              "              app`0x4011\n              app`main\n                3\n",
+              "          libc.so.1`read+0x14\n          app`main+0x3f\n           12\n\n"
+              "          app`0x4011\n          app`main\n            3\n",
 }
 
 

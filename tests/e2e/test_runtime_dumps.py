@@ -44,7 +44,8 @@ def test_java(built, start, tmp_path, java):
         assert {named[name]["state"] for name in (
             "waiter", "acceptor", "pool-1-thread-1", "Reference Handler", "Finalizer")} == {"idle"}
     assert named["patient-left"]["wait"]["holder"] == named["patient-right"]["tid"]
-    assert deadlocked(result) == deadlocked(read(tmp_path, plain)) == [["stuck-left", "stuck-right"]]
+    assert deadlocked(result) == [["stuck-left", "stuck-right"]]
+    assert deadlocked(read(tmp_path, plain)) == deadlocked(result)
     assert {(finding["function"], finding["file"]) for finding in result["findings"]} == {
         (f"Dumped.{name}", "Dumped.java") for name in ("hold", "enter", "lockBoth")}
     assert {frame["line"] for frame in frames_of(result, "Dumped.hold")} == {
@@ -94,8 +95,8 @@ def test_go(built, tmp_path, go, how, traceback):
     survives = how in ("stack", "pprof")
     result = read(tmp_path, text * (1 if survives else 3))
     assert len(result["pauses"]) == 3
-    for function, count, state in ("receive", 3, "idle"), ("lock", 1, "waiting"), ("nap", 1, "idle"):
-        seen = threads_in(result, f"main.{function}")
+    for name, count, state in ("receive", 3, "idle"), ("lock", 1, "waiting"), ("nap", 1, "idle"):
+        seen = threads_in(result, f"main.{name}")
         assert [thread["state"] for thread in seen] == [state] * count * 3
         assert len({thread["tid"] for thread in seen}) == count
     assert all(frame["function"].startswith("main.") and frame["language"] == "go"

@@ -43,15 +43,22 @@ static bool has_frames(const char *line)
     return !is_remark(line) && semicolon && semicolon[1] != ' ';
 }
 
+static bool ends_in_number(const char *line)
+{
+    const char *count = count_of(line);
+    return count && !count[strspn(count, "0123456789.,e+")];
+}
+
 static bool is_stack(const char *line)
 {
-    return has_frames(line) && count_of(line);
+    return has_frames(line) && ends_in_number(line);
 }
 
 static bool is_not_one_frame(const char *line)
 {
     const char *count = count_of(line);
-    return !count || (first_of_two_counts(line, count) ?: count) != line + strcspn(line, " ") + 1;
+    return !ends_in_number(line) ||
+           (first_of_two_counts(line, count) ?: count) != line + strcspn(line, " ") + 1;
 }
 
 bool folded_recognize(const char *start)
