@@ -13,18 +13,36 @@ static bool gives_up_in_time(const Stack *stack)
     return false;
 }
 
-/* Whether the thread is in a cycle of waits in which it has the lowest id. */
-static bool leads_cycle(const Pause *pause, const Sample *first)
+/* The thread with the lowest id in the cycle that `member` is in; NULL if one of them may go on. */
+static const Sample *leader_of_cycle(const Pause *pause, const Sample *member)
 {
-    const Sample *sample = first;
-    for (unsigned steps = 0; steps < pause->sample_count; steps++) {
+    const Sample *leader = member, *sample = member;
+    do {
         if (sample->stack->depth == 0 || gives_up_in_time(sample->stack))
-            return false;
+            return NULL;
+        leader = sample->tid < leader->tid ? sample : leader;
         sample = sample_holder(pause, sample);
-        if (!sample || sample->tid <= first->tid)
-            return sample == first;
+    } while (sample != member);
+    return leader;
+}
+
+/* For each sample, whether it leads a cycle of waits. No wait is followed more than twice. */
+static bool *find_leaders(const Pause *pause)
+{
+    bool *leads = g_new0(bool, pause->sample_count + 1);
+    g_autofree const Sample **reached_from = g_new0(const Sample *, pause->sample_count + 1);
+    for (const Sample *first = pause->samples; first < pause->samples + pause->sample_count;
+         first++) {
+        const Sample *sample = first;
+        for (; sample && !reached_from[sample - pause->samples];
+             sample = sample_holder(pause, sample))
+            reached_from[sample - pause->samples] = first;
+        bool closes = sample && reached_from[sample - pause->samples] == first;
+        const Sample *leader = closes ? leader_of_cycle(pause, sample) : NULL;
+        if (leader)
+            leads[leader - pause->samples] = true;
     }
-    return false;
+    return leads;
 }
 
 static bool stands_still(const Deadlock *deadlock, const Pause *pause)
@@ -149,13 +167,14 @@ GArray *deadlocks_find(const Paths *paths)
     g_autoptr(GHashTable) seen_later = key_table_new(g_free);
     for (unsigned p = paths->recording->pauses->len; paths->threads->has_holders && p-- > 0;) {
         const Pause *pause = recording_pause(paths->recording, p);
+        g_autofree bool *leads = find_leaders(pause);
         for (unsigned s = 0; s < pause->sample_count; s++) {
             const Sample *sample = &pause->samples[s];
             bool is_last = false;
             if (sample->stack->depth > 0)
                 key_table_get(seen_later, (Key){{sample->process, GINT_TO_POINTER(sample->tid)}},
                               sizeof(Key), &is_last);
-            if (is_last && sample->holder && leads_cycle(pause, sample))
+            if (is_last && leads[s])
                 add_deadlock(paths, deadlocks, sample, p);
         }
     }
