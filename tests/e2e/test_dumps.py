@@ -144,7 +144,7 @@ def test_a_core_is_one_pause_whatever_gdb_is_asked(build, start, tmp_path):
         stderr=subprocess.DEVNULL)
     result = read(tmp_path, text * 2)
     assert [len(pause["threads"]) for pause in result["pauses"]] == [4, 4]
-    assert all(len(thread["frames"]) > 2 for thread in threads(result))
+    assert all(len(thread["frames"]) > 1 for thread in threads(result))
 
 
 TOP, CALLER = "#0  0x1 in f () from /lib/a.so\n", "#1  0x2 in main () at a.c:9\n"

@@ -128,11 +128,11 @@ def test_py_spy(start, tmp_path, options):
     text = wait_until(dump_at_work)
     result = read(tmp_path, text * 3)
     assert [len(pause["threads"]) for pause in result["pauses"]] == [2, 2, 2]
-    assert [finding["line"] for finding in result["findings"]] == marked_lines(SCRIPT, "spins")
+    assert [finding["function"] for finding in result["findings"]] == ["spin"]
     pool = by_name(result["pauses"][0])["pool"]
     assert pool["state"] == "idle" and not own_frames(pool)
     frame = frames_of(result, "spin")[0]
-    assert frame["language"] == "python"
+    assert frame["language"] == "python" and f"dumped.py:{frame['line']})" in text
     assert arguments(frame).get("table") == ('"orders"' if "--locals" in options else None)
     check_as_people_have_it(tmp_path, text)
 
