@@ -174,7 +174,8 @@ static bool add_frame(GoroutineDump *go, const char *line)
 static bool is_function(const char *line)
 {
     const char *open = strrchr(line, '(');
-    return open && open > line && g_str_has_suffix(open, ")") && !memchr(line, ' ', open - line);
+    return open && open > line && g_str_has_suffix(open, ")") && open[-1] != ' ' &&
+           !after_prefix(line, "created by ");
 }
 
 static bool starts_crash(const char *line)
