@@ -87,11 +87,13 @@ static void start_key(CountedStacks *reading, char *line)
 
 static void add_frame(CountedStacks *reading, char *text)
 {
-    static const char *const KERNEL_ENTRIES[] = {"entry_SYSCALL", "el0t_64_sync+", NULL};
-    bool enters_kernel = starts_with_any(text, KERNEL_ENTRIES);
+    static const char *const KERNEL_ENTRIES[] = {
+        "entry_SYSCALL", "asm_exc_",     "asm_sysvec_", "asm_common_interrupt",
+        "el0t_64_sync+", "el0t_64_irq+", NULL};
     size_t address = strspn(text, "0123456789abcdef"); /* in bpftrace's modes `perf` and `raw` */
     if (reading->in_key && (text[address] == ' ' || !text[address]))
         text = (char *)after_spaces(text + address);
+    bool enters_kernel = starts_with_any(text, KERNEL_ENTRIES);
     dump_add_frame(reading->dump, symbol_parse(text), NULL);
     if (enters_kernel)
         dump_take_kernel_frames(reading->dump, reading->part);

@@ -73,7 +73,9 @@ static bool add_frame(Dump *dump, const char *escaped)
 {
     g_autofree char *text = unescaped(escaped);
     char *close = g_strrstr(text, "\", line ");
-    const char *number = close ? close + strlen("\", line ") : "";
+    if (!close)
+        return false;
+    const char *number = close + strlen("\", line ");
     const char *name = after_prefix(number + strspn(number, "0123456789?-"), " in ");
     if (!name)
         return false;
