@@ -15,13 +15,13 @@ PYTHON ?= /usr/bin/python3
 # Capstone is needed too, but is loaded at run time.
 LIBRARIES := libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson zlib libzstd ncursesw
 BUILD_PACKAGES := build-essential pkgconf libdw-dev libunwind-dev libglib2.0-dev libjansson-dev \
-	zlib1g-dev libzstd-dev libiberty-dev libcapstone-dev libncurses-dev
+	zlib1g-dev libzstd-dev libiberty-dev libcapstone-dev libncurses-dev node-dagre-layout
 TEST_PACKAGES := python3-pytest clang llvm lld mold rustc gcc-multilib musl-tools dwz libc6-dbg \
 	python3-dbg python3-dev python3-venv python3-pandas python3-scipy nodejs \
 	uwsgi-core uwsgi-plugin-python3 \
 	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux \
 	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium \
-	man-db zsh fish git python3-pyte python3-gevent libboost-context-dev \
+	man-db zsh fish git python3-pyte firefox-esr python3-websocket python3-gevent libboost-context-dev \
 	curl gunicorn uvicorn python3-aiohttp python3-uvloop default-jdk-headless cython3 lua5.4 \
 	linux-perf node-typescript $(if $(wildcard /usr/bin/ld.gold),,binutils-gold)
 LINT_PACKAGES := clang-format clang-tidy flake8 eslint node-typescript
@@ -30,7 +30,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 # Expanded when first used, which is after `make deps` has run.
 LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))))$(LIBRARY_FLAGS)
-COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc $(LIBRARY_FLAGS) $(WARNINGS)
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc $(LIBRARY_FLAGS) $(WARNINGS) \
+	-DLAYOUT_LIBRARY='"$(BUILD)/dagre.js"'
 LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -ldl -lm -pthread
 
 SOURCES := $(sort $(shell find src -name "*.c" -not -path "src/learn/lessons/*"))
@@ -62,7 +63,14 @@ $(BUILD)/%.o: %.c | libraries
 	@$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # The compiler's own list of prerequisites misses what .incbin embeds.
-$(BUILD)/src/report/html/html_page.o: $(wildcard src/report/html/assets/*)
+$(BUILD)/src/report/html/html_page.o: $(wildcard src/report/html/assets/*) $(BUILD)/dagre.js
+
+# Few distributions have it, and only the page's call graph needs it.
+DAGRE ?= /usr/share/nodejs/dagre/dist/dagre.min.js
+$(BUILD)/dagre.js: libraries
+	@mkdir -p $(@D)
+	@if [ -f '$(DAGRE)' ]; then cmp -s '$(DAGRE)' $@ || cp '$(DAGRE)' $@; elif [ ! -f $@ ]; then : >$@; \
+		echo 'There is no $(DAGRE), so HTML reports will have no call graph. See README.md.'; fi
 
 CAN_BUILD = { $(PKG_CONFIG) --exists $(LIBRARIES) capstone && \
 	{ echo '\#include <libiberty/demangle.h>' | $(CC) -E - || \
@@ -206,8 +214,9 @@ bench: all
 	@tests/tools/install-pythons $(abspath build/pythons) py-spy
 	PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) tests/bench/bench.py $(BENCH)
 
+# A second browser runs no more of our C.
 sanitize: | libraries
-	G_SLICE=always-malloc $(MAKE) test BUILD=$(BUILD)/sanitize \
+	PYTEST_ADDOPTS="-k 'not firefox'" G_SLICE=always-malloc $(MAKE) test BUILD=$(BUILD)/sanitize \
 		CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 # ---- Other machines; docs/platforms.md explains ----

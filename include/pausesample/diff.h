@@ -38,6 +38,8 @@ typedef struct {
     double p_value;
     Verdict verdict;
     Basis basis;
+    const struct Pair *pair; /* these two are for diff_change_has */
+    bool innermost;
 } Change;
 
 typedef struct {
@@ -48,12 +50,20 @@ typedef struct {
     double speedup;      /* if `timed`: the time before over the time after */
     bool same_program;   /* some function of the user's was seen in both */
     const Finding *next; /* the later run's first, or NULL */
+    GPtrArray *pairs;
 } Diff;
 
 /* The Analyses must outlive it. */
 Diff *diff_new(const Analysis *before, const Analysis *after);
 void diff_free(Diff *diff);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
+
+/* Whether a counted sample of that side is one of those behind the Change. */
+bool diff_change_has(const Diff *diff, const Change *change, Side side, const Sample *sample);
+
+/* What tells namesakes apart in both runs. Folders are left out, and so is the program: the two
+ * builds may lie anywhere. */
+const char *diff_function_home(const Location *location);
 
 const char *verdict_name(Verdict verdict);
 

@@ -119,3 +119,6 @@ const UnreadLanguage *unread_language(const Location *location);
 /* Native code, or that of a compiled language. */
 bool is_machine_code(const Location *location);
 CodeLabels code_labels(const Location *location);
+
+/* The end of a Location's file: its name, and its folder if every package has that name. */
+const char *telling_name(const Location *location);

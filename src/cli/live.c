@@ -107,7 +107,6 @@ static bool watch(const Options *options, const TopOptions *view, int *status, G
         top_finish(top, NULL);
         return false;
     }
-    g_autofree char *path = output.path;
     pid_t left_running = 0;
     SamplerOptions sampler = sampler_options(options);
     sampler.watch = show_window;
@@ -120,8 +119,9 @@ static bool watch(const Options *options, const TopOptions *view, int *status, G
     g_autoptr(Recording) last = top_finish(top, ending);
     if (options->command)
         hand_over(&output, left_running, view->out);
-    g_autofree char *saved =
-        last && options->save ? save_window(last, options, *error ? NULL : error) : NULL;
+    g_free(output.path);
+    if (last && options->save)
+        g_free(save_window(last, options, *error ? NULL : error));
     *status = !run ? command_status : *error ? ERROR_FAILED : 0;
     return !*error;
 }

@@ -236,3 +236,14 @@ CodeLabels code_labels(const Location *location)
             labels.role = language_at(i)->native_role(location);
     return labels;
 }
+
+const char *telling_name(const Location *location)
+{
+    const Language *language = language_of(location);
+    const char *path = location->file, *name = base_name(path);
+    if (name == path || !language || g_strcmp0(name, language->package_file) != 0)
+        return name;
+    for (name--; name > path && name[-1] != '/';)
+        name--;
+    return name;
+}

@@ -9,7 +9,7 @@ from tools import PAUSESAMPLE, ROOT, SCRATCH, running
 
 sys.path.append(str(ROOT / "tests" / "e2e"))
 
-from browser import Browser  # noqa: E402
+from browser import Chromium  # noqa: E402
 
 PAUSES = 10000
 # Deep stacks that vary, with arguments that vary.
@@ -36,7 +36,7 @@ def bench_html(table):
         subprocess.run([PAUSESAMPLE, "-n", str(PAUSES), "-d", "20", "-p", str(target.pid),
                         "-o", page], check=True)
     table.figure("size", page.stat().st_size / 1e6, "MB")
-    with Browser() as browser:
+    with Chromium() as browser:
         table.figure("an empty page", seconds(browser.open, empty), "s")
         table.target("until the findings are painted", seconds(browser.open, page), "s", 2)
         assert f"{PAUSES} pauses" in browser.texts("#summary")[0]

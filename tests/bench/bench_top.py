@@ -58,7 +58,7 @@ def bench_top_memory(table):
             for _ in range(parts):
                 keep_open(terminal, PAUSES_AN_HOUR / 200 / parts)
                 sizes.append(megabytes(terminal.process.pid))
-        table.figure(f"{name}: from {sizes[0]:.0f} MB after five minutes' worth, to", sizes[-1], "MB")
+        table.figure(f"{name}: from {sizes[0]:.0f} MB in five minutes, to", sizes[-1], "MB")
         # The debug info of code that rarely runs comes in a few steps; a leak would be in all.
         steps = [later / earlier - 1 for earlier, later in zip(sizes, sizes[1:])]
         table.target("its median growth in five minutes' worth", 100 * median(steps), "%", 0.5)

@@ -124,6 +124,24 @@ def start():
                 stream.close()
 
 
+@pytest.fixture(scope="module", params=["Chromium", "Firefox"], ids=str.lower)
+def running_browser(request):
+    import browser  # its library is not on every machine that runs other tests
+    kind = getattr(browser, request.param)
+    if not kind.PROGRAM:
+        pytest.skip(f"needs {request.param}")
+    with kind() as started:
+        yield started
+
+
+@pytest.fixture
+def browser(running_browser):
+    running_browser.problems.clear()
+    running_browser.appearance()
+    yield running_browser
+    assert running_browser.problems == []
+
+
 @pytest.fixture
 def listener():
     with socket.create_server(("127.0.0.1", 0)) as listening:

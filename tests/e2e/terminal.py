@@ -59,8 +59,8 @@ class Terminal(contextlib.AbstractContextManager):
         inherited = {name: value for name, value in os.environ.items() if name not in unset}
         self.process = subprocess.Popen(
             list(map(str, command)), stdin=self.slave, stdout=self.slave, stderr=self.slave,
-            env={**inherited, "TERM": "xterm-256color", **dict(env)}, cwd=cwd, start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+            env={**inherited, "TERM": "xterm-256color", **dict(env)}, cwd=cwd,
+            start_new_session=True, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
 
     def __exit__(self, *_):
         with contextlib.suppress(ProcessLookupError):

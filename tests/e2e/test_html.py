@@ -5,26 +5,8 @@ import re
 
 import pytest
 
-from browser import CHROMIUM, Browser
 from harness import ROOT, TARGETS, functions, marked_lines, report, run
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-
-VIEWS = ["findings", "flame", "tree", "bottom-up", "callers", "graph", "map", "source", "timeline"]
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with Browser() as started:
-        yield started
-
-
-@pytest.fixture
-def browser(chromium):
-    chromium.problems.clear()
-    chromium.appearance()
-    yield chromium
-    assert chromium.problems == []
+from pages import VIEWS, pauses_in, rows, show, visit_every_view
 
 
 @pytest.fixture
@@ -38,41 +20,6 @@ def record(build, start, tmp_path):
         return path
 
     return record_one
-
-
-def show(browser, recording, *options):
-    """Opens the page of a recording, and gives its JSON report."""
-    page = recording.with_suffix(f".{len(options)}.html")
-    run("report", recording, "-o", page, *options)
-    browser.open(page)
-    return json.loads(run("report", recording, "-f", "json", *options).stdout)
-
-
-def pauses_in(result, function):
-    return sum(any(function in functions(thread) and thread["state"] != "idle"
-                   for thread in pause["threads"]) for pause in result["pauses"])
-
-
-def visit_every_view(browser):
-    """Selects something in each view. Gives the views' names."""
-    views = browser.each("[role=tab]", "e.id.slice(4)")
-    for view in views:
-        browser.press("Escape")
-        assert browser.texts("aside .pause") == []
-        browser.click(f"#tab-{view}")
-        browser.click("main button[data-fn]")
-        assert browser.texts("aside .stack li"), view
-        assert browser.texts("main .chosen"), view
-        assert not re.search(r"\b(undefined|NaN)\b|\[object ", browser.texts("main")[0]), view
-        assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), view
-    return views
-
-
-def rows(browser):
-    """The pauses and self pauses of each function in a tree."""
-    return {name: (int(seen or 0), int(own or 0)) for name, seen, own in browser.each(
-        "main .row",
-        "[e.querySelector('.link'), ...e.children].slice(0, 3).map(cell => cell.textContent)")}
 
 
 @pytest.mark.parametrize("width, scheme", [(1280, "light"), (380, "dark")])
@@ -128,15 +75,14 @@ def test_flame_graph_zooms_searches_and_inverts_by_keyboard(browser, record):
     assert set(browser.texts(".flame .match")) == {"find_customer"}
     assert browser.texts("#matches")[0].startswith(
         f"Found in {pauses_in(result, 'find_customer')} of ")
-    browser.press("Tab", "Tab", "Tab", "ArrowDown", "ArrowDown", "Enter")
+    browser.press("Tab", "Tab", "Tab", "Tab", "ArrowDown", "ArrowDown", "Enter")
     assert len(browser.texts(".flame .outer")) == 2
-    assert browser.texts("aside h2") == browser.texts(".flame .zoomed")
+    assert browser.texts(".flame .zoomed")[0].endswith(browser.texts("aside h2")[0])
     browser.click(".flame .box", "find_customer")
     assert browser.each(".flame .zoomed", "e.style.width") == ["100%"]
-    browser.click("[type=checkbox]")
+    browser.click("#inverted")
     assert "_start" not in browser.texts(".flame .box")[:2]
     browser.press("Escape")
-    browser.evaluate("document.activeElement.blur()")
     browser.press("5")
     assert browser.texts(".subject h2") == ["find_customer"]
     assert browser.texts(".pair .link")[0] == "add_order"
@@ -154,7 +100,7 @@ def test_a_targets_text_stays_text(browser, record):
     assert thread["name"] in browser.texts("aside summary")[0]
     browser.click("#tab-source")
     assert frame["file"] in browser.texts(".source .titles")[0]
-    assert browser.each("script, img", "e.tagName") == ["SCRIPT", "SCRIPT"]
+    assert browser.each("script, img", "e.tagName") == ["SCRIPT"] * 3
 
 
 def test_the_page_admits_no_other_script(browser, record):

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (PAUSESAMPLE, TARGETS, arguments, children_of, frames_of, is_alive, marked_lines,
-                     run, sleeps, status_field, threads, wait_until)
+from harness import (PAUSESAMPLE, TARGETS, arguments, children_of, frames_of, is_alive,
+                     marked_lines, run, sleeps, status_field, threads, wait_until)
 from terminal import DOWN, ENTER, ESCAPE, LEFT, TAKES_SCREEN, UP, Terminal
 
 FAST = ("-n", 20, "-d", "400ms")

@@ -101,7 +101,10 @@ static void weigh_times(const Diff *diff, Change *change)
 
 static Change judge(const Diff *diff, const Pair *pair, const DiffEvidence *evidence)
 {
-    Change change = {.match = pair->match, .merged = pair->merged};
+    Change change = {.match = pair->match,
+                     .merged = pair->merged,
+                     .pair = pair,
+                     .innermost = evidence == &pair->innermost};
     for (Side side = 0; side < SIDES; side++) {
         const Location *at = pair->busiest[side] ? &pair->busiest[side]->location : NULL;
         const Analysis *analysis = diff->side[side];
@@ -179,7 +182,7 @@ Diff *diff_new(const Analysis *before, const Analysis *after)
     };
     if (diff->timed)
         diff->speedup = before->recording->command_seconds / after->recording->command_seconds;
-    g_autoptr(GPtrArray) pairs = diff_pairs(diff->side);
+    const GPtrArray *pairs = diff->pairs = diff_pairs(diff->side);
     diff->tests = count_tests(diff, pairs);
     for (unsigned i = 0; i < pairs->len; i++) {
         const Pair *pair = pairs->pdata[i];
@@ -193,7 +196,17 @@ Diff *diff_new(const Analysis *before, const Analysis *after)
 void diff_free(Diff *diff)
 {
     g_array_unref(diff->changes);
+    g_ptr_array_unref(diff->pairs);
     g_free(diff);
+}
+
+bool diff_change_has(const Diff *diff, const Change *change, Side side, const Sample *sample)
+{
+    const Path *path = path_of(diff->side[side]->stages->paths, sample);
+    for (unsigned i = 0; path && i < (change->innermost ? 1 : path->length); i++)
+        if (g_hash_table_contains(change->pair->sites, path->links[i].site))
+            return true;
+    return false;
 }
 
 const char *verdict_name(Verdict verdict)

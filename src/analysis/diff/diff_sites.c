@@ -37,11 +37,16 @@ static const char *text_at(const Matcher *matcher, Side side, const char *file, 
     return recording_statement(matcher->analyses[side]->recording, file, line);
 }
 
-/* Folders are left out, and so is the program: the two builds may lie anywhere. */
+const char *diff_function_home(const Location *location)
+{
+    return location->file       ? telling_name(location)
+           : location->function ? ""
+                                : base_name(location->module ?: "");
+}
+
 static char *function_name(const Location *location)
 {
-    const char *place = location->file ?: location->function ? "" : location->module ?: "";
-    return g_strdup_printf("%s\n%s", location->function ?: "", base_name(place));
+    return g_strdup_printf("%s\n%s", location->function ?: "", diff_function_home(location));
 }
 
 static void diff_function_free(gpointer data)
@@ -130,9 +135,11 @@ static Pair *pair_of(Matcher *matcher, Side side, const Site *site)
         pair = g_new0(Pair, 1);
         pair->match = match;
         pair->merged = span;
+        pair->sites = g_hash_table_new(NULL, NULL);
         g_ptr_array_add(matcher->pairs, pair);
         g_hash_table_insert(matcher->by_name, g_steal_pointer(&name), pair);
     }
+    g_hash_table_add(pair->sites, (Site *)site);
     if (!pair->busiest[side] || site->pauses.count > pair->busiest[side]->pauses.count)
         pair->busiest[side] = site;
     pair->first_line[side] = MIN(pair->first_line[side] ?: INT_MAX, site->location.line);
@@ -230,6 +237,12 @@ static GHashTable *names_new(GDestroyNotify free_value)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
 }
 
+static void pair_free(gpointer pair)
+{
+    g_hash_table_unref(((Pair *)pair)->sites);
+    g_free(pair);
+}
+
 GPtrArray *diff_pairs(const Analysis *const analyses[SIDES])
 {
     g_autoptr(GHashTable) functions = names_new(diff_function_free);
@@ -238,7 +251,7 @@ GPtrArray *diff_pairs(const Analysis *const analyses[SIDES])
     g_autoptr(GHashTable) apart = names_new(NULL);
     g_autoptr(GHashTable) by_name = names_new(NULL);
     Matcher matcher = {analyses, functions, {before, after},
-                       apart,    by_name,   g_ptr_array_new_with_free_func(g_free)};
+                       apart,    by_name,   g_ptr_array_new_with_free_func(pair_free)};
     survey(&matcher, survey_function);
     survey(&matcher, survey_line);
     survey_findings(&matcher, BEFORE);

@@ -12,7 +12,8 @@ typedef struct {
     const Finding *finding[SIDES];
 } DiffEvidence;
 
-typedef struct {
+typedef struct Pair {
+    GHashTable *sites; /* of both runs */
     const Site *busiest[SIDES];
     int first_line[SIDES], last_line[SIDES];
     Match match;

@@ -6,7 +6,7 @@
 #include "report/words/functions.h"
 #include "report/words/wording.h"
 
-enum { FINDING_ROWS = 8, REMARK_LINES = 1000 };
+enum { FINDING_ROWS = 1000, REMARK_LINES = 1000 };
 
 static json_t *pauses_json(const Finding *finding)
 {
@@ -16,21 +16,15 @@ static json_t *pauses_json(const Finding *finding)
     return pauses;
 }
 
-/* By their numbers among the counted samples. */
-static json_t *samples_json(const Analysis *analysis, unsigned index)
+typedef struct {
+    const Analysis *analysis;
+    unsigned index;
+} NumberedFinding;
+
+static bool finding_has(const Sample *sample, const void *context)
 {
-    json_t *samples = json_array();
-    for (unsigned p = 0, number = 0; p < analysis->recording->pauses->len; p++) {
-        const Pause *pause = recording_pause(analysis->recording, p);
-        for (unsigned s = 0; s < pause->sample_count; s++) {
-            if (!analysis_counts(analysis, analysis_role(analysis, p, s)))
-                continue;
-            if (analysis_finding_has(analysis, index, &pause->samples[s]))
-                json_array_append_new(samples, json_integer(number));
-            number++;
-        }
-    }
-    return samples;
+    const NumberedFinding *finding = context;
+    return analysis_finding_has(finding->analysis, finding->index, sample);
 }
 
 static json_t *mention_json(HtmlTables *tables, const Finding *finding, const Location *location)
@@ -71,9 +65,10 @@ static json_t *finding_json(HtmlTables *tables, const Analysis *analysis, unsign
     g_autofree char *activity = activity_label(&finding->hint);
     return json_pack("{s:i, s:o, s:o, s:o, s:s, s:s?, s:o}", "location",
                      html_location(tables, finding->process, finding->step.location), "samples",
-                     samples_json(analysis, index), "mentions", mentions, "chain", chain,
-                     "confidence", confidence_name(finding->confidence), "activity", activity,
-                     "prose", prose_end(&prose));
+                     html_samples(tables, finding_has, &(NumberedFinding){analysis, index}),
+                     "mentions", mentions, "chain", chain, "confidence",
+                     confidence_name(finding->confidence), "activity", activity, "prose",
+                     prose_end(&prose));
 }
 
 static json_t *loops_json(const Function *function)
@@ -160,7 +155,7 @@ static json_t *remarks_json(const Analysis *analysis)
 
 void html_write(const Analysis *analysis, const ReportOptions *options G_GNUC_UNUSED, FILE *out)
 {
-    g_autoptr(HtmlTables) tables = html_tables_new(analysis);
+    g_autoptr(HtmlTables) tables = html_tables_new(analysis, false);
     json_t *findings = json_array();
     for (unsigned i = 0; i < analysis->findings->len; i++)
         json_array_append_new(findings, finding_json(tables, analysis, i));

@@ -9,12 +9,16 @@
 /* The numbered tables of one run. Equal rows are kept once. */
 typedef struct HtmlTables HtmlTables;
 
-HtmlTables *html_tables_new(const Analysis *analysis);
+HtmlTables *html_tables_new(const Analysis *analysis, bool for_diff);
 void html_tables_free(HtmlTables *tables);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HtmlTables, html_tables_free)
 
 /* The number of a location's row. `process` may be NULL. */
 unsigned html_location(HtmlTables *tables, const Process *process, const Location *location);
+
+/* The counted samples that pass a test, by their numbers among those. */
+json_t *html_samples(const HtmlTables *tables, bool (*passes)(const Sample *, const void *context),
+                     const void *context);
 
 /* Appends the run as one JSON object. */
 void html_tables_append(HtmlTables *tables, GString *out);

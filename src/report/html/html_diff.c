@@ -2,17 +2,30 @@
 #include "html.h"
 #include "report/formats.h"
 
-static json_t *presence_json(const Diff *diff, HtmlTables *tables, const Presence *presence)
+typedef struct {
+    const Diff *diff;
+    const Change *change;
+    Side side;
+} ChangeSide;
+
+static bool change_has(const Sample *sample, const void *context)
 {
+    const ChangeSide *of = context;
+    return diff_change_has(of->diff, of->change, of->side, sample);
+}
+
+static json_t *presence_json(const Diff *diff, HtmlTables *tables, const Change *change, Side side)
+{
+    const Presence *presence = &change->side[side];
     g_autofree char *low = text_duration(presence->seconds.low);
     g_autofree char *high = text_duration(presence->seconds.high);
     g_autofree char *time = presence->seen ? g_strdup_printf("likely %s to %s", low, high)
                                            : g_strdup_printf("likely under %s", high);
-    return json_pack("{s:i, s:[ii], s:i, s:i, s:s, s:s}", "location",
+    return json_pack("{s:i, s:o, s:i, s:i, s:s, s:s}", "location",
                      presence->location ? html_location(tables, NULL, presence->location) : 0,
-                     "lines", presence->first_line, presence->last_line, "seen", presence->seen,
-                     "of", presence->of, "source", presence->source ?: "", "time",
-                     diff->timed ? time : "");
+                     "samples", html_samples(tables, change_has, &(ChangeSide){diff, change, side}),
+                     "seen", presence->seen, "of", presence->of, "source", presence->source ?: "",
+                     "time", diff->timed ? time : "");
 }
 
 static json_t *changes_json(const Diff *diff, HtmlTables *before, HtmlTables *after)
@@ -24,16 +37,16 @@ static json_t *changes_json(const Diff *diff, HtmlTables *before, HtmlTables *af
                                               verdict_name(change->verdict), "displaced",
                                               change->basis == BASIS_DISPLACED, "ownTime",
                                               change->own_time, "merged", change->merged, "sides",
-                                              presence_json(diff, before, &change->side[BEFORE]),
-                                              presence_json(diff, after, &change->side[AFTER])));
+                                              presence_json(diff, before, change, BEFORE),
+                                              presence_json(diff, after, change, AFTER)));
     }
     return list;
 }
 
 void diff_html_write(const Diff *diff, const ReportOptions *options G_GNUC_UNUSED, FILE *out)
 {
-    g_autoptr(HtmlTables) before = html_tables_new(diff->side[BEFORE]);
-    g_autoptr(HtmlTables) after = html_tables_new(diff->side[AFTER]);
+    g_autoptr(HtmlTables) before = html_tables_new(diff->side[BEFORE], true);
+    g_autoptr(HtmlTables) after = html_tables_new(diff->side[AFTER], true);
     Prose prose;
     const Page *page = prose_begin(&prose);
     diff_text_write(diff, &(ReportOptions){.width = page->width, .color = true}, page->out);

@@ -13,15 +13,17 @@
 /* clang-format off */
 EMBED(html_template, ASSET("page.html"));
 EMBED(html_style, ASSET("page.css") ASSET("views.css"));
+EMBED(html_layout, ".incbin \"" LAYOUT_LIBRARY "\"\n");
 EMBED(html_script,
-      ASSET("dom.js") ASSET("model.js") ASSET("counts.js") ASSET("selection.js")
+      ASSET("dom.js") ASSET("names.js") ASSET("model.js") ASSET("counts.js") ASSET("branches.js")
+      ASSET("choices.js") ASSET("address.js") ASSET("session.js") ASSET("panel.js")
       ASSET("findings.js") ASSET("flame.js") ASSET("trees.js") ASSET("callers.js")
-      ASSET("graph.js") ASSET("treemap.js") ASSET("source.js") ASSET("timeline.js")
-      ASSET("changes.js") ASSET("main.js"));
+      ASSET("layout.js") ASSET("graph.js") ASSET("treemap.js") ASSET("source.js")
+      ASSET("timeline.js") ASSET("changes.js") ASSET("main.js"));
 /* clang-format on */
 
 /* The browser wraps the lines. */
-enum { PROSE_WIDTH = 2000 };
+enum { PROSE_WIDTH = 100000 };
 
 Page *prose_begin(Prose *prose)
 {
@@ -42,7 +44,7 @@ json_t *prose_end(Prose *prose)
     return text;
 }
 
-/* The page's Content-Security-Policy admits its script and style by their hashes. */
+/* The page's Content-Security-Policy admits its scripts and style by their hashes. */
 static void write_hash(const char *text, FILE *out)
 {
     guint8 digest[32];
@@ -70,7 +72,9 @@ void html_write_page(const char *data, FILE *out)
     g_auto(GStrv) parts = g_strsplit(html_template, "@@", 0);
     for (unsigned i = 0; parts[i]; i++) {
         const char *part = parts[i];
-        const char *asset = g_str_has_prefix(part, "style") ? html_style : html_script;
+        const char *asset = g_str_has_prefix(part, "style")    ? html_style
+                            : g_str_has_prefix(part, "layout") ? html_layout
+                                                               : html_script;
         if (i % 2 == 0)
             fputs(part, out);
         else if (g_str_equal(part, "data"))

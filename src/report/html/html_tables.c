@@ -1,6 +1,7 @@
 /* A run as tables of JSON rows that name each other by number. assets/model.js lists the columns.
  */
 #include "html.h"
+#include "pausesample/diff.h"
 #include "report/words/waiting.h"
 #include "report/words/wording.h"
 
@@ -13,6 +14,7 @@ typedef struct {
 
 struct HtmlTables {
     const Analysis *analysis;
+    bool for_diff;
     JsonTable table[TABLE_COUNT];
     /* Process -> (Location, Frame or Stack -> number), since whose code it is varies by process. */
     GHashTable *known;
@@ -79,14 +81,38 @@ unsigned html_location(HtmlTables *tables, const Process *process, const Locatio
     unsigned number = recall(known, location);
     if (number)
         return number;
-    g_autofree char *label = described_function(location);
-    json_t *row =
-        json_pack("[iiiiiiiii]", add_string(tables, location->function), add_string(tables, label),
-                  add_string(tables, location->file), location->line,
-                  add_string(tables, location->module), add_string(tables, location->import),
-                  process && analysis_is_mine(tables->analysis, process, location),
-                  location->inlined, location->approximate);
+    g_autofree char *plain = plain_function(location);
+    g_autofree char *label =
+        location->clues ? g_strdup_printf("%s (%s)", plain, location->clues) : g_strdup(plain);
+    const char *home =
+        tables->for_diff ? diff_function_home(location) : location->file ?: location->module;
+    json_t *row = json_pack(
+        "[iiiiiiiiiiii]", add_string(tables, location->function), add_string(tables, label),
+        add_string(tables, home), add_string(tables, location->file),
+        add_string(tables, location->file ? telling_name(location) : NULL),
+        add_string(tables, location->module), location->line,
+        process && analysis_is_mine(tables->analysis, process, location), location->import != NULL,
+        code_labels(location).top_level && location->file, location->inlined,
+        location->approximate);
     return remember(known, location, add_row(tables, LOCATIONS, row));
+}
+
+json_t *html_samples(const HtmlTables *tables, bool (*passes)(const Sample *, const void *context),
+                     const void *context)
+{
+    const Analysis *analysis = tables->analysis;
+    json_t *samples = json_array();
+    for (unsigned p = 0, number = 0; p < analysis->recording->pauses->len; p++) {
+        const Pause *pause = recording_pause(analysis->recording, p);
+        for (unsigned s = 0; s < pause->sample_count; s++) {
+            if (!analysis_counts(analysis, analysis_role(analysis, p, s)))
+                continue;
+            if (passes(&pause->samples[s], context))
+                json_array_append_new(samples, json_integer(number));
+            number++;
+        }
+    }
+    return samples;
 }
 
 /* A line for each loop that the frame stands in, innermost first. */
@@ -202,10 +228,11 @@ void html_tables_append(HtmlTables *tables, GString *out)
     g_string_append_c(out, '}');
 }
 
-HtmlTables *html_tables_new(const Analysis *analysis)
+HtmlTables *html_tables_new(const Analysis *analysis, bool for_diff)
 {
     HtmlTables *tables = g_new0(HtmlTables, 1);
     tables->analysis = analysis;
+    tables->for_diff = for_diff;
     tables->known = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     for (TableName name = 0; name < TABLE_COUNT; name++)
         tables->table[name] = (JsonTable){

@@ -32,29 +32,38 @@ unsigned board_pause(const Board *board, unsigned back)
     return g_array_index(pauses, unsigned, pauses->len - 1 - back);
 }
 
+/* 0 if it is gone. */
+static unsigned find_again(Board *board, const Finding *chosen)
+{
+    for (unsigned i = 0; chosen && i < finding_count(board); i++)
+        if (is_same_line(g_array_index(board->analysis->findings, Finding, i).step.location,
+                         chosen->step.location))
+            return i;
+    board->has_chosen = false;
+    return 0;
+}
+
 /* The choice follows its line, as the findings change places. */
 static void analyse(Board *board)
 {
     const Finding *chosen = board->has_chosen ? board_finding(board) : NULL;
-    g_autoptr(Analysis) earlier = g_steal_pointer(&board->analysis);
+    Analysis *earlier = board->analysis;
     AnalysisOptions options = board->options->analysis;
     const char *filter[] = {board->thread, NULL};
     options.count_idle = board->counts_idle;
     if (board->thread)
         options.threads = *board->thread ? filter : NULL;
     board->analysis = board->window ? analysis_new(board->window, &options, NULL) : NULL;
-    for (board->finding = 0; chosen && board_finding(board); board->finding++)
-        if (is_same_line(board_finding(board)->step.location, chosen->step.location))
-            return;
-    board->finding = 0;
-    board->has_chosen = false;
+    board->finding = find_again(board, chosen);
+    g_clear_pointer(&earlier, analysis_free);
 }
 
 static void show(Board *board, Recording *window)
 {
-    g_autoptr(Recording) earlier = board->window;
+    Recording *earlier = board->window;
     board->window = window;
     analyse(board);
+    g_clear_pointer(&earlier, recording_free);
 }
 
 /* What is open holds still, to be read. */

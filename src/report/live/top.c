@@ -78,10 +78,11 @@ static bool take_keys(Top *top)
         KeyOutcome outcome = board_press(&top->board, key);
         if (outcome == QUIT)
             return false;
-        g_autoptr(GMutexLocker) held = g_mutex_locker_new(&top->lock);
+        g_mutex_lock(&top->lock);
         top->wants_reset |= outcome == START_OVER;
         if (top->wants_reset)
             g_clear_pointer(&top->arrived, recording_free);
+        g_mutex_unlock(&top->lock);
     }
     return true;
 }
@@ -140,19 +141,21 @@ void top_open(Top *top)
 
 bool top_wants_reset(Top *top)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&top->lock);
+    g_mutex_lock(&top->lock);
     bool wanted = top->wants_reset;
     top->wants_reset = false;
+    g_mutex_unlock(&top->lock);
     return wanted;
 }
 
 void top_show(Top *top, Recording *window)
 {
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&top->lock);
+    g_mutex_lock(&top->lock);
     g_clear_pointer(&top->arrived, recording_free);
     top->arrived = window;
     if (top->wants_reset) /* it was copied just before the key */
         g_clear_pointer(&top->arrived, recording_free);
+    g_mutex_unlock(&top->lock);
     eventfd_write(top->news_fd, 1);
 }
 

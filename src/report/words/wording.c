@@ -87,30 +87,18 @@ static void drop_library_version(GString *name)
         g_string_erase(name, version - name->str, offset - version);
 }
 
-/* A name that every package has comes with its folder. */
-static const char *telling_name(const Location *location)
-{
-    const Language *language = language_of(location);
-    const char *path = location->file, *name = base_name(path);
-    if (name == path || !language || g_strcmp0(name, language->package_file) != 0)
-        return name;
-    for (name--; name > path && name[-1] != '/';)
-        name--;
-    return name;
-}
-
-char *short_function(const Location *location)
+char *plain_function(const Location *location)
 {
     if (!location->function)
         return g_strdup_printf("(unknown code%s%s)", location->module ? " in " : "",
                                location->module ? base_name(location->module) : "");
     if (code_labels(location).top_level && location->file)
-        return text_shortened(telling_name(location), NAME_COLUMNS);
+        return g_strdup(telling_name(location));
     const Language *language = language_of(location);
     if (language) {
         g_autofree char *brief =
             language->short_name ? language->short_name(location->function) : NULL;
-        return text_shortened(brief ?: location->function, NAME_COLUMNS);
+        return g_strdup(brief ?: location->function);
     }
     g_autoptr(GString) name = without_templates(location->function);
     const char *module = base_name(location->module);
@@ -120,7 +108,13 @@ char *short_function(const Location *location)
         undecorate(name);
     if (name->str[0] == '<' || (location->file && g_str_has_suffix(location->file, ".rs")))
         shorten_rust(name);
-    return text_shortened(name->str, NAME_COLUMNS);
+    return g_strdup(name->str);
+}
+
+char *short_function(const Location *location)
+{
+    g_autofree char *name = plain_function(location);
+    return location->function ? text_shortened(name, NAME_COLUMNS) : g_steal_pointer(&name);
 }
 
 char *described_function(const Location *location)

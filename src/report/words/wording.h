@@ -9,6 +9,8 @@ static inline const char *plural(unsigned count)
 }
 
 /* Without long template arguments, and for the C library's functions as a program calls them. */
+char *plain_function(const Location *location);
+/* The same, cut to fit a line. */
 char *short_function(const Location *location);
 
 /* The same, and for a function with no name its clues: "sort+0x146b0 (calls strcoll)". */

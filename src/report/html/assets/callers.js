@@ -1,24 +1,36 @@
 // One function, with its callers above it and its callees below.
 
-/** @param {Stack} stack @param {Fn} fn @param {number} step 1 for callers, -1 for callees */
-function neighbours({places}, fn, step) {
-  return places.filter((_, i) => places[i - step] && places[i - step].fn === fn);
+const SITES_LISTED = 4;
+
+/**
+ * The lines from which one function calls another, each with its pauses.
+ * @param {Session} session @param {Sample[]} samples @param {Fn} from @param {Fn} to
+ */
+function callingLines(session, samples, from, to) {
+  const sites = groupSamples(samples, (_, sample) =>
+    callsIn(sample, (caller, callee) => caller.fn === from && callee.fn === to && caller.line > 0)
+      .map(call => call.caller));
+  const links = sites.map(({key, seen}) => el('span', 'site',
+    session.placeLink(key, placeLabel(key), queryFor('site', key.id, to.id)),
+    sites.length > 1 && el('span', 'faint', ` ${seen}`)));
+  const rest = links.splice(SITES_LISTED);
+  return [...links, rest.length > 0 && revealer(counted(rest.length, 'more line'), () => rest)];
 }
 
-/** @param {Session} session @param {Fn} fn @param {Sample[]} inside @param {number} step */
-function neighbourTable(session, fn, inside, step) {
-  const of = session.run.usable;
-  const groups = groupSamples(inside, stack => neighbours(stack, fn, step).map(place => place.fn));
+/** @param {Session} session @param {Fn} fn @param {Sample[]} inside @param {boolean} ofCallers */
+function neighbourTable(session, fn, inside, ofCallers) {
+  const groups = groupSamples(inside, (_, sample) =>
+    callsIn(sample, (caller, callee) => (ofCallers ? callee : caller).fn === fn)
+      .map(({caller, callee}) => (ofCallers ? caller : callee).fn));
   const table = el('div', 'card table pair',
-    el('div', 'titles', el('span', '', 'Pauses'), el('span', '', step > 0 ? 'Called by' : 'Calls')),
-    groups.length === 0 && hint('None was seen.'));
+    el('div', 'titles', el('span', '', 'Pauses'), el('span', '', ofCallers ? 'Called by' : 'Calls')),
+    groups.length === 0 && hint(inside.length > 0 ? 'None was seen.' : 'None was counted.'));
   return paged(table, groups, ROWS_A_PAGE, ({key, samples, seen}) => {
-    const [caller, callee] = step > 0 ? [key, fn] : [fn, key];
-    const sites = groupSamples(samples,
-      stack => neighbours(stack, callee, 1).filter(place => place.fn === caller && place.line));
-    return el('div', 'row', meter(seen, of), el('span', 'name', session.functionLink(key, samples),
+    const [from, to] = ofCallers ? [key, fn] : [fn, key];
+    return el('div', 'row', meter(seen, session.run.usable), el('span', 'words',
+      session.functionLink(key, queryFor('call', from.id, to.id, key.id)),
       key === fn && el('span', 'tag', 'recursive'),
-      ...sites.slice(0, 4).map(site => session.placeLink(site.key)), markTag(marksLabel(key))));
+      ...callingLines(session, samples, from, to), markTag(marksLabel(key))));
   });
 }
 
@@ -26,10 +38,11 @@ function neighbourTable(session, fn, inside, step) {
 function callersView(session, fn) {
   const inside = samplesInside(session.samples, fn);
   const self = pausesIn(samplesEndingIn(inside, fn));
-  return el('div', 'reading', functionPicker(session, fn),
-    neighbourTable(session, fn, inside, 1),
+  return el('div', 'reading', session.functionPicker(fn),
+    neighbourTable(session, fn, inside, true),
     el('section', 'card subject', el('h2', '', session.functionLink(fn)),
-      el('p', 'seen', `${seenLabel(session.runs, inside)}, ${self} in its own code`),
+      el('p', 'seen', inside.length === 0 ? 'Seen only in idle threads, which are not counted' :
+        `${seenLabel(session.runs, inside)}, ${self} in its own code`),
       markTag(marksLabel(fn))),
-    neighbourTable(session, fn, inside, -1));
+    neighbourTable(session, fn, inside, false));
 }

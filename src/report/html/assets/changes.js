@@ -1,7 +1,7 @@
 // The opening view of a diff.
 
 /**
- * @typedef {{location: number, lines: number[], seen: number, of: number, source: string,
+ * @typedef {{location: number, samples: number[], seen: number, of: number, source: string,
  *   time: string}} Presence
  * @typedef {{verdict: string, displaced: boolean, ownTime: boolean, merged: boolean,
  *   sides: Presence[]}} Change
@@ -15,19 +15,12 @@ function presenceRow(run, {location, seen, of, source, time}) {
     source && el('div', 'quote', `${run.places[location].line} | ${source.trim()}`));
 }
 
-/** @param {Session} session @param {Change} change */
-function changeCard(session, {verdict, displaced, ownTime, merged, sides}) {
-  const seen = session.runs
-    .map((run, i) => ({run, place: run.places[sides[i].location], lines: sides[i].lines}))
-    .filter((_, i) => sides[i].location);
-  const samples = seen.flatMap(({run, place, lines: [first, last]}) => merged
-    ? run.samples.filter(sample => sample.stack.places.some(
-      ({fn, line}) => fn === place.fn && first <= line && line <= last))
-    : samplesAt(run.samples, place));
-  const {place} = seen[seen.length - 1];
+/** @param {Session} session @param {Change} change @param {number} index */
+function changeCard(session, change, index) {
+  const {verdict, displaced, ownTime, merged, sides} = change, place = placeOfChange(session, change);
   return el('section', 'card finding',
     el('div', 'head', el('span', `badge ${verdict}`, verdict),
-      el('h2', '', session.link('link', {fn: place.fn, place, samples}, lineLabel(place))),
+      el('h2', '', session.link('link', {place, query: queryFor('change', index)}, lineLabel(place))),
       merged && el('span', 'tag', 'with the lines around it'),
       ownTime && el('span', 'tag', 'own time')),
     ...sides.map((presence, i) => presenceRow(session.runs[i], presence)),
@@ -41,6 +34,7 @@ function changeCard(session, {verdict, displaced, ownTime, merged, sides}) {
 function changesView(session, {prose, changes}) {
   const paragraphs = prose.split('\n\n');
   return el('div', 'reading', proseCard(paragraphs[0]),
-    ...changes.map(change => changeCard(session, change)),
-    proseCard(paragraphs[paragraphs.length - 1]));
+    ...changes.map((change, index) => changeCard(session, change, index)),
+    proseCard(lastOf(paragraphs)),
+    hint('"less" and "more" are beyond chance. "unclear" means unchanged, or too few pauses to tell.'));
 }

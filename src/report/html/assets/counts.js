@@ -23,16 +23,16 @@ function seenLabel(runs, samples) {
 /**
  * Files each sample once under each of its keys. The groups come most seen first.
  * @template Key
- * @param {Sample[]} samples @param {(stack: Stack) => Key[]} keysOf
+ * @param {Sample[]} samples @param {(stack: Stack, sample: Sample) => Key[]} keysOf
  */
 function groupSamples(samples, keysOf) {
   /** @type {Map<Key, Sample[]>} */
   const groups = new Map();
   for (const sample of samples) {
-    for (const key of keysOf(sample.stack)) {
+    for (const key of keysOf(sample.stack, sample)) {
       const group = groups.get(key);
       if (!group) groups.set(key, [sample]);
-      else if (group[group.length - 1] !== sample) group.push(sample);
+      else if (lastOf(group) !== sample) group.push(sample);
     }
   }
   return [...groups].map(([key, group]) => ({key, samples: group, seen: pausesIn(group)}))
@@ -46,48 +46,22 @@ function samplesInside(samples, fn) {
 
 /** @param {Sample[]} samples @param {Place} place */
 function samplesAt(samples, place) {
-  return samples.filter(sample => sample.stack.places.some(each => samePlace(each, place)));
+  return samples.filter(sample => sample.stack.places.includes(place));
 }
 
 /** @param {Sample[]} samples @param {Fn | undefined} fn */
 function samplesEndingIn(samples, fn) {
-  return samples.filter(({stack}) => stack.path[stack.path.length - 1] === fn);
+  return samples.filter(({stack}) => lastOf(stack.path) === fn);
 }
 
-/** @typedef {(stack: Stack, depth: number) => Fn | undefined} Walk */
-
-/** @type {Walk} */
-const TOP_DOWN = (stack, depth) => stack.path[depth];
-/** @type {Walk} */
-const BOTTOM_UP = (stack, depth) => stack.path[stack.path.length - 1 - depth];
-
-/** A node of a prefix tree. Children are found on demand, so depth costs only what is shown. */
-class Branch {
-  /** @param {Sample[]} samples @param {Walk} walk @param {Branch} [parent] @param {Fn} [fn] */
-  constructor(samples, walk, parent, fn) {
-    this.samples = samples;
-    this.walk = walk;
-    this.parent = parent;
-    this.fn = fn;
-    /** @type {number} */
-    this.depth = parent ? parent.depth + 1 : 0;
-    this.seen = pausesIn(samples);
-    /** Its area in a picture. The two runs of a diff weigh the same. */
-    this.weight = samples.reduce((sum, sample) => sum + 1 / (sample.pause.run.usable || 1), 0);
-    /** @type {Branch[] | undefined} */
-    this.found = undefined;
-  }
-
-  /** @returns {Branch[]} */
-  children() {
-    this.found = this.found || groupSamples(this.samples, stack => [this.walk(stack, this.depth)])
-      .filter(group => group.key)
-      .map(group => new Branch(group.samples, this.walk, this, group.key));
-    return this.found;
-  }
-
-  /** The samples whose stacks go no further. */
-  ending() {
-    return this.samples.filter(sample => !this.walk(sample.stack, this.depth));
-  }
+/**
+ * The places from which one function calls another. A routine's wrapper does not call itself.
+ * @param {Sample} sample @param {(caller: Place, callee: Place) => boolean} wanted
+ */
+function callsIn({stack: {places}}, wanted) {
+  return places.flatMap((caller, i) => {
+    const callee = places[i - 1];
+    return callee && (caller.fn !== callee.fn || caller.file === callee.file) && wanted(caller, callee) ?
+      [{caller, callee}] : [];
+  });
 }

@@ -42,6 +42,43 @@ function baseName(path) {
   return path.slice(path.lastIndexOf('/') + 1);
 }
 
+/**
+ * @template T
+ * @param {T[]} list
+ */
+function lastOf(list) {
+  return list[list.length - 1];
+}
+
+/**
+ * The entry for a key, which is made if there is none.
+ * @template K, V
+ * @param {Map<K, V>} map @param {K} key @param {() => V} make
+ */
+function entryOf(map, key, make) {
+  if (!map.has(key)) map.set(key, make());
+  return /** @type {V} */ (map.get(key));
+}
+
+/**
+ * A button that says what is left out, and gives way to it.
+ * @param {string} label @param {() => HTMLElement[]} reveal
+ */
+function revealer(label, reveal) {
+  const element = button('reveal', () => {
+    const parts = reveal();
+    element.replaceWith(...parts);
+    focusFirst(parts[0]);
+  }, label);
+  return element;
+}
+
+/** @param {HTMLElement} element */
+function focusFirst(element) {
+  const control = /** @type {HTMLElement} */ (element.querySelector('button, summary'));
+  (control || element).focus();
+}
+
 /** @param {string} text */
 function hint(text) {
   return el('p', 'hint', text);
@@ -75,7 +112,7 @@ function meter(seen, of) {
 function paged(parent, items, size, draw, from = 0) {
   const drawn = items.slice(from, from + size).map((item, i) => draw(item, from + i));
   parent.append(...drawn);
-  if (from > 0) (drawn[0].querySelector('button') || drawn[0]).focus();
+  if (from > 0) focusFirst(drawn[0]);
   const left = items.length - from - size;
   if (left > 0) {
     const more = button('more', () => {

@@ -1,132 +1,174 @@
 // The table of views, the tabs and the keys. A new view is a file, a row here and one in html_page.c.
 
 /**
- * @typedef {{runs: RawRun[], report?: Report, diff?: Diff}} Data
- * @typedef {{id: string, title: string, draw: () => HTMLElement, followsFocus?: boolean}} View
+ * A view is drawn again when one of its `keys` changes in the address. Until then it stays as the
+ * reader has left it.
+ * @typedef {{id: string, title: string, keys: Key[], draw: () => HTMLElement}} View
  */
+
+/** @param {Session} session @param {string} title @returns {View} */
+function flameView(session, title) {
+  const flame = new Flame(session);
+  return {id: 'flame', title, keys: ['zoom', 'search', 'inverted', 'unfolded'],
+    draw: () => flame.draw()};
+}
 
 /** @param {Session} session @param {Report} report @returns {View[]} */
 function reportViews(session, report) {
-  const findings = {id: 'findings', title: 'Findings', draw: () => findingsView(session, report)};
-  const timeline = {id: 'timeline', title: 'Timeline', draw: () => timelineView(session)};
-  const imports = {id: 'imports', title: 'Imports', draw: () => importsView(session, report.imports)};
-  const {run, samples} = session;
+  const {run, samples, address} = session;
+  /** @param {string} id @param {string} title @param {Key[]} keys @param {typeof graphView} view */
+  const row = (id, title, keys, view) => ({id, title, keys, draw: () => view(session)});
+  const findings = row('findings', 'Findings', [], () => findingsView(session, report));
+  const timeline = row('timeline', 'Timeline', [], timelineView);
   const first = report.findings.map(finding => run.places[finding.location].fn)
     .find(fn => samples.some(sample => sample.stack.path.includes(fn))) ||
     groupSamples(samples, workingIn).map(group => group.key)[0];
   if (!first) return run.pauses.length ? [findings, timeline] : [findings];
-  /** @param {string} id @param {string} title @param {typeof sourceView} view */
-  const ofFunction = (id, title, view) =>
-    ({id, title, followsFocus: true, draw: () => view(session, session.focus || first)});
+  const focus = () => session.functions[Number(address.get('fn') || -1)] || first;
   return [
     findings,
-    {id: 'flame', title: 'Flame graph', draw: () => flameView(session)},
-    {id: 'tree', title: 'Call tree', draw: () => callTreeView(session)},
-    {id: 'bottom-up', title: 'Bottom-up', draw: () => bottomUpView(session)},
-    ofFunction('callers', 'Callers and callees', callersView),
-    {id: 'graph', title: 'Call graph', draw: () => graphView(session)},
-    ofFunction('map', 'Tree map', treeMapView),
-    ofFunction('source', 'Source', sourceView),
+    flameView(session, 'Flame graph'),
+    row('tree', 'Call tree', ['unfolded'], callTreeView),
+    row('bottom-up', 'Bottom-up', ['unfolded'], bottomUpView),
+    row('callers', 'Callers and callees', ['fn'], () => callersView(session, focus())),
+    row('graph', 'Call graph', ['boxes', 'opened'], graphView),
+    row('map', 'Tree map', ['map', 'unfolded'], treeMapView),
+    row('source', 'Source', ['fn'], () => sourceView(session, focus())),
     timeline,
-    ...report.imports.length ? [imports] : [],
+    ...report.imports.length > 0 ?
+      [row('imports', 'Imports', ['sort'], () => importsView(session, report.imports))] : [],
   ];
 }
 
 /** @param {Session} session @param {Diff} diff @returns {View[]} */
 function diffViews(session, diff) {
   return [
-    {id: 'changes', title: 'Changes', draw: () => changesView(session, diff)},
-    {id: 'flame', title: 'Differential flame graph', draw: () => flameView(session)},
+    {id: 'changes', title: 'Changes', keys: [], draw: () => changesView(session, diff)},
+    ...session.samples.length > 0 ? [flameView(session, 'Differential flame graph')] : [],
   ];
+}
+
+/**
+ * Focuses an element or, if it has been drawn again, what took its place.
+ * @param {HTMLElement} element @param {HTMLElement} pane that it was in
+ */
+function refocus(element, pane) {
+  const {query} = element.dataset;
+  /** @type {HTMLElement | null} */
+  const twin = element.isConnected ? element : (element.id && document.getElementById(element.id)) ||
+    pane.querySelector(`[data-query="${query}"]`) || pane.querySelector('.zoomed');
+  (twin || pane).focus({preventScroll: true});
 }
 
 class Tabs {
   /** @param {Session} session @param {View[]} views */
   constructor(session, views) {
+    const {address} = session;
     this.session = session;
     this.views = views;
-    this.current = views[0];
-    /**
-     * Views keep their zoom and their unfolded rows.
-     * @type {Map<View, HTMLElement>}
-     */
+    this.main = byId('view');
+    this.panel = new Panel(session);
+    /** @type {Map<View, {values: string, content: HTMLElement}>} */
     this.drawn = new Map();
+    /** Where the keyboard last was outside the panel, and where it was before the search. */
+    this.beforePanel = this.main;
+    this.beforeSearch = {element: this.main, view: ''};
     this.tabs = views.map(view => {
-      const tab = button('', () => this.open(view), view.title);
+      const tab = button('', () => address.go({view: view.id}), view.title);
       tab.id = `tab-${view.id}`;
       tab.setAttribute('role', 'tab');
       return tab;
     });
     byId('tabs').append(withArrowKeys(el('div', '', ...this.tabs)));
-    session.onNewFocus = () => this.current.followsFocus && this.redraw();
-    addEventListener('hashchange', () => this.openFromAddress());
+  }
+
+  start() {
     addEventListener('keydown', event => this.onKey(event));
+    addEventListener('focusin', () => this.noteFocus());
+    this.session.address.onChange = () => this.update();
+    this.session.address.arrive();
   }
 
-  openFromAddress() {
-    const view = this.views.find(each => `#${each.id}` === location.hash) || this.views[0];
-    if (view !== this.current || this.drawn.size === 0) this.show(view);
+  current() {
+    return this.views.find(view => view.id === this.session.address.get('view')) || this.views[0];
   }
 
-  /** @param {View} view */
-  open(view) {
-    this.show(view);
-    location.hash = view.id;
+  /** Shows the place that the address names. */
+  update() {
+    const active = /** @type {HTMLElement} */ (document.activeElement), aside = this.panel.element;
+    const pane = [this.main, aside].find(each => each.contains(active));
+    this.panel.update();
+    this.show(this.current());
+    for (const element of document.querySelectorAll('button')) this.session.mark(element);
+    if (pane === aside && aside.hidden) refocus(this.beforePanel, this.main);
+    else if (pane && active !== document.activeElement) refocus(active, pane);
+  }
+
+  noteFocus() {
+    const active = /** @type {HTMLElement} */ (document.activeElement);
+    if (active !== document.body && !this.panel.element.contains(active)) this.beforePanel = active;
   }
 
   /** @param {View} view */
   show(view) {
-    this.current = view;
-    this.tabs.forEach((tab, i) => {
-      tab.setAttribute('aria-selected', String(this.views[i] === view));
-      tab.tabIndex = this.views[i] === view ? 0 : -1;
-    });
-    byId('view').setAttribute('aria-labelledby', `tab-${view.id}`);
-    this.redraw();
-    byId('view').scrollTop = 0;
+    const values = JSON.stringify(view.keys.map(key => this.session.address.get(key)));
+    const earlier = this.drawn.get(view), label = `tab-${view.id}`;
+    const content = earlier && earlier.values === values ? earlier.content : view.draw();
+    this.drawn.set(view, {values, content});
+    if (content.parentNode !== this.main) this.main.replaceChildren(content);
+    if (this.main.getAttribute('aria-labelledby') === label) return;
+    this.main.setAttribute('aria-labelledby', label);
+    this.main.scrollTop = 0;
+    for (const tab of this.tabs) {
+      tab.setAttribute('aria-selected', String(tab.id === label));
+      tab.tabIndex = tab.id === label ? 0 : -1;
+    }
   }
 
-  redraw() {
-    const view = this.current, panel = byId('view'), active = document.activeElement;
-    const focused = active && panel.contains(active) && (active.id || 'view');
-    const content = (!view.followsFocus && this.drawn.get(view)) || view.draw();
-    this.drawn.set(view, content);
-    panel.replaceChildren(content);
-    for (const element of content.querySelectorAll('button')) this.session.mark(element);
-    if (focused) (byId(focused) || panel).focus();
+  startSearch() {
+    const element = /** @type {HTMLElement} */ (document.activeElement);
+    this.beforeSearch = {element, view: this.current().id};
+    if (this.views.some(view => view.id === 'flame')) this.session.address.go({view: 'flame'});
+    (byId('search') || element).focus();
+  }
+
+  leaveSearch() {
+    const {element, view} = this.beforeSearch;
+    this.beforeSearch = {element: this.main, view: ''};
+    if (view) this.session.address.go({view});
+    refocus(element === document.body ? this.main : element, this.main);
   }
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    const typing = /** @type {Element} */ (event.target).matches('[type=search], select');
-    if (typing || event.ctrlKey || event.altKey || event.metaKey) return;
-    const numbered = this.views['1234567890'.indexOf(event.key)];
-    if (numbered) this.open(numbered);
-    else if (event.key === 'Escape') this.session.select(undefined);
-    else if (event.key === 'p') byId('selection').focus();
-    else if (event.key === '/') {
+    const target = /** @type {Element} */ (event.target);
+    if (event.ctrlKey || event.altKey || event.metaKey) return;
+    if (event.key === 'Escape') {
       event.preventDefault();
-      this.open(this.views.find(view => view.id === 'flame') || this.current);
-      const search = byId('view').querySelector('input');
-      if (search) search.focus();
+      return target.id === 'search' ? this.leaveSearch() : this.session.select('');
+    }
+    if (target.matches('[type=search], [type=number], select')) return;
+    const numbered = this.views['1234567890'.indexOf(event.key)];
+    if (numbered) {
+      this.session.address.go({view: numbered.id});
+    } else if (event.key === 'p') {
+      this.panel.element.focus();
+    } else if (event.key === '/') {
+      event.preventDefault();
+      this.startSearch();
     }
   }
 }
 
 function main() {
   /** @type {Data} */
-  const {runs, report, diff} = JSON.parse(byId('data').textContent || '');
-  const functions = new Functions(Boolean(diff));
-  const names = diff ? ['before', 'after'] : [''];
-  const session = new Session(runs.map((raw, i) => new Run(raw, functions, names[i])));
-  for (const marks of report ? report.marks : []) {
-    session.run.places[marks.location].fn.marks.push(marks);
-  }
+  const data = JSON.parse(byId('data').textContent || ''), {report, diff} = data;
+  const session = new Session(data, new Address([byId('view'), byId('selection')]));
   const summary = report ? unstyled(report.remarks.heading.split('\n')[0]) : 'Before and after';
   byId('summary').textContent = summary;
   document.title = `${summary} · pausesample`;
   const views = report ? reportViews(session, report) : diffViews(session, /** @type {Diff} */ (diff));
-  new Tabs(session, views).openFromAddress();
+  new Tabs(session, views).start();
 }
 
 main();

@@ -1,6 +1,6 @@
 // A function's lines, with their pauses beside them.
 
-const SOURCE_CONTEXT = 10, MOST_BARS = 4;
+const SOURCE_CONTEXT = 10, MOST_BARS = 4, SOURCE_FILES_A_PAGE = 10;
 
 /**
  * A bar for each loop around a line, in a margin with room for `deepest`.
@@ -13,48 +13,63 @@ function loopBars(loops, opened, deepest) {
   return bars;
 }
 
-/** @param {Session} session @param {Fn} fn @param {string} file @param {Sample[]} inside */
-function sourceTable(session, fn, file, inside) {
-  const {run} = session;
-  const linesOf = (/** @type {Place[]} */ places) => places
-    .filter(place => place.fn === fn && place.file === file && place.line).map(place => place.line);
-  const hits = new Map(groupSamples(inside, stack => linesOf(stack.places))
-    .map(group => [group.key, group]));
-  const own = new Map(groupSamples(inside, stack => linesOf(stack.places.slice(0, 1)))
-    .map(group => [group.key, group.seen]));
+/**
+ * The place to show for each line of a file that some samples were on: this function's, or else the
+ * most seen.
+ * @param {Sample[]} samples @param {Fn} fn @param {string} file
+ */
+function placesByLine(samples, fn, file) {
+  const groups = groupSamples(samples, stack => stack.places.filter(place => place.file === file));
+  return new Map([...groups.reverse(), ...groups.filter(group => group.key.fn === fn)]
+    .map(group => [group.key.line, group]));
+}
+
+/** @param {Session} session @param {Fn} fn @param {string} file */
+function sourceTable(session, fn, file) {
+  const {run, registry} = session;
+  const hits = placesByLine(run.samples, fn, file);
+  const idle = placesByLine(registry.samples.filter(sample => !sample.counts), fn, file);
+  const own = run.places.filter(place => place.fn === fn && place.file === file && place.line)
+    .map(place => place.line);
   const texts = run.sources.get(file) || new Map();
-  const seen = [...hits.keys()];
-  const first = Math.min(...seen) - SOURCE_CONTEXT, last = Math.max(...seen) + SOURCE_CONTEXT;
-  const lines = [...new Set([...seen, ...texts.keys()])]
+  const first = Math.min(...own) - SOURCE_CONTEXT, last = Math.max(...own) + SOURCE_CONTEXT;
+  const lines = [...new Set([...own, ...texts.keys()])]
     .filter(line => line >= first && line <= last).sort((a, b) => a - b);
   const loops = fn.marks.flatMap(marks => marks.loops);
   const lineMarks = new Map(fn.marks.flatMap(marks => marks.lines));
   const around = (/** @type {number} */ line) =>
-    loops.filter(loop => loop.first <= line && line <= loop.last).slice(0, MOST_BARS);
-  const deepest = Math.max(0, ...loops.map(loop => around(loop.first).length));
+    loops.filter(loop => loop.first <= line && line <= loop.last);
+  const deepest = Math.min(Math.max(0, ...loops.map(loop => around(loop.first).length)), MOST_BARS);
   const table = el('div', 'card table source',
     el('div', 'titles', el('span', '', 'Pauses'), el('span', '', 'Self'), el('span', '', file)));
   return paged(table, lines, 1000, (line, i) => {
-    const hit = hits.get(line);
+    const hit = hits.get(line), {key: place, seen} = hit || idle.get(line) || {key: undefined, seen: 0};
+    const self = hit ? pausesIn(hit.samples.filter(({stack}) => stack.places[0] === place)) : 0;
     const opened = around(line).filter(loop => i === 0 || loop.first > lines[i - 1]);
-    const code = [loopBars(around(line), opened, deepest), el('span', 'number', String(line)),
+    const code = [loopBars(around(line).slice(0, MOST_BARS), opened, deepest),
+      el('span', 'number', String(line)),
       texts.has(line) ? texts.get(line) : el('span', 'faint', '(source not recorded)'),
-      ...opened.map(loop => markTag(loop.label, loop.large)), markTag(lineMarks.get(line))];
-    const place = {fn, file, line, inlined: false, approximate: false};
+      ...opened.map(loop => markTag(loop.label, loop.large)), markTag(lineMarks.get(line)),
+      place && place.fn !== fn && markTag(`${place.fn.isImport ? '' : 'in '}${place.fn.label}`, false),
+      place && !hit && markTag(`idle on ${counted(seen, 'pause')}, not counted`, false)];
     return el('div', i > 0 && lines[i - 1] < line - 1 ? 'row gap' : 'row',
-      meter(hit ? hit.seen : 0, run.usable), meter(own.get(line) || 0, run.usable),
-      hit ? session.link('code', {fn, place, samples: hit.samples}, ...code) :
+      meter(hit ? seen : 0, run.usable), meter(self, run.usable),
+      place ? session.link(place.fn === fn ? 'code' : 'code faint', {place}, ...code) :
         el('span', 'code faint', ...code));
   });
 }
 
 /** @param {Session} session @param {Fn} fn */
 function sourceView(session, fn) {
-  const files = groupSamples(session.samples, stack =>
+  const inside = countedIfAny(session, samples => samplesInside(samples, fn));
+  const files = groupSamples(inside, stack =>
     stack.places.filter(place => place.fn === fn && place.line).map(place => place.file));
-  return el('div', '', functionPicker(session, fn),
-    ...files.map(({key, samples}) => sourceTable(session, fn, key, samples)),
-    hint(files.length === 0 ? `There is no debug info for ${fn.label}, so it has no lines.` :
+  return el('div', '', session.functionPicker(fn),
+    inside.length > 0 && !inside[0].counts &&
+      hint(`${fn.label} was seen only in idle threads. They are not counted without --idle.`),
+    paged(el('div'), files, SOURCE_FILES_A_PAGE, ({key}) => sourceTable(session, fn, key)),
+    hint(files.length === 0 ? `The pauses show no line of ${fn.label}. Native code has lines only ` +
+      'with debug info.' :
       'Self leaves out the pauses in what a line calls. An optimizer moves and merges code, so a ' +
       'line that runs can have no pauses.'));
 }
