@@ -11,7 +11,7 @@ from tools import PAUSESAMPLE, ROOT, build, running
 sys.path.append(str(ROOT / "tests" / "e2e"))
 from terminal import Terminal  # noqa: E402
 
-SECONDS = 20
+SECONDS, ROUNDS = 8, 5
 PAUSES_AN_HOUR = 4 * 3600
 NEW_VALUES = """import itertools
 def handle(request, number):
@@ -32,12 +32,19 @@ def keep_open(terminal, seconds):
 
 def bench_top_loss(table):
     """The time that a target loses under top, as it measures it"""
-    floor = sum(stops_under(lambda pid: [build("floor"), pid, 4 * SECONDS, 250_000]))
-    with stallmeter(64) as target, Terminal(PAUSESAMPLE, "top", "-p", target.pid) as terminal:
-        keep_open(terminal, SECONDS)
-        lost = sum(stops(target))
-    table.figure("against floor.c at the same rate", lost / floor, "x")
-    table.target("of its time, in thousandths", 1000 * lost / (SECONDS * 1e6), "", 1)
+    def lost():
+        with stallmeter(64) as target, Terminal(PAUSESAMPLE, "top", "-p", target.pid) as terminal:
+            keep_open(terminal, SECONDS)
+            return sum(stops(target))
+
+    def floor():
+        return sum(stops_under(lambda pid: [build("floor"), pid, 4 * SECONDS, 250_000]))
+
+    rounds = [(lost(), floor()) for _ in range(ROUNDS)]
+    table.figure("against floor.c at the same rate", median(a / b for a, b in rounds), "x")
+    shares = sorted(100 * microseconds / (SECONDS * 1e6) for microseconds, _ in rounds)
+    table.target(f"of its time ({ROUNDS} runs: {shares[0]:.3f} to {shares[-1]:.3f})",
+                 median(shares), "%", 0.1)
 
 
 def megabytes(pid):

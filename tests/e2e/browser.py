@@ -55,9 +55,15 @@ class Browser:
         return answer["result"]
 
     def note(self, event, details):
-        if event in self.COMPLAINTS or (
-                event == self.REQUEST and details["request"]["url"].partition("#")[0] != self.url):
+        url = details["request"]["url"].partition("#")[0] if event == self.REQUEST else self.url
+        # Firefox draws the triangle of a `details` with a font of its own.
+        if event in self.COMPLAINTS or (url != self.url and not url.startswith("data:font/")):
             self.problems.append(details)
+
+    def take_problems(self):
+        self.evaluate("0")
+        problems, self.problems = self.problems, []
+        return problems
 
     def open(self, path, place=""):
         """Returns once the page is loaded afresh, and painted."""
@@ -155,6 +161,7 @@ class Chromium(Browser):
 
     def navigate(self, url):
         self.load("Page.navigate", url=url)
+        self.call("Page.resetNavigationHistory")  # a full one drops the page's own entries first
 
     def reload(self):
         self.load("Page.reload")

@@ -139,7 +139,7 @@ def browser(running_browser):
     running_browser.problems.clear()
     running_browser.appearance()
     yield running_browser
-    assert running_browser.problems == []
+    assert not running_browser.problems, running_browser.problems
 
 
 @pytest.fixture

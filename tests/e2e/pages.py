@@ -8,14 +8,21 @@ from harness import functions, run
 VIEWS = ["findings", "flame", "tree", "bottom-up", "callers", "graph", "map", "source", "timeline"]
 
 
+def written(recording, kind, *options):
+    path = recording.with_suffix(f".{len(options)}.{kind}")
+    if not path.exists():
+        run("report", recording, "-o", path, *options)
+    return path
+
+
+def open_page(browser, recording, place=""):
+    browser.open(written(recording, "html"), place)
+
+
 def show(browser, recording, *options, place=""):
     """Opens the page of a recording, and gives its JSON report."""
-    page, report = (recording.with_suffix(f".{len(options)}.{kind}") for kind in ("html", "json"))
-    for path in page, report:
-        if not path.exists():
-            run("report", recording, "-o", path, *options)
-    browser.open(page, place)
-    return json.loads(report.read_text())
+    browser.open(written(recording, "html", *options), place)
+    return json.loads(written(recording, "json", *options).read_text())
 
 
 def pauses_in(result, function):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import ROOT, TARGETS, functions, marked_lines, report, run
+from harness import ROOT, TARGETS, functions, marked_lines, report, run, wait_until
 from pages import VIEWS, pauses_in, rows, show, visit_every_view
 
 
@@ -108,7 +108,7 @@ def test_the_page_admits_no_other_script(browser, record):
     browser.evaluate("""document.body.append(Object.assign(document.createElement('script'),
                                                            {textContent: 'window.ran = true'}))""")
     assert browser.evaluate("window.ran") is None
-    assert "Content Security Policy" in str(browser.problems.pop())
+    assert re.search("Content.Security.Policy", str(wait_until(browser.take_problems)))
 
 
 def test_deep_recursion(browser, record):

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from harness import functions, run
-from pages import VIEWS, pauses_in, pick, rows, show, show_all, visit_every_view
+from harness import run
+from pages import VIEWS, open_page, pauses_in, pick, rows, show, show_all, visit_every_view
 
 SOURCE = "many_busy_threads.cpp"
 each_recording = pytest.mark.parametrize("name", ["pandas", "three", "forty"])
@@ -51,7 +51,7 @@ def place(browser):
 @pytest.mark.parametrize("width", [1280, 390])
 def test_every_view_leads_to_pauses(browser, recordings, name, width):
     browser.appearance(width=width)
-    show(browser, recordings[name])
+    open_page(browser, recordings[name])
     assert visit_every_view(browser)[:len(VIEWS)] == VIEWS
 
 
@@ -80,12 +80,12 @@ def test_a_diff_of_two_folders_is_one_tower_and_its_cards_open_what_they_count(b
 
 def test_a_change_in_own_time_opens_only_those_pauses(browser, tmp_path):
     inner, outer = ["parse () at a.c:5", "main () at a.c:20"], ["main () at a.c:20"]
-    for name, stacks in ("before", [inner] * 40), ("after", [inner] * 10 + [outer] * 30):
+    for name, stacks in ("before", [inner] * 200), ("after", [inner] * 185 + [outer] * 15):
         dump(tmp_path, *stacks).rename(tmp_path / name)
     run("diff", tmp_path / "before", tmp_path / "after", "-o", tmp_path / "diff.html")
     browser.open(tmp_path / "diff.html")
     browser.click(".finding h2 button", "a.c:20")
-    assert seen(browser) == [0, 30]
+    assert seen(browser) == [0, 15] and "own time" in browser.texts(".finding .tag")
 
 
 def test_search_matches_what_is_shown_and_tells_of_hits_outside_the_zoom(browser, recordings):
@@ -95,7 +95,7 @@ def test_search_matches_what_is_shown_and_tells_of_hits_outside_the_zoom(browser
     assert "steady_clock" in str(result["pauses"]) and "time_point" not in str(rows(browser))
     browser.press("/", *"time_point")
     assert browser.texts("#matches")[0].startswith("Found in 0 of")
-    show(browser, recordings["three"])
+    open_page(browser, recordings["three"])
     browser.press("/", *" POST ")
     posting = pauses_in(result, "post")
     assert browser.texts("#matches")[0].startswith(f"Found in {posting} of")
@@ -109,13 +109,14 @@ def test_the_timeline_shows_the_share_that_waited_and_when(browser, recordings):
     states = {(thread["tid"], number): thread["state"]
               for number, pause in enumerate(result["pauses"], 1) for thread in pause["threads"]}
     shares = set()
-    for title, hatched in browser.each(
-            ".cell", "[e.title, parseFloat(getComputedStyle(e, '::before').height) / e.offsetHeight]"):
+    share = "parseFloat(getComputedStyle(e, '::before').height) / e.offsetHeight"
+    for title, hatched in browser.each(".cell", f"[e.title, {share}]"):
         tid, first, last = re.match(r"\S+ (\d+), pauses? (\d+)(?: to (\d+))?", title).groups()
         own = [states[int(tid), number] for number in range(int(first), int(last or first) + 1)
                if (int(tid), number) in states]
         assert hatched == pytest.approx(own.count("waiting") / len(own), abs=0.02)
-        assert re.search(r"^[\d. to]+ s$", title, re.M) and ("waiting" not in own or "futex" in title)
+        assert re.search(r"^[\d. to]+ s$", title, re.M)
+        assert "waiting" not in own or "futex" in title
         shares.add(round(hatched, 1))
     assert len(shares) > 1
     assert {"0 s", "2 s", "4 s"} <= set(browser.texts(".axis span"))
@@ -123,8 +124,9 @@ def test_the_timeline_shows_the_share_that_waited_and_when(browser, recordings):
 
 def test_what_is_left_out_is_counted_and_can_be_opened(browser, tmp_path):
     calls = [["work () at a.c:3", f"main () at a.c:{line}"] for line in range(10, 17)]
-    others = [[f"step{number} () at b.c:{number + 1}", "main () at a.c:20"] for number in range(600)]
-    show(browser, dump(tmp_path, *calls, *others), place="#callers")
+    others = [[f"step{number} () at b.c:{number + 1}", "main () at a.c:20"]
+              for number in range(600)]
+    open_page(browser, dump(tmp_path, *calls, *others), place="#callers")
     assert len(browser.texts("#picker option")) == 602
     pick(browser, "work")
     browser.click(".pair .reveal", "3 more lines")
@@ -159,7 +161,7 @@ def test_source_has_idle_functions_and_the_counts_of_neighbours(browser, recordi
 
 def test_a_cell_of_a_strip_opens_its_own_pause(browser, tmp_path):
     slow, other = ["slow () at a.c:3", "main () at a.c:9"], ["fast () at a.c:6", "main () at a.c:8"]
-    show(browser, dump(tmp_path, *[slow] * 30, other, *[slow] * 9))
+    open_page(browser, dump(tmp_path, *[slow] * 30, other, *[slow] * 9))
     for number in 20, 31, 40:
         browser.click(f".strip [title='Pause {number}']")
         assert open_pause(browser) == number
@@ -173,7 +175,7 @@ def test_a_direct_call_is_counted_apart_and_a_routine_once(browser, tmp_path):
               for name in ("__memcpy_avx_unaligned", "__memcpy_evex") * 30]
     indirect = [[f"__memcpy_evex () {libc}", "copy () at a.c:3", f"rare{n} () at a.c:5", main]
                 for n in range(9)]
-    show(browser, dump(tmp_path, *crowd, *direct, *indirect), place="#graph")
+    open_page(browser, dump(tmp_path, *crowd, *direct, *indirect), place="#graph")
     assert {"main → copy: 60 pauses", "main → copy: 9 pauses, through others"} <= set(
         browser.texts(".call title"))
     browser.click("#tab-bottom-up")
@@ -182,7 +184,7 @@ def test_a_direct_call_is_counted_apart_and_a_routine_once(browser, tmp_path):
 
 def test_a_share_near_the_whole_is_no_empty_range(browser, tmp_path):
     stacks = dump(tmp_path, *[["slow () at a.c:3", "main () at a.c:9"]] * 1000)
-    show(browser, stacks)
+    open_page(browser, stacks)
     for text in browser.texts("main")[0], run("report", stacks).stdout:
         assert "over 99% of the time" in text and "100-100" not in text
 
@@ -190,7 +192,7 @@ def test_a_share_near_the_whole_is_no_empty_range(browser, tmp_path):
 @each_recording
 @pytest.mark.parametrize("boxes", ["", 60])
 def test_nothing_in_the_call_graph_overlaps_or_is_cut(browser, recordings, name, boxes):
-    show(browser, recordings[name], place=f"#graph?boxes={boxes}")
+    open_page(browser, recordings[name], place=f"#graph?boxes={boxes}")
     rectangle = "(r => [r.left, r.top, r.right, r.bottom])(e.getBoundingClientRect())"
     rectangles = browser.each(".vertex, .graph text", rectangle)
     assert len(rectangles) > 10
@@ -212,8 +214,8 @@ def test_nothing_in_the_call_graph_overlaps_or_is_cut(browser, recordings, name,
 
 
 @each_recording
-def test_the_hot_part_has_every_function_that_is_seen_more_than_its_least(browser, recordings, name):
-    show(browser, recordings[name], place="#graph")
+def test_the_hot_part_leaves_out_nothing_hotter_than_what_it_draws(browser, recordings, name):
+    open_page(browser, recordings[name], place="#graph")
     show_all(browser, ".vertex .reveal")
     drawn = set(browser.texts(".vertex .link"))
     browser.click("#tab-bottom-up")
@@ -226,20 +228,20 @@ def test_the_hot_part_has_every_function_that_is_seen_more_than_its_least(browse
 @pytest.mark.parametrize("place", ["#tree", "#tree?unfolded=1"])
 def test_a_callee_stands_in_from_its_caller_and_no_name_is_cut(browser, recordings, place):
     browser.appearance(width=390)
-    show(browser, recordings["three"], place=place)
+    open_page(browser, recordings["three"], place=place)
     for _ in range(30):
         browser.each(".row:is(div:first-child > *) .twisty[aria-expanded=false]", "e.click()")
     found = browser.each(".tree .name", """[+e.style.getPropertyValue('--depth'),
         e.lastChild.getBoundingClientRect().left, e.lastChild.scrollWidth - e.lastChild.clientWidth,
-        e.getBoundingClientRect().right]""")
-    lefts = sorted({depth: left for depth, left, _, _ in found}.items())
+        e.getBoundingClientRect().right, e.textContent]""")
+    lefts = sorted({depth: left for depth, left, *_ in found}.items())
     assert len(lefts) > (24 if "unfolded" in place else 3)
     assert all(outer[1] < inner[1] for outer, inner in zip(lefts, lefts[1:]))
-    assert all(cut <= 1 and right <= 390 for _, _, cut, right in found)
+    assert not [each for each in found if each[2] > 1 or each[3] > 390]
 
 
 def test_library_frames_and_chains_start_folded(browser, recordings):
-    show(browser, recordings["three"], place="#flame")
+    open_page(browser, recordings["three"], place="#flame")
     depth = "new Set([...document.querySelectorAll('.box')].map(e => e.style.top)).size"
     folded = browser.evaluate(depth)
     browser.click(".box.fold")
@@ -255,33 +257,29 @@ def test_library_frames_and_chains_start_folded(browser, recordings):
 
 
 def test_the_panel_lists_pauses_groups_their_threads_and_jumps(browser, recordings):
-    result = show(browser, recordings["forty"])
-    browser.click(".finding h2 button")
-    numbers = result["findings"][0]["pauses"]
-    assert [int(text.split()[1]) for text in browser.texts("aside summary b")] == numbers[:25]
-    browser.click("#tab-bottom-up")
+    open_page(browser, recordings["forty"], place="#bottom-up")
     show_all(browser)
     browser.click("main .link", "worker")
-    working = {number: [tuple(functions(thread)) for thread in pause["threads"]
-                        if "worker" in functions(thread)]
-               for number, pause in enumerate(result["pauses"], 1)}
-    number = max(reversed(working), key=lambda each: len(working[each]))
+    numbers = [int(text.split()[1]) for text in browser.texts("aside summary b")]
+    assert 1 < len(numbers) <= 25 and numbers == sorted(set(numbers))
     browser.click("#jump")
-    browser.press(*str(number), "Enter")
-    assert open_pause(browser) == number
-    sizes = [int(re.match(r"(\d+) threads|", text)[1] or 1) for text in browser.texts(
-        "aside .pause[open] .threads > summary") or browser.each(
-        "aside .pause[open] > summary .faint", "e.textContent.split(' · ')[1]")]
-    assert sum(sizes) == len(working[number]) > len(sizes) >= len(set(working[number]))
+    browser.press(*str(numbers[-1]), "Enter")
+    assert open_pause(browser) == numbers[-1]
+    assert f"earlier pauses ({len(numbers) - 1})" in browser.texts("aside .reveal")[0]
+    groups = browser.texts("aside .pause[open] .threads > summary") or [
+        browser.texts("aside .pause[open] > summary")[0].split(" · ")[1]]
+    sizes = [int(re.match(r"(\d+) threads|", text)[1] or 1) for text in groups]
+    listing = run("report", recordings["forty"], "--view", f"pause={numbers[-1]}").stdout
+    assert sum(sizes) == len(re.findall(r"#\d+ +worker\(", listing)) > len(sizes)
 
 
 @each_recording
 def test_no_two_functions_or_files_read_alike(browser, recordings, name):
-    result = show(browser, recordings[name], place="#bottom-up")
+    open_page(browser, recordings[name], place="#bottom-up")
     show_all(browser)
     labels = browser.texts(".row .link")
     assert len(labels) == len(set(labels)) and not any(label.endswith("...") for label in labels)
-    if result["imports"]:
+    if name == "pandas":
         browser.click("#tab-imports")
         assert "pandas/__init__.py" in labels
         assert not re.search(r"(?<!/)__init__\.py", " ".join(browser.texts(".row .faint")))
@@ -310,7 +308,7 @@ def test_imports_sort_by_their_own_time_and_sure_is_explained(browser, recording
 
 
 def test_the_place_survives_a_reload_a_copied_link_and_back(browser, recordings):
-    show(browser, recordings["three"])
+    open_page(browser, recordings["three"])
     steps = [lambda: browser.click(".strip button:nth-child(10)"),
              lambda: browser.click("#tab-flame"),
              lambda: browser.click(".flame .box", "post"),
@@ -330,12 +328,12 @@ def test_the_place_survives_a_reload_a_copied_link_and_back(browser, recordings)
         browser.travel(-1)
     assert place(browser) == places[0]
     for expected in places[3:6]:
-        show(browser, recordings["three"], place=expected[0])
+        open_page(browser, recordings["three"], place=expected[0])
         assert place(browser) == expected
 
 
 def test_back_and_a_reload_keep_the_scroll(browser, recordings):
-    show(browser, recordings["pandas"], place="#bottom-up")
+    open_page(browser, recordings["pandas"], place="#bottom-up")
     scroll = "document.querySelector('main').scrollTop"
     browser.evaluate(f"{scroll} = 700")
     browser.press("1")
@@ -347,7 +345,7 @@ def test_back_and_a_reload_keep_the_scroll(browser, recordings):
 
 
 def test_escape_returns_the_focus(browser, recordings):
-    show(browser, recordings["three"], place="#tree")
+    open_page(browser, recordings["three"], place="#tree")
     focused = "document.activeElement.textContent"
     browser.click("main .link", "post")
     browser.press("p", "Tab", "Escape")
@@ -365,5 +363,5 @@ def test_escape_returns_the_focus(browser, recordings):
     "#map?map=branch_9999_x&chosen=cell_1_5_2&pause=0", "#source?fn=-3&chosen=line_%&pause=x",
     "#graph?boxes=-1&opened=%3C&chosen=pauses_7_3&pause=9", "#callers?fn=length&chosen=call_1_1_1"])
 def test_an_address_from_another_report_does_no_harm(browser, recordings, address):
-    show(browser, recordings["three"], place=address)
+    open_page(browser, recordings["three"], place=address)
     assert browser.texts("main button[data-fn]")

@@ -37,12 +37,14 @@ function neighbourTable(session, fn, inside, ofCallers) {
 /** @param {Session} session @param {Fn} fn */
 function callersView(session, fn) {
   const inside = samplesInside(session.samples, fn);
+  const isOnStacks = session.run.stacks.some(stack => stack.path.includes(fn));
   const self = pausesIn(samplesEndingIn(inside, fn));
   return el('div', 'reading', session.functionPicker(fn),
     neighbourTable(session, fn, inside, true),
     el('section', 'card subject', el('h2', '', session.functionLink(fn)),
-      el('p', 'seen', inside.length === 0 ? 'Seen only in idle threads, which are not counted' :
-        `${seenLabel(session.runs, inside)}, ${self} in its own code`),
+      el('p', 'seen', inside.length > 0 ?
+        `${seenLabel(session.runs, inside)}, ${self} in its own code` :
+        isOnStacks ? 'Seen only in idle threads, which are not counted' : 'A phase, and no function'),
       markTag(marksLabel(fn))),
     neighbourTable(session, fn, inside, false));
 }

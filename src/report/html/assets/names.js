@@ -119,13 +119,13 @@ function breakable(label) {
 }
 
 /**
- * For a box that may be too narrow. What is cut is the qualifier, not the name's own end.
+ * For a box that may be too narrow: a qualified name loses its start, and any other its end.
  * @param {Fn} fn
  */
-function shrinkingName({label, isTopLevel}, prefix = '') {
-  const [, head, tail] = (!isTopLevel && /^([^(]*(?:::|\.))([^.:(].*)$/.exec(label)) || ['', '', label];
-  return el('span', '', prefix && el('span', 'mark', prefix), head && el('span', 'qualifier', head),
-    el('span', '', tail));
+function shrinkingName({label, isTopLevel}, before = '', callers = '') {
+  const endTells = callers || (!isTopLevel && /::|\./.test(label) && !label.includes(' ('));
+  return el('span', '',
+    el('span', endTells ? 'keeps-end' : '', el('bdi', '', callers + before + label)));
 }
 
 /** @param {{line: number, approximate: boolean}} place */

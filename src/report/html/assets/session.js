@@ -107,16 +107,18 @@ class Session {
 
   /**
    * A branch's box in a picture, which also zooms to it.
-   * @param {Branch} branch @param {Key} zoom
+   * @param {Branch} branch @param {Key} zoom @param {string} callers to name before it
    */
-  box(branch, zoom) {
+  box(branch, zoom, callers = '') {
     const {fn, folded, parent} = branch, query = branchQuery(branch);
     const seen = seenLabel(this.runs, branch.samples), through = fn && folded.size > 0;
     const element = parent ?
       this.link(fn ? 'box' : 'box fold', {fn, query, also: {[zoom]: query}},
-        fn ? shrinkingName(fn, through ? '⋯ ' : '') : el('span', '', el('span', '', branch.label()))) :
-      button('box all', () => this.address.go({[zoom]: ''}), el('span', '', `all: ${seen}`));
-    element.title = [fn ? fullName(fn) : branch.label(), seen, fn && marksLabel(fn),
+        fn ? shrinkingName(fn, through ? '⋯ ' : '', callers) :
+          el('span', '', el('span', '', branch.label()))) :
+      button('box all', () => this.address.go({[zoom]: ''}),
+        el('span', '', el('span', '', `all: ${seen}`)));
+    element.title = [fn ? callers + fullName(fn) : branch.label(), seen, fn && marksLabel(fn),
       through && `through ${counted(folded.size, 'folded library function')}`]
       .filter(line => line).join('\n');
     // From 0 to 1, so that neighbours differ and a function keeps its colour.

@@ -25,11 +25,9 @@ function tile(weights, rect) {
  * @param {Session} session @param {Branch[]} chain
  */
 function tileBox(session, chain) {
-  const box = session.box(lastOf(chain), 'map'), title = box.children[0];
   const callers = chain.slice(0, -1).map(branch => `${branch.label()} › `).join('');
-  if (callers) title.prepend(el('span', 'qualifier callers', callers));
-  if (chain[0].parent) title.append(el('small', '', ` ${chain[0].seen}`));
-  box.title = callers + box.title;
+  const box = session.box(lastOf(chain), 'map', callers);
+  if (chain[0].parent) box.children[0].append(el('small', '', ` ${chain[0].seen}`));
   return box;
 }
 
