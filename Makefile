@@ -21,7 +21,8 @@ TEST_PACKAGES := python3-pytest clang llvm lld mold rustc gcc-multilib musl-tool
 	uwsgi-core uwsgi-plugin-python3 \
 	gdb elfutils debuginfod strace sqlite3 xz-utils redis-server iproute2 time util-linux \
 	graphviz golang-go valgrind python3-jsonschema $(if $(shell command -v npm),,npm) chromium \
-	man-db zsh fish git python3-pyte firefox-esr python3-websocket python3-gevent libboost-context-dev \
+	man-db zsh fish git python3-gevent libboost-context-dev \
+	procps python3-pyte firefox-esr python3-websocket \
 	curl gunicorn uvicorn python3-aiohttp python3-uvloop default-jdk-headless cython3 lua5.4 \
 	linux-perf node-typescript $(if $(wildcard /usr/bin/ld.gold),,binutils-gold)
 LINT_PACKAGES := clang-format clang-tidy flake8 eslint node-typescript

@@ -40,7 +40,8 @@ def visit_every_view(browser):
         browser.click("main button[data-fn]")
         assert browser.texts("aside .stack li"), view
         assert browser.texts("main .chosen"), view
-        assert not re.search(r"\b(undefined|NaN)\b|\[object ", browser.texts("main")[0]), view
+        our_words = re.sub('mentions ".*?"\\)', "", browser.texts("main")[0])
+        assert not re.search(r"\b(undefined|NaN)\b|\[object ", our_words), view
         assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), view
     return views
 

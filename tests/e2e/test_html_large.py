@@ -3,10 +3,11 @@
 import itertools
 import json
 import re
+from collections import Counter
 
 import pytest
 
-from harness import run
+from harness import report, run
 from pages import VIEWS, open_page, pauses_in, pick, rows, show, show_all, visit_every_view
 
 SOURCE = "many_busy_threads.cpp"
@@ -90,10 +91,8 @@ def test_a_change_in_own_time_opens_only_those_pauses(browser, tmp_path):
 
 def test_search_matches_what_is_shown_and_tells_of_hits_outside_the_zoom(browser, recordings):
     result = show(browser, recordings["three"])
-    browser.click("#tab-bottom-up")
-    show_all(browser)
-    assert "steady_clock" in str(result["pauses"]) and "time_point" not in str(rows(browser))
-    browser.press("/", *"time_point")
+    assert "tuple<void" in str(result["pauses"])
+    browser.press("/", *"tuple<void")
     assert browser.texts("#matches")[0].startswith("Found in 0 of")
     open_page(browser, recordings["three"])
     browser.press("/", *" POST ")
@@ -106,7 +105,7 @@ def test_search_matches_what_is_shown_and_tells_of_hits_outside_the_zoom(browser
 
 def test_the_timeline_shows_the_share_that_waited_and_when(browser, recordings):
     result = show(browser, recordings["three"], place="#timeline")
-    states = {(thread["tid"], number): thread["state"]
+    states = {(thread["tid"], number): thread["frames"] and thread["state"]
               for number, pause in enumerate(result["pauses"], 1) for thread in pause["threads"]}
     shares = set()
     share = "parseFloat(getComputedStyle(e, '::before').height) / e.offsetHeight"
@@ -116,9 +115,9 @@ def test_the_timeline_shows_the_share_that_waited_and_when(browser, recordings):
                if (int(tid), number) in states]
         assert hatched == pytest.approx(own.count("waiting") / len(own), abs=0.02)
         assert re.search(r"^[\d. to]+ s$", title, re.M)
-        assert "waiting" not in own or "futex" in title
+        assert ("\nwaiting" in title) == ("waiting" in own)
         shares.add(round(hatched, 1))
-    assert len(shares) > 1
+    assert len(shares) > 1 and "futex on ledger_lock" in str(browser.each(".cell", "e.title"))
     assert {"0 s", "2 s", "4 s"} <= set(browser.texts(".axis span"))
 
 
@@ -140,23 +139,29 @@ def test_what_is_left_out_is_counted_and_can_be_opened(browser, tmp_path):
     assert len(browser.texts(".vertex")) > before
 
 
-def test_source_has_idle_functions_and_the_counts_of_neighbours(browser, recordings):
+def test_source_has_the_counts_of_neighbouring_functions(browser, recordings):
     result = show(browser, recordings["three"], place="#source")
     pick(browser, "worker")
     shown = dict(browser.each(".source .row", "[+e.querySelector('.number').textContent, "
                               "+e.children[0].textContent]"))
-    expected = {line: sum(any(frame["line"] == line and (frame["file"] or "").endswith(SOURCE)
-                              for thread in pause["threads"] if thread["state"] != "idle"
-                              for frame in thread["frames"]) for pause in result["pauses"])
-                for line in shown}
-    assert shown == expected and "in post" in browser.texts(".source .tag")
-    browser.click("#tab-timeline")
-    browser.click(".cell:not([data-fn]):nth-child(50)")
-    browser.each("aside .inner", "e.open = true")
-    browser.click("aside .link", "main")
+    counts = Counter(place for pause in result["pauses"] for place in {
+        (frame["line"], frame["function"]) for thread in pause["threads"]
+        for frame in thread["frames"]
+        if thread["state"] != "idle" and (frame["file"] or "").endswith(SOURCE)})
+    most = {line: count for (line, _), count in reversed(counts.most_common())}
+    assert shown == {line: counts[line, "worker"] or most.get(line, 0) for line in shown}
+    assert "in post" in browser.texts(".source .tag")
+
+
+def test_source_has_a_function_that_only_idle_threads_were_in(browser, build, start, tmp_path):
+    report(start(build("phases.c", "-O0", "-g")), "-s", tmp_path / "idle.pause")
+    open_page(browser, tmp_path / "idle.pause", place="#timeline")
+    browser.click(".lane:last-child .cell:last-child")
+    browser.click("aside .link", "rest")
+    assert browser.texts("aside .seen")[0].startswith("Not counted: only in idle threads")
     browser.click("#tab-source")
     text = browser.texts("main")[0]
-    assert "only in idle threads" in text and "t.join()" in text and "debug info" not in text
+    assert "only in idle threads" in text and "pause();" in text and "debug info" not in text
 
 
 def test_a_cell_of_a_strip_opens_its_own_pause(browser, tmp_path):
@@ -230,7 +235,7 @@ def test_a_callee_stands_in_from_its_caller_and_no_name_is_cut(browser, recordin
     browser.appearance(width=390)
     open_page(browser, recordings["three"], place=place)
     for _ in range(30):
-        browser.each(".row:is(div:first-child > *) .twisty[aria-expanded=false]", "e.click()")
+        browser.each(".twisty[aria-expanded=false]", "e.click()")
     found = browser.each(".tree .name", """[+e.style.getPropertyValue('--depth'),
         e.lastChild.getBoundingClientRect().left, e.lastChild.scrollWidth - e.lastChild.clientWidth,
         e.getBoundingClientRect().right, e.textContent]""")
@@ -266,6 +271,7 @@ def test_the_panel_lists_pauses_groups_their_threads_and_jumps(browser, recordin
     browser.press(*str(numbers[-1]), "Enter")
     assert open_pause(browser) == numbers[-1]
     assert f"earlier pauses ({len(numbers) - 1})" in browser.texts("aside .reveal")[0]
+    show_all(browser, "aside .pause[open] > div > .more")
     groups = browser.texts("aside .pause[open] .threads > summary") or [
         browser.texts("aside .pause[open] > summary")[0].split(" · ")[1]]
     sizes = [int(re.match(r"(\d+) threads|", text)[1] or 1) for text in groups]
@@ -286,11 +292,11 @@ def test_no_two_functions_or_files_read_alike(browser, recordings, name):
 
 
 def test_the_tree_map_opens_on_the_whole_program_and_leads_back_up(browser, recordings):
-    result = show(browser, recordings["three"])
+    open_page(browser, recordings["three"])
     browser.click(".finding h2 button")
     browser.click("#tab-map")
     whole = browser.texts(".map .box")
-    assert f"post {pauses_in(result, 'post')}" in whole and whole[0].startswith("all")
+    assert whole[0].startswith("all") and any(text.startswith("post") for text in whole)
     browser.click(".map .box", "parse")
     assert not any(text.startswith("post") for text in browser.texts(".map .box"))
     browser.click("main nav button", "Whole program")

@@ -35,9 +35,9 @@ unsigned board_pause(const Board *board, unsigned back)
 /* 0 if it is gone. */
 static unsigned find_again(Board *board, const Finding *chosen)
 {
-    for (unsigned i = 0; chosen && i < finding_count(board); i++)
-        if (is_same_line(g_array_index(board->analysis->findings, Finding, i).step.location,
-                         chosen->step.location))
+    const GArray *findings = chosen && board->analysis ? board->analysis->findings : NULL;
+    for (unsigned i = 0; findings && i < findings->len; i++)
+        if (is_same_line(g_array_index(findings, Finding, i).step.location, chosen->step.location))
             return i;
     board->has_chosen = false;
     return 0;

@@ -14,21 +14,27 @@ function loopBars(loops, opened, deepest) {
 }
 
 /**
- * The place to show for each line of a file that some samples were on: this function's, or else the
- * most seen.
- * @param {Sample[]} samples @param {Fn} fn @param {string} file
+ * For each line of a file, the functions that some samples were in there, most seen first.
+ * @param {Sample[]} samples @param {string} file
  */
-function placesByLine(samples, fn, file) {
+function placesByLine(samples, file) {
   const groups = groupSamples(samples, stack => stack.places.filter(place => place.file === file));
-  return new Map([...groups.reverse(), ...groups.filter(group => group.key.fn === fn)]
-    .map(group => [group.key.line, group]));
+  /** @type {Map<number, typeof groups>} */
+  const byLine = new Map();
+  for (const group of groups) entryOf(byLine, group.key.line, () => []).push(group);
+  return byLine;
+}
+
+/** @param {Fn} fn */
+function otherFunctionLabel({isImport, label}) {
+  return isImport ? label : `in ${label}`;
 }
 
 /** @param {Session} session @param {Fn} fn @param {string} file */
 function sourceTable(session, fn, file) {
   const {run, registry} = session;
-  const hits = placesByLine(run.samples, fn, file);
-  const idle = placesByLine(registry.samples.filter(sample => !sample.counts), fn, file);
+  const hits = placesByLine(run.samples, file);
+  const idle = placesByLine(registry.samples.filter(sample => !sample.counts), file);
   const own = run.places.filter(place => place.fn === fn && place.file === file && place.line)
     .map(place => place.line);
   const texts = run.sources.get(file) || new Map();
@@ -43,14 +49,18 @@ function sourceTable(session, fn, file) {
   const table = el('div', 'card table source',
     el('div', 'titles', el('span', '', 'Pauses'), el('span', '', 'Self'), el('span', '', file)));
   return paged(table, lines, 1000, (line, i) => {
-    const hit = hits.get(line), {key: place, seen} = hit || idle.get(line) || {key: undefined, seen: 0};
-    const self = hit ? pausesIn(hit.samples.filter(({stack}) => stack.places[0] === place)) : 0;
+    const hit = hits.has(line), here = hits.get(line) || idle.get(line) || [];
+    const {key: place, seen, samples} = here.find(group => group.key.fn === fn) || here[0] ||
+      {key: undefined, seen: 0, samples: []};
+    const self = hit ? pausesIn(samples.filter(({stack}) => stack.places[0] === place)) : 0;
+    const hotter = here.filter(group => group.seen > seen);
     const opened = around(line).filter(loop => i === 0 || loop.first > lines[i - 1]);
     const code = [loopBars(around(line).slice(0, MOST_BARS), opened, deepest),
       el('span', 'number', String(line)),
       texts.has(line) ? texts.get(line) : el('span', 'faint', '(source not recorded)'),
       ...opened.map(loop => markTag(loop.label, loop.large)), markTag(lineMarks.get(line)),
-      place && place.fn !== fn && markTag(`${place.fn.isImport ? '' : 'in '}${place.fn.label}`, false),
+      place && place.fn !== fn && markTag(otherFunctionLabel(place.fn), false),
+      ...hotter.map(group => markTag(`${group.seen} ${otherFunctionLabel(group.key.fn)}`, false)),
       place && !hit && markTag(`idle on ${counted(seen, 'pause')}, not counted`, false)];
     return el('div', i > 0 && lines[i - 1] < line - 1 ? 'row gap' : 'row',
       meter(hit ? seen : 0, run.usable), meter(self, run.usable),
