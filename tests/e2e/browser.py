@@ -24,6 +24,7 @@ class Browser:
     def __init__(self):
         self.profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.sent, self.envelope, self.problems, self.url = 0, {}, [], None
+        self.loads = 0
 
     def launch(self, *command, **options):
         self.process = subprocess.Popen(
@@ -54,7 +55,16 @@ class Browser:
         assert "error" not in answer, answer
         return answer["result"]
 
+    def load(self, method, **params):
+        """Firefox's own wait would end early, when the old page saves its scroll in the history."""
+        before = self.loads
+        self.call(method, **params)
+        while self.loads == before:
+            message = json.loads(self.receive())
+            self.note(message.get("method"), message.get("params"))
+
     def note(self, event, details):
+        self.loads += event == self.LOADED
         url = details["request"]["url"].partition("#")[0] if event == self.REQUEST else self.url
         # Firefox draws the triangle of a `details` with a font of its own.
         if event in self.COMPLAINTS or (url != self.url and not url.startswith("data:font/")):
@@ -106,6 +116,7 @@ class Chromium(Browser):
              "--remote-debugging-pipe"]
     COMPLAINTS = ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")
     REQUEST = "Network.requestWillBeSent"
+    LOADED = "Page.loadEventFired"
     KEY_CODES = {"Enter": 13, "Tab": 9}
 
     def __init__(self):
@@ -123,7 +134,7 @@ class Chromium(Browser):
                     preexec_fn=on_descriptors_3_and_4, close_fds=False)
         os.close(its_input)
         os.close(its_output)
-        self.unread, self.loads = b"", 0
+        self.unread = b""
 
     def connect(self):
         target = self.call("Target.createTarget", url="about:blank")
@@ -147,17 +158,6 @@ class Chromium(Browser):
             self.unread += more
         text, self.unread = self.unread.split(b"\0", 1)
         return text
-
-    def note(self, event, details):
-        self.loads += event == "Page.loadEventFired"
-        super().note(event, details)
-
-    def load(self, method, **params):
-        before = self.loads
-        self.call(method, **params)
-        while self.loads == before:
-            message = json.loads(self.receive())
-            self.note(message.get("method"), message.get("params"))
 
     def navigate(self, url):
         self.load("Page.navigate", url=url)
@@ -195,6 +195,7 @@ class Firefox(Browser):
                    "dom.navigation.locationChangeRateLimit.count": 0}
     COMPLAINTS = ("log.entryAdded",)
     REQUEST = "network.beforeRequestSent"
+    LOADED = "browsingContext.load"
     KEYS = {"Tab": "\ue004", "Enter": "\ue006", "Escape": "\ue00c", "ArrowLeft": "\ue012",
             "ArrowUp": "\ue013", "ArrowRight": "\ue014", "ArrowDown": "\ue015"}
 
@@ -216,7 +217,7 @@ class Firefox(Browser):
             suppress_origin=True, skip_utf8_validation=True, http_no_proxy=["127.0.0.1"])
         self.call("session.new", capabilities={})
         self.tab = {"context": self.call("browsingContext.create", type="tab")["context"]}
-        self.call("session.subscribe", events=[*self.COMPLAINTS, self.REQUEST],
+        self.call("session.subscribe", events=[*self.COMPLAINTS, self.REQUEST, self.LOADED],
                   contexts=[self.tab["context"]])
 
     def disconnect(self):
@@ -230,10 +231,10 @@ class Firefox(Browser):
         return self.socket.recv()
 
     def navigate(self, url):
-        self.call("browsingContext.navigate", url=url, wait="complete", **self.tab)
+        self.load("browsingContext.navigate", url=url, wait="none", **self.tab)
 
     def reload(self):
-        self.call("browsingContext.reload", wait="complete", **self.tab)
+        self.load("browsingContext.reload", wait="none", **self.tab)
 
     def evaluate(self, expression):
         answer = self.call(
