@@ -328,7 +328,7 @@ lint: $(TIDIED:%=tidy/%) lint-scripts
 # The scripts share one scope, so it is tsc that checks their names. Debian keeps eslint's modules
 # where only its own Node.js looks.
 .PHONY: lint-scripts
-lint-scripts:
+lint-scripts: | libraries
 	NODE_PATH=/usr/share/nodejs eslint -f unix src/report/html/assets
 	tsc --allowJs --checkJs --noEmit --strict --target es2020 src/report/html/assets/*.js
 
