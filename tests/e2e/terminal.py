@@ -81,12 +81,16 @@ class Terminal(contextlib.AbstractContextManager):
     def press(self, *keys):
         os.write(self.master, "".join(keys).encode())
 
+    def read_block(self, seconds):
+        ready = select.select([self.master], [], [], seconds)[0]
+        data = os.read(self.master, 1 << 16) if ready else b""
+        self.output += data
+        self.stream.feed(data)
+        return data
+
     def read(self, seconds=0.02):
         """Takes in what has come, up to a gap, so as not to stop in the middle of a drawing."""
-        while select.select([self.master], [], [], seconds)[0]:
-            data = os.read(self.master, 1 << 16)
-            self.output += data
-            self.stream.feed(data)
+        while self.read_block(seconds):
             seconds = 0
 
     @property

@@ -204,13 +204,20 @@ def test_it_reads_the_same_without_colour(target, env, coloured):
         assert bool(re.search(rb"\x1b\[[\d;]*\b3[1-7]m", terminal.output)) == coloured
 
 
-def test_ctrl_z_gives_the_terminal_back_and_leaves_the_target_alone(target):
+@pytest.mark.parametrize("amid_drawings", [False, True])
+def test_ctrl_z_gives_the_terminal_back_and_leaves_the_target_alone(target, amid_drawings):
     with Terminal("bash", "--norc", "--noediting", env={"PS1": "prompt$ "}) as shell:
         shell.press(f"{PAUSESAMPLE} top -n 20 -d 400ms -p {target.pid}\r")
         shell.shows(row(1, "PARSE"))
         job, = children_of(shell.process.pid)
         try:
-            shell.press("\x1a")
+            if amid_drawings:
+                shell.press("?" * 1000)
+                while b"Keys" not in shell.output:  # the other drawings wait for a reader
+                    assert shell.read_block(60)
+                os.kill(job, signal.SIGTSTP)  # the key would discard those before it
+            else:
+                shell.press("\x1a")
             shell.until(lambda: b"Stopped  " in shell.output and shell.is_restored())
             target.send_signal(signal.SIGUSR1)
             shell.press("fg; echo status $?\r")

@@ -123,6 +123,10 @@ static void leave_and_die(int number)
     raise(number);
 }
 
+static void do_nothing(int number G_GNUC_UNUSED)
+{
+}
+
 void top_open(Top *top)
 {
     static const int FATAL[] = {SIGBUS,  SIGSEGV, SIGFPE,  SIGILL, SIGABRT,
@@ -133,9 +137,11 @@ void top_open(Top *top)
     sigset_t signals = terminal_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     struct sigaction on_stop;
-    sigaction(SIGTSTP, NULL, &on_stop);
+    /* ncurses takes charge of SIGTSTP unless it finds it in use. It would then discard a pending
+       one at each drawing. */
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = do_nothing}, &on_stop);
     screen_open(&top->options);
-    sigaction(SIGTSTP, &on_stop, NULL); /* ncurses's own would draw from any thread */
+    sigaction(SIGTSTP, &on_stop, NULL);
     top->thread = g_thread_new("top", serve, top);
 }
 
