@@ -216,8 +216,13 @@ bench: all
 	PAUSESAMPLE=$(abspath $(PROGRAM)) $(PYTHON) tests/bench/bench.py $(BENCH)
 
 # A second browser runs no more of our C.
-sanitize: | libraries
-	PYTEST_ADDOPTS="-k 'not firefox'" G_SLICE=always-malloc $(MAKE) test BUILD=$(BUILD)/sanitize \
+UNSANITIZED := firefox
+# For CI: Pythons that are read like a neighbour, and Debian's copy of each other runtime.
+.PHONY: sanitize-briefly
+sanitize-briefly: UNSANITIZED += or 3.9 or 3.11 or 3.13 or \
+	(system and (test_go or test_node.py or test_java.py or test_real_runtimes.py))
+sanitize sanitize-briefly: | libraries
+	PYTEST_ADDOPTS="-k 'not ($(UNSANITIZED))'" G_SLICE=always-malloc $(MAKE) test BUILD=$(BUILD)/sanitize \
 		CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 # ---- Other machines; docs/platforms.md explains ----
