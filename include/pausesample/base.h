@@ -34,6 +34,10 @@ bool fail_usage(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Runs `task`, and returns 0, or the signal with which it crashed; errno is then as the task left
  * it. Whatever it was changing may be half-built, and must be neither used nor freed. */
 int rescue_run(void (*task)(void *data), void *data);
+/* A GLib container that runs out of memory as it grows is left unusable. For one that outlives a
+ * rescued task, these run out of memory first, if it would. */
+void rescue_make_room(size_t entries);
+bool rescue_insert(GHashTable *table, void *key, void *value);
 /* A crash with its signal blocked is fatal. Call this where a library has blocked all signals. */
 void rescue_unblock(void);
 

@@ -94,7 +94,7 @@ typedef struct Weave {
     const char *awaited; /* by tasks, in words; NULL if the runtime does not say */
     TaskWait task_wait;  /* a runtime may know better once it has the frames */
     TargetFiles *files;  /* NULL if the process's root is gone */
-    GData **kept;        /* for what runtimes keep from one stack to the next */
+    GHashTable *kept;    /* for what runtimes keep from one stack to the next */
     /* Has the lines around `location` recorded. `path` is its file as the process spells it. */
     void (*want_source)(const struct Weave *self, const Location *location, const char *path);
     void *sources;

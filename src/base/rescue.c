@@ -1,3 +1,4 @@
+#include "glib_locks.h"
 #include "pausesample/base.h"
 
 #include <errno.h>
@@ -6,6 +7,8 @@
 #include <unistd.h>
 
 enum { HANDLER_STACK_BYTES = 64 << 10 };
+/* A full table doubles, to 20 bytes a slot. */
+enum { GROWTH_BYTES_PER_ENTRY = 64, SMALLEST_GROWTH_BYTES = 2048 };
 
 /* GLib raises the last when memory runs out. */
 static const int CRASHES[] = {SIGBUS, SIGSEGV, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
@@ -23,6 +26,13 @@ static void on_crash(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
         raise(number);
 }
 
+/* The default handler allocates under locks, even to say that an allocation failed. */
+static void on_glib_error(const char *domain, GLogLevelFlags level, const char *text, void *data)
+{
+    if (!way_out)
+        g_log_default_handler(domain, level, text, data);
+}
+
 static void install_handlers(void)
 {
     static gsize installed;
@@ -30,6 +40,8 @@ static void install_handlers(void)
         struct sigaction action = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK};
         for (size_t i = 0; i < G_N_ELEMENTS(CRASHES); i++)
             sigaction(CRASHES[i], &action, &earlier_actions[CRASHES[i]]);
+        g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_glib_error, NULL);
+        glib_fill_caches();
         g_once_init_leave(&installed, 1);
     }
     stack_t stack; /* for when a recursion has used up the ordinary one */
@@ -61,4 +73,16 @@ int rescue_run(void (*task)(void *data), void *data)
     }
     way_out = NULL;
     return number;
+}
+
+void rescue_make_room(size_t entries)
+{
+    if (way_out)
+        g_free(g_malloc(SMALLEST_GROWTH_BYTES + entries * GROWTH_BYTES_PER_ENTRY));
+}
+
+bool rescue_insert(GHashTable *table, void *key, void *value)
+{
+    rescue_make_room(g_hash_table_size(table));
+    return g_hash_table_insert(table, key, value);
 }

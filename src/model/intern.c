@@ -92,7 +92,7 @@ static const void *pool_bytes(InternPool *pool, const void *bytes, size_t size)
     if (!blob) {
         blob = g_malloc(sizeof *blob + size);
         *blob = (Blob){memcpy(blob + 1, bytes, size), size};
-        g_hash_table_add(pool->blobs, blob);
+        rescue_insert(pool->blobs, blob, blob);
     }
     return blob->bytes;
 }
@@ -107,7 +107,7 @@ static const char *pool_text(InternPool *pool, const char *bytes)
     g_autofree char *printable = text_printable(bytes);
     char *key = g_string_chunk_insert(pool->chunk, bytes);
     const char *text = strcmp(printable, bytes) == 0 ? key : pool_text(pool, printable);
-    g_hash_table_insert(pool->texts, key, (char *)text);
+    rescue_insert(pool->texts, key, (char *)text);
     return text;
 }
 

@@ -55,6 +55,7 @@ void recording_add_note(Recording *recording, const char *format, ...)
     g_autofree char *raw = g_strdup_vprintf(format, args);
     va_end(args);
     const char *note = recording_text(recording, raw);
+    rescue_make_room(recording->notes->len);
     if (!g_ptr_array_find(recording->notes, note, NULL))
         g_ptr_array_add(recording->notes, (char *)note);
 }
@@ -65,10 +66,10 @@ void recording_set_source(Recording *recording, const SourceLine *source)
     GHashTable *lines = g_hash_table_lookup(recording->sources, file);
     if (!lines) {
         lines = g_hash_table_new(NULL, NULL);
-        g_hash_table_insert(recording->sources, (char *)file, lines);
+        rescue_insert(recording->sources, (char *)file, lines);
     }
-    g_hash_table_insert(lines, GINT_TO_POINTER(source->line),
-                        (char *)recording_text(recording, source->text));
+    rescue_insert(lines, GINT_TO_POINTER(source->line),
+                  (char *)recording_text(recording, source->text));
 }
 
 void recording_add_source(Recording *recording, const char *file, int line, const char *bytes)

@@ -73,7 +73,7 @@ static Descriptor descriptor_of(Calls *calls, const ThreadSnapshot *thread)
     known->name = recording_passing_text(calls->recording, name ?: "a socket");
     if (!name) /* a socket that was soon gone is hardly a listening one */
         known->vague = known->connected = true;
-    g_hash_table_insert(calls->sockets, g_strdup(link), known);
+    rescue_insert(calls->sockets, g_strdup(link), known);
     return *known;
 }
 

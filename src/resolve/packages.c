@@ -127,7 +127,7 @@ TargetFiles *packages_note_process(Packages *packages, const Image *image)
 {
     gpointer pid = GINT_TO_POINTER(image->pid);
     if (!g_hash_table_contains(packages->root_of, pid))
-        g_hash_table_insert(packages->root_of, pid, find_root(packages, image));
+        rescue_insert(packages->root_of, pid, find_root(packages, image));
     TargetRoot *root = g_hash_table_lookup(packages->root_of, pid);
     return root ? &root->files : NULL;
 }

@@ -49,8 +49,9 @@ struct Resolver {
     GHashTable *outlined;  /* "build-id loop" */
     GArray *native_frames; /* scratch, like `frames` */
     GPtrArray *frames;
-    GData *kept; /* by runtimes */
+    GHashTable *kept; /* by runtimes */
     unsigned crashes;
+    bool starved;
     void *reserve;
 };
 
@@ -105,6 +106,11 @@ static ProcessSymbols *program_of(Resolver *resolver, Image *image)
     return program;
 }
 
+static GHashTable *new_kept(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_hash_table_unref);
+}
+
 Resolver *resolver_new(Recording *recording, const ResolveOptions *options)
 {
     Resolver *resolver = g_new(Resolver, 1);
@@ -122,6 +128,7 @@ Resolver *resolver_new(Recording *recording, const ResolveOptions *options)
         .programs = G_QUEUE_INIT,
         .native_frames = g_array_new(FALSE, FALSE, sizeof(NativeFrame)),
         .outlined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .kept = new_kept(),
         .frames = g_ptr_array_new(),
         .reserve = g_try_malloc(RESERVE_BYTES),
     };
@@ -142,12 +149,14 @@ static void free_modules(void *data)
 
 void resolver_free(Resolver *resolver)
 {
+    if (resolver->starved) /* any of its caches may be half-grown */
+        return;
     g_ptr_array_unref(resolver->frames);
     g_hash_table_unref(resolver->outlined);
     g_array_unref(resolver->native_frames);
     if (rescue_run(free_modules, resolver))
         module_cache_reset(resolver->cache, true);
-    g_datalist_clear(&resolver->kept);
+    g_hash_table_unref(resolver->kept);
     sources_free(resolver->sources);
     packages_free(resolver->packages);
     calls_free(resolver->calls);
@@ -228,7 +237,7 @@ static Weave start_weave(Resolver *resolver, const ThreadSnapshot *thread)
                    thread,
                    .task_wait = thread->facts.task_wait,
                    .files = packages_note_process(resolver->packages, thread->image),
-                   .kept = &resolver->kept,
+                   .kept = resolver->kept,
                    .want_source = want_source,
                    .sources = resolver->sources};
 }
@@ -375,7 +384,9 @@ static void give_up_for_memory(Resolver *resolver)
     errno = ENOMEM;
     shortage_notice("the debug info");
     start_afresh(resolver, true);
+    resolver->kept = new_kept();
     resolver->crashes = MAX_CRASHES;
+    resolver->starved = true;
 }
 
 void resolver_expect_file(Resolver *resolver, int fd, const struct stat *status)

@@ -106,9 +106,9 @@ void sources_want(Sources *sources, const SourceOrigin *origin, const Location *
                          .built = origin->built,
                          .wanted = g_hash_table_new(NULL, NULL),
                          .loop_lines = g_hash_table_new(NULL, NULL)};
-        g_hash_table_insert(sources->files, (char *)location->file, file);
+        rescue_insert(sources->files, (char *)location->file, file);
     }
-    if (g_hash_table_add(file->wanted, (Location *)location))
+    if (rescue_insert(file->wanted, (Location *)location, (Location *)location))
         file->recorded = false;
 }
 

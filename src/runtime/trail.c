@@ -290,10 +290,10 @@ void weave_add_frame(Weave *weave, GPtrArray *frames, Location location)
 
 GHashTable *weave_table(Weave *weave, const char *name, GDestroyNotify free_value)
 {
-    GHashTable *table = g_datalist_get_data(weave->kept, name);
+    GHashTable *table = g_hash_table_lookup(weave->kept, name);
     if (!table) {
         table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
-        g_datalist_set_data_full(weave->kept, name, table, (GDestroyNotify)g_hash_table_unref);
+        g_hash_table_insert(weave->kept, (char *)name, table);
     }
     return table;
 }
