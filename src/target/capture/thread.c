@@ -1,9 +1,7 @@
 #include "thread.h"
 
-#include "stop.h"
+#include "attempt.h"
 #include "target/proc/kernel.h"
-#include "target/safety/guard.h"
-#include "target/safety/policy.h"
 #include "target/safety/restart.h"
 #include "target/safety/signals.h"
 
@@ -18,43 +16,6 @@ enum {
 
 #define HALF_A_TURN_NS (2 * NS_PER_MS) /* of one thread on a crowded CPU */
 #define LEAST_PATIENCE_NS (50 * NS_PER_MS)
-
-struct Thread {
-    pid_t tid, inner_tid;
-    const ProcessContext *process;
-    CaptureContext *context;
-    Guard guard;
-    bool reuses_remainder, forks, beyond_repair;
-    Syscall judged; /* the last wait that the latter was decided by */
-    bool runnable;
-    bool dormant;
-    Schedstat counts;  /* at the last pause */
-    unsigned own_runs; /* that our last stop has added since */
-    TurnWaits turn_waits;
-    uint64_t turns_seen; /* by thread_has_run */
-    /* The last capture, if the thread was not running then. */
-    ThreadSnapshot *resting;
-    /* The last call that we interrupted, which may go on under the name restart_syscall. */
-    Syscall interrupted;
-    Registers last_registers;
-    uint64_t thread_pointer; /* at the last stop */
-    KernelCounts kernel;     /* at the last pause */
-};
-
-/* One attempt to read a thread. */
-typedef struct {
-    Thread *thread;
-    const ProcessContext *process;
-    CaptureContext *context;
-    TaskStat stat;
-    Schedstat counts;
-    TaskSyscall at;
-    bool rehearsed;
-    int64_t began_ns; /* the copy or the sample is younger */
-    ThreadSnapshot *out;
-} ReadAttempt;
-
-typedef enum { TAKEN, GONE, AGAIN } ReadOutcome;
 
 static int64_t patience_ns(const CaptureContext *context)
 {
@@ -158,239 +119,14 @@ static void learn(Thread *thread, const TaskStat *stat, const TaskSyscall *at)
         g_hash_table_add(thread->process->waiters, GINT_TO_POINTER(tid));
 }
 
-static bool read_call(const Thread *thread, TaskSyscall *at)
-{
-    return task_syscall(thread->process->plan.arch, thread->process->task_fd, thread->tid, at);
-}
-
 bool thread_survey(Thread *thread)
 {
     TaskStat stat;
     TaskSyscall at;
-    if (!task_stat(thread->process->task_fd, thread->tid, &stat) || !read_call(thread, &at))
+    if (!task_stat(thread->process->task_fd, thread->tid, &stat) || !thread_read_call(thread, &at))
         return false;
     learn(thread, &stat, &at);
     return !thread->guard.seen && (at.running || at.call.traits & CALL_TAKES_FD);
-}
-
-static bool same_arguments(const Syscall *a, const Syscall *b)
-{
-    return memcmp(a->args, b->args, sizeof a->args) == 0;
-}
-
-static void name_restarted_call(const Thread *thread, Syscall *call)
-{
-    if (call->id == SYSCALL_RESTART && thread->interrupted.id != SYSCALL_NONE &&
-        same_arguments(call, &thread->interrupted))
-        *call = thread->interrupted;
-}
-
-static bool look_at_call(ReadAttempt *attempt)
-{
-    bool taken = read_call(attempt->thread, &attempt->at);
-    name_restarted_call(attempt->thread, &attempt->at.call);
-    return taken;
-}
-
-/* Proof that a copy of a sleeper is of one instant. A thread that was woken, but has not been
- * given a CPU yet, still passes. */
-static bool has_not_run(const ReadAttempt *attempt)
-{
-    const Thread *thread = attempt->thread;
-    if (attempt->counts.runs != 0)
-        return task_schedstat(thread->process->task_fd, thread->tid).runs == attempt->counts.runs;
-    TaskSyscall again;
-    return read_call(thread, &again) && !again.running &&
-           memcmp(again.registers.value, attempt->at.registers.value,
-                  sizeof again.registers.value) == 0;
-}
-
-static void store_copy(const ReadAttempt *attempt)
-{
-    copier_store(attempt->context->copier, attempt->out);
-    attempt->out->runtimes = runtimes_describe(attempt->process->plan.runtimes, true);
-    runtimes_walk(attempt->process->plan.runtimes, attempt->out, attempt->began_ns);
-}
-
-/* Outside a stop. NULL if the stack says it all. */
-static GBytes *read_runtimes(const ReadAttempt *attempt, const ThreadFacts *facts, bool at_rest)
-{
-    Runtimes *runtimes = attempt->process->plan.runtimes;
-    if (!runtimes_need_description(runtimes))
-        return NULL;
-    runtimes_copy(runtimes, facts, NULL);
-    return runtimes_describe(runtimes, at_rest && has_not_run(attempt));
-}
-
-static bool rests_in_same_call(const TaskSyscall *at, const ThreadFacts *before)
-{
-    return !at->running && at->registers.sp == before->registers.sp &&
-           at->registers.pc == before->registers.pc &&
-           strcmp(at->call.name, before->syscall.name) == 0 &&
-           same_arguments(&at->call, &before->syscall);
-}
-
-/* Keeps the registers of a thread that has not moved. Its memory is read again only because
- * other threads may have changed what its arguments point at. */
-static bool reuse_resting(ReadAttempt *attempt)
-{
-    Thread *thread = attempt->thread;
-    ThreadSnapshot *resting = thread->resting;
-    if (!resting || attempt->counts.runs == 0 ||
-        attempt->counts.runs != thread->counts.runs + thread->own_runs)
-        return false;
-    bool was_stopped = thread->own_runs > 0;
-    if (was_stopped &&
-        !(look_at_call(attempt) && rests_in_same_call(&attempt->at, &resting->facts)))
-        return false;
-    g_auto(Memory) changes;
-    memory_init(&changes);
-    copier_retake(attempt->context->copier, thread->tid, &resting->memory);
-    if (!copier_changes(attempt->context->copier, &resting->memory, &changes))
-        return false;
-    g_autoptr(GBytes) runtimes = read_runtimes(attempt, &resting->facts, true);
-    if (runtimes && resting->runtimes && g_bytes_equal(runtimes, resting->runtimes))
-        g_clear_pointer(&runtimes, g_bytes_unref);
-    uint8_t byte;
-    bool stack_changed = memory_read(&changes, resting->facts.registers.sp, &byte, 1);
-    if ((was_stopped && stack_changed) ||
-        ((was_stopped || changes.ranges->len > 0 || runtimes) && !has_not_run(attempt)))
-        return false;
-    memory_update(&resting->memory, &changes, NULL);
-    ThreadSnapshot *out = attempt->out;
-    out->facts = resting->facts;
-    out->facts.stopped_ns = 0;
-    out->facts.method = CAPTURED_AS_BEFORE;
-    if (runtimes) {
-        g_clear_pointer(&resting->runtimes, g_bytes_unref);
-        resting->runtimes = runtimes;
-        out->runtimes = g_bytes_ref(g_steal_pointer(&runtimes));
-    }
-    Memory empty = out->memory;
-    out->memory = changes;
-    changes = empty;
-    return true;
-}
-
-static ReadOutcome miss(ReadAttempt *attempt, Miss reason)
-{
-    attempt->out->facts.method = CAPTURED_NOTHING;
-    attempt->out->facts.miss = reason;
-    return TAKEN;
-}
-
-static ReadOutcome read_asleep(ReadAttempt *attempt)
-{
-    ThreadFacts *facts = &attempt->out->facts;
-    const TaskSyscall *at = &attempt->at;
-    facts->method = CAPTURED_ASLEEP;
-    facts->syscall = at->call;
-    facts->registers = at->registers;
-    facts->uninterruptible = attempt->stat.state == 'D';
-    attempt->out->kernel =
-        facts->uninterruptible ? kernel_sleep_frames(attempt->process->task_fd, facts->tid) : NULL;
-    copier_take(attempt->context->copier, &attempt->process->plan, facts);
-    if (!has_not_run(attempt)) {
-        g_clear_pointer(&attempt->out->kernel, g_free);
-        return AGAIN;
-    }
-    store_copy(attempt);
-    return TAKEN;
-}
-
-static ReadOutcome read_by_perf(ReadAttempt *attempt, Miss if_refused)
-{
-    ThreadSnapshot *out = attempt->out;
-    switch (perf_take(attempt->context->perf, attempt->process->task_fd, out)) {
-    case PERF_AWAITED:
-    case PERF_NOT_RUNNING:
-        return AGAIN;
-    case PERF_IN_KERNEL:
-        return miss(attempt, MISS_IN_KERNEL);
-    case PERF_REFUSED:
-        return miss(attempt, if_refused);
-    case PERF_TAKEN:
-        break;
-    }
-    out->facts.method = CAPTURED_BY_PERF;
-    stack_note_end(out, attempt->process->plan.mappings);
-    out->runtimes = read_runtimes(attempt, &out->facts, false);
-    runtimes_walk(attempt->process->plan.runtimes, out, attempt->began_ns);
-    return TAKEN;
-}
-
-/* A runtime's frames may not be on the stack, so they are read now, while the thread waits its
- * turn. */
-static ReadOutcome read_by_perf_later(ReadAttempt *attempt)
-{
-    ThreadSnapshot *out = attempt->out;
-    Runtimes *runtimes = attempt->process->plan.runtimes;
-    ThreadFacts facts = out->facts;
-    facts.registers = attempt->thread->last_registers; /* its stack tells which thread it is */
-    bool described = runtimes_need_description(runtimes);
-    bool identified = !described || facts.registers.known || facts.tid == attempt->process->pid;
-    const PerfRequest *request =
-        identified ? backlog_add(attempt->context->backlog, attempt->context->perf, out,
-                                 &attempt->process->plan)
-                   : NULL;
-    if (!request)
-        return read_by_perf(attempt, MISS_PERF_REFUSED);
-    if (described) {
-        runtimes_copy(runtimes, &facts, NULL);
-        out->runtimes = runtimes_describe(runtimes, !perf_request_has_run(request));
-    }
-    return TAKEN;
-}
-
-static ReadOutcome read_without_ptrace(ReadAttempt *attempt)
-{
-    if (!attempt->at.running)
-        return read_asleep(attempt);
-    g_autofree char *status = task_text(attempt->process->task_fd, attempt->thread->tid, "status");
-    if (!status)
-        return GONE;
-    return read_by_perf(attempt, proc_field(status, "TracerPid", 10) ? MISS_TRACED : MISS_REFUSED);
-}
-
-static ReadOutcome read_stopped(ReadAttempt *attempt)
-{
-    Thread *thread = attempt->thread;
-    ThreadFacts *facts = &attempt->out->facts;
-    const ProcessContext *process = attempt->process;
-    StopRequest request = {process->task_fd,   process->pid,  attempt->stat.cpu == sched_getcpu(),
-                           attempt->rehearsed, process->plan, process->layout};
-    StopOutcome outcome;
-    placement_hurry(&attempt->context->placement, true);
-    StopResult result = stop_and_copy(&request, attempt->context->copier, facts, &outcome);
-    placement_hurry(&attempt->context->placement, false);
-    attempt->context->tracer_is_stuck = outcome.still_attached;
-    if (result == STOP_GONE)
-        return GONE;
-    if (result == STOP_REFUSED)
-        return read_without_ptrace(attempt);
-    if (result == STOP_TIMEOUT) {
-        /* It sleeps where no signal reaches it, so /proc can read it. */
-        attempt->counts = task_schedstat(process->task_fd, thread->tid);
-        if (!look_at_call(attempt) || attempt->at.running)
-            return miss(attempt, MISS_TIMEOUT);
-        facts->state = SEEN_ASLEEP;
-        return read_asleep(attempt) == TAKEN ? TAKEN : miss(attempt, MISS_TIMEOUT);
-    }
-
-    facts->method = CAPTURED_STOPPED;
-    store_copy(attempt);
-    thread->thread_pointer = facts->thread_pointer;
-    /* A stop waits until the thread leaves the kernel. The probe just before it saw the inside. */
-    if (facts->state == SEEN_RUNNING && thread->guard.probed_pc == facts->registers.pc)
-        attempt->out->kernel = g_steal_pointer(&thread->guard.probed_frames);
-    name_restarted_call(thread, &facts->syscall);
-    if (outcome.interrupted)
-        thread->interrupted = facts->syscall;
-    thread->guard.seen |= outcome.repeated;
-    if (facts->state == SEEN_RUNNING &&
-        guard_fell_short(process->task_fd, thread->tid, &facts->syscall, outcome.result))
-        facts->cut_call_short = thread->guard.seen = true;
-    return TAKEN;
 }
 
 /* Much of a stop would go on cache misses, ours and the kernel's. Making the last copy again just
@@ -468,27 +204,9 @@ static ThreadCondition condition_at_rest(ReadAttempt *attempt)
         condition.diverts_signals = diverts_signals(attempt);
         condition.sleep_restarts =
             restart_is_invisible(process->task_fd, tid, process->plan.mappings, &attempt->at) &&
-            has_not_run(attempt);
+            attempt_has_not_run(attempt);
     }
     return condition;
-}
-
-static ReadOutcome read_as_chosen(ReadAttempt *attempt, const ThreadCondition *condition)
-{
-    Miss if_refused = condition->no_stop ? MISS_PERF_REFUSED : MISS_GUARDED;
-    attempt->began_ns = clock_ns();
-    switch (policy_choose(condition)) {
-    case READ_IN_STOP:
-        return read_stopped(attempt);
-    case READ_THROUGH_PROC:
-        return read_asleep(attempt);
-    case READ_BY_PERF:
-        return read_by_perf(attempt, if_refused);
-    case READ_BY_PERF_LATER:
-        return read_by_perf_later(attempt);
-    default:
-        return miss(attempt, if_refused);
-    }
 }
 
 static pid_t inner_tid(Thread *thread)
@@ -511,7 +229,7 @@ static ReadOutcome try_capture(ReadAttempt *attempt)
     ThreadFacts *facts = &attempt->out->facts;
     if (thread->resting) {
         attempt->counts = task_schedstat(task_fd, thread->tid);
-        thread->dormant = reuse_resting(attempt);
+        thread->dormant = attempt_reuse_resting(attempt);
         if (thread->dormant)
             return TAKEN;
     }
@@ -532,8 +250,8 @@ static ReadOutcome try_capture(ReadAttempt *attempt)
     if (was_running)
         condition = prepare_for_runnable(attempt);
     attempt->counts = task_schedstat(task_fd, thread->tid);
-    if (!look_at_call(attempt))
-        return task_stat(task_fd, thread->tid, stat) ? miss(attempt, MISS_REFUSED) : GONE;
+    if (!attempt_look_at_call(attempt))
+        return task_stat(task_fd, thread->tid, stat) ? attempt_miss(attempt, MISS_REFUSED) : GONE;
     if (!attempt->at.running && attempt->at.registers.pc == 0) /* exiting */
         return GONE;
     if (!attempt->at.running && was_running) /* it has just left the CPU */
@@ -544,14 +262,14 @@ static ReadOutcome try_capture(ReadAttempt *attempt)
     learn(thread, stat, &attempt->at);
     if (!attempt->at.running) {
         condition = condition_at_rest(attempt);
-        return read_as_chosen(attempt, &condition);
+        return attempt_read(attempt, &condition);
     }
     if (backlog_join(attempt->context->backlog, attempt->out))
         return TAKEN;
     if (!was_running)
         condition = prepare_for_runnable(attempt);
     condition.cuts_transfers = thread->guard.seen || thread->guard.suspected;
-    return read_as_chosen(attempt, &condition);
+    return attempt_read(attempt, &condition);
 }
 
 static void remember(Thread *thread, const ReadAttempt *attempt)
@@ -586,7 +304,7 @@ ThreadSnapshot *thread_capture(Thread *thread)
         return NULL;
     }
     if (verdict == AGAIN)
-        miss(&attempt, MISS_RESTLESS);
+        attempt_miss(&attempt, MISS_RESTLESS);
     uint64_t expected = thread->counts.runs + thread->own_runs;
     out->facts.wakeups =
         thread->counts.runs && attempt.counts.runs > expected ? attempt.counts.runs - expected : 0;
