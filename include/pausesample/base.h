@@ -61,6 +61,8 @@ size_t text_width(const char *text);
 
 /* A copy of printable text that takes at most `columns`, ending in "..." if it was cut. */
 char *text_shortened(const char *text, size_t columns);
+/* The same, but cut after its first third, so that the end shows too. */
+char *text_abridged(const char *text, size_t columns);
 
 /* "63 us", "0.8 ms", "2.0 s", "3.5 min". */
 char *text_duration(double seconds);

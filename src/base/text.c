@@ -75,6 +75,17 @@ char *text_shortened(const char *text, size_t columns)
     return g_strdup_printf("%.*s%.*s", (int)(end - text), text, (int)dots, "...");
 }
 
+char *text_abridged(const char *text, size_t columns)
+{
+    size_t width = text_width(text);
+    if (width <= columns)
+        return g_strdup(text);
+    g_autofree char *start = text_shortened(text, columns / 3);
+    for (size_t left = columns - text_width(start); width > left; text = g_utf8_next_char(text))
+        width -= character_width(text);
+    return g_strconcat(start, text, NULL);
+}
+
 char *text_duration(double seconds)
 {
     if (seconds < 0.0009995)

@@ -9,7 +9,7 @@ static void list(const GArray *found)
 {
     for (unsigned i = 0; i < MIN(found->len, MOST_LISTED); i++) {
         const NamedProcess *process = &g_array_index(found, NamedProcess, i);
-        g_autofree char *command = text_shortened(
+        g_autofree char *command = text_abridged(
             process->command, MAX(terminal_width(STDERR_FILENO), 4 * PID_COLUMNS) - PID_COLUMNS);
         fprintf(stderr, "%8d  %s\n", process->pid, command);
     }

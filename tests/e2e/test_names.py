@@ -72,6 +72,13 @@ def test_several_matches_are_listed_and_need_all(name, start_as):
     assert sampled(name, "--all") == pids
 
 
+def test_long_commands_are_listed_with_the_ends_that_tell_them_apart(name, start_as):
+    ports = {start_as(f"{name}{n}", "界" * 60, "--port", n).pid: n for n in (8001, 8002)}
+    listed = run("--name", name, status=1, env={"COLUMNS": "60"}).stderr.splitlines()[:-1]
+    assert {int(line.split()[0]): int(line.split()[-1]) for line in listed} == ports
+    assert all("...界" in line and len(line) + line.count("界") <= 60 for line in listed)
+
+
 def test_it_never_picks_itself_or_what_ran_it(name, start_as, tmp_path):
     shell = shutil.copy("/bin/sh", tmp_path / f"{name}-sh")
     itself = shutil.copy(PAUSESAMPLE, tmp_path / f"{name}-self")
