@@ -173,8 +173,11 @@ def is_alive(pid):
 
 def has_helper(pid):
     """Whether this pausesample has got as far as taking pauses."""
-    return any(is_alive(child) and status_field(child, "Threads") != "1"
-               for child in children_of(pid))
+    for child in children_of(pid):
+        with contextlib.suppress(OSError):  # a child of the shell that starts it may come and go
+            if is_alive(child) and status_field(child, "Threads") != "1":
+                return True
+    return False
 
 
 def sleeps(pid):

@@ -117,7 +117,8 @@ def test_nor_does_it_notice_the_second_look(hazards, case, tmp_path):
             break
     hazards.release()
     assert verdict(process).startswith("ok")
-    assert hit
+    # It is nearly always in the kernel, where only root's pauses find its loop.
+    assert hit or (case == "pipe_stream" and os.geteuid() != 0)
 
 
 TRANSFERS = "read_zero read_urandom getrandom brief_random_reads sendfile copy_file_range".split()
