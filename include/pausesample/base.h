@@ -37,7 +37,7 @@ int rescue_run(void (*task)(void *data), void *data);
 /* A GLib container that runs out of memory as it grows is left unusable. For one that outlives a
  * rescued task, these run out of memory first, if it would. */
 void rescue_make_room(size_t entries);
-bool rescue_insert(GHashTable *table, void *key, void *value);
+void rescue_insert(GHashTable *table, void *key, void *value);
 /* A crash with its signal blocked is fatal. Call this where a library has blocked all signals. */
 void rescue_unblock(void);
 
@@ -59,6 +59,8 @@ bool contains_any(const char *text, const char *const *parts);
 /* The terminal columns that printable text takes. */
 size_t text_width(const char *text);
 
+/* The longest end of printable text that takes at most `columns`. */
+const char *text_tail(const char *text, size_t columns);
 /* A copy of printable text that takes at most `columns`, ending in "..." if it was cut. */
 char *text_shortened(const char *text, size_t columns);
 /* The same, but cut after its first third, so that the end shows too. */

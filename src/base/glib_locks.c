@@ -22,7 +22,7 @@ __attribute__((section(".preinit_array"), used)) static void (*const FIRST)(void
 void glib_fill_caches(void)
 {
     for (int number = 1; number <= EHWPOISON; number++)
-        g_free(g_strdup(g_strerror(number)));
+        g_free(g_strdup(g_strerror(number))); /* a call whose result is unused is left out */
     const GQuark domains[] G_GNUC_UNUSED = {PAUSESAMPLE_ERROR, G_FILE_ERROR, G_CONVERT_ERROR,
                                             G_URI_ERROR, G_REGEX_ERROR};
     g_free(g_filename_display_name("/"));

@@ -81,8 +81,8 @@ void rescue_make_room(size_t entries)
         g_free(g_malloc(SMALLEST_GROWTH_BYTES + entries * GROWTH_BYTES_PER_ENTRY));
 }
 
-bool rescue_insert(GHashTable *table, void *key, void *value)
+void rescue_insert(GHashTable *table, void *key, void *value)
 {
     rescue_make_room(g_hash_table_size(table));
-    return g_hash_table_insert(table, key, value);
+    g_hash_table_insert(table, key, value);
 }

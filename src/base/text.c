@@ -75,15 +75,19 @@ char *text_shortened(const char *text, size_t columns)
     return g_strdup_printf("%.*s%.*s", (int)(end - text), text, (int)dots, "...");
 }
 
+const char *text_tail(const char *text, size_t columns)
+{
+    for (size_t width = text_width(text); width > columns; text = g_utf8_next_char(text))
+        width -= character_width(text);
+    return text;
+}
+
 char *text_abridged(const char *text, size_t columns)
 {
-    size_t width = text_width(text);
-    if (width <= columns)
+    if (text_width(text) <= columns)
         return g_strdup(text);
     g_autofree char *start = text_shortened(text, columns / 3);
-    for (size_t left = columns - text_width(start); width > left; text = g_utf8_next_char(text))
-        width -= character_width(text);
-    return g_strconcat(start, text, NULL);
+    return g_strconcat(start, text_tail(text, columns - text_width(start)), NULL);
 }
 
 char *text_duration(double seconds)

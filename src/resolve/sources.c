@@ -108,8 +108,10 @@ void sources_want(Sources *sources, const SourceOrigin *origin, const Location *
                          .loop_lines = g_hash_table_new(NULL, NULL)};
         rescue_insert(sources->files, (char *)location->file, file);
     }
-    if (rescue_insert(file->wanted, (Location *)location, (Location *)location))
+    if (!g_hash_table_contains(file->wanted, location)) {
+        rescue_insert(file->wanted, (Location *)location, (Location *)location);
         file->recorded = false;
+    }
 }
 
 static char *read_text(SourceFile *file)

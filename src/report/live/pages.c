@@ -36,9 +36,7 @@ static void write_row(Board *board, Page *page, unsigned index, LiveColumns colu
     g_autofree char *range = share_label(finding->share, "");
     unsigned room = MAX(columns.figures_at, LABEL_AT + 1) - LABEL_AT - 1;
     /* A long name gives way to its line's number. */
-    const char *end = place;
-    while (*end && text_width(end) > (end == place ? room : MAX(room, 3) - 3))
-        end = g_utf8_next_char(end);
+    const char *end = text_width(place) <= room ? place : text_tail(place, MAX(room, 3) - 3);
     put_cursor(board, page, index == board->finding);
     page_put(page, PLAIN, "%u. ", index + 1);
     page_put(page, PLACE, "%s%s", end == place ? "" : "...", end);
