@@ -152,17 +152,19 @@ def test_a_package_is_a_library(node, start, tmp_path):
 
 @each_node
 @judges_shares
-@pytest.mark.parametrize("main, text, modules", [
-    ("app.js", "require('outer');\n", ["outer/index.js", "slow/index.js"]),
-    ("app.mjs", "import './table.mjs';\n", ["./table.mjs"])])
-def test_require_and_import_are_imports(node, main, text, modules, tmp_path):
+@pytest.mark.parametrize("main, text, importers", [
+    ("app.js", "require('outer');\n", {"outer/index.js": None, "slow/index.js": "outer/index.js"}),
+    ("app.mjs", "import './table.mjs';\n", {"./table.mjs": None})])
+def test_require_and_import_are_imports(node, main, text, importers, tmp_path):
     write_package(tmp_path, "slow", SLOW)
     write_package(tmp_path, "outer", "require('slow');")
     (tmp_path / "table.mjs").write_text(SLOW)
     (tmp_path / main).write_text(text + SLOW)
     run("-n", 40, "-f", "json", "-o", "out", "--", node, main, cwd=tmp_path)
     imports = json.loads((tmp_path / "out").read_text())["imports"]
-    assert [entry["module"] for entry in imports if entry["seen"] > 8] == modules
+    # A pause with an unread frame may count for the inner module alone, so the order is open.
+    often = [entry for entry in imports if entry["seen"] > 8]
+    assert {entry["module"]: entry["importer"] for entry in often} == importers
 
 
 def test_an_unknown_layout_is_said_plainly(start, tmp_path):

@@ -28,6 +28,28 @@ static ImportEntry *entry_for(GHashTable *entries, GPtrArray *imports, const Loc
     return entry;
 }
 
+static bool has_unread_frame(const Stack *stack)
+{
+    for (unsigned i = 0; i < stack->depth; i++)
+        if (stack->frames[i]->location->language && !stack->frames[i]->location->function)
+            return true;
+    return false;
+}
+
+/* A frame that could not be read may hide an importer, so the other stacks shape the tree. */
+static void hang_modules(GHashTable *entries, GPtrArray *imports, const Paths *paths)
+{
+    FOR_EACH_OBSERVATION (observation, paths) {
+        const Stack *stack = observation->sample->stack;
+        if (!folded_of(observation->sample)->labels.imports || has_unread_frame(stack))
+            continue;
+        ImportEntry *entry = NULL;
+        for (unsigned i = stack->depth; i-- > 0;)
+            if (stack->frames[i]->location->import)
+                entry = entry_for(entries, imports, stack->frames[i]->location, entry);
+    }
+}
+
 static void add_observation(GHashTable *entries, GPtrArray *imports, const Observation *observation)
 {
     const Stack *stack = observation->sample->stack;
@@ -56,6 +78,7 @@ GPtrArray *imports_collect(const Paths *paths, Importing *importing)
     g_autoptr(GHashTable) entries = key_table_new(NULL);
     GPtrArray *imports = g_ptr_array_new_with_free_func(free_import);
     PauseCount pauses = {0}, activities[ACTIVITY_COUNT] = {0};
+    hang_modules(entries, imports, paths);
     FOR_EACH_OBSERVATION (observation, paths) {
         const Folded *folded = folded_of(observation->sample);
         if (!folded->labels.imports)

@@ -69,6 +69,7 @@ typedef struct {
     const char *path;
     bool runs; /* a file's own code is on the stack, not only Node's */
     bool runs_top_level;
+    bool has_gap; /* a frame that could not be read may have been a file's code, or an import */
 } ImportSigns;
 
 /* NULL unless this frame stands for an import. `require` has a frame for each module. ES modules
@@ -81,7 +82,9 @@ static const char *imported_by(Weave *weave, const Frame *frame, const ImportSig
         bool is_main =
             g_strcmp0(text_argument(frame, 2), "true") == 0 ||
             (!text_argument(frame, 2) && signs->path && is_main_file(weave, signs->path));
-        return is_main ? NULL : signs->path ?: text_argument(frame, 0) ?: "(a module)";
+        if (is_main || (signs->has_gap && !signs->path))
+            return NULL;
+        return signs->path ?: text_argument(frame, 0) ?: "(a module)";
     }
     if (!is_in(at, LOADERS "esm/"))
         return NULL;
@@ -97,7 +100,9 @@ static void note_signs(const Frame *frame, ImportSigns *signs)
 {
     const Location *at = frame->location;
     const char *first = text_argument(frame, 0);
-    if (is_javascript(at) && at->file && !is_in(at, "node:")) {
+    if (is_javascript(at) && !at->function) {
+        *signs = (ImportSigns){.runs = true, .has_gap = true};
+    } else if (is_javascript(at) && at->file && !is_in(at, "node:")) {
         *signs = (ImportSigns){.runs = true, .runs_top_level = is_named(at, JS_TOP_LEVEL)};
         signs->path = signs->runs_top_level ? at->file : NULL;
     } else if (first && ((is_in(at, LOADERS "cjs/loader") && is_named(at, ".load")) ||
